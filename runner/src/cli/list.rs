@@ -1,0 +1,69 @@
+//! `runner list`.
+
+use std::io::{self, Write};
+
+use clap::Args;
+use serde_json::Value;
+
+use super::{FAILED, Guests, Result, complain, status};
+use crate::config;
+use crate::gateway::{Status, Tool};
+use crate::json::{Json, Object};
+use crate::text;
+
+#[derive(Args)]
+pub(super) struct List {
+    /// Print the tools as JSON, as a client gets them
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    pub guests: Guests,
+}
+
+impl List {
+    pub(super) async fn run(&self) -> Result<u8> {
+        let Guests { paths, no_prefix, options } = &self.guests;
+        let gateway = options.start(config::find_guests(paths)?, !no_prefix, false)?;
+        status::until_listed(&gateway).await;
+        gateway.shut_down().await;
+
+        let catalogue = gateway.catalogue();
+        let (catalogue, mut out) = (catalogue.borrow(), io::stdout().lock());
+        if self.json {
+            let tools: Vec<_> = catalogue.tools().iter().map(|tool| tool.to_json(true)).collect();
+            Object::default().with("tools", Json::array(&tools)).to_json().write_to(&mut out)?;
+            writeln!(out)?;
+        } else {
+            catalogue.tools().iter().try_for_each(|tool| writeln!(out, "{}", describe(tool)))?;
+        }
+        let mut code = 0;
+        for member in catalogue.guests() {
+            if let Status::Failed(failure) = &member.status {
+                complain(&failure.report());
+                code = FAILED;
+            }
+        }
+        Ok(code)
+    }
+}
+
+/// The tool's signature, and the first line of its description.
+fn describe(tool: &Tool) -> String {
+    let fields = &tool.definition.fields;
+    let schema: Value = fields.get_as("inputSchema").unwrap_or_default();
+    let parameter = |(name, property): (&String, &Value)| {
+        let required =
+            schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
+        let kind = super::arguments::types(property).find(|&kind| kind != "null").unwrap_or("any");
+        format!("{name}{}: {kind}", if required { "" } else { "?" })
+    };
+    let parameters: Vec<_> =
+        schema["properties"].as_object().into_iter().flatten().map(parameter).collect();
+    let signature =
+        text::printable(&format!("{}({})", tool.name, parameters.join(", "))).into_owned();
+    match fields.get_as::<String>("description").unwrap_or_default().trim().lines().next() {
+        Some(summary) => format!("{signature}\n    {}", text::printable(summary)),
+        None => signature,
+    }
+}

@@ -1,0 +1,78 @@
+//! Tells the person at the terminal that something slow is going on.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout};
+
+use crate::gateway::{Gateway, Status};
+use crate::{platform, text};
+
+/// How long a wait goes unremarked, and how often its clock is redrawn.
+const PAUSE: Duration = Duration::from_millis(500);
+
+/// A line on stderr. On a terminal it is redrawn in place and then erased; elsewhere each new
+/// text is a line of its own.
+pub(super) struct StatusLine {
+    is_terminal: bool,
+    began: Instant,
+    shown: String,
+}
+
+impl StatusLine {
+    pub(super) fn new() -> Self {
+        Self {
+            is_terminal: io::stderr().is_terminal(),
+            began: Instant::now(),
+            shown: String::new(),
+        }
+    }
+
+    pub(super) fn show(&mut self, status: &str) {
+        let status = text::abridged(&text::printable(status), 66).into_owned();
+        let line = match self.is_terminal {
+            true => format!("\r\x1b[K{status} ({} s)", self.began.elapsed().as_secs()),
+            false if status == self.shown => return,
+            false => format!("{status}\n"),
+        };
+        let _ = platform::write_stderr(line.as_bytes());
+        self.shown = status;
+    }
+
+    /// Waits for `work`, showing `status` if it takes a while.
+    pub(super) async fn during<T>(
+        &mut self,
+        work: impl Future<Output = T>,
+        status: impl Fn() -> String,
+    ) -> T {
+        let mut work = std::pin::pin!(work);
+        loop {
+            match timeout(PAUSE, &mut work).await {
+                Ok(done) => return done,
+                Err(_) => self.show(&status()),
+            }
+        }
+    }
+}
+
+impl Drop for StatusLine {
+    fn drop(&mut self) {
+        if self.is_terminal && !self.shown.is_empty() {
+            let _ = platform::write_stderr(b"\r\x1b[K");
+        }
+    }
+}
+
+/// Waits until every guest has listed its tools or failed, however long compiling takes.
+pub(super) async fn until_listed(gateway: &Gateway) {
+    let (mut changes, catalogue) = (gateway.catalogue(), gateway.catalogue());
+    let status = || {
+        let catalogue = catalogue.borrow();
+        let pending = catalogue.guests().iter().filter(|member| member.is_pending());
+        let compiling = pending.clone().any(|member| matches!(member.status, Status::Compiling));
+        let names: Vec<_> = pending.map(|member| member.name.as_str()).collect();
+        format!("{} {}", if compiling { "compiling" } else { "starting" }, names.join(", "))
+    };
+    let listed = async { drop(changes.wait_for(|catalogue| catalogue.is_complete()).await) };
+    StatusLine::new().during(listed, status).await;
+}

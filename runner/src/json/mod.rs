@@ -1,0 +1,33 @@
+//! JSON text that is relayed rather than rebuilt, in constant memory whatever its size.
+//!
+//! [`Validator`] checks text once, as it arrives. After that it is a [`Json`]: a view of bytes in
+//! memory or in a spill file, which can be taken apart and spliced without parsing what lies
+//! inside. Unknown fields, key order and the spelling of numbers therefore survive.
+
+mod cursor;
+mod object;
+mod spool;
+#[cfg(test)]
+pub(crate) mod tests;
+mod validate;
+mod view;
+
+pub(crate) use cursor::Cursor;
+pub(crate) use object::Object;
+pub(crate) use spool::{Scratch, Spool};
+pub(crate) use validate::{Invalid, MAX_DEPTH, Validator};
+pub(crate) use view::{Builder, Json};
+
+/// Text past this size is spilled to disk where it can be, and worked on off the I/O thread.
+pub(crate) const LARGE: usize = crate::units::MIB;
+
+/// Why valid JSON could not be taken apart.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("expected {0}")]
+    Expected(&'static str),
+    #[error("an object has over {} members, or a key over 4 KiB", object::MAX_MEMBERS)]
+    TooWide,
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
+}

@@ -1,0 +1,104 @@
+//! One level of a JSON object, with its values left as text.
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+
+use super::{Builder, Cursor, Error, Json};
+
+/// Only the protocol's own objects are opened, never a tool's arguments or data.
+pub(super) const MAX_MEMBERS: usize = 1024;
+
+/// An object's members, in order. Where a key repeats, its last value counts.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Object {
+    /// Keys are unquoted, with no more escapes than they need.
+    members: Vec<(Bytes, Json)>,
+}
+
+impl Object {
+    pub(crate) fn parse(json: &Json) -> Result<Self, Error> {
+        let mut cursor = Cursor::object(json)?;
+        let mut members = Vec::with_capacity(4);
+        while let Some(key) = cursor.key()? {
+            if members.len() == MAX_MEMBERS {
+                return Err(Error::TooWide);
+            }
+            members.push((canonical(key)?, cursor.value()?));
+        }
+        Ok(Self { members })
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&Json> {
+        self.members.iter().rfind(|(k, _)| k == key.as_bytes()).map(|(_, value)| value)
+    }
+
+    /// The member `key` as a `T`, if it is one.
+    pub(crate) fn get_as<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.get(key)?.parse()
+    }
+
+    /// The member `key` opened in turn, if it is an object.
+    pub(crate) fn object(&self, key: &str) -> Option<Self> {
+        Self::parse(self.get(key)?).ok()
+    }
+
+    pub(crate) fn remove(&mut self, key: &str) -> Option<Json> {
+        self.members.extract_if(.., |(k, _)| k == key.as_bytes()).last().map(|(_, value)| value)
+    }
+
+    pub(crate) fn remove_all(&mut self, keys: &[&str]) {
+        self.members.retain(|(k, _)| !keys.iter().any(|key| k == key.as_bytes()));
+    }
+
+    /// Replaces the member `key` where it stands, or adds it at the end.
+    pub(crate) fn set(&mut self, key: &'static str, value: Json) {
+        let index = self.members.iter().position(|(k, _)| k == key.as_bytes());
+        if index.is_some() {
+            self.remove(key);
+        }
+        let member = (Bytes::from_static(key.as_bytes()), value);
+        self.members.insert(index.unwrap_or(self.members.len()), member);
+    }
+
+    pub(crate) fn with(mut self, key: &'static str, value: Json) -> Self {
+        self.set(key, value);
+        self
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
+    /// The length of [`Object::to_json`].
+    pub(crate) fn len(&self) -> u64 {
+        let members = self.members.iter().map(|(key, value)| key.len() as u64 + value.len() + 4);
+        members.sum::<u64>().max(1) + 1
+    }
+
+    /// See [`Json::is_large`].
+    pub(crate) fn is_large(&self) -> bool {
+        self.members.iter().any(|(_, value)| value.is_large())
+    }
+
+    pub(crate) fn to_json(&self) -> Json {
+        self.write(&mut Builder::default()).finish()
+    }
+
+    pub(crate) fn write<'b>(&self, out: &'b mut Builder) -> &'b mut Builder {
+        out.raw("{");
+        for (index, (key, value)) in self.members.iter().enumerate() {
+            out.raw(if index == 0 { "\"" } else { ",\"" }).raw(key).raw("\":").value(value);
+        }
+        out.raw("}")
+    }
+}
+
+/// `"n\u0061me"` is `"name"` to the peer, so it must be to us.
+fn canonical(key: Bytes) -> Result<Bytes, Error> {
+    if !key.contains(&b'\\') {
+        return Ok(key);
+    }
+    let quoted = Builder::default().raw("\"").raw(key).raw("\"").finish();
+    let plain = Json::of(&quoted.parse::<String>().ok_or(Error::Expected("a key"))?).load()?;
+    Ok(plain.slice(1..plain.len() - 1))
+}

@@ -1,0 +1,37 @@
+//! Runs MCP tool servers as sandboxed WASI components. Every call ends, and says how.
+//!
+//! A guest is an ordinary stdio MCP server compiled to WASI. Its three streams are our own bounded
+//! pipes, so the runner drains, truncates and applies backpressure itself, alike on every platform.
+
+// Each module imports only from those above it.
+mod text;
+mod units;
+
+mod backlog;
+mod blocking;
+mod platform;
+
+mod json;
+mod pipe;
+
+mod stream;
+
+mod log;
+mod protocol;
+
+mod artifact;
+
+mod sandbox;
+
+mod supervisor;
+
+mod gateway;
+
+mod transport;
+
+mod config;
+
+pub mod cli;
+
+#[cfg(test)]
+mod testing;

@@ -1,0 +1,32 @@
+//! Everything that differs between operating systems: stdio, shutdown, private files.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+
+use std::io;
+use std::path::Path;
+
+pub(crate) use os::{
+    RestoreStdio, deprioritize_thread, make_private, read_exact_at, shutdown_signal, stdio,
+    write_stderr,
+};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+/// The process's standard input and output.
+pub(crate) struct Stdio {
+    pub input: Box<dyn AsyncRead + Send + Unpin>,
+    pub output: Box<dyn AsyncWrite + Send + Unpin>,
+    /// Puts the descriptors back as they were found, when dropped.
+    pub restore: RestoreStdio,
+}
+
+/// Makes `path` a folder that only this user can enter, or fails if it is somebody else's.
+///
+/// Missing parents are created with the usual permissions.
+pub(crate) fn private_dir(path: &Path) -> io::Result<()> {
+    if let Some(parent) = path.parent() {
+        std::fs::create_dir_all(parent)?;
+    }
+    os::private_dir(path)
+}

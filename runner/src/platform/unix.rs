@@ -1,0 +1,124 @@
+//! Linux, macOS and their relatives.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use rustix::event::{PollFd, PollFlags};
+use rustix::fs::{FileType, OFlags};
+use rustix::io::Errno;
+use tokio::net::UnixStream;
+use tokio::net::unix::pipe;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Stdio;
+
+/// The flags that descriptors had before we made them non-blocking. Other processes share them.
+pub(crate) struct RestoreStdio(Vec<(OwnedFd, OFlags)>);
+
+/// Pipes and sockets are served by the I/O thread itself. Files and terminals, which cannot be
+/// polled everywhere, go through tokio's blocking threads.
+pub(crate) fn stdio() -> io::Result<Stdio> {
+    let mut restore = RestoreStdio(Vec::new());
+    let (stdin, stdout) = (restore.take(io::stdin().as_fd())?, restore.take(io::stdout().as_fd())?);
+    Ok(Stdio {
+        input: match stdin {
+            (FileType::Fifo, fd) => Box::new(pipe::Receiver::from_owned_fd(fd)?),
+            (FileType::Socket, fd) => Box::new(socket(fd)?),
+            _ => Box::new(tokio::io::stdin()),
+        },
+        output: match stdout {
+            (FileType::Fifo, fd) => Box::new(pipe::Sender::from_owned_fd(fd)?),
+            (FileType::Socket, fd) => Box::new(socket(fd)?),
+            _ => Box::new(tokio::io::stdout()),
+        },
+        restore,
+    })
+}
+
+/// Starts listening for requests to stop. The future completes at the first.
+pub(crate) fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
+    // Once handled, passing a file size limit fails the write instead of killing the process.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+/// Writes all of `bytes`, without the standard library's lock, which a stuck write would keep.
+pub(crate) fn write_stderr(mut bytes: &[u8]) -> io::Result<()> {
+    let stderr = rustix::stdio::stderr();
+    while !bytes.is_empty() {
+        match rustix::io::write(stderr, bytes) {
+            Ok(written) => bytes = &bytes[written..],
+            // Whoever shares the descriptor may have made it non-blocking.
+            Err(Errno::AGAIN) => {
+                let _ = rustix::event::poll(&mut [PollFd::new(&stderr, PollFlags::OUT)], None);
+            }
+            Err(Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    file.read_exact_at(buffer, offset)
+}
+
+/// Lets the I/O thread run ahead of this one. Only Linux gives each thread its own niceness.
+pub(crate) fn deprioritize_thread() {
+    if cfg!(target_os = "linux") {
+        let _ = rustix::process::nice(5);
+    }
+}
+
+/// Makes a new file readable by this user alone.
+pub(crate) fn make_private(file: &File) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(0o600))
+}
+
+pub(super) fn private_dir(path: &Path) -> io::Result<()> {
+    match DirBuilder::new().mode(0o700).create(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+        created => return created,
+    }
+    let found = fs::symlink_metadata(path)?;
+    if !found.is_dir() {
+        Err(ErrorKind::NotADirectory.into())
+    } else if found.uid() != rustix::process::geteuid().as_raw() {
+        Err(io::Error::new(ErrorKind::PermissionDenied, "it belongs to another user"))
+    } else if found.mode() & 0o077 != 0 {
+        fs::set_permissions(path, Permissions::from_mode(0o700))
+    } else {
+        Ok(())
+    }
+}
+
+fn socket(fd: OwnedFd) -> io::Result<UnixStream> {
+    let socket = std::os::unix::net::UnixStream::from(fd);
+    socket.set_nonblocking(true)?;
+    UnixStream::from_std(socket)
+}
+
+impl RestoreStdio {
+    fn take(&mut self, fd: BorrowedFd<'_>) -> io::Result<(FileType, OwnedFd)> {
+        self.0.push((fd.try_clone_to_owned()?, rustix::fs::fcntl_getfl(fd)?));
+        Ok((FileType::from_raw_mode(rustix::fs::fstat(fd)?.st_mode), fd.try_clone_to_owned()?))
+    }
+}
+
+impl Drop for RestoreStdio {
+    fn drop(&mut self) {
+        for (fd, flags) in &self.0 {
+            let _ = rustix::fs::fcntl_setfl(fd, *flags);
+        }
+    }
+}

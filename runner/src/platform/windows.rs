@@ -1,0 +1,97 @@
+//! Windows.
+
+#![expect(unsafe_code, reason = "the standard library has no access lists or thread priorities")]
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::windows::ffi::OsStrExt;
+use std::os::windows::fs::FileExt;
+use std::path::Path;
+use std::ptr::null_mut;
+
+use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
+use windows_sys::Win32::Foundation::LocalFree;
+use windows_sys::Win32::Security::Authorization::{
+    ConvertStringSecurityDescriptorToSecurityDescriptorW, SDDL_REVISION_1,
+};
+use windows_sys::Win32::Security::{
+    DACL_SECURITY_INFORMATION, PROTECTED_DACL_SECURITY_INFORMATION, SetFileSecurityW,
+};
+use windows_sys::Win32::System::Threading::{
+    GetCurrentThread, SetThreadPriority, THREAD_PRIORITY_BELOW_NORMAL,
+};
+use windows_sys::w;
+
+use super::Stdio;
+
+/// The standard handles are used as they are found, so there is nothing to put back.
+pub(crate) struct RestoreStdio;
+
+/// Anonymous pipes cannot be polled, so both directions go through tokio's blocking threads.
+pub(crate) fn stdio() -> io::Result<Stdio> {
+    let (input, output) = (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()));
+    Ok(Stdio { input, output, restore: RestoreStdio })
+}
+
+/// Starts listening for requests to stop. The future completes at the first.
+pub(crate) fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut quit) = (ctrl_c()?, ctrl_break()?);
+    let (mut close, mut shutdown) = (ctrl_close()?, ctrl_shutdown()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = quit.recv() => {}
+            _ = close.recv() => {}
+            _ = shutdown.recv() => {}
+        }
+    })
+}
+
+pub(crate) fn write_stderr(bytes: &[u8]) -> io::Result<()> {
+    io::stderr().write_all(bytes)
+}
+
+pub(crate) fn read_exact_at(file: &File, mut buffer: &mut [u8], mut offset: u64) -> io::Result<()> {
+    while !buffer.is_empty() {
+        match file.seek_read(buffer, offset)? {
+            0 => return Err(ErrorKind::UnexpectedEof.into()),
+            read => (buffer, offset) = (&mut buffer[read..], offset + read as u64),
+        }
+    }
+    Ok(())
+}
+
+/// Lets the I/O thread run ahead of this one.
+pub(crate) fn deprioritize_thread() {
+    // SAFETY: the handle is a constant that always means the calling thread.
+    unsafe { SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_BELOW_NORMAL) };
+}
+
+/// A new file has taken the access list of its folder already.
+pub(crate) fn make_private(_: &File) -> io::Result<()> {
+    Ok(())
+}
+
+pub(super) fn private_dir(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)?;
+    let path: Vec<u16> = path.as_os_str().encode_wide().chain([0]).collect();
+    // Nothing is inherited from above; the owner and the system have full access, as they will
+    // to everything created inside.
+    let access = w!("D:P(A;OICI;FA;;;OW)(A;OICI;FA;;;SY)");
+    let replace = DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION;
+    let mut descriptor = null_mut();
+    // SAFETY: both strings end in NUL and outlive the calls. The descriptor is used only after
+    // the call that allocates it has succeeded, and is freed once, by the documented function.
+    unsafe {
+        let convert = ConvertStringSecurityDescriptorToSecurityDescriptorW;
+        if convert(access, SDDL_REVISION_1, &mut descriptor, null_mut()) == 0 {
+            return Err(io::Error::last_os_error());
+        }
+        let outcome = match SetFileSecurityW(path.as_ptr(), replace, descriptor) {
+            0 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        };
+        LocalFree(descriptor);
+        outcome
+    }
+}

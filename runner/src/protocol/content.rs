@@ -1,0 +1,113 @@
+//! Tool results, and how to say them to a client whose revision lacks some of their parts.
+
+use std::io::Write;
+
+use super::Revision;
+use crate::json::{self, Builder, Json, Object, Scratch, Spool};
+
+/// A block of text.
+pub(crate) fn text(text: &str) -> Json {
+    Builder::default().raw(r#"{"type":"text","text":"#).value(&Json::of(text)).raw("}").finish()
+}
+
+/// A result that tells the model the call failed, and why.
+pub(crate) fn tool_error(message: &str) -> Object {
+    let content = Json::array([&text(message)]);
+    Object::default().with("content", content).with("isError", Json::literal("true"))
+}
+
+/// Rewrites whatever in a tool's result `revision` has no word for. Nothing is lost.
+pub(crate) fn downgrade(
+    result: &mut Object,
+    revision: Revision,
+    scratch: &Scratch,
+) -> Result<(), json::Error> {
+    let content = result.get("content").filter(|content| !content.is("null")).cloned();
+    let content = content.unwrap_or(Json::literal("[]"));
+    if !content.is_array() {
+        return Err(json::Error::Expected("`content` to be an array"));
+    }
+    result.set("content", content.clone());
+
+    let unsayable = match result.get("structuredContent") {
+        Some(data) if !revision.is_modern() && !data.is_object() => {
+            result.remove("structuredContent")
+        }
+        Some(data) if !revision.has_structured_content() => Some(data.clone()),
+        _ => None,
+    };
+    let unsayable = unsayable.filter(|data| !data.is("null"));
+    if unsayable.is_none() && revision.has_resource_links() {
+        return Ok(());
+    }
+
+    let mut out = Spool::new(Some(scratch.clone()));
+    let (mut separator, mut has_text) = ("", false);
+    out.write_all(b"[")?;
+    for block in content.elements()? {
+        let block = block?;
+        let fields = Object::parse(&block)?;
+        has_text |= kind(&fields) == "text";
+        out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+        downgrade_block(&fields, revision).unwrap_or(block).write_to(&mut out)?;
+    }
+    // A tool that sends text as well is asked by the specification to repeat its data there.
+    if let Some(data) = unsayable.filter(|_| !has_text) {
+        write!(out, r#"{separator}{{"type":"text","text":""#)?;
+        data.write_to(&mut Quoted(&mut out))?;
+        out.write_all(br#""}"#)?;
+    }
+    out.write_all(b"]")?;
+    result.set("content", out.finish()?);
+    Ok(())
+}
+
+/// A block's `type`.
+pub(crate) fn kind(block: &Object) -> String {
+    block.get_as("type").unwrap_or_default()
+}
+
+/// The block to send instead, if `revision` lacks this kind.
+pub(crate) fn downgrade_block(block: &Object, revision: Revision) -> Option<Json> {
+    match kind(block).as_str() {
+        "audio" if !revision.has_audio() => {
+            let mut resource = Object::default().with("uri", Json::literal(r#""runner://audio""#));
+            resource.set("mimeType", block.get("mimeType")?.clone());
+            resource.set("blob", block.get("data")?.clone());
+            let block = Object::default().with("type", Json::literal(r#""resource""#));
+            Some(block.with("resource", resource.to_json()).to_json())
+        }
+        "resource_link" if !revision.has_resource_links() => Some(text(&describe_link(block))),
+        _ => None,
+    }
+}
+
+/// Says in words what a `resource_link` block says.
+pub(crate) fn describe_link(link: &Object) -> String {
+    let field = |key| link.get_as::<String>(key);
+    let size = link.get_as::<u64>("size").map(|size| format!("{size} bytes"));
+    let facts: Vec<_> = [field("name"), field("mimeType"), size].into_iter().flatten().collect();
+    let line = format!("Resource {} ({})", field("uri").unwrap_or_default(), facts.join(", "));
+    match field("description") {
+        Some(description) => format!("{line}\n{description}"),
+        None => line,
+    }
+}
+
+/// Escapes JSON text for the inside of a string.
+struct Quoted<W>(W);
+
+impl<W: Write> Write for Quoted<W> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let escaped: &[u8] = match (memchr::memchr3(b'"', b'\\', b'\t', bytes), bytes) {
+            (Some(0), [b'\t', ..]) => b" ",
+            (Some(0), [byte, ..]) => &[b'\\', *byte],
+            (plain, _) => return self.0.write(&bytes[..plain.unwrap_or(bytes.len())]),
+        };
+        self.0.write_all(escaped).map(|()| 1)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.0.flush()
+    }
+}

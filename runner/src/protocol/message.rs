@@ -1,0 +1,247 @@
+//! Reading and writing JSON-RPC envelopes. Payloads stay text.
+
+use std::fmt;
+
+use bytes::Bytes;
+
+use super::{Answer, RpcError};
+use crate::json::{Builder, Cursor, Json, Object};
+use crate::stream::{Fault, Frame};
+
+/// The longest id or progress token, as spelled.
+const MAX_ID: u64 = 1024;
+
+/// One line from a peer.
+#[derive(Debug)]
+pub(crate) enum Incoming {
+    /// `repaired` says that its Unicode was not valid as sent.
+    Message { message: Message, repaired: bool },
+    /// Valid JSON that does not claim to be a JSON-RPC message, such as an array.
+    Other { json: Json, id: Option<Id> },
+    /// Meant as a message, but unusable. `id` is given if it could be made out.
+    Broken { problem: Problem, id: Option<Id>, is_response: bool },
+    /// Neither JSON nor an attempt at a message. `head` is how it began.
+    Noise { fault: Fault, head: Bytes },
+}
+
+#[derive(Debug)]
+pub(crate) enum Message {
+    Request {
+        id: Id,
+        method: String,
+        params: Params,
+    },
+    Notification {
+        method: String,
+        params: Params,
+    },
+    /// An error has no id if the peer could not read the one we sent.
+    Response {
+        id: Option<Id>,
+        answer: Answer,
+    },
+}
+
+/// What is wrong with a message. It prints as the end of the sentence "the message ...".
+#[derive(Debug)]
+pub(crate) enum Problem {
+    Framing(Fault),
+    Envelope(String),
+}
+
+/// A request id or progress token: a string or a number, exactly as the peer spelled it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Id(Bytes);
+
+/// The parameters of a request or notification, with `_meta` set apart.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Params {
+    pub fields: Object,
+    pub meta: Object,
+}
+
+pub(crate) fn request(id: &Id, method: &str, params: &Params) -> Json {
+    let mut line = Builder::default();
+    line.raw(r#"{"jsonrpc":"2.0","id":"#).raw(&id.0).raw(r#","method":""#).raw(method);
+    params.finish(&mut line)
+}
+
+pub(crate) fn notification(method: &str, params: &Params) -> Json {
+    params.finish(Builder::default().raw(r#"{"jsonrpc":"2.0","method":""#).raw(method))
+}
+
+pub(crate) fn response(id: Option<&Id>, answer: &Answer) -> Json {
+    let mut line = Builder::default();
+    line.raw(r#"{"jsonrpc":"2.0""#);
+    if let Some(id) = id {
+        line.raw(r#","id":"#).raw(&id.0);
+    }
+    match answer {
+        Ok(result) => result.write(line.raw(r#","result":"#)),
+        Err(error) => error.object().write(line.raw(r#","error":"#)),
+    };
+    line.raw("}").finish()
+}
+
+impl Incoming {
+    /// Reads the envelope. This goes through all of a large message.
+    pub(crate) fn new(frame: Frame) -> Self {
+        match frame {
+            Frame::Json { json, repaired } => Self::from_json(json, repaired),
+            Frame::Rejected { fault, head } => match Glimpse::of(&Json::Memory(head.clone())) {
+                Some(glimpse) => glimpse.broken(Problem::Framing(fault)),
+                None => Self::Noise { fault, head },
+            },
+        }
+    }
+
+    pub(crate) fn from_json(json: Json, repaired: bool) -> Self {
+        let problem = match Object::parse(&json) {
+            Ok(envelope) if envelope.get("jsonrpc").is_none() => {
+                return Self::Other { id: envelope.get("id").and_then(Id::new), json };
+            }
+            Ok(envelope) => match Message::parse(&envelope) {
+                Ok(message) => return Self::Message { message, repaired },
+                Err(problem) => problem,
+            },
+            Err(error) => format!("cannot be read: {error}"),
+        };
+        match Glimpse::of(&json) {
+            Some(glimpse) => glimpse.broken(Problem::Envelope(problem)),
+            None => Self::Other { json, id: None },
+        }
+    }
+}
+
+impl Message {
+    fn parse(envelope: &Object) -> Result<Self, String> {
+        let present = |key| envelope.get(key).filter(|value| !value.is("null"));
+        if !envelope.get("jsonrpc").is_some_and(|version| version.is(r#""2.0""#)) {
+            return Err(r#"does not have "jsonrpc":"2.0""#.into());
+        }
+        let id = |id| Id::new(id).ok_or("has an id that is not a number or a short string");
+        if let Some(method) = envelope.get("method") {
+            let method = method.parse().ok_or("has a method that is not a string")?;
+            let params = present("params").map_or(Ok(Params::default()), Params::parse)?;
+            return Ok(match envelope.get("id") {
+                Some(json) => Self::Request { id: id(json)?, method, params },
+                None => Self::Notification { method, params },
+            });
+        }
+        let answer = match (present("result"), present("error")) {
+            (_, Some(error)) => {
+                Err(RpcError::parse(error).ok_or("has an error without a code and a message")?)
+            }
+            (Some(result), None) => {
+                Ok(Object::parse(result).map_err(|error| format!("has a bad result: {error}"))?)
+            }
+            (None, None) => return Err("has no method, result or error".into()),
+        };
+        Ok(Self::Response { id: present("id").map(id).transpose()?, answer })
+    }
+}
+
+impl Id {
+    /// What JSON-RPC puts in an error about a request whose id could not be read.
+    pub(crate) const NULL: Self = Self(Bytes::from_static(b"null"));
+
+    pub(crate) fn new(json: &Json) -> Option<Self> {
+        let text = (json.len() <= MAX_ID).then(|| json.load().ok())??;
+        // Copied, or it would keep the whole of a large request in memory.
+        matches!(text.first(), Some(b'"' | b'-' | b'0'..=b'9')).then(|| Self(text.to_vec().into()))
+    }
+
+    /// The number that the id spells. Some guests send ours back as a string or as `1.0`.
+    pub(crate) fn number(&self) -> Option<u64> {
+        let text = str::from_utf8(&self.0).ok()?.trim_matches('"');
+        text.strip_suffix(".0").unwrap_or(text).parse().ok()
+    }
+
+    pub(crate) fn to_json(&self) -> Json {
+        Json::Memory(self.0.clone())
+    }
+}
+
+impl From<u64> for Id {
+    fn from(number: u64) -> Self {
+        Self(number.to_string().into())
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_json().fmt(f)
+    }
+}
+
+impl Params {
+    pub(crate) fn new(fields: Object) -> Self {
+        Self { fields, meta: Object::default() }
+    }
+
+    /// Roughly the length when written.
+    pub(crate) fn len(&self) -> u64 {
+        self.fields.len() + self.meta.len()
+    }
+
+    fn parse(json: &Json) -> Result<Self, String> {
+        let open =
+            |json: &Json| Object::parse(json).map_err(|error| format!("has bad params: {error}"));
+        let mut fields = open(json)?;
+        let meta = fields.remove("_meta").filter(|meta| !meta.is("null"));
+        Ok(Self { fields, meta: meta.as_ref().map(open).transpose()?.unwrap_or_default() })
+    }
+
+    /// Ends a message that has been written as far as the name of its method.
+    fn finish(&self, line: &mut Builder) -> Json {
+        line.raw(r#"","params":"#);
+        if self.meta.is_empty() {
+            self.fields.write(line);
+        } else {
+            self.fields.clone().with("_meta", self.meta.to_json()).write(line);
+        }
+        line.raw("}").finish()
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Framing(fault) => fault.fmt(f),
+            Self::Envelope(problem) => f.write_str(problem),
+        }
+    }
+}
+
+/// What can be made out of an envelope that cannot be read whole.
+struct Glimpse {
+    id: Option<Id>,
+    is_response: bool,
+}
+
+impl Glimpse {
+    /// `None` if nothing in `text`, which need not be valid, suggests a message.
+    fn of(text: &Json) -> Option<Self> {
+        let text = match text {
+            Json::Memory(bytes) if bytes.starts_with(b"\xEF\xBB\xBF") => {
+                &Json::Memory(bytes.slice(3..))
+            }
+            text => text,
+        };
+        let mut cursor = Cursor::object(text).ok()?;
+        let (mut id, mut is_message, mut has_method) = (None, false, false);
+        while let Ok(Some(key)) = cursor.key() {
+            is_message |= matches!(&key[..], b"jsonrpc" | b"result" | b"params");
+            has_method |= matches!(&key[..], b"method" | b"params");
+            let Ok(value) = cursor.value() else { break };
+            if key == "id" && value.parse::<serde_json::Value>().is_some() {
+                id = Id::new(&value);
+            }
+        }
+        is_message.then_some(Self { id, is_response: !has_method })
+    }
+
+    fn broken(self, problem: Problem) -> Incoming {
+        Incoming::Broken { problem, id: self.id, is_response: self.is_response }
+    }
+}

@@ -1,0 +1,126 @@
+//! Tool definitions that strict clients accept. One bad tool makes such a client drop them all.
+
+use serde_json::{Map, Value, json};
+
+use crate::json::{Json, Object};
+
+/// Keywords whose value is a schema, a list of schemas, or a map of names to schemas.
+///
+/// `additionalProperties` and its relatives are walked but may stay `true`: clients expect that.
+const SUBSCHEMA: [&str; 7] = ["items", "contains", "not", "if", "then", "else", "propertyNames"];
+const OPEN_ENDED: [&str; 4] =
+    ["additionalProperties", "unevaluatedProperties", "additionalItems", "unevaluatedItems"];
+const LISTS: [&str; 4] = ["allOf", "anyOf", "oneOf", "prefixItems"];
+const MAPS: [&str; 5] =
+    ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
+
+/// A tool as a guest defines it, made acceptable.
+#[derive(Clone, Debug)]
+pub(crate) struct Definition {
+    pub name: String,
+    pub fields: Object,
+    /// The output schema describes something other than an object, which only modern clients take.
+    pub modern_output: bool,
+}
+
+impl Definition {
+    /// Repairs what can be repaired with no change of meaning; otherwise says what is wrong.
+    pub(crate) fn new(tool: &Json) -> Result<Self, String> {
+        let mut fields = Object::parse(tool).map_err(|error| format!("tool {tool}: {error}"))?;
+        let name = fields.get_as::<String>("name").filter(|name| !name.is_empty());
+        let name = name.ok_or_else(|| format!("tool {tool}: it has no name"))?;
+        match repair_fields(&mut fields) {
+            Ok(modern_output) => Ok(Self { name, fields, modern_output }),
+            Err(problem) => Err(format!("tool {}: {problem}", Json::of(&name))),
+        }
+    }
+}
+
+/// Returns [`Definition::modern_output`].
+fn repair_fields(fields: &mut Object) -> Result<bool, String> {
+    for (key, is_valid) in [
+        ("title", Json::is_string as fn(&Json) -> bool),
+        ("description", Json::is_string),
+        ("annotations", Json::is_object),
+        ("icons", Json::is_array),
+        ("_meta", Json::is_object),
+        ("inputSchema", |_| true),
+        ("outputSchema", |_| true),
+    ] {
+        match fields.get(key) {
+            Some(value) if value.is("null") => drop(fields.remove(key)),
+            Some(value) if !is_valid(value) => return Err(format!("its {key} has the wrong type")),
+            _ => {}
+        }
+    }
+    let mut modern_output = false;
+    for key in ["inputSchema", "outputSchema"] {
+        let original: Value = match fields.get(key) {
+            Some(schema) => schema.parse().ok_or(format!("its {key} is too large or too deep"))?,
+            None if key == "inputSchema" => Value::Bool(true),
+            None => continue,
+        };
+        let mut schema = original.clone();
+        repair(&mut schema).map_err(|problem| format!("in its {key}, {problem}"))?;
+        if key == "inputSchema" {
+            require_object(&mut schema)?;
+        } else {
+            modern_output = schema["type"] != "object";
+        }
+        if schema["type"] == "object" && schema.get("properties").is_none() {
+            schema["properties"] = json!({});
+        }
+        if schema != original {
+            fields.set(key, Json::of(&schema));
+        }
+    }
+    Ok(modern_output)
+}
+
+/// Arguments are always an object, so saying so changes nothing unless the schema forbids it.
+fn require_object(schema: &mut Value) -> Result<(), String> {
+    match &schema["type"] {
+        Value::Null => {}
+        Value::String(kind) if kind == "object" => {}
+        Value::Array(kinds) if kinds.contains(&json!("object")) => {}
+        kind => return Err(format!("its inputSchema has type {}, not \"object\"", Json::of(kind))),
+    }
+    schema["type"] = json!("object");
+    Ok(())
+}
+
+/// Spells boolean schemas as objects, throughout.
+fn repair(schema: &mut Value) -> Result<(), String> {
+    match schema {
+        Value::Bool(true) => *schema = json!({}),
+        Value::Bool(false) => *schema = json!({ "not": {} }),
+        Value::Object(keywords) => repair_keywords(keywords)?,
+        other => return Err(format!("{} is not a schema", Json::of(other))),
+    }
+    Ok(())
+}
+
+fn repair_keywords(keywords: &mut Map<String, Value>) -> Result<(), String> {
+    keywords.retain(|key, value| !(value.is_null() && (key == "properties" || key == "required")));
+    for (key, value) in keywords {
+        let key = key.as_str();
+        match value {
+            Value::Array(schemas) if LISTS.contains(&key) || key == "items" => {
+                schemas.iter_mut().try_for_each(repair)?;
+            }
+            Value::Object(schemas) if MAPS.contains(&key) => {
+                schemas.values_mut().try_for_each(repair)?
+            }
+            Value::Object(_) if OPEN_ENDED.contains(&key) => repair(value)?,
+            // This is how a tuple is closed.
+            Value::Bool(false) if key == "items" => {}
+            _ if SUBSCHEMA.contains(&key) => repair(value)?,
+            Value::Array(names) if key == "required" && names.iter().all(Value::is_string) => {}
+            _ if key == "required" || MAPS.contains(&key) || LISTS.contains(&key) => {
+                return Err(format!("`{key}` has the wrong type"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! The host's side of `runner:host/artifacts`.
+
+use std::sync::Arc;
+
+use wasmtime::Result;
+use wasmtime::component::{HasSelf, Linker, Resource};
+use wasmtime_wasi::WasiView;
+
+use self::bindings::runner::host::artifacts::{self, Link};
+use super::host::Host;
+use crate::artifact::{About, Artifact, Store, Upload};
+
+mod bindings {
+    wasmtime::component::bindgen!({
+        path: "../wit/deps/runner-host",
+        world: "imports",
+        imports: { default: async | trappable },
+        with: { "runner:host/artifacts.writer": super::Writer },
+    });
+}
+
+/// Each holds a thread and up to three writes.
+const MAX_WRITERS: usize = 4;
+
+/// Where a guest's artifacts go.
+#[derive(Clone)]
+pub(crate) enum Storage {
+    Store(Arc<Store>),
+}
+
+/// The resource behind a guest's `writer`.
+#[expect(unreachable_pub, reason = "the generated bindings re-export it")]
+pub struct Writer(State);
+
+enum State {
+    Uploading(Upload),
+    Failed(String),
+}
+
+pub(super) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
+    artifacts::add_to_linker::<_, HasSelf<_>>(linker, |host| host)
+}
+
+impl artifacts::Host for Host {}
+
+impl artifacts::HostWriter for Host {
+    async fn create(
+        &mut self,
+        name: String,
+        media_type: String,
+    ) -> Result<Result<Resource<Writer>, String>> {
+        if self.open_writers == MAX_WRITERS {
+            return Ok(Err(format!("at most {MAX_WRITERS} artifacts can be written at a time")));
+        }
+        let about = About::new(&name, &media_type, false);
+        let state = match &self.storage {
+            Storage::Store(store) => State::Uploading(Upload::new(store.clone(), about)),
+        };
+        self.open_writers += 1;
+        Ok(Ok(self.ctx().table.push(Writer(state))?))
+    }
+
+    async fn write(
+        &mut self,
+        writer: Resource<Writer>,
+        bytes: Vec<u8>,
+    ) -> Result<Result<(), String>> {
+        let Writer(state) = self.ctx().table.get_mut(&writer)?;
+        let accepted = match state {
+            State::Uploading(upload) => upload.write(bytes).await,
+            State::Failed(_) => false,
+        };
+        if accepted {
+            return Ok(Ok(()));
+        }
+        let failed = std::mem::replace(state, State::Failed(String::new()));
+        let reason = failed.finish().await.err().unwrap_or_default();
+        *state = State::Failed(reason.clone());
+        Ok(Err(reason))
+    }
+
+    async fn finish(&mut self, writer: Resource<Writer>) -> Result<Result<Link, String>> {
+        let Writer(state) = self.ctx().table.delete(writer)?;
+        self.open_writers -= 1;
+        Ok(state.finish().await.map(|artifact| Link {
+            uri: artifact.id.uri(),
+            description: artifact.directions(),
+            size: artifact.size,
+            name: artifact.about.name,
+            media_type: artifact.about.media_type,
+        }))
+    }
+
+    async fn drop(&mut self, writer: Resource<Writer>) -> Result<()> {
+        if let Writer(State::Uploading(upload)) = self.ctx().table.delete(writer)? {
+            upload.discard().await;
+        }
+        self.open_writers -= 1;
+        Ok(())
+    }
+}
+
+impl State {
+    async fn finish(self) -> Result<Artifact, String> {
+        match self {
+            Self::Uploading(upload) => {
+                upload.finish().await.map_err(|error| format!("cannot store the artifact: {error}"))
+            }
+            Self::Failed(reason) => Err(reason),
+        }
+    }
+}

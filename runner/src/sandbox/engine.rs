@@ -1,0 +1,132 @@
+//! Turns a guest's file into code that is ready to run.
+
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use wasmtime::component::{self, Component};
+use wasmtime::{Config, InstancePre, Linker, Module};
+use wasmtime_wasi::p2::bindings::CommandPre;
+
+use super::cache::{Cache, Entry};
+use super::host::{self, Host};
+use super::ticker::Ticker;
+use super::{LoadError, Source, preview1};
+use crate::units::MIB;
+use crate::{platform, text};
+
+/// The compiler, its cache and the imports, shared by all guests.
+pub(crate) struct Engine {
+    engine: wasmtime::Engine,
+    ticker: Option<Arc<Ticker>>,
+    cache: Option<Cache>,
+    components: OnceLock<component::Linker<Host>>,
+    modules: OnceLock<Linker<Host>>,
+}
+
+/// A compiled and linked guest, from which any number of processes can be started.
+#[derive(Clone)]
+pub(crate) struct Program {
+    /// What was compiled: the file may have changed since it was first read.
+    pub source: Source,
+    pub(super) code: Code,
+    pub(super) engine: wasmtime::Engine,
+    pub(super) ticker: Option<Arc<Ticker>>,
+}
+
+#[derive(Clone)]
+pub(super) enum Code {
+    Component(CommandPre<Host>),
+    Module(InstancePre<Host>),
+}
+
+enum Compiled {
+    Component(Component),
+    Module(Module),
+}
+
+impl Engine {
+    pub(crate) fn new(cache: Option<Cache>) -> io::Result<Self> {
+        let mut config = Config::new();
+        config.max_wasm_stack(MIB).wasm_backtrace_max_frames(None).epoch_interruption(true);
+        let engine = wasmtime::Engine::new(&config).map_err(io::Error::other)?;
+        let ticker = Some(Arc::new(Ticker::spawn(engine.clone())?));
+        Ok(Self { engine, ticker, cache, components: OnceLock::new(), modules: OnceLock::new() })
+    }
+
+    pub(crate) fn cache(&self) -> Option<&Cache> {
+        self.cache.as_ref()
+    }
+
+    /// The program for `source`, if the cache has its code intact. Blocks briefly.
+    pub(crate) fn load_cached(&self, source: &Source) -> Option<Result<Program, LoadError>> {
+        let compiled = self.map(source, self.entry(source)?.verified_path()?).ok()?;
+        Some(self.link(source.clone(), compiled))
+    }
+
+    /// Compiles the file, and caches the code. Blocks for up to many seconds.
+    pub(crate) fn compile(&self, path: &Path) -> Result<Program, LoadError> {
+        let (source, wasm) = Source::read(path)?;
+        // Threads of its own: in a shared pool, a small guest would wait for a large one.
+        let pool = rayon::ThreadPoolBuilder::new()
+            .start_handler(|_| platform::deprioritize_thread())
+            .build()
+            .map_err(io::Error::other)?;
+        let compiled = pool.install(|| match source.is_component {
+            true => Component::from_binary(&self.engine, &wasm).map(Compiled::Component),
+            false => Module::from_binary(&self.engine, &wasm).map(Compiled::Module),
+        });
+        let compiled = compiled.map_err(|error| LoadError::Invalid(brief(error.root_cause())))?;
+        if let Some(entry) = self.entry(&source) {
+            let serialized = match &compiled {
+                Compiled::Component(component) => component.serialize(),
+                Compiled::Module(module) => module.serialize(),
+            };
+            entry.write(&serialized.map_err(io::Error::other)?);
+        }
+        self.link(source, compiled)
+    }
+
+    fn entry(&self, source: &Source) -> Option<Entry> {
+        let key = (&source.digest, self.engine.precompile_compatibility_hash());
+        Some(self.cache.as_ref()?.entry("code", key))
+    }
+
+    #[expect(unsafe_code, reason = "wasmtime must be trusted to run only code that it compiled")]
+    fn map(&self, source: &Source, path: &Path) -> wasmtime::Result<Compiled> {
+        // SAFETY: the file is in a folder that only this user can enter and no guest can reach,
+        // its checksum shows it is what `serialize` produced, and entries are replaced by renaming,
+        // never changed in place.
+        unsafe {
+            match source.is_component {
+                true => Component::deserialize_file(&self.engine, path).map(Compiled::Component),
+                false => Module::deserialize_file(&self.engine, path).map(Compiled::Module),
+            }
+        }
+    }
+
+    fn link(&self, source: Source, compiled: Compiled) -> Result<Program, LoadError> {
+        const FIXED: &str = "the host's imports are fixed, and have distinct names";
+        let engine = &self.engine;
+        let import = |error: wasmtime::Error| LoadError::Import(brief(format_args!("{error:#}")));
+        let code = match compiled {
+            Compiled::Component(component) => {
+                let library = || LoadError::Library("wasi:cli/run@0.2");
+                component.get_export_index(None, "wasi:cli/run@0.2.0").ok_or_else(library)?;
+                let linker = self.components.get_or_init(|| host::linker(engine).expect(FIXED));
+                let linked = linker.instantiate_pre(&component).map_err(import)?;
+                Code::Component(CommandPre::new(linked).map_err(|_| library())?)
+            }
+            Compiled::Module(module) => {
+                module.get_export("_start").ok_or(LoadError::Library("_start"))?;
+                let linker = self.modules.get_or_init(|| preview1::linker(engine).expect(FIXED));
+                Code::Module(linker.instantiate_pre(&module).map_err(import)?)
+            }
+        };
+        Ok(Program { source, code, engine: engine.clone(), ticker: self.ticker.clone() })
+    }
+}
+
+fn brief(error: impl std::fmt::Display) -> String {
+    text::abridged(&error.to_string(), 400).into()
+}

@@ -1,0 +1,78 @@
+//! A guest's file: reading it, recognising it, and saying what is wrong with it.
+
+use std::fs;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use crate::units::{MIB, Size};
+
+const MAX_FILE: u64 = 512 * MIB as u64;
+
+/// A WebAssembly file as it was when last read.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    /// SHA-256 of the content, in hexadecimal.
+    pub digest: String,
+    pub(super) is_component: bool,
+}
+
+/// Why a file cannot be run. It prints as the end of the sentence "the file ...".
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum LoadError {
+    #[error("cannot be read: {0}")]
+    Unreadable(#[from] std::io::Error),
+    #[error("is larger than the limit of {}", Size(MAX_FILE))]
+    TooLarge,
+    #[error("is not WebAssembly; compile the server for wasm32-wasip2 or WASI preview 1")]
+    NotWasm,
+    #[error("is cut short; copy or build it again")]
+    CutShort,
+    #[error("is not valid WebAssembly, or uses a feature that the runner lacks: {0}")]
+    Invalid(String),
+    #[error(
+        "is a library, not a program: it does not export `{0}`; build it as a command, with a `main`"
+    )]
+    Library(&'static str),
+    #[error("needs an import that the runner does not provide: {0}")]
+    Import(String),
+}
+
+impl Source {
+    /// Reads the file, and returns its content too.
+    pub(crate) fn read(path: &Path) -> Result<(Self, Vec<u8>), LoadError> {
+        let metadata = fs::metadata(path)?;
+        // Opening a FIFO would wait for ever.
+        if !metadata.is_file() {
+            return Err(LoadError::NotWasm);
+        } else if metadata.len() > MAX_FILE {
+            return Err(LoadError::TooLarge);
+        }
+        let bytes = fs::read(path)?;
+        let is_component = match bytes[..] {
+            [0, b'a', b's', b'm', _, _, layer, _, ..] => layer == 1,
+            _ if b"\0asm".iter().zip(&bytes).all(|(a, b)| a == b) => {
+                return Err(LoadError::CutShort);
+            }
+            _ => return Err(LoadError::NotWasm),
+        };
+        if is_cut_short(&bytes[8..]) {
+            return Err(LoadError::CutShort);
+        }
+        let digest = format!("{:x}", Sha256::digest(&bytes));
+        Ok((Self { digest, is_component }, bytes))
+    }
+}
+
+/// Modules and components are both a run of sections: an id, a LEB128 length, and that many bytes.
+fn is_cut_short(mut sections: &[u8]) -> bool {
+    while let [_id, rest @ ..] = sections {
+        let Some(last) = rest.iter().take(5).position(|byte| byte & 0x80 == 0) else {
+            return rest.len() < 5;
+        };
+        let len = rest[..=last].iter().rfold(0, |len, byte| len << 7 | usize::from(byte & 0x7F));
+        let Some(next) = rest[last + 1..].get(len..) else { return true };
+        sections = next;
+    }
+    false
+}

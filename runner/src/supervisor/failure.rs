@@ -1,0 +1,155 @@
+//! How a call ends when its guest does not answer it, in words that a model can act on.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::sandbox::{Doing, Exit};
+use crate::units::{Elapsed, Size};
+
+/// Everything the caller is told.
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    pub guest: String,
+    pub cause: Cause,
+    /// What the guest was doing, where the cause does not say.
+    pub doing: Option<Doing>,
+    pub effect: Effect,
+    /// The end of the guest's log, already made printable.
+    pub log: Vec<String>,
+}
+
+/// What went wrong. It prints as the end of the sentence "the guest ...".
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Cause {
+    Exited(Exit),
+    ClosedStdout,
+    /// It let more pile up on its stdin than we will hold.
+    NotReading,
+    /// It can never answer. `unfinished` bytes of a line had been written.
+    Stalled {
+        unfinished: u64,
+    },
+    /// The text completes the sentence "the reply ...".
+    BadReply(String),
+    Timeout(Duration),
+    MaxTime(Duration),
+    /// The call expired before its turn. `starting` says that the guest had yet to start.
+    Waited {
+        limit: Duration,
+        starting: bool,
+    },
+    Busy,
+    /// The text completes the sentence "the guest ...".
+    Refused(String),
+    /// The text names the file and its fault.
+    Unloadable(String),
+    CannotStart {
+        cause: Box<Cause>,
+        retry_in: Duration,
+    },
+    ShuttingDown,
+}
+
+/// What the failure means for the state that the guest keeps between calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    /// The guest never saw the call.
+    NotRun,
+    StateKept,
+    StateLost,
+}
+
+impl Cause {
+    /// Whether the guest's log could explain it.
+    pub(super) fn concerns_guest(&self) -> bool {
+        !matches!(self, Self::Waited { .. } | Self::Busy | Self::Unloadable(_) | Self::ShuttingDown)
+    }
+
+    pub(super) fn is_deadline(&self) -> bool {
+        matches!(self, Self::Timeout(_) | Self::MaxTime(_))
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(exit) => exit.fmt(f),
+            Self::ClosedStdout => f.write_str("closed its stdout"),
+            Self::NotReading => f.write_str("stopped reading its stdin"),
+            Self::Stalled { unfinished: 0 } => f.write_str(
+                "took the request and went back to waiting for input, so it can never answer; \
+                 it may have forgotten to flush stdout, or the newline after its reply",
+            ),
+            Self::Stalled { unfinished } => write!(
+                f,
+                "wrote {} of a line and went back to waiting for input, so it can never answer; \
+                 it must end each message with a newline, and flush stdout",
+                Size(*unfinished)
+            ),
+            Self::BadReply(problem) => write!(f, "sent a reply that {problem}"),
+            Self::Timeout(limit) => {
+                write!(
+                    f,
+                    "timed out: no answer or progress in {}; raise it with --timeout",
+                    Elapsed(*limit)
+                )
+            }
+            Self::MaxTime(limit) => {
+                write!(f, "timed out: no answer in {}; raise it with --max-time", Elapsed(*limit))
+            }
+            Self::Waited { limit, starting } => write!(
+                f,
+                "timed out: still {} after {}; try again, or raise --timeout",
+                if *starting { "compiling or starting" } else { "busy with earlier calls" },
+                Elapsed(*limit)
+            ),
+            Self::Busy => {
+                f.write_str("is busy: too many calls are waiting; try again when some have ended")
+            }
+            Self::Refused(text) | Self::Unloadable(text) => f.write_str(text),
+            Self::CannotStart { cause, retry_in } => {
+                write!(
+                    f,
+                    "cannot start: it {cause}. It can be tried again in {}",
+                    Elapsed(*retry_in)
+                )
+            }
+            Self::ShuttingDown => {
+                f.write_str("had not answered when the runner was told to shut down")
+            }
+        }
+    }
+}
+
+impl Failure {
+    /// A failure that the guest had no part in.
+    pub(crate) fn not_run(guest: &str, cause: Cause) -> Self {
+        Self { guest: guest.into(), cause, doing: None, effect: Effect::NotRun, log: Vec::new() }
+    }
+
+    /// The cause and the log, for a failure that belongs to no call.
+    pub(crate) fn report(&self) -> String {
+        format!("{}{}", self.headline(), self.tail())
+    }
+
+    fn headline(&self) -> String {
+        let doing = self.doing.map(|doing| format!(" It was {doing}.")).unwrap_or_default();
+        format!("{}: {}.{doing}", self.guest, self.cause)
+    }
+
+    fn tail(&self) -> String {
+        let lines: String = self.log.iter().flat_map(|line| ["\n  ", line]).collect();
+        if lines.is_empty() { lines } else { format!("\nEnd of its log:{lines}") }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let effect = match self.effect {
+            Effect::NotRun => "The call was not run.",
+            Effect::StateKept => "It is still running, and its state was kept.",
+            Effect::StateLost => "Its state was lost: the next call gets a fresh instance.",
+        };
+        write!(f, "{}\n{effect}{}", self.headline(), self.tail())
+    }
+}

@@ -1,0 +1,213 @@
+//! The supervisor's decisions, on a clock that the test moves.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::instance::Event;
+use super::machine::{Action, Supervisor};
+use super::*;
+use crate::json::Json;
+use crate::protocol::{Incoming, Params};
+use crate::sandbox::Exit;
+
+struct Bench {
+    supervisor: Supervisor,
+    now: Instant,
+}
+
+impl Bench {
+    fn new(known_legacy: Option<bool>) -> Self {
+        let deadlines =
+            Deadlines { timeout: Duration::from_secs(10), max_time: Duration::from_secs(100) };
+        Self { supervisor: Supervisor::new("guest", deadlines, known_legacy), now: Instant::now() }
+    }
+
+    /// A legacy guest that has answered one call, so that the next has id 4.
+    fn serving() -> Self {
+        let mut bench = Self::new(Some(true));
+        assert_eq!(bench.submit(0), ["start", "initialize"]);
+        bench.answer(1, json!({ "protocolVersion": "2025-11-25" }));
+        assert_eq!(bench.answer(2, json!({})), ["listed", "tools/call"]);
+        assert_eq!(bench.answer(3, json!({})), ["answer 0"]);
+        bench
+    }
+
+    fn actions(&mut self) -> Vec<String> {
+        let mut actions = Vec::new();
+        while let Some(action) = self.supervisor.poll_action(self.now) {
+            actions.push(match action {
+                Action::Start => {
+                    self.supervisor.handle_started(self.now);
+                    "start".into()
+                }
+                Action::Send(line) => {
+                    line.parse::<Value>().unwrap()["method"].as_str().unwrap().into()
+                }
+                Action::Stop => "stop".into(),
+                Action::Progress(ticket, _) => format!("progress {ticket}"),
+                Action::Answer(ticket, _) => format!("answer {ticket}"),
+                Action::Fail(ticket, _, effect) => format!("fail {ticket} {effect:?}"),
+                Action::Listed { .. } => "listed".into(),
+                Action::Unlisted(_) => "unlisted".into(),
+            });
+        }
+        actions
+    }
+
+    fn submit(&mut self, ticket: u64) -> Vec<String> {
+        let request = Request {
+            label: ticket.into(),
+            method: "tools/call",
+            params: Params::default(),
+            arrived: self.now,
+        };
+        self.supervisor.submit(ticket, request, self.now);
+        self.actions()
+    }
+
+    fn cancel(&mut self, ticket: u64) -> Vec<String> {
+        self.supervisor.cancel(ticket, self.now);
+        self.actions()
+    }
+
+    fn event(&mut self, event: Event) -> Vec<String> {
+        self.supervisor.handle_event(event, self.now);
+        self.actions()
+    }
+
+    fn receive(&mut self, mut message: Value) -> Vec<String> {
+        message["jsonrpc"] = json!("2.0");
+        let Incoming::Message { message, .. } = Incoming::from_json(Json::of(&message), false)
+        else {
+            panic!()
+        };
+        self.event(Event::Message(message))
+    }
+
+    fn answer(&mut self, id: u64, result: Value) -> Vec<String> {
+        self.receive(json!({ "id": id, "result": result }))
+    }
+
+    fn progress(&mut self, id: u64) -> Vec<String> {
+        self.receive(
+            json!({ "method": "notifications/progress", "params": { "progressToken": id } }),
+        )
+    }
+
+    fn pass(&mut self, millis: u64) {
+        self.now += Duration::from_millis(millis - 1);
+        assert!(self.actions().is_empty(), "something happened early");
+        self.now += Duration::from_millis(1);
+    }
+
+    /// Checks that the next deadline is exactly this far off, and goes to it.
+    fn after(&mut self, millis: u64) -> Vec<String> {
+        assert_eq!(self.supervisor.next_deadline(), Some(self.now + Duration::from_millis(millis)));
+        self.pass(millis);
+        self.actions()
+    }
+}
+
+fn trap() -> Event {
+    Event::Ended(Cause::Exited(Exit::Trap("test".into())))
+}
+
+#[test]
+fn silence_is_timed_from_the_first_read() {
+    let mut bench = Bench::new(None);
+    assert_eq!(bench.actions(), ["start", "server/discover"]);
+    bench.pass(5000);
+    bench.event(Event::Reading);
+    assert_eq!(bench.after(2000), ["initialize"]);
+}
+
+#[test]
+fn a_guest_that_cannot_start_is_backed_off_to_a_ceiling_and_then_left_alone() {
+    let mut bench = Bench::new(None);
+    bench.actions();
+    for wait in [500, 1000, 2000] {
+        assert_eq!(bench.event(trap()), ["unlisted", "stop"]);
+        assert_eq!(bench.after(wait), ["start", "server/discover"]);
+    }
+    bench.event(trap());
+    for wait in [4000, 8000, 16_000, 30_000, 30_000] {
+        assert_eq!(bench.supervisor.next_deadline(), None);
+        bench.pass(wait - 1);
+        assert_eq!(bench.submit(1), ["fail 1 NotRun"]);
+        bench.pass(1);
+        assert_eq!(bench.submit(2), ["start", "server/discover"]);
+        assert_eq!(bench.event(trap()), ["fail 2 NotRun", "unlisted", "stop"]);
+    }
+}
+
+#[test]
+fn a_crash_during_a_call_is_not_backed_off() {
+    let mut bench = Bench::serving();
+    bench.submit(1);
+    bench.submit(2);
+    assert_eq!(bench.event(trap()), ["fail 1 StateLost", "stop", "start", "initialize"]);
+}
+
+#[test]
+fn expiry_in_the_queue_kills_nothing() {
+    let mut bench = Bench::serving();
+    bench.submit(1);
+    bench.submit(2);
+    bench.pass(6000);
+    assert_eq!(bench.progress(4), ["progress 1"]);
+    assert_eq!(bench.after(4000), ["fail 2 NotRun"]);
+    assert_eq!(bench.after(6000), ["fail 1 StateLost", "stop"]);
+}
+
+#[test]
+fn a_call_that_used_its_time_in_the_queue_is_cancelled_rather_than_killed() {
+    let mut bench = Bench::serving();
+    bench.submit(1);
+    bench.submit(2);
+    bench.pass(9000);
+    assert_eq!(bench.answer(4, json!({})), ["answer 1", "tools/call"]);
+    assert_eq!(bench.after(1000), ["fail 2 StateKept", "notifications/cancelled", "ping"]);
+}
+
+#[test]
+fn a_cancelled_guest_frees_its_slot_in_any_of_three_ways() {
+    let ways: [fn(&mut Bench) -> Vec<String>; 3] = [
+        |it| it.answer(4, json!({})),
+        |it| it.answer(5, json!({})),
+        |it| it.event(Event::Idle { unfinished: 0 }),
+    ];
+    for free in ways {
+        let mut bench = Bench::serving();
+        bench.submit(1);
+        assert_eq!(bench.cancel(1), ["notifications/cancelled", "ping"]);
+        assert!(bench.submit(2).is_empty() && bench.progress(4).is_empty());
+        assert_eq!(free(&mut bench), ["tools/call"]);
+    }
+}
+
+#[test]
+fn the_grace_after_a_cancel_runs_only_while_others_wait() {
+    for (waiter, wait, expected) in
+        [(true, 2000, &["stop", "start", "initialize"][..]), (false, 40_000, &["stop"])]
+    {
+        let mut bench = Bench::serving();
+        bench.submit(1);
+        bench.cancel(1);
+        bench.pass(60_000);
+        if waiter {
+            bench.submit(2);
+        }
+        assert_eq!(bench.after(wait), expected);
+    }
+}
+
+#[test]
+fn calls_are_held_back_while_replies_are_undelivered() {
+    let mut bench = Bench::serving();
+    bench.supervisor.set_congested(true);
+    assert!(bench.submit(1).is_empty());
+    bench.supervisor.set_congested(false);
+    assert_eq!(bench.actions(), ["tools/call"]);
+}
