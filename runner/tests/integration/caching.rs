@@ -1,0 +1,91 @@
+//! Compiled code and tool lists on disk.
+
+use std::fs;
+
+use crate::support::*;
+
+fn work(setup: &Setup) -> String {
+    let mut client = setup.spawn().speaking(MODERN);
+    assert_eq!(client.ask("tiny__work"), "done");
+    client.finish()
+}
+
+#[test]
+fn code_is_compiled_once_and_again_when_damaged_or_stale() {
+    let setup = Setup::cold("").file("tiny.wasm", module(""));
+    assert!(work(&setup).contains("compiled in"));
+    assert!(!work(&setup).contains("compiled in"));
+    for damage in
+        [|bytes: &mut Vec<u8>| bytes[20] ^= 1, |bytes: &mut Vec<u8>| bytes.truncate(30), Vec::clear]
+    {
+        for entry in
+            ["code", "tools"].iter().flat_map(|kind| files(&setup.path("cache/entries"), kind))
+        {
+            let mut bytes = fs::read(&entry).unwrap();
+            damage(&mut bytes);
+            fs::write(entry, bytes).unwrap();
+        }
+        assert!(work(&setup).contains("compiled in"));
+        assert!(!work(&setup).contains("compiled in"));
+    }
+    assert!(work(&setup.file("tiny.wasm", module("nop"))).contains("compiled in"));
+}
+
+#[test]
+fn a_cached_list_is_served_without_starting_the_guest_unless_its_settings_changed() {
+    let setup = Setup::new("legacy=starts");
+    let started = |setup: &Setup| {
+        let mut client = setup.spawn().speaking(MODERN);
+        assert_eq!(client.tool_names(), ["legacy__seen"]);
+        client.finish().contains("started")
+    };
+    assert_eq!([started(&setup), started(&setup)], [true, false]);
+    assert!(started(&setup.flags("--memory 100MiB")));
+}
+
+#[test]
+fn a_cached_list_is_refreshed_once_the_guest_starts() {
+    let setup = Setup::new("grows=lists");
+    let mut first = setup.spawn().speaking("2025-11-25");
+    first.tools();
+    first.ask("grows__grow");
+    first.notifications.pop().unwrap_or_else(|| first.receive());
+    first.finish();
+
+    let mut second = setup.spawn().speaking("2025-11-25");
+    assert_eq!(second.tool_names(), ["grows__grow", "grows__grown"]);
+    second.ask("grows__grown");
+    let notice = second.notifications.pop().unwrap_or_else(|| second.receive());
+    assert_eq!(notice["method"], "notifications/tools/list_changed");
+}
+
+#[test]
+fn runners_started_together_share_one_cache() {
+    let setup = Setup::cold("").file("tiny.wasm", module(""));
+    std::thread::scope(|scope| {
+        for _ in 0..6 {
+            scope.spawn(|| assert!(!work(&setup).contains("WARN")));
+        }
+    });
+    assert_eq!(fs::read_dir(setup.path("cache/entries")).unwrap().count(), 2);
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(setup.path("cache/entries")).unwrap())
+            & 0o777,
+        0o700
+    );
+}
+
+#[test]
+fn an_unusable_cache_costs_only_time() {
+    let setup = Setup::cold("").file("tiny.wasm", module(""));
+    fs::write(setup.path("cache"), "a file").unwrap();
+    assert_has(&work(&setup), &["running with no cache"]);
+}
+
+#[test]
+fn the_handshake_does_not_wait_for_compilation() {
+    let mut client = Setup::cold("slides").connect();
+    client.child.kill().unwrap();
+    assert!(files(&client.setup().path("cache/entries"), "code").is_empty());
+}

@@ -1,0 +1,175 @@
+//! Builds the guests, and sets up a runner in a folder of its own.
+
+mod client;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+pub(crate) use client::{Client, MODERN, failure, text};
+pub(crate) use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub(crate) const PROFILES: [&str; 4] = ["linux", "macos", "windows", "sync"];
+
+/// The folder of built guests.
+pub(crate) static GUESTS: LazyLock<PathBuf> = LazyLock::new(|| {
+    for package in ["echo", "slides", "test-guests"] {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args([
+            "build",
+            "-q",
+            "--profile=guest",
+            "--target=wasm32-wasip2",
+            "--bins",
+            "-p",
+            package,
+        ]);
+        assert!(
+            cargo.status().unwrap().success(),
+            "cannot build {package}; run `cargo xtask test`"
+        );
+    }
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("../wasm32-wasip2/guest")
+});
+
+/// Compiled code for all of them, so that no test's deadline is spent on compiling.
+static COMPILED: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+    let _ = fs::remove_dir_all(&cache);
+    let mut list = Command::new(env!("CARGO_BIN_EXE_runner"));
+    let listed = list.arg("list").arg(&*GUESTS).arg("--cache-dir").arg(&cache).output().unwrap();
+    assert!(listed.status.success(), "{}", String::from_utf8_lossy(&listed.stderr));
+    files(&cache.join("entries"), "code")
+});
+
+/// A home folder with `tools`, `cache` and `artifacts` in it.
+pub(crate) struct Setup {
+    home: TempDir,
+    flags: Vec<String>,
+}
+
+/// How a command ended.
+pub(crate) struct Ran {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+/// A runner serving `guests`, and a client that has initialised. See [`Setup::guests`].
+pub(crate) fn serve(guests: &str, flags: &str) -> Client {
+    Setup::new(guests).flags(flags).connect()
+}
+
+/// The files in `dir` that end in `.extension`.
+pub(crate) fn files(dir: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(dir).into_iter().flatten().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|it| it == extension)).collect()
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(
+            text.contains(part),
+            "no {part:?} in:\n{}",
+            &text[..text.floor_char_boundary(4000)]
+        );
+    }
+}
+
+impl Setup {
+    pub(crate) fn new(guests: &str) -> Self {
+        let setup = Self::cold(guests);
+        fs::create_dir_all(setup.path("cache/entries")).unwrap();
+        for code in &*COMPILED {
+            fs::hard_link(code, setup.path("cache/entries").join(code.file_name().unwrap()))
+                .unwrap();
+        }
+        setup
+    }
+
+    /// With nothing compiled yet.
+    pub(crate) fn cold(guests: &str) -> Self {
+        let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        fs::create_dir(home.path().join("tools")).unwrap();
+        Self { home, flags: Vec::new() }.guests(guests)
+    }
+
+    /// `guests` is a list such as `echo, old=starts`, where `old` is another name for `starts`.
+    fn guests(self, guests: &str) -> Self {
+        for guest in guests.split(", ").filter(|guest| !guest.is_empty()) {
+            let (name, binary) = guest.split_once('=').unwrap_or((guest, guest));
+            fs::copy(
+                GUESTS.join(format!("{binary}.wasm")),
+                self.path(&format!("tools/{name}.wasm")),
+            )
+            .unwrap();
+        }
+        self
+    }
+
+    pub(crate) fn file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        fs::write(self.path("tools").join(name), content).unwrap();
+        self
+    }
+
+    pub(crate) fn flags(mut self, flags: &str) -> Self {
+        self.flags = flags.split_whitespace().map(String::from).collect();
+        self
+    }
+
+    pub(crate) fn path(&self, path: &str) -> PathBuf {
+        self.home.path().join(path)
+    }
+
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        self.command_in(Command::new(env!("CARGO_BIN_EXE_runner")), arguments)
+    }
+
+    /// `command` is the runner, or something that starts it.
+    pub(crate) fn command_in(&self, mut command: Command, arguments: &[&str]) -> Command {
+        command.args(arguments).arg("--artifact-dir").arg(self.path("artifacts"));
+        if arguments[0] != "artifacts" {
+            command.args(&self.flags).arg("--cache-dir").arg(self.path("cache"));
+        }
+        command
+            .current_dir(self.path(""))
+            .env("HOME", self.path(""))
+            .env("USERPROFILE", self.path(""));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub(crate) fn run(&self, arguments: &[&str]) -> Ran {
+        let output = self.command(arguments).output().unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ran { code: output.status.code(), out, err }
+    }
+
+    /// A client that has said nothing yet.
+    pub(crate) fn spawn(&self) -> Client {
+        Client::new(self.command(&["serve", "tools"]).spawn().unwrap())
+    }
+
+    /// A client that has initialised, and keeps the folder for as long as it lives.
+    pub(crate) fn connect(self) -> Client {
+        self.connect_as("2025-11-25")
+    }
+
+    pub(crate) fn connect_as(self, revision: &str) -> Client {
+        let mut client = self.spawn().speaking(revision);
+        client.setup = Some(self);
+        client
+    }
+}
+
+/// A preview 1 server whose one tool, `work`, runs these instructions.
+pub(crate) fn module(work: &str) -> Vec<u8> {
+    wat::parse_str(
+        include_str!("../../wat/server.wat").replace(";; WORK", &format!("(func $work {work})")),
+    )
+    .unwrap()
+}
