@@ -1,0 +1,76 @@
+//! `cargo xtask demo`: from a fresh checkout to a picture, and the lines for a client.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use crate::client::Client;
+use crate::shell::{command, root, target_dir};
+
+const SLIDES: [(&str, &[&str]); 3] = [
+    ("Every call ends, and says how", &[]),
+    (
+        "A reader that cannot stop",
+        &[
+            "A guest's stdin, stdout and stderr are the runner's own bounded pipes",
+            "stderr is always drained, and long lines are cut at 64 KiB",
+            "A guest that traps, spins or stalls fails its call with the cause",
+        ],
+    ),
+    ("Results of any size", &["Large blocks become links", "Nothing is cut silently"]),
+];
+
+pub(crate) fn run() -> Result<()> {
+    crate::tools()?;
+    let runner = crate::build_runner(true)?;
+    let out = target_dir().join("demo");
+    fs::create_dir_all(&out)?;
+    make_deck(&runner, &out)?;
+
+    let tools = root().join("tools").join("*.wasm");
+    let entry =
+        json!({ "mcpServers": { "runner": { "command": runner, "args": ["serve", tools] } } });
+    println!("\nTo use these tools, paste this into your MCP client's configuration:\n\n{entry:#}");
+    println!(
+        "\nor, for Claude Code:\n\n  claude mcp add runner -- \"{}\" serve \"{}\"",
+        runner.display(),
+        tools.display()
+    );
+    Ok(())
+}
+
+fn make_deck(runner: &Path, out: &Path) -> Result<()> {
+    println!("\n$ runner serve tools/*.wasm");
+    let mut client =
+        Client::connect(command(runner).args(["serve", "tools/*.wasm", "--log-level", "warn"]))?;
+    let mut call = |tool: &str, arguments: Value| {
+        let content = client.call(tool, arguments)?;
+        println!(
+            "  {tool}: {}",
+            content[0]["text"].as_str().unwrap_or("a picture, and a link to it at full size")
+        );
+        anyhow::Ok(content)
+    };
+    call("slides__create_presentation", json!({ "title": "runner" }))?;
+    for (title, bullets) in SLIDES {
+        call(
+            "slides__add_slide",
+            json!({ "presentation": 1, "title": title, "bullets": bullets }),
+        )?;
+    }
+    let content = call("slides__preview_slide", json!({ "presentation": 1, "slide": 2 }))?;
+    let full = client.request("resources/read", json!({ "uri": content[1]["uri"] }))?;
+    for (name, data) in
+        [("preview.png", &content[0]["data"]), ("slide.png", &full["contents"][0]["blob"])]
+    {
+        fs::write(
+            out.join(name),
+            BASE64_STANDARD.decode(data.as_str().context("no picture came back")?)?,
+        )?;
+        println!("  saved {}", out.join(name).display());
+    }
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! `cargo xtask interop`: other people's clients and servers, against the real binary.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use crate::client::Client;
+use crate::shell::{Run, cargo, command, root, target_dir};
+use crate::target::WASM;
+
+const CLIENT_LIMIT: Duration = Duration::from_secs(300);
+
+const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+
+pub(crate) fn run() -> Result<()> {
+    for (program, flag, needs) in [
+        ("node", "--version", "Node.js 20"),
+        (NPM, "--version", "npm"),
+        (PYTHON, "--version", "Python 3.10"),
+        ("go", "version", "Go 1.22"),
+    ] {
+        command(program)
+            .arg(flag)
+            .read()
+            .with_context(|| format!("interop needs {needs} or later on the PATH"))?;
+    }
+    let work = target_dir().join("interop");
+    fs::create_dir_all(work.join("guests"))?;
+    crate::tools()?;
+    let runner = crate::build_runner(false)?;
+    build_go_guest(&work)?;
+    let clients = [rust(&work)?, typescript(&work)?, python(&work)?];
+
+    let mut options: Vec<OsString> = vec![root().join("tools").into(), work.join("guests").into()];
+    options.extend(["--log-level=warn".into(), "--artifact-quota=200MB".into()]);
+    options.extend([
+        "--cache-dir".into(),
+        work.join("cache").into(),
+        "--artifact-dir".into(),
+        work.join("artifacts").into(),
+    ]);
+    // Compiled beforehand: a debug build would outlast the clients' patience.
+    command(&runner).arg("list").args(&options).read()?;
+    for mut client in clients {
+        client.arg(&runner).arg("serve").args(&options).run_within(CLIENT_LIMIT)?;
+    }
+    go_keeps_reading(Client::connect(command(&runner).arg("serve").args(&options))?)
+}
+
+/// While one handler sleeps, the guest must still hear a cancel and take the next call.
+fn go_keeps_reading(mut client: Client) -> Result<()> {
+    let params = json!({ "name": "go__sleep", "arguments": { "ms": 3_600_000 }, "_meta": { "progressToken": 1 } });
+    let id = client.send("tools/call", params)?;
+    ensure!(client.message()?["method"] == "notifications/progress");
+    client.write(&json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } }))?;
+    ensure!(
+        client.call("go__sleeping", json!({}))?[0]["text"] == "somebody",
+        "the Go guest was restarted"
+    );
+    println!("ok: Go guest, reading while a handler sleeps");
+    Ok(())
+}
+
+fn build_go_guest(work: &Path) -> Result<()> {
+    let go = |arguments: &[&str]| {
+        let mut go = command("go");
+        go.current_dir(source("go"))
+            .envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")])
+            .args(arguments);
+        go
+    };
+    go(&["vet"]).run()?;
+    go(&["build", "-buildvcs=false", "-o"]).arg(work.join("guests/go.wasm")).run()
+}
+
+/// Builds the guest too. Like the two below, it checks its source and returns the client.
+fn rust(work: &Path) -> Result<Command> {
+    let out = work.join("rust");
+    let cargo = |arguments: &[&str]| {
+        cargo(arguments).current_dir(source("rust")).env("CARGO_TARGET_DIR", &out).run()
+    };
+    cargo(&["fmt", "--check"])?;
+    cargo(&["clippy", "--all-targets", "--", "-D", "warnings"])?;
+    cargo(&["build", "--bin", "client"])?;
+    cargo(&["build", "--bin", "guest", "--target", WASM])?;
+    fs::copy(out.join(WASM).join("debug/guest.wasm"), work.join("guests/rmcp.wasm"))?;
+    Ok(command(out.join("debug/client")))
+}
+
+fn typescript(work: &Path) -> Result<Command> {
+    let dir = work.join("typescript");
+    fs::create_dir_all(&dir)?;
+    for file in ["package.json", "tsconfig.json", "client.ts"] {
+        fs::copy(source("typescript").join(file), dir.join(file))?;
+    }
+    let npm = |arguments: &[&str]| command(NPM).current_dir(&dir).args(arguments).run();
+    npm(&["install", "--no-audit", "--no-fund", "--loglevel=error"])?;
+    npm(&["exec", "--", "oxlint", "--deny-warnings", &source("typescript").to_string_lossy()])?;
+    npm(&["exec", "--", "tsc"])?;
+    let mut client = command("node");
+    client.arg(dir.join("client.js"));
+    Ok(client)
+}
+
+fn python(work: &Path) -> Result<Command> {
+    let (environment, script) = (work.join("python"), source("python").join("client.py"));
+    command(PYTHON).args(["-m", "venv"]).arg(&environment).run()?;
+    let python = |arguments: &[&str], file: &Path| {
+        let mut python =
+            command(environment.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" }));
+        python.current_dir(&environment).args(arguments).arg(file);
+        python
+    };
+    python(
+        &["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r"],
+        &source("python").join("requirements.txt"),
+    )
+    .run()?;
+    python(&["-m", "ruff", "check", "--no-cache"], &script).run()?;
+    python(&["-m", "mypy", "--strict"], &script).run()?;
+    Ok(python(&[], &script))
+}
+
+fn source(language: &str) -> PathBuf {
+    root().join("interop").join(language)
+}

@@ -1,0 +1,107 @@
+//! `cargo xtask`: builds, tests and demonstrates the project.
+
+mod client;
+mod demo;
+mod interop;
+mod shell;
+mod target;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use crate::shell::{Run, cargo, root, target_dir};
+
+const USAGE: &str = "\
+usage: cargo xtask COMMAND
+
+  demo      build everything, make a slide deck, and print the lines for a client
+  tools     build the sample tools into tools/*.wasm
+  test      run every test that needs only Rust; further arguments go to `cargo test`
+  lint      run rustfmt, clippy and rustdoc
+  interop   run the official SDKs against the runner; needs Node.js, Python and Go";
+
+const TOOLS: [&str; 2] = ["echo", "slides"];
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["demo"] => demo::run(),
+        ["tools"] => tools(),
+        ["test", ref rest @ ..] => test(rest),
+        ["lint"] => lint(),
+        ["interop"] => interop::run(),
+        _ => bail!("{USAGE}"),
+    }
+}
+
+/// Builds guests, and returns the folder that they are in.
+///
+/// They are built one by one, or each would get the SDK features of all.
+fn build_guests(packages: &[&str]) -> Result<PathBuf> {
+    target::ensure()?;
+    for package in packages {
+        cargo(&[
+            "build",
+            "--profile",
+            "guest",
+            "--target",
+            target::WASM,
+            "--bins",
+            "--package",
+            package,
+        ])
+        .run()?;
+    }
+    Ok(target_dir().join(target::WASM).join("guest"))
+}
+
+fn tools() -> Result<()> {
+    let (built, tools) = (build_guests(&TOOLS)?, root().join("tools"));
+    fs::create_dir_all(&tools)?;
+    for file in TOOLS.map(|tool| format!("{tool}.wasm")) {
+        fs::copy(built.join(&file), tools.join(&file))
+            .with_context(|| format!("copying {file}"))?;
+    }
+    Ok(())
+}
+
+/// Builds the binary, and returns its path.
+fn build_runner(release: bool) -> Result<PathBuf> {
+    // With the tests' selection of packages, the dependencies that they built are reused.
+    let (selection, folder): (&[&str], _) = if release {
+        (&["--release"], "release")
+    } else {
+        (&["--workspace", "--test", "integration"], "debug")
+    };
+    cargo(&["build", "--bin", "runner"]).args(selection).run()?;
+    Ok(target_dir().join(folder).join(format!("runner{}", std::env::consts::EXE_SUFFIX)))
+}
+
+fn test(arguments: &[&str]) -> Result<()> {
+    target::ensure()?;
+    cargo(&["test", "--workspace"]).args(arguments).run()
+}
+
+fn lint() -> Result<()> {
+    target::ensure()?;
+    let clippy = |arguments: &[&str]| {
+        cargo(&["clippy", "--all-targets"]).args(arguments).args(["--", "-D", "warnings"]).run()
+    };
+    cargo(&["fmt", "--all", "--check"]).run()?;
+    clippy(&["--workspace"])?;
+    clippy(&[
+        "--workspace",
+        "--exclude",
+        "wasi-mcp-runner",
+        "--exclude",
+        "xtask",
+        "--target",
+        target::WASM,
+    ])?;
+    clippy(&["--package", "echo", "--target", target::WASM])?;
+    cargo(&["doc", "--workspace", "--no-deps", "--document-private-items"])
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()
+}

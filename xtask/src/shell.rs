@@ -1,0 +1,83 @@
+//! Running other programs.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// Failing to start and exiting with an error are both errors that name the command.
+pub(crate) trait Run {
+    fn run(&mut self) -> Result<()>;
+    /// Kills it if it is still running after `limit`.
+    fn run_within(&mut self, limit: Duration) -> Result<()>;
+    /// Its stdout, trimmed.
+    fn read(&mut self) -> Result<String>;
+}
+
+pub(crate) fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+pub(crate) fn target_dir() -> PathBuf {
+    root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// A command that runs at the root of the workspace.
+pub(crate) fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(root());
+    // Build scripts watch some of what `cargo run` sets, and would run again for the difference.
+    for (name, _) in env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        command.env_remove(name);
+    }
+    command
+}
+
+pub(crate) fn cargo(arguments: &[&str]) -> Command {
+    let mut cargo = command(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.args(arguments);
+    cargo
+}
+
+impl Run for Command {
+    fn run(&mut self) -> Result<()> {
+        let status = self.status().with_context(|| format!("cannot start {}", shown(self)))?;
+        ensure!(status.success(), "{} failed: {status}", shown(self));
+        Ok(())
+    }
+
+    fn run_within(&mut self, limit: Duration) -> Result<()> {
+        let (mut child, began) = (
+            self.spawn().with_context(|| format!("cannot start {}", shown(self)))?,
+            Instant::now(),
+        );
+        while began.elapsed() < limit {
+            if let Some(status) = child.try_wait()? {
+                ensure!(status.success(), "{} failed: {status}", shown(self));
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        child.kill()?;
+        child.wait()?;
+        bail!("{} did not finish in {} s", shown(self), limit.as_secs())
+    }
+
+    fn read(&mut self) -> Result<String> {
+        let output = self
+            .stderr(Stdio::inherit())
+            .output()
+            .with_context(|| format!("cannot start {}", shown(self)))?;
+        ensure!(output.status.success(), "{} failed: {}", shown(self), output.status);
+        Ok(String::from_utf8(output.stdout)?.trim().into())
+    }
+}
+
+fn shown(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    format!("`{}`", words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" "))
+}
