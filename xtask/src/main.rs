@@ -1,5 +1,6 @@
 //! `cargo xtask`: builds, tests and demonstrates the project.
 
+mod bench;
 mod client;
 mod demo;
 mod interop;
@@ -8,6 +9,7 @@ mod target;
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
@@ -20,19 +22,29 @@ usage: cargo xtask COMMAND
   tools     build the sample tools into tools/*.wasm
   test      run every test that needs only Rust; further arguments go to `cargo test`
   lint      run rustfmt, clippy and rustdoc
-  interop   run the official SDKs against the runner; needs Node.js, Python and Go";
+  interop   run the official SDKs against the runner; needs Node.js, Python and Go
+  bench     time small calls and large results";
 
 const TOOLS: [&str; 2] = ["echo", "slides"];
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+    let Err(error) = run(&arguments.iter().map(String::as_str).collect::<Vec<_>>()) else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(arguments: &[&str]) -> Result<()> {
+    match *arguments {
         ["demo"] => demo::run(),
         ["tools"] => tools(),
         ["test", ref rest @ ..] => test(rest),
         ["lint"] => lint(),
         ["interop"] => interop::run(),
-        _ => bail!("{USAGE}"),
+        ["bench"] => bench::run(),
+        _ => bail!("expected a command\n\n{USAGE}"),
     }
 }
 
