@@ -2,6 +2,8 @@
 //!
 //! A guest is an ordinary stdio MCP server compiled to WASI. Its three streams are our own bounded
 //! pipes, so the runner drains, truncates and applies backpressure itself, alike on every platform.
+//!
+//! [`lab`] runs a guest deterministically, for tests; [`cli`] is the `runner` command.
 
 // Each module imports only from those above it.
 mod text;
@@ -27,7 +29,10 @@ mod supervisor;
 
 mod gateway;
 
+pub mod lab;
 mod transport;
+
+mod check;
 
 mod config;
 

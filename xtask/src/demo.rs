@@ -1,7 +1,8 @@
-//! `cargo xtask demo`: from a fresh checkout to a picture, and the lines for a client.
+//! `cargo xtask demo`: from a fresh checkout to a picture, a deadlock, and the lines for a client.
 
 use std::fs;
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -29,6 +30,7 @@ pub(crate) fn run() -> Result<()> {
     let out = target_dir().join("demo");
     fs::create_dir_all(&out)?;
     make_deck(&runner, &out)?;
+    replay_incident(&runner, &out)?;
 
     let tools = root().join("tools").join("*.wasm");
     let entry =
@@ -72,5 +74,44 @@ fn make_deck(runner: &Path, out: &Path) -> Result<()> {
         )?;
         println!("  saved {}", out.join(name).display());
     }
+    Ok(())
+}
+
+fn replay_incident(runner: &Path, out: &Path) -> Result<()> {
+    let guest = crate::build_guests(&["test-guests"])?.join("loud_slides.wasm");
+    let check = |arguments: &[&str]| {
+        let mut check = command(runner);
+        check
+            .arg("check")
+            .arg(&guest)
+            .args(["--call=preview_slide", "--pipe=macos", "--json"])
+            .args(arguments);
+        // It exits with 1, since it finds what it should.
+        let output = check.current_dir(out).output()?;
+        serde_json::from_slice::<Value>(&output.stdout)
+            .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())
+    };
+    // This compiles the guest too, so the times below are those of the runs.
+    check(&["--reader=scanner", "--reader=drains", "--report=incident.html"])?;
+
+    println!("\nA slide server logs its whole reply as one line, into a 16 KiB pipe.");
+    for (reader, host) in [
+        ("scanner", "A host whose reader quits on a 64 KiB line"),
+        ("drains", "The runner's drain"),
+    ] {
+        let began = Instant::now();
+        let run = check(&["--reader", reader])?["runs"][0].take();
+        println!(
+            "  {host}: {} in {:.2} s",
+            run["outcome"].as_str().unwrap_or_default(),
+            began.elapsed().as_secs_f64()
+        );
+        run["cause"]
+            .as_str()
+            .iter()
+            .flat_map(|chain| chain.split("; "))
+            .for_each(|wait| println!("    {wait}"));
+    }
+    println!("  saved {}", out.join("incident.html").display());
     Ok(())
 }

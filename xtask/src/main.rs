@@ -18,7 +18,7 @@ use crate::shell::{Run, cargo, root, target_dir};
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
-  demo      build everything, make a slide deck, and print the lines for a client
+  demo      build everything, make a slide deck, replay a deadlock, and print the lines for a client
   tools     build the sample tools into tools/*.wasm
   test      run every test that needs only Rust; further arguments go to `cargo test`
   lint      run rustfmt, clippy and rustdoc

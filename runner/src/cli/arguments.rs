@@ -44,9 +44,12 @@ pub(super) fn types(schema: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// Checks the text and keeps its spelling, since parsing could round its numbers.
-fn object(text: &str) -> Result<Json, String> {
+pub(super) fn object(text: &str) -> Result<Json, String> {
     serde_json::from_str::<serde::de::IgnoredAny>(text)
         .map_err(|error| format!("the arguments are not valid JSON: {error}"))?;
+    if !text.trim_start().starts_with('{') {
+        return Err("the arguments must be a JSON object".into());
+    }
     let (mut validator, mut out) = (Validator::default(), Vec::new());
     match validator.push(text.replace('\n', " ").as_bytes(), &mut out) {
         Ok(()) => Ok(Json::Memory(out.into())),

@@ -42,16 +42,7 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) async fn run(&self) -> Result<u8> {
-        let guests = config::find_guests(std::slice::from_ref(&self.guest))?;
-        if guests.len() > 1 {
-            return Err(format!(
-                "{} is {} guests; name one file",
-                self.guest.display(),
-                guests.len()
-            )
-            .into());
-        }
-        let gateway = self.options.start(guests, true, false)?;
+        let gateway = self.options.start(vec![config::find_guest(&self.guest)?], true, false)?;
         status::until_listed(&gateway).await;
         let failed = match &gateway.catalogue().borrow().guests()[0].status {
             Status::Failed(failure) => Some(failure.report()),
@@ -76,14 +67,8 @@ impl Call {
         tools.retain(|tool| tool.guest.is_some());
         let named = |name: fn(&Tool) -> &str| tools.iter().find(|tool| name(tool) == self.tool);
         named(|tool| &tool.definition.name).or(named(|tool| &tool.name)).cloned().ok_or_else(|| {
-            let names: Vec<_> = tools.iter().map(|tool| tool.definition.name.as_str()).collect();
-            format!(
-                "{} has no tool `{}`; it has: {}",
-                self.guest.display(),
-                self.tool,
-                names.join(", ")
-            )
-            .into()
+            let names: Vec<_> = tools.iter().map(|tool| tool.definition.name.clone()).collect();
+            super::no_such_tool(&self.guest, &self.tool, &names)
         })
     }
 

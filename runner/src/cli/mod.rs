@@ -3,15 +3,16 @@
 mod arguments;
 mod artifacts;
 mod call;
+mod check;
 mod list;
 mod status;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 use crate::config::{self, Options};
@@ -49,6 +50,11 @@ enum Command {
         after_help = "Examples:\n  runner call tools/echo.wasm echo text=hello\n  runner call tools/echo.wasm blob '{\"bytes\": 100}'"
     )]
     Call(call::Call),
+    /// Find out whether a server will hang somebody's app
+    #[command(
+        after_help = "Example:\n  runner check tools/echo.wasm --call echo --args '{\"text\": \"hi\"}' --report check.html"
+    )]
+    Check(check::Check),
     /// List or prune the stored results that were too large to send
     #[command(after_help = "Examples:\n  runner artifacts\n  runner artifacts prune --all")]
     Artifacts(artifacts::Artifacts),
@@ -72,10 +78,13 @@ struct Guests {
 ///
 /// Threads that cannot be interrupted may still be running when it returns, so exit promptly.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = match cli.command {
         Command::Serve(guests) => run(guests.options.log(LevelFilter::INFO), serve(&guests)),
         Command::List(list) => run(list.guests.options.log(LevelFilter::WARN), list.run()),
         Command::Call(call) => run(call.options.log(LevelFilter::OFF), call.run()),
+        Command::Check(check) => check.run(matches.subcommand().map_or(&matches, |(_, own)| own)),
         Command::Artifacts(artifacts) => artifacts.run(),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
@@ -107,6 +116,10 @@ async fn serve(Guests { paths, no_prefix, options }: &Guests) -> Result<u8> {
     let platform::Stdio { input, output, restore: _restore } = platform::stdio()?;
     transport::serve(gateway, input, output, stop).await?;
     Ok(0)
+}
+
+fn no_such_tool(guest: &Path, tool: &str, tools: &[String]) -> Box<dyn std::error::Error> {
+    format!("{} has no tool `{tool}`; it has: {}", guest.display(), tools.join(", ")).into()
 }
 
 /// Says on stderr why the command failed.

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-pub(crate) use paths::{GuestFile, expand_home, find_guests};
+pub(crate) use paths::{GuestFile, expand_home, find_guest, find_guests};
 use tracing::level_filters::LevelFilter;
 
 use crate::artifact::{Limits, Store};
 use crate::gateway::{self, Gateway, MIN_LINE};
-use crate::sandbox::{self, Cache, Engine, Storage};
+use crate::sandbox::{self, Cache, Engine, Mode, Storage};
 use crate::supervisor::{Deadlines, Services, Spec};
 use crate::units::{MIB, Size, parse_duration};
 use crate::{log, pipe};
@@ -45,9 +45,8 @@ pub(crate) struct Options {
     #[arg(long, value_name = "PROFILE", default_value = "linux", value_parser = parse_pipe, help_heading = "Limits")]
     pipe: usize,
 
-    /// Where compiled code and tool lists are kept [default: the user's cache folder]
-    #[arg(long, value_name = "DIR", help_heading = "Storage")]
-    cache_dir: Option<PathBuf>,
+    #[command(flatten)]
+    cache_dir: CacheDir,
 
     #[command(flatten)]
     artifact_dir: ArtifactDir,
@@ -71,6 +70,14 @@ pub(crate) struct Options {
     /// off, error, warn or info; guests' own lines are info [default: info for serve or with --log-dir, else off]
     #[arg(long, value_name = "LEVEL", help_heading = "Logging")]
     log_level: Option<LevelFilter>,
+}
+
+/// Where the cache is.
+#[derive(Args)]
+pub(crate) struct CacheDir {
+    /// Where compiled code and tool lists are kept [default: the user's cache folder]
+    #[arg(long, value_name = "DIR", help_heading = "Storage")]
+    cache_dir: Option<PathBuf>,
 }
 
 /// Where artifacts are.
@@ -117,7 +124,10 @@ impl Options {
             .map(|guest| self.spec(guest, Storage::Store(artifacts.clone())))
             .collect();
         let store = artifacts.clone();
-        let services = Services::new(Engine::new(self.cache())?, Arc::new(move || store.scratch()));
+        let services = Services::new(
+            Engine::new(Mode::Serve, self.cache_dir.open())?,
+            Arc::new(move || store.scratch()),
+        );
         let patience = self.timeout.min(self.max_time);
         let settings = gateway::Settings {
             prefixed,
@@ -137,14 +147,17 @@ impl Options {
                 pipes: [self.pipe; 3],
                 memory: self.memory.as_usize(),
                 storage,
+                simulated: None,
             },
             deadlines: Deadlines { timeout: self.timeout, max_time: self.max_time },
             max_message: self.max_message.0,
         }
     }
+}
 
+impl CacheDir {
     /// Without a cache everything still works, only slower.
-    fn cache(&self) -> Option<Cache> {
+    pub(crate) fn open(&self) -> Option<Cache> {
         let dir = self
             .cache_dir
             .as_deref()
@@ -172,7 +185,7 @@ fn parse_inline(text: &str) -> Result<u64, String> {
     size.map(|size| size.0).ok_or(format!("expected off, or a size of at least {}", Size(MIN_LINE)))
 }
 
-fn parse_pipe(text: &str) -> Result<usize, String> {
+pub(crate) fn parse_pipe(text: &str) -> Result<usize, String> {
     const MAX: Size = Size(16 * MIB as u64);
     if let Some(&(_, capacity)) = pipe::PROFILES.iter().find(|(name, _)| *name == text) {
         return Ok(capacity);

@@ -17,6 +17,8 @@ pub(crate) struct GuestFile {
 pub(crate) enum Error {
     #[error("no guest matches {0}")]
     NoMatch(String),
+    #[error("{} is several guests; name one file", .0.display())]
+    Several(PathBuf),
     #[error("cannot look for guests in {}: {source}", .path.display())]
     Unreadable { path: PathBuf, source: io::Error },
     #[error("{} and {} would both be called `{prefix}`; rename one", .first.display(), .second.display())]
@@ -49,6 +51,13 @@ pub(crate) fn find_guests(arguments: &[PathBuf]) -> Result<Vec<GuestFile>, Error
         }
     }
     Ok(guests.into_values().collect())
+}
+
+/// Like [`find_guests`], for a command that takes one.
+pub(crate) fn find_guest(argument: &Path) -> Result<GuestFile, Error> {
+    let [guest] =
+        find_guests(&[argument.into()])?.try_into().map_err(|_| Error::Several(argument.into()))?;
+    Ok(guest)
 }
 
 /// Replaces a leading `~` with the user's home folder.

@@ -5,6 +5,8 @@
 //! bytes are *in the pipe*, any beyond are *held* as the write in progress, and the writer is not
 //! ready while anything is held. With capacity 0 every write is a rendezvous.
 
+#[cfg(all(test, target_os = "linux"))]
+mod against_linux;
 #[cfg(test)]
 mod tests;
 

@@ -19,6 +19,8 @@ const MAPS: [&str; 5] =
 pub(crate) struct Definition {
     pub name: String,
     pub fields: Object,
+    /// Whether a schema had to be respelled.
+    pub repaired: bool,
     /// The output schema describes something other than an object, which only modern clients take.
     pub modern_output: bool,
 }
@@ -30,14 +32,14 @@ impl Definition {
         let name = fields.get_as::<String>("name").filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| format!("tool {tool}: it has no name"))?;
         match repair_fields(&mut fields) {
-            Ok(modern_output) => Ok(Self { name, fields, modern_output }),
+            Ok((repaired, modern_output)) => Ok(Self { name, fields, repaired, modern_output }),
             Err(problem) => Err(format!("tool {}: {problem}", Json::of(&name))),
         }
     }
 }
 
-/// Returns [`Definition::modern_output`].
-fn repair_fields(fields: &mut Object) -> Result<bool, String> {
+/// Returns [`Definition::repaired`] and [`Definition::modern_output`].
+fn repair_fields(fields: &mut Object) -> Result<(bool, bool), String> {
     for (key, is_valid) in [
         ("title", Json::is_string as fn(&Json) -> bool),
         ("description", Json::is_string),
@@ -53,7 +55,7 @@ fn repair_fields(fields: &mut Object) -> Result<bool, String> {
             _ => {}
         }
     }
-    let mut modern_output = false;
+    let (mut repaired, mut modern_output) = (false, false);
     for key in ["inputSchema", "outputSchema"] {
         let original: Value = match fields.get(key) {
             Some(schema) => schema.parse().ok_or(format!("its {key} is too large or too deep"))?,
@@ -72,9 +74,10 @@ fn repair_fields(fields: &mut Object) -> Result<bool, String> {
         }
         if schema != original {
             fields.set(key, Json::of(&schema));
+            repaired = true;
         }
     }
-    Ok(modern_output)
+    Ok((repaired, modern_output))
 }
 
 /// Arguments are always an object, so saying so changes nothing unless the schema forbids it.

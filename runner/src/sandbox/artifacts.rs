@@ -1,6 +1,7 @@
 //! The host's side of `runner:host/artifacts`.
 
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker, Resource};
@@ -8,7 +9,7 @@ use wasmtime_wasi::WasiView;
 
 use self::bindings::runner::host::artifacts::{self, Link};
 use super::host::Host;
-use crate::artifact::{About, Artifact, Store, Upload};
+use crate::artifact::{About, Artifact, ArtifactId, Store, Upload};
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -26,6 +27,8 @@ const MAX_WRITERS: usize = 4;
 #[derive(Clone)]
 pub(crate) enum Storage {
     Store(Arc<Store>),
+    /// Nowhere, at once, and with the same link every time.
+    Discard,
 }
 
 /// The resource behind a guest's `writer`.
@@ -34,6 +37,7 @@ pub struct Writer(State);
 
 enum State {
     Uploading(Upload),
+    Discarding(Artifact),
     Failed(String),
 }
 
@@ -55,6 +59,12 @@ impl artifacts::HostWriter for Host {
         let about = About::new(&name, &media_type, false);
         let state = match &self.storage {
             Storage::Store(store) => State::Uploading(Upload::new(store.clone(), about)),
+            Storage::Discard => State::Discarding(Artifact {
+                id: ArtifactId::new(UNIX_EPOCH, 0),
+                about,
+                size: 0,
+                path: "discarded".into(),
+            }),
         };
         self.open_writers += 1;
         Ok(Ok(self.ctx().table.push(Writer(state))?))
@@ -68,6 +78,10 @@ impl artifacts::HostWriter for Host {
         let Writer(state) = self.ctx().table.get_mut(&writer)?;
         let accepted = match state {
             State::Uploading(upload) => upload.write(bytes).await,
+            State::Discarding(artifact) => {
+                artifact.size += bytes.len() as u64;
+                true
+            }
             State::Failed(_) => false,
         };
         if accepted {
@@ -106,6 +120,7 @@ impl State {
             Self::Uploading(upload) => {
                 upload.finish().await.map_err(|error| format!("cannot store the artifact: {error}"))
             }
+            Self::Discarding(artifact) => Ok(artifact),
             Self::Failed(reason) => Err(reason),
         }
     }

@@ -15,6 +15,8 @@ use super::{LoadError, Source, preview1};
 use crate::units::MIB;
 use crate::{platform, text};
 
+const PULLEY: &str = if cfg!(target_pointer_width = "64") { "pulley64" } else { "pulley32" };
+
 /// The compiler, its cache and the imports, shared by all guests.
 pub(crate) struct Engine {
     engine: wasmtime::Engine,
@@ -22,6 +24,15 @@ pub(crate) struct Engine {
     cache: Option<Cache>,
     components: OnceLock<component::Linker<Host>>,
     modules: OnceLock<Linker<Host>>,
+}
+
+/// What guests are compiled for.
+#[derive(Clone, Copy)]
+pub(crate) enum Mode {
+    /// To be interrupted by the wall clock.
+    Serve,
+    /// To count fuel, and to compute the same bits everywhere.
+    Simulate { interpreted: bool },
 }
 
 /// A compiled and linked guest, from which any number of processes can be started.
@@ -46,11 +57,24 @@ enum Compiled {
 }
 
 impl Engine {
-    pub(crate) fn new(cache: Option<Cache>) -> io::Result<Self> {
+    pub(crate) fn new(mode: Mode, cache: Option<Cache>) -> io::Result<Self> {
         let mut config = Config::new();
-        config.max_wasm_stack(MIB).wasm_backtrace_max_frames(None).epoch_interruption(true);
+        config.max_wasm_stack(MIB).wasm_backtrace_max_frames(None);
+        match mode {
+            Mode::Serve => config.epoch_interruption(true),
+            Mode::Simulate { .. } => config
+                .consume_fuel(true)
+                .cranelift_nan_canonicalization(true)
+                .relaxed_simd_deterministic(true),
+        };
+        if let Mode::Simulate { interpreted: true } = mode {
+            config.target(PULLEY).map_err(io::Error::other)?;
+        }
         let engine = wasmtime::Engine::new(&config).map_err(io::Error::other)?;
-        let ticker = Some(Arc::new(Ticker::spawn(engine.clone())?));
+        let ticker = matches!(mode, Mode::Serve)
+            .then(|| Ticker::spawn(engine.clone()))
+            .transpose()?
+            .map(Arc::new);
         Ok(Self { engine, ticker, cache, components: OnceLock::new(), modules: OnceLock::new() })
     }
 

@@ -43,6 +43,7 @@ impl Host {
         builder.arg(&settings.name).stdin(stdin.clone()).stdout(stdout).stderr(stderr);
         builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         builder.max_random_size(MAX_RANDOM_BYTES);
+        settings.simulated.inspect(|simulated| simulated.configure(&mut builder));
         let mut wasi = builder.build_p1();
         wasi.ctx().table.set_max_capacity(MAX_HANDLES);
 

@@ -8,6 +8,7 @@ mod host;
 mod memory;
 mod preview1;
 mod process;
+mod simulated;
 mod source;
 mod stdio;
 mod ticker;
@@ -15,8 +16,9 @@ mod ticker;
 pub(crate) use activity::Doing;
 pub(crate) use artifacts::Storage;
 pub(crate) use cache::{Cache, Entry};
-pub(crate) use engine::{Engine, Program};
+pub(crate) use engine::{Engine, Mode, Program};
 pub(crate) use process::{Exit, Process};
+pub(crate) use simulated::{FUEL_PER_SLICE, Simulated};
 pub(crate) use source::{LoadError, Source};
 
 /// What one instance of a guest is given. It has no files, environment or network.
@@ -29,4 +31,5 @@ pub(crate) struct Settings {
     /// The most that its memories and tables may take together.
     pub memory: usize,
     pub storage: Storage,
+    pub simulated: Option<Simulated>,
 }

@@ -46,6 +46,7 @@ pub(crate) enum Exit {
     Status(i32),
     Trap(String),
     MemoryLimit(usize),
+    OutOfFuel,
 }
 
 enum Place {
@@ -79,8 +80,12 @@ impl Process {
             writer(&errors, Stream::Stderr),
         );
         let mut store = Host::store(&program.engine, settings, stdio);
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|store| Ok(on_tick(&store.data().activity)));
+        if let Some(simulated) = settings.simulated {
+            simulated.add_fuel(&mut store);
+        } else {
+            store.set_epoch_deadline(1);
+            store.epoch_deadline_callback(|store| Ok(on_tick(&store.data().activity)));
+        }
 
         let code = program.code.clone();
         let future = Box::pin(async move {
@@ -224,6 +229,8 @@ impl From<&wasmtime::Error> for Exit {
             Self::Status(*status)
         } else if let Some(OverBudget(limit)) = error.downcast_ref() {
             Self::MemoryLimit(*limit)
+        } else if let Some(Trap::OutOfFuel) = error.downcast_ref() {
+            Self::OutOfFuel
         } else if let Some(trap) = error.downcast_ref::<Trap>() {
             Self::Trap(trap.to_string().trim_start_matches("wasm trap: ").into())
         } else {
@@ -237,6 +244,7 @@ impl fmt::Display for Exit {
         match self {
             Self::Status(status) => write!(f, "exited with status {status}"),
             Self::Trap(cause) => write!(f, "trapped: {cause}"),
+            Self::OutOfFuel => f.write_str("used up its fuel"),
             Self::MemoryLimit(limit) => {
                 let limit = Size(*limit as u64);
                 write!(f, "stopped at its {limit} memory limit; raise it with --memory")

@@ -278,7 +278,7 @@ impl Driver {
             &spec.sandbox.name,
             process,
             spec.max_message,
-            services.scratch.clone(),
+            Some(services.scratch.clone()),
         ));
         self.supervisor.handle_started(Instant::now());
     }

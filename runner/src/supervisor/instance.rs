@@ -9,12 +9,13 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::Cause;
+use super::guest_log::{Log, Transcript};
 use crate::blocking;
 use crate::json::{Json, Scratch};
 use crate::pipe::Closed;
-use crate::protocol::{Id, Incoming, Message, Problem};
+use crate::protocol::{Id, Incoming, Message};
 use crate::sandbox::{Exit, Process};
-use crate::stream::{Drain, Fault, Framer, LogLine, OVERFULL, Tail};
+use crate::stream::{Drain, Framer, LogLine, Tail};
 use crate::units::{KIB, MIB, Size};
 
 /// How much of each stream is handled in one turn, before other guests get theirs.
@@ -32,6 +33,7 @@ pub(crate) struct Instance {
     /// Pieces of messages that have yet to be written, and their total length.
     unsent: VecDeque<Bytes>,
     unsent_bytes: u64,
+    may_spill: bool,
     /// `None` while it is on a blocking thread, as `framing`.
     framer: Option<Framer>,
     framing: Option<BoxFuture<'static, (Framer, Bytes, Option<Incoming>)>>,
@@ -64,29 +66,44 @@ pub(crate) enum Event {
     Ended(Cause),
 }
 
-/// Where the guest's lines go.
-struct Log {
-    guest: String,
-    call: Option<Id>,
-    tail: Tail,
-}
-
 impl Instance {
-    pub(crate) fn new(guest: &str, process: Process, max_message: u64, scratch: Scratch) -> Self {
+    /// With no `scratch`, messages stay in memory and no other thread is used.
+    pub(crate) fn new(
+        guest: &str,
+        process: Process,
+        max_message: u64,
+        scratch: Option<Scratch>,
+    ) -> Self {
         Self {
             process,
+            may_spill: scratch.is_some(),
             unsent: VecDeque::new(),
             unsent_bytes: 0,
-            framer: Some(Framer::new(max_message, Some(scratch))),
+            framer: Some(Framer::new(max_message, scratch)),
             framing: None,
             unframed: Bytes::new(),
             stdout_ended: false,
             drain: Drain::default(),
-            log: Log { guest: guest.into(), call: None, tail: Tail::default() },
+            log: Log { guest: guest.into(), call: None, tail: Tail::default(), transcript: None },
             exit: None,
             reported_reading: false,
             reported_idle: false,
         }
+    }
+
+    /// Keeps the log, for [`Instance::into_transcript`].
+    pub(crate) fn with_transcript(mut self) -> Self {
+        self.log.transcript = Some(Transcript::default());
+        self
+    }
+
+    pub(crate) fn into_transcript(mut self) -> Transcript {
+        self.drain.flush(|line| self.log.write("stderr", &line));
+        self.log.transcript.unwrap_or_default()
+    }
+
+    pub(crate) fn exit(&self) -> Option<&Exit> {
+        self.exit.as_ref()
     }
 
     /// Queues a message that is in memory.
@@ -116,7 +133,8 @@ impl Instance {
         }
         // The log goes first, so that what was logged before a reply is tagged with its call.
         moved |= self.pump_stderr(cx);
-        if self.wants_stdout()
+        if self.is_framed()
+            && !self.stdout_ended
             && let Poll::Ready(read) = self.process.stdout.poll_read(cx, MESSAGE_TURN)
         {
             self.take_stdout(read);
@@ -161,11 +179,6 @@ impl Instance {
 
     pub(crate) fn take_stderr(&mut self, bytes: &[u8]) {
         self.drain.push(bytes, |line| self.log.write("stderr", &line));
-    }
-
-    /// Whether everything given to [`Instance::take_stdout`] has been framed, and more may come.
-    pub(crate) fn wants_stdout(&self) -> bool {
-        self.is_framed() && !self.stdout_ended
     }
 
     pub(crate) fn take_stdout(&mut self, read: Result<Bytes, Closed>) {
@@ -228,13 +241,15 @@ impl Instance {
         true
     }
 
-    fn is_framed(&self) -> bool {
+    /// Whether everything given to [`Instance::take_stdout`] has been framed.
+    pub(crate) fn is_framed(&self) -> bool {
         self.framing.is_none() && self.unframed.is_empty()
     }
 
     /// Pending also when there is nothing to frame.
     fn poll_line(&mut self, cx: &mut Context<'_>) -> Poll<Option<Incoming>> {
-        if let Some(mut framer) = self.framer.take_if(|framer| framer.is_slow(self.unframed.len()))
+        if let Some(mut framer) =
+            self.framer.take_if(|framer| self.may_spill && framer.is_slow(self.unframed.len()))
         {
             let mut input = mem::take(&mut self.unframed);
             self.framing = Some(Box::pin(blocking::run(move || {
@@ -264,46 +279,5 @@ impl Instance {
                 "discarded {size} from log lines that were too long"
             );
         }
-    }
-}
-
-impl Log {
-    /// Lines that are not messages go to the log.
-    fn triage(&mut self, line: Incoming) -> Option<Event> {
-        let call = self.call.as_ref().map(tracing::field::display);
-        match line {
-            Incoming::Message { message, repaired } => {
-                if repaired {
-                    tracing::warn!(
-                        guest = self.guest,
-                        call,
-                        "sent text that is not valid Unicode; repaired with U+FFFD"
-                    );
-                }
-                return Some(Event::Message(message));
-            }
-            Incoming::Broken { problem, id, is_response: true } => {
-                let advice = match problem {
-                    Problem::Framing(Fault::TooLong { .. }) => "; raise it with --max-message",
-                    _ => "",
-                };
-                tracing::warn!(guest = self.guest, call, "sent a reply that {problem}");
-                return Some(Event::BadReply { id, problem: format!("{problem}{advice}") });
-            }
-            Incoming::Broken { problem, .. } => {
-                tracing::warn!(guest = self.guest, call, "discarded a message that {problem}");
-            }
-            Incoming::Other { json, .. } => {
-                self.write("stdout", &LogLine::new(&json.head(OVERFULL)))
-            }
-            Incoming::Noise { head, .. } => self.write("stdout", &LogLine::new(&head)),
-        }
-        None
-    }
-
-    fn write(&mut self, stream: &'static str, line: &LogLine<'_>) {
-        let call = self.call.as_ref().map(tracing::field::display);
-        tracing::info!(guest = self.guest, call, stream, message = &*line.text);
-        self.tail.push(&line.text);
     }
 }

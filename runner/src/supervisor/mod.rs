@@ -1,11 +1,12 @@
 //! One guest: its instance, its queue, its deadlines and its restarts.
 //!
-//! [`machine::Supervisor`] makes every decision and does no I/O. [`instance::Instance`] moves bytes to and from one
+//! [`Supervisor`] makes every decision and does no I/O. [`Instance`] moves bytes to and from one
 //! process, and the driver behind a [`Guest`] joins the two with a clock.
 
 mod call;
 mod driver;
 mod failure;
+mod guest_log;
 mod handshake;
 mod instance;
 mod loader;
@@ -18,6 +19,9 @@ use std::time::Duration;
 pub(crate) use call::{Call, CallEvent, Reply, Request, Submission};
 pub(crate) use driver::{Guest, Report, Services, Spec};
 pub(crate) use failure::{Cause, Failure};
+pub(crate) use guest_log::Transcript;
+pub(crate) use instance::{Event, Instance};
+pub(crate) use machine::{Action, Supervisor};
 
 /// How long a call may take, counted from its arrival.
 #[derive(Clone, Copy, Debug)]

@@ -5,8 +5,6 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::instance::Event;
-use super::machine::{Action, Supervisor};
 use super::*;
 use crate::json::Json;
 use crate::protocol::{Incoming, Params};

@@ -3,8 +3,11 @@
 mod artifacts;
 mod caching;
 mod calls;
+mod checking;
 mod commands;
+mod digests;
 mod eras;
+mod lab;
 mod large;
 mod lifecycle;
 mod listing;

@@ -1,7 +1,8 @@
 //! A legacy server with one tool for each way of misbehaving during a call.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
 use test_guests::*;
@@ -31,11 +32,14 @@ const TOOLS: &[&str] = &[
     "stream",
     "pings",
     "probe",
+    "poll",
+    "linger",
+    "observe",
 ];
 
 fn main() {
     let mut tools: Vec<_> = TOOLS.iter().map(|name| tool(name)).collect();
-    tools.push(json!({ "name": "typed", "inputSchema": {}, "outputSchema": { "type": "object" } }));
+    tools.push(json!({ "name": "typed", "inputSchema": tool("")["inputSchema"], "outputSchema": tool("")["inputSchema"] }));
     let mut calls = 0;
     loop {
         let request = read();
@@ -147,6 +151,26 @@ fn call(request: &Value, calls: u32) -> Option<Value> {
             if wasip2::io::poll::poll(&[&stdin.subscribe(), &timer]) == [0] {
                 return None;
             }
+        }
+        "poll" => loop {
+            std::thread::sleep(Duration::from_millis(1));
+        },
+        "linger" => {
+            reply(request, text("done"));
+            std::thread::sleep(Duration::from_secs(3600));
+        }
+        "observe" => {
+            let random = (
+                wasip2::random::random::get_random_u64(),
+                wasip2::random::insecure::get_insecure_random_u64(),
+                RandomState::new().hash_one(0),
+            );
+            let nan = (std::hint::black_box(0.0f64) / 0.0).to_bits();
+            return Some(text(format!(
+                "{:?} {:?} {random:?} {nan:x}",
+                SystemTime::now(),
+                Instant::now()
+            )));
         }
         "pings" => loop {
             emit("{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"ping\"}\n");

@@ -140,6 +140,11 @@ impl Supervisor {
         self.actions.push_back(Action::Fail(ticket, refusal, Effect::NotRun));
     }
 
+    /// The id that the guest knows the latest request by.
+    pub(crate) fn last_request(&self) -> u64 {
+        self.last_id
+    }
+
     pub(crate) fn set_congested(&mut self, congested: bool) {
         self.congested = congested;
     }

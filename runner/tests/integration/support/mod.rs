@@ -130,7 +130,10 @@ impl Setup {
 
     /// `command` is the runner, or something that starts it.
     pub(crate) fn command_in(&self, mut command: Command, arguments: &[&str]) -> Command {
-        command.args(arguments).arg("--artifact-dir").arg(self.path("artifacts"));
+        command.args(arguments);
+        if arguments[0] != "check" {
+            command.arg("--artifact-dir").arg(self.path("artifacts"));
+        }
         if arguments[0] != "artifacts" {
             command.args(&self.flags).arg("--cache-dir").arg(self.path("cache"));
         }

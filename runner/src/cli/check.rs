@@ -1,0 +1,160 @@
+//! `runner check`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use clap::{ArgMatches, Args, ValueEnum};
+
+use super::status::StatusLine;
+use super::{FAILED, Result, arguments};
+use crate::check::html::Page;
+use crate::check::text::Text;
+use crate::check::{Host, Plan, Report};
+use crate::config::{self, CacheDir};
+use crate::json::{Json, Object};
+use crate::lab::{Loader, Outcome, Scenario};
+use crate::pipe::PROFILES;
+use crate::units::Size;
+
+#[derive(Args)]
+pub(super) struct Check {
+    /// The guest's .wasm file
+    guest: PathBuf,
+
+    /// Call this tool too. Repeat it for several calls, which are made in order
+    #[arg(long, value_name = "TOOL")]
+    call: Vec<String>,
+
+    /// The arguments of the --call before it, as a JSON object
+    #[arg(long, value_name = "JSON")]
+    args: Vec<String>,
+
+    /// Try only this kind of host. May be repeated
+    #[arg(long)]
+    reader: Vec<Host>,
+
+    /// Try only this capacity: linux, macos, windows, sync or a size. May be repeated
+    #[arg(long, value_name = "PROFILE", value_parser = config::parse_pipe)]
+    pipe: Vec<usize>,
+
+    /// Print the report as JSON, the same on every run
+    #[arg(long)]
+    json: bool,
+
+    /// Also write the report as a page, with a timeline of each run
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+
+    /// Chooses chunk sizes, the order of steps and the guest's random numbers
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+
+    /// About how many instructions each run may take [default: 10000000000]
+    #[arg(long)]
+    fuel: Option<u64>,
+
+    /// Memory for the guest
+    #[arg(long, value_name = "SIZE", default_value = "256MiB")]
+    memory: Size,
+
+    #[command(flatten)]
+    cache: CacheDir,
+}
+
+impl Check {
+    /// `matches` are this subcommand's own, which know where each argument stood.
+    pub(super) fn run(&self, matches: &ArgMatches) -> Result<u8> {
+        let (file, calls) = (config::find_guest(&self.guest)?, self.calls(matches)?);
+        let mut line = io::stderr().is_terminal().then(StatusLine::new);
+        let mut status = |status: &str| line.iter_mut().for_each(|line| line.show(status));
+        status(&format!("compiling {}", file.name));
+        let guest = Loader::new().load_with(&file.path, self.cache.open())?;
+        let scenario = guest.scenario().seed(self.seed).memory(self.memory.as_usize());
+        let scenario = self.fuel.into_iter().fold(scenario, Scenario::fuel);
+        self.verify_tools(&scenario)?;
+
+        let scenario = calls
+            .into_iter()
+            .fold(scenario, |scenario, (tool, arguments)| scenario.call_with(tool, arguments));
+        let plan = Plan {
+            guest: file.name,
+            scenario,
+            calls: self.call.clone(),
+            hosts: self.hosts(),
+            pipes: self.pipes(),
+        };
+        let report = Report::new(plan, status);
+        drop(line);
+
+        match self.json {
+            true => writeln!(io::stdout(), "{:#}", report.to_json())?,
+            false => write!(io::stdout(), "{}", Text(&report))?,
+        }
+        if let Some(path) = self.report.as_deref().map(config::expand_home) {
+            let written = std::fs::write(&path, Page(&report).to_string());
+            written.map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        }
+        Ok(if report.has_findings() { FAILED } else { 0 })
+    }
+
+    /// Pairs each `--args` with the `--call` before it.
+    fn calls(&self, matches: &ArgMatches) -> Result<Vec<(&str, Json)>> {
+        let positions = |name| matches.indices_of(name).into_iter().flatten();
+        let mut given = vec![None; self.call.len()];
+        for (text, at) in self.args.iter().zip(positions("args")) {
+            let call = positions("call").take_while(|&call| call < at).count().checked_sub(1);
+            if call.is_none_or(|call| given[call].replace(arguments::object(text)).is_some()) {
+                return Err("each --args must follow its own --call".into());
+            }
+        }
+        let given = given.into_iter().map(|arguments| arguments.unwrap_or(Ok(Json::literal("{}"))));
+        self.call
+            .iter()
+            .zip(given)
+            .map(|(tool, arguments)| Ok((tool.as_str(), arguments?)))
+            .collect()
+    }
+
+    /// A misspelt tool would be refused at once under every host, and look like a clean result.
+    fn verify_tools(&self, listing: &Scenario) -> Result<()> {
+        let Some(run) = self
+            .call
+            .first()
+            .map(|_| listing.run())
+            .filter(|run| run.outcome() == Outcome::Completed)
+        else {
+            return Ok(());
+        };
+        let names: Vec<String> =
+            run.tools.iter().filter_map(|tool| Object::parse(tool).ok()?.get_as("name")).collect();
+        match self.call.iter().find(|tool| !names.contains(tool)) {
+            Some(tool) => Err(super::no_such_tool(&self.guest, tool, &names)),
+            None => Ok(()),
+        }
+    }
+
+    fn hosts(&self) -> Vec<Host> {
+        Host::value_variants()
+            .iter()
+            .copied()
+            .filter(|host| self.reader.is_empty() || self.reader.contains(host))
+            .collect()
+    }
+
+    fn pipes(&self) -> Vec<(String, usize)> {
+        let name = |capacity: usize| {
+            let profile = PROFILES.iter().find(|profile| profile.1 == capacity);
+            (
+                profile
+                    .map_or_else(|| Size(capacity as u64).to_string(), |profile| profile.0.into()),
+                capacity,
+            )
+        };
+        let all = PROFILES.map(|profile| profile.1);
+        (if self.pipe.is_empty() { &all[..] } else { &self.pipe })
+            .iter()
+            .copied()
+            .map(name)
+            .collect()
+    }
+}

@@ -1,0 +1,140 @@
+//! What to run, and under which conditions.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::simulation::Simulation;
+use super::{Guest, Reader, Run, profile};
+use crate::json::Json;
+use crate::units::MIB;
+
+/// A guest, its host's pipes and readers, and the calls that the host makes.
+///
+/// A run does the handshake and the listing, makes each call in turn, and then closes stdin. The
+/// supervisor's timeouts are off, or every deadlock would read as one.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Scenario {
+    pub(super) guest: Guest,
+    pub(super) capacities: [usize; 3],
+    /// Of stdout and of stderr.
+    pub(super) readers: [Reader; 2],
+    pub(super) calls: Vec<(String, Json)>,
+    pub(super) seed: u64,
+    pub(super) fuel: u64,
+    pub(super) time_limit: Duration,
+    pub(super) memory: usize,
+}
+
+impl Scenario {
+    pub(super) fn new(guest: Guest) -> Self {
+        Self {
+            guest,
+            capacities: [profile::LINUX; 3],
+            readers: [Reader::drains(), Reader::drains()],
+            calls: Vec::new(),
+            seed: 0,
+            fuel: 10_000_000_000,
+            time_limit: Duration::from_secs(86_400),
+            memory: 256 * MIB,
+        }
+    }
+
+    /// Gives all three pipes one capacity: any number of bytes, or one from [`profile`].
+    pub fn pipes(mut self, capacity: usize) -> Self {
+        self.capacities = [capacity; 3];
+        self
+    }
+
+    /// Sets the capacity of stdin, whose reader is the guest.
+    pub fn stdin(mut self, capacity: usize) -> Self {
+        self.capacities[0] = capacity;
+        self
+    }
+
+    /// Sets the capacity and the reader of stdout.
+    pub fn stdout(mut self, capacity: usize, reader: Reader) -> Self {
+        (self.capacities[1], self.readers[0]) = (capacity, reader);
+        self
+    }
+
+    /// Sets the capacity and the reader of stderr.
+    pub fn stderr(mut self, capacity: usize, reader: Reader) -> Self {
+        (self.capacities[2], self.readers[1]) = (capacity, reader);
+        self
+    }
+
+    /// Adds a call to a tool, by the guest's own name for it.
+    ///
+    /// # Panics
+    ///
+    /// If `arguments` cannot be written as JSON.
+    pub fn call(self, tool: &str, arguments: impl Serialize) -> Self {
+        self.call_with(
+            tool,
+            Json::of(&serde_json::to_value(arguments).expect("arguments must be JSON")),
+        )
+    }
+
+    pub(crate) fn call_with(mut self, tool: &str, arguments: Json) -> Self {
+        self.calls.push((tool.into(), arguments));
+        self
+    }
+
+    /// Chooses the chunk sizes, the order of steps and the guest's random numbers. 0 by default.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Limits the guest to about this many instructions. 10 billion by default.
+    pub fn fuel(self, fuel: u64) -> Self {
+        Self { fuel, ..self }
+    }
+
+    /// Limits the virtual time, to at most a year. One day by default.
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Self { time_limit: limit.min(Duration::from_secs(365 * 86_400)), ..self }
+    }
+
+    /// Limits the guest's memory, in bytes. 256 MiB by default.
+    pub fn memory(self, memory: usize) -> Self {
+        Self { memory, ..self }
+    }
+
+    /// Runs it. This blocks, and may be called from an async test too.
+    ///
+    /// # Panics
+    ///
+    /// If a custom reader panics, or the system has no thread to spare.
+    pub fn run(&self) -> Run {
+        let simulate = || {
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_time()
+                .start_paused(true)
+                .build();
+            // tokio's own time slices would show in the trace.
+            let simulation =
+                tokio::task::unconstrained(async { Simulation::new(self).run().await });
+            runtime.expect("a runtime with no I/O needs no resources").block_on(simulation)
+        };
+        // A thread of its own, since the caller's may already be running a runtime.
+        std::thread::scope(|scope| scope.spawn(simulate).join())
+            .unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    /// Runs it once with each seed, and gives each run to `check`.
+    ///
+    /// # Panics
+    ///
+    /// If `check` does, after printing the seed that replays the failure.
+    pub fn explore(&self, seeds: impl IntoIterator<Item = u64>, mut check: impl FnMut(&Run)) {
+        for seed in seeds {
+            let run = self.clone().seed(seed).run();
+            if catch_unwind(AssertUnwindSafe(|| check(&run))).is_err() {
+                panic!("replay this failure with .seed({seed}): {run}");
+            }
+        }
+    }
+}
