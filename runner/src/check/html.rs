@@ -32,7 +32,7 @@ impl Display for Page<'_> {
         table(f, report)?;
         writeln!(
             f,
-            "<h2>Timelines</h2><p class=muted>Each lane is one pipe, filled in blue. Its writer is suspended wherever the strip above it is amber.</p>"
+            "<h2>Timelines</h2><p class=muted>Each lane is one pipe, filled in blue, over the steps that moved bytes. Its writer is suspended wherever the strip above it is amber.</p>"
         )?;
         let mut trials: Vec<_> = report.trials.iter().enumerate().collect();
         trials.sort_by_key(|(_, trial)| {

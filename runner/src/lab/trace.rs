@@ -11,6 +11,8 @@ const MAX_SAMPLES: usize = 600;
 
 pub(super) struct Trace {
     hasher: Sha256,
+    levels: [Level; 3],
+    /// Only steps that move bytes count, or computing would crowd them out of the timeline.
     steps: u64,
     /// Each sample but the last covers `stride` steps.
     samples: Vec<Sample>,
@@ -27,7 +29,7 @@ pub(crate) struct Sample {
 
 impl Trace {
     pub(super) fn new() -> Self {
-        Self { hasher: Sha256::new(), steps: 0, samples: Vec::new(), stride: 1 }
+        Self { hasher: Sha256::new(), levels: Default::default(), steps: 0, samples: Vec::new(), stride: 1 }
     }
 
     /// Every number is hashed at one width and byte order, so digests agree across platforms.
@@ -39,6 +41,9 @@ impl Trace {
             self.hasher.update(number.to_le_bytes());
         }
         self.hasher.update(bytes);
+        if std::mem::replace(&mut self.levels, levels) == levels {
+            return;
+        }
 
         let sample = Sample {
             buffered: levels.map(|it| it.buffered),
