@@ -22,6 +22,7 @@ mod log;
 mod protocol;
 
 mod artifact;
+mod grants;
 
 mod sandbox;
 

@@ -5,11 +5,12 @@
 //! that share the folder never see half of one. They take turns only to make room.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
 
 use cap_std::fs::{Dir, OpenOptions};
 use cap_tempfile::TempFile;
@@ -29,6 +30,9 @@ const MAX_ARTIFACTS: usize = 10_000;
 
 /// Where files cannot be written nameless, a crash leaves one behind. At this age it is swept.
 const ABANDONED: Duration = Duration::from_secs(86_400);
+
+/// The lock is held for a moment, unless its holder has been suspended.
+const LOCK_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -181,7 +185,14 @@ fn private(file: TempFile<'_>) -> io::Result<TempFile<'_>> {
 fn lock(dir: &Dir) -> io::Result<File> {
     let file = dir.open_with(LOCK, OpenOptions::new().create(true).write(true))?.into_std();
     platform::make_private(&file)?;
-    file.lock()?;
+    let began = Instant::now();
+    while let Err(error) = file.try_lock() {
+        match error {
+            TryLockError::WouldBlock if began.elapsed() < LOCK_WAIT => thread::sleep(LOCK_WAIT / 1000),
+            TryLockError::WouldBlock => return Err(io::Error::other("another runner is holding its lock")),
+            TryLockError::Error(error) => return Err(error),
+        }
+    }
     Ok(file)
 }
 

@@ -45,15 +45,13 @@ pub(crate) struct Plan {
 impl Report {
     /// `progress` is told of each run before it begins.
     pub(crate) fn new(plan: Plan, mut progress: impl FnMut(&str)) -> Self {
-        let Plan { guest, scenario, calls, hosts, pipes } = plan;
+        let Plan { guest, mut scenario, calls, hosts, pipes } = plan;
         let mut attempt = |host: Host, pipe: &str, capacity| {
             progress(&format!("{}, {pipe} pipes", host.name()));
-            Trial {
-                host,
-                pipe: pipe.into(),
-                capacity,
-                run: host.apply(scenario.clone(), capacity).run(),
-            }
+            let run = host.apply(scenario.clone(), capacity).run();
+            // Only the first run is asked whether the guest exits.
+ scenario.hangs_up = false;
+            Trial { host, pipe: pipe.into(), capacity, run }
         };
         let baseline = attempt(Host::Drains, "linux", profile::LINUX);
         let mut findings = findings::in_baseline(&baseline.run, &calls);

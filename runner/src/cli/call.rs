@@ -8,8 +8,8 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::status::{self, StatusLine};
-use super::{FAILED, Result, arguments, complain};
-use crate::config::{self, Options};
+use super::{FAILED, Result, arguments, complain, warn};
+use crate::config::{self, Options, Role, Selection};
 use crate::gateway::{Gateway, Shape, Status, Tool};
 use crate::json::{Json, Object};
 use crate::protocol::{Answer, Id, Params, Revision, content, media};
@@ -18,7 +18,7 @@ use crate::text;
 
 #[derive(Args)]
 pub(super) struct Call {
-    /// The guest's .wasm file
+    /// The guest's .wasm file, or its name in --config
     guest: PathBuf,
 
     /// The tool, by its own name or its published one
@@ -42,7 +42,10 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) async fn run(&self) -> Result<u8> {
-        let gateway = self.options.start(vec![config::find_guest(&self.guest)?], true, false)?;
+        let plan = self.options.plan(Selection::One(&self.guest))?;
+        warn(&plan.warnings);
+        let guests = plan.specs.into_iter().map(Into::into).collect();
+        let gateway = self.options.start(guests, Role::Command { prefixed: true })?;
         status::until_listed(&gateway).await;
         let failed = match &gateway.catalogue().borrow().guests()[0].status {
             Status::Failed(failure) => Some(failure.report()),

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use clap::{ArgMatches, Args, ValueEnum};
 
 use super::status::StatusLine;
-use super::{FAILED, Result, arguments};
+use super::{FAILED, Result, arguments, warn};
 use crate::check::html::Page;
 use crate::check::text::Text;
 use crate::check::{Host, Plan, Report};
-use crate::config::{self, CacheDir};
+use crate::config::{self, CacheDir, GuestFlags, Selection};
 use crate::json::{Json, Object};
 use crate::lab::{Loader, Outcome, Scenario};
 use crate::pipe::PROFILES;
@@ -18,7 +18,7 @@ use crate::units::Size;
 
 #[derive(Args)]
 pub(super) struct Check {
-    /// The guest's .wasm file
+    /// The guest's .wasm file, or its name in --config
     guest: PathBuf,
 
     /// Call this tool too. Repeat it for several calls, which are made in order
@@ -53,9 +53,8 @@ pub(super) struct Check {
     #[arg(long)]
     fuel: Option<u64>,
 
-    /// Memory for the guest
-    #[arg(long, value_name = "SIZE", default_value = "256MiB")]
-    memory: Size,
+    #[command(flatten)]
+    flags: GuestFlags<false>,
 
     #[command(flatten)]
     cache: CacheDir,
@@ -64,12 +63,23 @@ pub(super) struct Check {
 impl Check {
     /// `matches` are this subcommand's own, which know where each argument stood.
     pub(super) fn run(&self, matches: &ArgMatches) -> Result<u8> {
-        let (file, calls) = (config::find_guest(&self.guest)?, self.calls(matches)?);
+        let mut plan = self.flags.plan(Selection::One(&self.guest), self.cache.trusted())?;
+        warn(&plan.warnings);
+        let (spec, calls) = (plan.specs.remove(0), self.calls(matches)?);
+        if let Some(tool) = self.call.iter().find(|tool| !spec.tools.permits(tool)) {
+            return Err(format!(
+                "the tool `{tool}` is not allowed by --allow-tool and --deny-tool"
+            )
+            .into());
+        }
+        let name = spec.sandbox.name.clone();
         let mut line = io::stderr().is_terminal().then(StatusLine::new);
         let mut status = |status: &str| line.iter_mut().for_each(|line| line.show(status));
-        status(&format!("compiling {}", file.name));
-        let guest = Loader::new().load_with(&file.path, self.cache.open())?;
-        let scenario = guest.scenario().seed(self.seed).memory(self.memory.as_usize());
+        status(&format!("compiling {name}"));
+        let guest = Loader::new().load_with(&spec.path, self.cache.open())?;
+        let pinned = guest.program.source.check_pin(spec.pin.as_deref());
+        pinned.map_err(|error| format!("{} {error}", spec.path.display()))?;
+        let scenario = guest.scenario().seed(self.seed).settings(spec.sandbox);
         let scenario = self.fuel.into_iter().fold(scenario, Scenario::fuel);
         self.verify_tools(&scenario)?;
 
@@ -77,7 +87,7 @@ impl Check {
             .into_iter()
             .fold(scenario, |scenario, (tool, arguments)| scenario.call_with(tool, arguments));
         let plan = Plan {
-            guest: file.name,
+            guest: name,
             scenario,
             calls: self.call.clone(),
             hosts: self.hosts(),

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use clap::Args;
 use serde_json::Value;
 
-use super::{FAILED, Guests, Result, complain, status};
-use crate::config;
+use super::{FAILED, Guests, Result, complain, status, warn};
+use crate::config::{Role, Selection};
 use crate::gateway::{Status, Tool};
 use crate::json::{Json, Object};
 use crate::text;
@@ -24,7 +24,10 @@ pub(super) struct List {
 impl List {
     pub(super) async fn run(&self) -> Result<u8> {
         let Guests { paths, no_prefix, options } = &self.guests;
-        let gateway = options.start(config::find_guests(paths)?, !no_prefix, false)?;
+        let plan = options.plan(Selection::All(paths))?;
+        warn(&plan.warnings);
+        let guests = plan.specs.into_iter().map(Into::into).collect();
+        let gateway = options.start(guests, Role::Command { prefixed: !no_prefix })?;
         status::until_listed(&gateway).await;
         gateway.shut_down().await;
 

@@ -4,7 +4,9 @@ mod arguments;
 mod artifacts;
 mod call;
 mod check;
+mod inspect;
 mod list;
+mod serve;
 mod status;
 
 use std::io;
@@ -15,9 +17,9 @@ use std::time::Duration;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
-use crate::config::{self, Options};
+use crate::config::Options;
 use crate::log::Log;
-use crate::{platform, text, transport};
+use crate::{platform, text};
 
 /// The exit code when a guest or a tool failed.
 const FAILED: u8 = 1;
@@ -40,8 +42,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Serve the guests' tools as one MCP server on stdio
-    #[command(after_help = "Example:\n  runner serve tools/*.wasm")]
-    Serve(Guests),
+    #[command(
+        after_help = "Examples:\n  runner serve tools/*.wasm\n  runner serve tools --for files --dir ~/notes --for fetch --allow-host public\n  runner serve --config runner.toml --watch"
+    )]
+    Serve(serve::Serve),
     /// Show the tools that `serve` would publish
     #[command(after_help = "Example:\n  runner list tools")]
     List(list::List),
@@ -50,6 +54,9 @@ enum Command {
         after_help = "Examples:\n  runner call tools/echo.wasm echo text=hello\n  runner call tools/echo.wasm blob '{\"bytes\": 100}'"
     )]
     Call(call::Call),
+    /// Show what guests import, what they are granted, and the difference
+    #[command(after_help = "Example:\n  runner inspect --config runner.toml")]
+    Inspect(inspect::Inspect),
     /// Find out whether a server will hang somebody's app
     #[command(
         after_help = "Example:\n  runner check tools/echo.wasm --call echo --args '{\"text\": \"hi\"}' --report check.html"
@@ -63,7 +70,7 @@ enum Command {
 #[derive(Args)]
 struct Guests {
     /// Guests: .wasm files, folders of them, or patterns
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
     /// Publish tools under their own names, not as GUEST__TOOL
@@ -81,7 +88,8 @@ pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match cli.command {
-        Command::Serve(guests) => run(guests.options.log(LevelFilter::INFO), serve(&guests)),
+        Command::Serve(serve) => run(serve.guests.options.log(LevelFilter::INFO), serve.run()),
+        Command::Inspect(inspect) => inspect.run(),
         Command::List(list) => run(list.guests.options.log(LevelFilter::WARN), list.run()),
         Command::Call(call) => run(call.options.log(LevelFilter::OFF), call.run()),
         Command::Check(check) => check.run(matches.subcommand().map_or(&matches, |(_, own)| own)),
@@ -110,12 +118,11 @@ fn run(log: crate::log::Settings, command: impl Future<Output = Result<u8>>) -> 
     outcome
 }
 
-async fn serve(Guests { paths, no_prefix, options }: &Guests) -> Result<u8> {
-    let stop = platform::shutdown_signal()?;
-    let gateway = options.start(config::find_guests(paths)?, !no_prefix, true)?;
-    let platform::Stdio { input, output, restore: _restore } = platform::stdio()?;
-    transport::serve(gateway, input, output, stop).await?;
-    Ok(0)
+fn warn(warnings: &[String]) {
+    for warning in warnings {
+        let _ =
+            platform::write_stderr(format!("warning: {}\n", text::printable(warning)).as_bytes());
+    }
 }
 
 fn no_such_tool(guest: &Path, tool: &str, tools: &[String]) -> Box<dyn std::error::Error> {

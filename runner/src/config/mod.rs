@@ -1,49 +1,57 @@
 //! From what the user typed to the plain settings that the other modules take.
 
+mod draft;
+mod file;
+mod flags;
+mod guard;
+mod keys;
 mod paths;
+mod plan;
+mod text_file;
+mod watch;
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use clap::Args;
-pub(crate) use paths::{GuestFile, expand_home, find_guest, find_guests};
+pub(crate) use draft::parse_pipe;
+pub(crate) use flags::GuestFlags;
+pub(crate) use guard::Trusted;
+pub(crate) use paths::expand_home;
+pub(crate) use plan::{Plan, Selection};
 use tracing::level_filters::LevelFilter;
+pub(crate) use watch::{Changes, Watch};
 
 use crate::artifact::{Limits, Store};
-use crate::gateway::{self, Gateway, MIN_LINE};
-use crate::sandbox::{self, Cache, Engine, Mode, Storage};
-use crate::supervisor::{Deadlines, Services, Spec};
-use crate::units::{MIB, Size, parse_duration};
-use crate::{log, pipe};
+use crate::gateway::{self, Gateway, MIN_LINE, Wanted};
+use crate::sandbox::{Cache, Engine, Mode, Storage};
+use crate::supervisor::Services;
+use crate::units::{Size, parse_duration};
+use crate::{log, platform};
+
+/// The name of our folders among those of the user's other programs.
+const APP: &str = "wasi-mcp-runner";
+
+/// Who the guests are run for.
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    /// A client, which can learn of failures only from the log.
+    Server { prefixed: bool, watches: bool },
+    /// A command, which prints them.
+    Command { prefixed: bool },
+}
 
 /// The options of every command that runs guests.
 #[derive(Args)]
 pub(crate) struct Options {
-    /// Fail a call that gives no answer or progress for this long
-    #[arg(long, value_name = "TIME", default_value = "55s", value_parser = parse_duration, help_heading = "Limits")]
-    timeout: Duration,
-
-    /// Fail a call after this long, whatever its progress
-    #[arg(long, value_name = "TIME", default_value = "10min", value_parser = parse_duration, help_heading = "Limits")]
-    max_time: Duration,
-
-    /// Memory for each guest
-    #[arg(long, value_name = "SIZE", default_value = "256MiB", help_heading = "Limits")]
-    memory: Size,
-
-    /// The longest message that a guest may send
-    #[arg(long, value_name = "SIZE", default_value = "2GiB", help_heading = "Limits")]
-    max_message: Size,
+    #[command(flatten)]
+    flags: GuestFlags,
 
     /// The longest line sent to the client; larger results become links. `off` sends them whole
-    #[arg(long, value_name = "SIZE", default_value = "1MB", value_parser = parse_inline, help_heading = "Limits")]
+    #[arg(long, value_name = "SIZE", default_value = "1MB", value_parser = parse_inline, help_heading = "Storage")]
     max_inline: u64,
-
-    /// Capacity of guests' streams: linux (64 KiB), macos (16 KiB), windows (4 KiB), sync (0) or a size
-    #[arg(long, value_name = "PROFILE", default_value = "linux", value_parser = parse_pipe, help_heading = "Limits")]
-    pipe: usize,
 
     #[command(flatten)]
     cache_dir: CacheDir,
@@ -70,6 +78,9 @@ pub(crate) struct Options {
     /// off, error, warn or info; guests' own lines are info [default: info for serve or with --log-dir, else off]
     #[arg(long, value_name = "LEVEL", help_heading = "Logging")]
     log_level: Option<LevelFilter>,
+
+    #[arg(skip)]
+    artifacts: OnceLock<Arc<Store>>,
 }
 
 /// Where the cache is.
@@ -91,14 +102,14 @@ pub(crate) struct ArtifactDir {
 impl ArtifactDir {
     /// The store, to look at or prune but not to add to.
     pub(crate) fn store(&self) -> io::Result<Store> {
-        self.store_with(Limits { quota: 0, expiry: Duration::ZERO })
+        Store::new(&self.path(), Limits { quota: 0, expiry: Duration::ZERO })
     }
 
-    fn store_with(&self, limits: Limits) -> io::Result<Store> {
+    fn path(&self) -> PathBuf {
         let default = || {
             dirs::data_local_dir().unwrap_or_else(std::env::temp_dir).join(APP).join("artifacts")
         };
-        Store::new(&self.artifact_dir.as_deref().map_or_else(default, expand_home), limits)
+        self.artifact_dir.as_deref().map_or_else(default, expand_home)
     }
 }
 
@@ -110,60 +121,53 @@ impl Options {
         log::Settings { level: self.log_level.unwrap_or(default), format: self.log_format, dir }
     }
 
-    /// See [`gateway::Settings`] for the flags.
-    pub(crate) fn start(
-        &self,
-        guests: Vec<GuestFile>,
-        prefixed: bool,
-        log_failures: bool,
-    ) -> io::Result<Arc<Gateway>> {
-        let limits = Limits { quota: self.artifact_quota.0, expiry: self.artifact_expiry };
-        let artifacts = Arc::new(self.artifact_dir.store_with(limits)?);
-        let specs = guests
-            .into_iter()
-            .map(|guest| self.spec(guest, Storage::Store(artifacts.clone())))
-            .collect();
-        let store = artifacts.clone();
-        let services = Services::new(
-            Engine::new(Mode::Serve, self.cache_dir.open())?,
-            Arc::new(move || store.scratch()),
-        );
-        let patience = self.timeout.min(self.max_time);
-        let settings = gateway::Settings {
-            prefixed,
-            patience,
-            max_line: self.max_inline,
-            artifacts,
-            log_failures,
-        };
-        Ok(Gateway::start(specs, services, &settings))
+    /// Blocks.
+    pub(crate) fn plan(&self, selection: Selection<'_>) -> Result<Plan, String> {
+        let mut own = self.cache_dir.trusted();
+        own.push(Trusted::tree(&self.artifact_dir.path(), "the artifacts"));
+        own.extend(self.log_dir.iter().map(|dir| Trusted::file(&expand_home(dir), "the logs")));
+        let mut plan = self.flags.plan(selection, own)?;
+        let artifacts = self.artifacts().map_err(|error| error.to_string())?;
+        plan.specs
+            .iter_mut()
+            .for_each(|spec| spec.sandbox.storage = Storage::Store(artifacts.clone()));
+        Ok(plan)
     }
 
-    fn spec(&self, GuestFile { name, path }: GuestFile, storage: Storage) -> Spec {
-        Spec {
-            path,
-            sandbox: sandbox::Settings {
-                name,
-                pipes: [self.pipe; 3],
-                memory: self.memory.as_usize(),
-                storage,
-                simulated: None,
-            },
-            deadlines: Deadlines { timeout: self.timeout, max_time: self.max_time },
-            max_message: self.max_message.0,
-        }
+    pub(crate) fn start(&self, guests: Vec<Wanted>, role: Role) -> io::Result<Arc<Gateway>> {
+        let (prefixed, log_failures, eager) = match role {
+            // A guest that is only on disk could not go on serving once its file is broken.
+            Role::Server { prefixed, watches } => (prefixed, true, watches),
+            Role::Command { prefixed } => (prefixed, false, false),
+        };
+        platform::raise_file_limit();
+        let (artifacts, engine) =
+            (self.artifacts()?, Engine::new(Mode::Serve, self.cache_dir.open())?);
+        let settings = gateway::Settings {
+            prefixed,
+            max_line: self.max_inline,
+            artifacts: artifacts.clone(),
+            log_failures,
+        };
+        Ok(Gateway::start(
+            guests,
+            Services::new(engine, Arc::new(move || artifacts.scratch()), eager),
+            settings,
+        ))
+    }
+
+    /// One store serves all, so that what is being written to it is counted together.
+    fn artifacts(&self) -> io::Result<Arc<Store>> {
+        let limits = Limits { quota: self.artifact_quota.0, expiry: self.artifact_expiry };
+        let store = Store::new(&self.artifact_dir.path(), limits)?;
+        Ok(self.artifacts.get_or_init(|| Arc::new(store)).clone())
     }
 }
 
 impl CacheDir {
     /// Without a cache everything still works, only slower.
     pub(crate) fn open(&self) -> Option<Cache> {
-        let dir = self
-            .cache_dir
-            .as_deref()
-            .map(expand_home)
-            .or_else(|| Some(dirs::cache_dir()?.join(APP)));
-        let opened = dir.ok_or("there is no home folder".into()).and_then(|dir| {
+        let opened = self.path().ok_or("there is no home folder".into()).and_then(|dir| {
             Cache::open(&dir).map_err(|error| format!("{} cannot be used: {error}", dir.display()))
         });
         opened
@@ -172,10 +176,17 @@ impl CacheDir {
             })
             .ok()
     }
-}
 
-/// The name of our folders among those of the user's other programs.
-const APP: &str = "wasi-mcp-runner";
+    /// The user's own cache too, which another runner would trust even if this one does not.
+    pub(crate) fn trusted(&self) -> Vec<Trusted> {
+        let dirs = [self.path(), Self { cache_dir: None }.path()].into_iter().flatten();
+        dirs.map(|dir| Trusted::tree(&Cache::folder(&dir), "the cache of compiled code")).collect()
+    }
+
+    fn path(&self) -> Option<PathBuf> {
+        self.cache_dir.as_deref().map(expand_home).or_else(|| Some(dirs::cache_dir()?.join(APP)))
+    }
+}
 
 fn parse_inline(text: &str) -> Result<u64, String> {
     if text == "off" {
@@ -183,14 +194,4 @@ fn parse_inline(text: &str) -> Result<u64, String> {
     }
     let size = text.parse::<Size>().ok().filter(|size| size.0 >= MIN_LINE);
     size.map(|size| size.0).ok_or(format!("expected off, or a size of at least {}", Size(MIN_LINE)))
-}
-
-pub(crate) fn parse_pipe(text: &str) -> Result<usize, String> {
-    const MAX: Size = Size(16 * MIB as u64);
-    if let Some(&(_, capacity)) = pipe::PROFILES.iter().find(|(name, _)| *name == text) {
-        return Ok(capacity);
-    }
-    let size = text.parse::<Size>().ok().filter(|size| size.0 <= MAX.0);
-    size.map(Size::as_usize)
-        .ok_or(format!("expected linux, macos, windows, sync, or a size up to {MAX}"))
 }

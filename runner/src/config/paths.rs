@@ -4,60 +4,77 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::Trusted;
 use crate::gateway::names;
 
 /// A guest's file, and the name that it goes by.
 #[derive(Clone)]
-pub(crate) struct GuestFile {
+pub(super) struct GuestFile {
     pub name: String,
     pub path: PathBuf,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
-    #[error("no guest matches {0}")]
-    NoMatch(String),
-    #[error("{} is several guests; name one file", .0.display())]
-    Several(PathBuf),
-    #[error("cannot look for guests in {}: {source}", .path.display())]
-    Unreadable { path: PathBuf, source: io::Error },
-    #[error("{} and {} would both be called `{prefix}`; rename one", .first.display(), .second.display())]
-    SameName { first: PathBuf, second: PathBuf, prefix: String },
+/// The files that `argument` names: it is one, or a folder of `.wasm` files, or a pattern.
+pub(super) fn find(argument: &Path, must_match: bool) -> Result<Vec<PathBuf>, String> {
+    let unreadable = |error| format!("cannot look for guests in {}: {error}", argument.display());
+    let argument = std::path::absolute(expand_home(argument)).map_err(unreadable)?;
+    let found = matches(&argument).map_err(unreadable)?;
+    if found.is_empty() && must_match {
+        let shown = if argument.is_dir() { argument.join("*.wasm") } else { argument };
+        return Err(format!("no guest matches {}", shown.display()));
+    }
+    Ok(found)
 }
 
-/// Each argument is a file, a folder of `.wasm` files, or a pattern. The result is sorted by name.
-pub(crate) fn find_guests(arguments: &[PathBuf]) -> Result<Vec<GuestFile>, Error> {
+/// Where a file would have to be put for `argument` to name it.
+pub(super) fn place(argument: &Path) -> Trusted {
+    let mut place = Trusted::file(&expand_home(argument), "where guests are found");
+    if !place.path.exists() && place.path.to_string_lossy().contains(['*', '?', '[']) {
+        let (base, rest) = split_pattern(&place.path);
+        (place.recursive, place.path) = (rest.components().count() > 1, base.into());
+    }
+    place
+}
+
+/// Adds `found` to the configured guests, each named after its file. The result is sorted by name.
+pub(super) fn merge(
+    configured: Vec<GuestFile>,
+    found: &[PathBuf],
+) -> Result<Vec<GuestFile>, String> {
+    let is_new = |path: &&PathBuf| !configured.iter().any(|guest| is_same(&guest.path, path));
+    let named = |path: &PathBuf| GuestFile {
+        name: path.file_stem().unwrap_or_default().to_string_lossy().into(),
+        path: path.clone(),
+    };
     let mut guests = BTreeMap::<String, GuestFile>::new();
-    for argument in arguments {
-        let argument = expand_home(argument);
-        let unreadable = |source| Error::Unreadable { path: argument.clone(), source };
-        let resolved = std::path::absolute(&argument).map_err(unreadable)?;
-        let found = matches(&argument).map_err(unreadable)?;
-        if found.is_empty() {
-            let shown = if resolved.is_dir() { resolved.join("*.wasm") } else { resolved };
-            return Err(Error::NoMatch(shown.display().to_string()));
-        }
-        for path in found {
-            let path = std::path::absolute(path).map_err(unreadable)?;
-            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            let prefix = names::prefix(&name);
-            let first = &guests
-                .entry(prefix.clone())
-                .or_insert(GuestFile { name, path: path.clone() })
-                .path;
-            if *first != path && fs::canonicalize(first).ok() != fs::canonicalize(&path).ok() {
-                return Err(Error::SameName { first: first.clone(), second: path, prefix });
-            }
+    for guest in configured.iter().cloned().chain(found.iter().filter(is_new).map(named)) {
+        let prefix = names::prefix(&guest.name);
+        let first = guests.entry(prefix.clone()).or_insert(guest.clone());
+        if first.name != guest.name || !is_same(&first.path, &guest.path) {
+            return Err(format!(
+                "{} and {} would both be called `{prefix}`; rename one",
+                first.path.display(),
+                guest.path.display()
+            ));
         }
     }
     Ok(guests.into_values().collect())
 }
 
-/// Like [`find_guests`], for a command that takes one.
-pub(crate) fn find_guest(argument: &Path) -> Result<GuestFile, Error> {
-    let [guest] =
-        find_guests(&[argument.into()])?.try_into().map_err(|_| Error::Several(argument.into()))?;
-    Ok(guest)
+pub(super) fn is_same(a: &Path, b: &Path) -> bool {
+    a == b || fs::canonicalize(a).is_ok_and(|a| fs::canonicalize(b).is_ok_and(|b| a == b))
+}
+
+/// Makes a path from a setting absolute.
+pub(super) fn resolve(base: &Path, text: &str) -> Result<PathBuf, String> {
+    if text.is_empty() {
+        return Err("the path is empty".into());
+    } else if text.contains(char::is_control) {
+        return Err(
+            "the path holds a control character; write a Windows path in single quotes".into()
+        );
+    }
+    std::path::absolute(base.join(expand_home(text.as_ref()))).map_err(|error| error.to_string())
 }
 
 /// Replaces a leading `~` with the user's home folder.
@@ -79,9 +96,7 @@ fn matches(argument: &Path) -> io::Result<Vec<PathBuf>> {
     } else if argument.exists() {
         return Ok(vec![argument.into()]);
     } else {
-        // Folders that exist are taken literally, even if their names hold brackets.
-        let base = argument.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(Path::new(""));
-        let rest = argument.strip_prefix(base).unwrap_or(argument);
+        let (base, rest) = split_pattern(argument);
         let pattern = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(rest);
         glob::glob(&pattern.to_string_lossy())
             .map_err(io::Error::other)?
@@ -94,4 +109,10 @@ fn matches(argument: &Path) -> io::Result<Vec<PathBuf>> {
     found.retain(|path| !is_hidden(path) && !path.is_dir());
     found.sort();
     Ok(found)
+}
+
+/// Folders that exist are taken literally, even if their names hold brackets.
+fn split_pattern(pattern: &Path) -> (&Path, &Path) {
+    let base = pattern.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(Path::new(""));
+    (base, pattern.strip_prefix(base).unwrap_or(pattern))
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{names, reading};
 use crate::json::Json;
 use crate::protocol::schema::Definition;
-use crate::supervisor::{Failure, Report};
+use crate::supervisor::{Failure, Guest, Report};
 
 /// The tools of all guests, merged. The result does not depend on the order of the reports.
 pub(crate) struct Catalogue {
@@ -21,7 +22,13 @@ pub(crate) struct Catalogue {
 
 /// A guest, and what is known of it.
 pub(crate) struct Member {
+    /// Tells it from other versions of the same guest.
+    pub(super) id: u64,
     pub name: String,
+    pub(super) guest: Guest,
+    pub(super) fingerprint: u64,
+    /// How long a call may wait for it to list its tools.
+    pub(super) patience: Duration,
     pub status: Status,
     definitions: Vec<Arc<Definition>>,
 }
@@ -45,32 +52,46 @@ pub(crate) struct Tool {
 }
 
 /// Where a call should go.
-pub(super) enum Route {
-    To(usize, Arc<Tool>),
+pub(super) enum Route<'a> {
+    To(&'a Member, &'a Tool),
+    /// Likewise, unless a guest that sorts earlier and is still starting has one of that name.
+    Contested(&'a Member, &'a Tool),
     /// This guest may yet turn out to have the tool.
-    Pending(usize),
+    Pending(&'a Member),
     /// It would be this guest's, if the guest could start.
-    Failed(Failure),
+    Failed(&'a Failure),
     Unknown,
 }
 
 impl Catalogue {
-    /// Where unprefixed names clash, the earlier of `guests` keeps its name.
-    pub(super) fn new(guests: impl Iterator<Item = String>, prefixed: bool) -> Self {
-        let member = |name| Member { name, status: Status::Starting, definitions: Vec::new() };
-        let guests = guests.map(member).collect();
+    pub(super) fn new(prefixed: bool) -> Self {
         let definition = Arc::new(reading::tool_definition());
         let built_in = Arc::new(Tool::new(definition.name.clone(), None, definition));
-        Self {
-            prefixed,
-            guests,
-            tools: Arc::new([built_in.clone()]),
-            by_name: HashMap::new(),
-            built_in,
-            version: 0,
+        let tools = Arc::new([built_in.clone()]);
+        Self { prefixed, guests: Vec::new(), tools, by_name: HashMap::new(), built_in, version: 0 }
+    }
+
+    /// Returns the member that it replaces. Its tools appear with its next report, which must
+    /// follow at once if any tools have been published.
+    pub(super) fn insert(&mut self, member: Member) -> Option<Member> {
+        match self.guests.binary_search_by(|other| other.name.cmp(&member.name)) {
+            Ok(index) => Some(std::mem::replace(&mut self.guests[index], member)),
+            Err(index) => {
+                self.guests.insert(index, member);
+                None
+            }
         }
     }
 
+    pub(super) fn remove_unless(&mut self, keep: impl Fn(&Member) -> bool) -> Vec<Member> {
+        let removed: Vec<_> = self.guests.extract_if(.., |member| !keep(member)).collect();
+        if !removed.is_empty() {
+            self.merge(None);
+        }
+        removed
+    }
+
+    /// Sorted by name. Where unprefixed tool names clash, the earlier guest keeps its name.
     pub(crate) fn guests(&self) -> &[Member] {
         &self.guests
     }
@@ -94,7 +115,9 @@ impl Catalogue {
         !self.guests.iter().any(Member::is_pending)
     }
 
-    pub(super) fn update(&mut self, guest: usize, report: Report) {
+    /// A report from a guest that is not a member is ignored.
+    pub(super) fn update(&mut self, id: u64, report: Report) {
+        let Some(guest) = self.guests.iter().position(|member| member.id == id) else { return };
         let member = &mut self.guests[guest];
         match report {
             Report::Compiling if member.is_pending() => member.status = Status::Compiling,
@@ -104,35 +127,35 @@ impl Catalogue {
             Report::Tools(definitions) => {
                 member.status = Status::Listed;
                 member.definitions = definitions.into_iter().map(Arc::new).collect();
-                self.merge(guest);
+                self.merge(Some(guest));
             }
         }
     }
 
-    pub(super) fn route(&self, name: &str) -> Route {
+    pub(super) fn route(&self, name: &str) -> Route<'_> {
         let found = self.by_name.get(name).and_then(|tool| Some((tool.guest?, tool)));
-        if let Some((guest, tool)) = found.filter(|_| self.prefixed) {
-            return Route::To(guest, tool.clone());
-        }
-        let rivals = &self.guests[..found.map_or(self.guests.len(), |(guest, _)| guest)];
         let could_own =
-            |member: &Member| !self.prefixed || names::could_publish(&member.name, name);
-        if let Some(guest) =
-            rivals.iter().position(|member| member.is_pending() && could_own(member))
-        {
-            return Route::Pending(guest);
-        } else if let Some((guest, tool)) = found {
-            return Route::To(guest, tool.clone());
+            |member: &&Member| !self.prefixed || names::could_publish(&member.name, name);
+        let rivals = match found {
+            Some(_) if self.prefixed => &[],
+            Some((guest, _)) => &self.guests[..guest],
+            None => &self.guests[..],
+        };
+        match (found, rivals.iter().filter(|member| member.is_pending()).find(could_own)) {
+            (Some((guest, tool)), None) => return Route::To(&self.guests[guest], tool),
+            (Some((guest, tool)), Some(_)) => return Route::Contested(&self.guests[guest], tool),
+            (None, Some(member)) => return Route::Pending(member),
+            (None, None) => {}
         }
-        let failed = self.guests.iter().find_map(|member| match &member.status {
-            Status::Failed(failure) if self.prefixed && could_own(member) => Some(failure.clone()),
+        let failed = self.guests.iter().filter(could_own).find_map(|member| match &member.status {
+            Status::Failed(failure) if self.prefixed => Some(failure),
             _ => None,
         });
         failed.map_or(Route::Unknown, Route::Failed)
     }
 
     /// Clashes are logged only if they involve `changed`, so that each is logged once.
-    fn merge(&mut self, changed: usize) {
+    fn merge(&mut self, changed: Option<usize>) {
         let mut tools = Vec::new();
         self.by_name = HashMap::from([(self.built_in.name.clone(), self.built_in.clone())]);
         for (guest, member) in self.guests.iter().enumerate() {
@@ -144,7 +167,7 @@ impl Catalogue {
                     let taken = Json::of(&name);
                     name = names::published(&member.name, &definition.name);
                     let is_free = holder.guest != Some(guest) && !self.by_name.contains_key(&name);
-                    if changed == guest || Some(changed) == holder.guest {
+                    if changed.is_some() && [Some(guest), holder.guest].contains(&changed) {
                         let holder = holder.guest.map_or("the runner", |it| &self.guests[it].name);
                         let fate = if is_free {
                             format!("published as {name}")
@@ -172,6 +195,24 @@ impl Catalogue {
 }
 
 impl Member {
+    pub(super) fn new(
+        id: u64,
+        name: String,
+        guest: Guest,
+        fingerprint: u64,
+        patience: Duration,
+    ) -> Self {
+        Self {
+            id,
+            name,
+            guest,
+            fingerprint,
+            patience,
+            status: Status::Starting,
+            definitions: Vec::new(),
+        }
+    }
+
     pub(crate) fn is_pending(&self) -> bool {
         matches!(self.status, Status::Starting | Status::Compiling)
     }

@@ -96,14 +96,21 @@ impl Offload<'_> {
         let mut rest = Object::parse(block).ok().filter(|_| decode).unwrap_or_default();
         let mut name = format!("{} result, block {}", self.tool, index + 1);
         let mut payload = Payload::of(&rest);
-        if let Some(mut resource) = rest.object("resource") {
+        let is_text = payload.as_ref().is_some_and(|payload| payload.is_text);
+        let carrier = match content::kind(&rest).as_str() {
+            "text" => "text",
+            "resource" => "resource",
+            _ => "data",
+        };
+        if let Some(mut resource) = rest.object("resource").filter(|_| carrier == "resource") {
             name = resource.get_as("uri").unwrap_or(name);
-            resource.remove_all(&["uri", "mimeType", "text", "blob"]);
+            resource.remove_all(&["uri", "mimeType", if is_text { "text" } else { "blob" }]);
             payload.take_if(|_| !resource.is_empty() || name.len() > 200);
         }
-        rest.remove_all(&["type", "text", "data", "resource", "mimeType"]);
-        // A block whose bulk lies elsewhere would make a link as large as itself.
-        payload.take_if(|_| rest.len() > PREVIEW);
+        rest.remove_all(&["type", "mimeType", carrier]);
+        // The link cannot say the rest if that is bulky too, or needs the link's own keys.
+        let clashes = ["uri", "name", "size", "description"].iter().any(|key| rest.get(key).is_some());
+        payload.take_if(|_| clashes || rest.len() > PREVIEW);
         let mut head = Head { bytes: Vec::new(), max: PREVIEW.min(self.budget / 32) as usize };
         let about = match &payload {
             Some(payload) => {
@@ -129,7 +136,11 @@ impl Offload<'_> {
     }
 
     fn move_blocks(&self, mut blocks: Vec<Json>, moves: Vec<Move>) -> Result<Json, WriteError> {
-        let mut total = 0;
+        // Past the quota, a later block would push out an earlier one, and others' for nothing.
+        let exceeds = |size: fn(&Move) -> u64| moves.iter().map(size).sum::<u64>() > self.store.quota();
+        if exceeds(|step| step.block.len()) && exceeds(Move::stored_size) {
+            return Err(WriteError::Quota(self.store.quota()));
+        }
         for mut step in moves {
             let artifact = match self.write(&step) {
                 Err(WriteError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
@@ -138,11 +149,6 @@ impl Offload<'_> {
                 }
                 written => written?,
             };
-            // Past the quota, a later block would have pushed out an earlier one.
-            total += artifact.size;
-            if total > self.store.quota() {
-                return Err(WriteError::Quota(self.store.quota()));
-            }
             blocks[step.index] = self.link(&artifact, &step);
         }
         Ok(Json::array(&blocks))
@@ -207,6 +213,29 @@ impl Offload<'_> {
             self.tool,
             Size(answer.len())
         )
+    }
+}
+
+impl Move {
+    fn stored_size(&self) -> u64 {
+        let mut counter = Counter(0);
+        match self.payload.as_ref().map(|payload| payload.decode(&mut counter)) {
+            Some(Ok(())) => counter.0,
+            _ => self.block.len(),
+        }
+    }
+}
+
+struct Counter(u64);
+
+impl Write for Counter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

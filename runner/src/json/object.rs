@@ -65,6 +65,16 @@ impl Object {
         self
     }
 
+    /// Copies the members that are in memory, to let go of the text that they were cut from.
+    pub(crate) fn detach(&mut self) {
+        for (key, value) in &mut self.members {
+            *key = Bytes::copy_from_slice(key);
+            if let Json::Memory(bytes) = value {
+                *bytes = Bytes::copy_from_slice(bytes);
+            }
+        }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.members.is_empty()
     }

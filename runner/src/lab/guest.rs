@@ -4,13 +4,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::Scenario;
-use crate::sandbox::{Cache, Engine, Mode, Program, Source};
+use crate::sandbox::{Cache, Engine, Mode, Program};
 
 /// A compiled guest. Clones share its code, and every run gets a fresh instance of it.
 #[derive(Clone)]
 pub struct Guest {
     pub(crate) name: String,
-    pub(super) program: Program,
+    pub(crate) program: Program,
 }
 
 /// Loads guests, with choices that [`Guest::load`] leaves at their defaults.
@@ -66,10 +66,8 @@ impl Loader {
     }
 
     pub(crate) fn load_with(&self, path: &Path, cache: Option<Cache>) -> Result<Guest, LoadError> {
-        let load = || {
-            let engine = Engine::new(Mode::Simulate { interpreted: self.interpreted }, cache)?;
-            engine.load_cached(&Source::read(path)?.0).unwrap_or_else(|| engine.compile(path))
-        };
+        let load =
+            || Engine::new(Mode::Simulate { interpreted: self.interpreted }, cache)?.load(path);
         let program = load().map_err(|error| LoadError(format!("{} {error}", path.display())))?;
         Ok(Guest { name: path.file_stem().unwrap_or_default().to_string_lossy().into(), program })
     }

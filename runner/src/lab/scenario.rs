@@ -1,68 +1,69 @@
 //! What to run, and under which conditions.
 
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::simulation::Simulation;
-use super::{Guest, Reader, Run, profile};
+use super::{Guest, Reader, Run};
 use crate::json::Json;
-use crate::units::MIB;
+use crate::sandbox::Settings;
 
 /// A guest, its host's pipes and readers, and the calls that the host makes.
 ///
 /// A run does the handshake and the listing, makes each call in turn, and then closes stdin. The
 /// supervisor's timeouts are off, or every deadlock would read as one.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct Scenario {
     pub(super) guest: Guest,
-    pub(super) capacities: [usize; 3],
+    pub(super) settings: Settings,
     /// Of stdout and of stderr.
     pub(super) readers: [Reader; 2],
     pub(super) calls: Vec<(String, Json)>,
     pub(super) seed: u64,
     pub(super) fuel: u64,
     pub(super) time_limit: Duration,
-    pub(super) memory: usize,
+    /// Whether to find out if the guest exits, which costs two seconds of its fuel if it spins.
+    pub(crate) hangs_up: bool,
 }
 
 impl Scenario {
     pub(super) fn new(guest: Guest) -> Self {
         Self {
+            settings: Settings::new(&guest.name),
             guest,
-            capacities: [profile::LINUX; 3],
             readers: [Reader::drains(), Reader::drains()],
             calls: Vec::new(),
-            seed: 0,
+            hangs_up: true, seed: 0,
             fuel: 10_000_000_000,
             time_limit: Duration::from_secs(86_400),
-            memory: 256 * MIB,
         }
     }
 
-    /// Gives all three pipes one capacity: any number of bytes, or one from [`profile`].
+    /// Gives all three pipes one capacity: any number of bytes, or one from [`profile`](super::profile).
     pub fn pipes(mut self, capacity: usize) -> Self {
-        self.capacities = [capacity; 3];
+        self.settings.pipes = [capacity; 3];
         self
     }
 
     /// Sets the capacity of stdin, whose reader is the guest.
     pub fn stdin(mut self, capacity: usize) -> Self {
-        self.capacities[0] = capacity;
+        self.settings.pipes[0] = capacity;
         self
     }
 
     /// Sets the capacity and the reader of stdout.
     pub fn stdout(mut self, capacity: usize, reader: Reader) -> Self {
-        (self.capacities[1], self.readers[0]) = (capacity, reader);
+        (self.settings.pipes[1], self.readers[0]) = (capacity, reader);
         self
     }
 
     /// Sets the capacity and the reader of stderr.
     pub fn stderr(mut self, capacity: usize, reader: Reader) -> Self {
-        (self.capacities[2], self.readers[1]) = (capacity, reader);
+        (self.settings.pipes[2], self.readers[1]) = (capacity, reader);
         self
     }
 
@@ -99,8 +100,14 @@ impl Scenario {
     }
 
     /// Limits the guest's memory, in bytes. 256 MiB by default.
-    pub fn memory(self, memory: usize) -> Self {
-        Self { memory, ..self }
+    pub fn memory(mut self, memory: usize) -> Self {
+        self.settings.memory = memory;
+        self
+    }
+
+    /// Granted folders and hosts are real, so runs that use them need not repeat.
+    pub(crate) fn settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
     }
 
     /// Runs it. This blocks, and may be called from an async test too.
@@ -110,14 +117,15 @@ impl Scenario {
     /// If a custom reader panics, or the system has no thread to spare.
     pub fn run(&self) -> Run {
         let simulate = || {
-            let runtime = tokio::runtime::Builder::new_current_thread()
-                .enable_time()
-                .start_paused(true)
-                .build();
+            let mut builder = tokio::runtime::Builder::new_current_thread();
+            if !self.settings.grants.hosts.is_empty() {
+                builder.enable_io();
+            }
+            let runtime = builder.enable_time().start_paused(true).build();
             // tokio's own time slices would show in the trace.
             let simulation =
                 tokio::task::unconstrained(async { Simulation::new(self).run().await });
-            runtime.expect("a runtime with no I/O needs no resources").block_on(simulation)
+            runtime.expect("the system has a descriptor to spare").block_on(simulation)
         };
         // A thread of its own, since the caller's may already be running a runtime.
         std::thread::scope(|scope| scope.spawn(simulate).join())
@@ -136,5 +144,16 @@ impl Scenario {
                 panic!("replay this failure with .seed({seed}): {run}");
             }
         }
+    }
+}
+
+impl fmt::Debug for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { guest, calls, seed, .. } = self;
+        f.debug_struct("Scenario")
+            .field("guest", guest)
+            .field("calls", calls)
+            .field("seed", seed)
+            .finish_non_exhaustive()
     }
 }

@@ -13,10 +13,13 @@ use super::{Outcome, Run, Scenario};
 use crate::json::{Json, Object};
 use crate::protocol::{self, Answer, Params};
 use crate::sandbox::{Exit, FUEL_PER_SLICE};
-use crate::supervisor::{Action, Cause, Deadlines, Request, Supervisor};
+use crate::supervisor::{Action, Cause, Policy, Request, Supervisor};
 use crate::text;
 
 const CHUNKS: [usize; 8] = [1, 7, 100, 1024, 4096, 16_384, 65_536, 262_144];
+
+/// The lab runs one instance at a time.
+const ONLY: usize = 0;
 
 /// The supervisor's deadlines are beyond any time limit.
 const NEVER: Duration = Duration::from_secs(3650 * 86_400);
@@ -51,7 +54,7 @@ impl<'a> Simulation<'a> {
             scenario,
             supervisor: Supervisor::new(
                 &scenario.guest.name,
-                Deadlines { timeout: NEVER, max_time: NEVER },
+                Policy { timeout: NEVER, max_time: NEVER, ..Policy::default() },
                 None,
             ),
             world: World::new(scenario),
@@ -70,7 +73,7 @@ impl<'a> Simulation<'a> {
         let elapsed = self.began.elapsed();
         let is_stuck = matches!(outcome, Outcome::Deadlocked | Outcome::OutOfTime);
         let stalled = self.world.awaited_pipes().map(|awaited| awaited && is_stuck);
-        let exited = outcome == Outcome::Completed && self.hang_up().await;
+        let exited = outcome == Outcome::Completed && self.scenario.hangs_up && self.hang_up().await;
         let (digest, steps, timeline) = self.trace.finish(&outcome.to_string());
         Run {
             outcome,
@@ -96,7 +99,7 @@ impl<'a> Simulation<'a> {
     async fn converse(&mut self) -> Ending {
         let limit = self.began + self.scenario.time_limit;
         loop {
-            while let Some(action) = self.supervisor.poll_action(Instant::now()) {
+            while let Some((_, action)) = self.supervisor.poll_action(Instant::now()) {
                 if let Some(ending) = self.perform(action) {
                     return ending;
                 }
@@ -106,7 +109,7 @@ impl<'a> Simulation<'a> {
             }
             let moved = self.step().await;
             if let Some(event) = self.world.instance.verdict(!moved) {
-                self.supervisor.handle_event(event, Instant::now());
+                self.supervisor.handle_event(ONLY, event, Instant::now());
             } else if !moved {
                 let deadline = self.supervisor.next_deadline().filter(|&deadline| deadline < limit);
                 if deadline.is_none() && !self.world.has_timer() {
@@ -119,7 +122,7 @@ impl<'a> Simulation<'a> {
 
     /// Closes stdin, and says whether the guest then exits.
     async fn hang_up(&mut self) -> bool {
-        self.supervisor.shut_down();
+        self.supervisor.shut_down(Instant::now());
         self.world.instance.process.stdin.close();
         let limit = Instant::now() + EXIT_GRACE;
         while Instant::now() < limit {
@@ -145,7 +148,7 @@ impl<'a> Simulation<'a> {
         let Some((party, moved)) = taken else { return false };
         self.trace.record(party as u8, self.began.elapsed(), &moved.bytes, self.world.levels());
         if let Some(event) = moved.event {
-            self.supervisor.handle_event(event, Instant::now());
+            self.supervisor.handle_event(ONLY, event, Instant::now());
         }
         if party != Party::Guest {
             self.quiet_timers = 0;
@@ -171,7 +174,7 @@ impl<'a> Simulation<'a> {
                 if std::mem::replace(&mut self.started, true) {
                     self.world = World::new(self.scenario);
                 }
-                self.supervisor.handle_started(Instant::now());
+                self.supervisor.handle_started(ONLY, Instant::now());
             }
             Action::Send(message) => self.world.instance.send(message),
             Action::Listed { tools, .. } => {
@@ -191,7 +194,7 @@ impl<'a> Simulation<'a> {
                 let exit = self.world.instance.exit().cloned();
                 return Some(self.explain(exit.map_or(Cause::ClosedStdout, Cause::Exited)));
             }
-            Action::Stop | Action::Progress(..) => {}
+            Action::Stop | Action::Dismiss | Action::Progress(..) => {}
         }
         None
     }
@@ -217,7 +220,7 @@ impl<'a> Simulation<'a> {
         let outcome = match &cause {
             Cause::CannotStart { cause, .. } => return self.explain((**cause).clone()),
             Cause::Stalled { .. } => {
-                return (Outcome::Deadlocked, self.world.chain(self.supervisor.last_request()));
+                return (Outcome::Deadlocked, self.world.chain(self.supervisor.last_request(ONLY)));
             }
             Cause::Exited(Exit::OutOfFuel) => Outcome::OutOfFuel,
             Cause::Exited(Exit::Trap(_) | Exit::MemoryLimit(_)) => Outcome::Trapped,
@@ -230,7 +233,7 @@ impl<'a> Simulation<'a> {
     fn stuck(&mut self, outcome: Outcome) -> Ending {
         match self.world.instance.exit() {
             Some(exit) if *exit != Exit::Status(0) => self.explain(Cause::Exited(exit.clone())),
-            _ => (outcome, self.world.chain(self.supervisor.last_request())),
+            _ => (outcome, self.world.chain(self.supervisor.last_request(ONLY))),
         }
     }
 

@@ -29,7 +29,13 @@ pub(crate) struct Sample {
 
 impl Trace {
     pub(super) fn new() -> Self {
-        Self { hasher: Sha256::new(), levels: Default::default(), steps: 0, samples: Vec::new(), stride: 1 }
+        Self {
+            hasher: Sha256::new(),
+            levels: Default::default(),
+            steps: 0,
+            samples: Vec::new(),
+            stride: 1,
+        }
     }
 
     /// Every number is hashed at one width and byte order, so digests agree across platforms.

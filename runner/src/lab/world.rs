@@ -11,7 +11,7 @@ use futures::task::AtomicWaker;
 use super::Scenario;
 use super::tap::{Tap, Tapped};
 use crate::pipe::Level;
-use crate::sandbox::{self, Doing, Process, Simulated, Storage};
+use crate::sandbox::{Doing, Process, Settings, Simulated, Storage};
 use crate::supervisor::{Event, Instance};
 use crate::units::{Count, MIB};
 
@@ -52,20 +52,16 @@ struct Signal {
 
 impl World {
     pub(super) fn new(scenario: &Scenario) -> Self {
-        let Scenario { guest, capacities, readers, seed, fuel, memory, .. } = scenario;
-        let settings = sandbox::Settings {
-            name: guest.name.clone(),
-            pipes: *capacities,
-            memory: *memory,
-            storage: Storage::Discard,
-            simulated: Some(Simulated { seed: *seed, fuel: *fuel }),
-        };
-        let process = Process::new(&guest.program, &settings);
+        let Scenario { guest, readers, seed, fuel, .. } = scenario;
+        let simulated = Some(Simulated { seed: *seed, fuel: *fuel });
+        let settings =
+            Settings { simulated, storage: Storage::Discard, ..scenario.settings.clone() };
+        let process = Process::new(&guest.program, &settings, None);
         let taps = [
             Tap::new(&readers[0], process.stdout.clone()),
             Tap::new(&readers[1], process.stderr.clone()),
         ];
-        let instance = Instance::new(&guest.name, process, MAX_MESSAGE, None).with_transcript();
+        let instance = Instance::new(&settings, process, MAX_MESSAGE, None).with_transcript();
         Self {
             instance,
             taps,

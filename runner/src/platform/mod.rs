@@ -8,8 +8,8 @@ use std::io;
 use std::path::Path;
 
 pub(crate) use os::{
-    RestoreStdio, deprioritize_thread, make_private, read_exact_at, shutdown_signal, stdio,
-    write_stderr,
+    PinnedDir, RestoreStdio, deprioritize_thread, guest_path, make_private, raise_file_limit,
+    read_exact_at, shutdown_signal, stdio, write_stderr,
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 

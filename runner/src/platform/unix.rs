@@ -2,9 +2,9 @@
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{FileType, OFlags};
@@ -17,6 +17,12 @@ use super::Stdio;
 
 /// The flags that descriptors had before we made them non-blocking. Other processes share them.
 pub(crate) struct RestoreStdio(Vec<(OwnedFd, OFlags)>);
+
+/// An open folder, which stays the same folder whatever becomes of its name.
+pub(crate) struct PinnedDir {
+    dir: File,
+    path: PathBuf,
+}
 
 /// Pipes and sockets are served by the I/O thread itself. Files and terminals, which cannot be
 /// polled everywhere, go through tokio's blocking threads.
@@ -85,6 +91,24 @@ pub(crate) fn make_private(file: &File) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(0o600))
 }
 
+/// Where a guest finds the folder at this absolute path, by default.
+pub(crate) fn guest_path(host: &Path) -> String {
+    host.to_string_lossy().into()
+}
+
+/// The usual soft limit is no more than one guest may use, which would leave the others none.
+pub(crate) fn raise_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    // macOS refuses more than the second, whatever its hard limit says.
+    for wanted in [maximum.unwrap_or(u64::MAX).min(1 << 20), 10_240] {
+        let raise = || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+        if current.is_none_or(|current| current >= wanted) || raise().is_ok() {
+            return;
+        }
+    }
+}
+
 pub(super) fn private_dir(path: &Path) -> io::Result<()> {
     match DirBuilder::new().mode(0o700).create(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
@@ -106,6 +130,24 @@ fn socket(fd: OwnedFd) -> io::Result<UnixStream> {
     let socket = std::os::unix::net::UnixStream::from(fd);
     socket.set_nonblocking(true)?;
     UnixStream::from_std(socket)
+}
+
+impl PinnedDir {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+        let dir =
+            rustix::fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, rustix::fs::Mode::empty())?;
+        Ok(Self { dir: dir.into(), path: path.into() })
+    }
+
+    /// A path that opens it: its descriptor's on Linux, and elsewhere its name if that is still its own.
+    pub(crate) fn path(&self) -> io::Result<PathBuf> {
+        let by_descriptor = Path::new("/proc/self/fd").join(self.dir.as_raw_fd().to_string());
+        let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+        let own = identity(self.dir.metadata()?);
+        let is_own = |path: &PathBuf| fs::metadata(path).is_ok_and(|it| identity(it) == own);
+        let found = [by_descriptor, self.path.clone()].into_iter().find(is_own);
+        found.ok_or_else(|| io::Error::other(format!("{} has been replaced", self.path.display())))
+    }
 }
 
 impl RestoreStdio {

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::fs::FileExt;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf, Prefix};
 use std::ptr::null_mut;
 
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
@@ -26,6 +26,48 @@ use super::Stdio;
 
 /// The standard handles are used as they are found, so there is nothing to put back.
 pub(crate) struct RestoreStdio;
+
+/// An open folder. While it is open, Windows lets nobody rename or delete it.
+pub(crate) struct PinnedDir {
+    _dir: cap_std::fs::Dir,
+    path: PathBuf,
+}
+
+impl PinnedDir {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self {
+            _dir: cap_std::fs::Dir::open_ambient_dir(path, cap_std::ambient_authority())?,
+            path: path.into(),
+        })
+    }
+
+    /// A path that opens it.
+    pub(crate) fn path(&self) -> io::Result<PathBuf> {
+        Ok(self.path.clone())
+    }
+}
+
+/// Where a guest finds the folder at this absolute path, by default: `C:\a` is `/c/a`, and
+/// `\\server\share\a` is `/server/share/a`.
+pub(crate) fn guest_path(host: &Path) -> String {
+    let name = |component| match component {
+        Component::Prefix(prefix) => Some(match prefix.kind() {
+            Prefix::Disk(drive) | Prefix::VerbatimDisk(drive) => {
+                char::from(drive).to_lowercase().to_string()
+            }
+            Prefix::UNC(server, share) | Prefix::VerbatimUNC(server, share) => {
+                format!("{}/{}", server.display(), share.display())
+            }
+            Prefix::Verbatim(name) | Prefix::DeviceNS(name) => name.display().to_string(),
+        }),
+        Component::Normal(name) => Some(name.display().to_string()),
+        _ => None,
+    };
+    host.components().filter_map(name).map(|name| format!("/{name}")).collect()
+}
+
+/// Windows has no such limit.
+pub(crate) fn raise_file_limit() {}
 
 /// Anonymous pipes cannot be polled, so both directions go through tokio's blocking threads.
 pub(crate) fn stdio() -> io::Result<Stdio> {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::Revision;
+use super::{Answer, Revision};
 use crate::json::{self, Builder, Json, Object, Scratch, Spool};
 
 /// A block of text.
@@ -14,6 +14,18 @@ pub(crate) fn text(text: &str) -> Json {
 pub(crate) fn tool_error(message: &str) -> Object {
     let content = Json::array([&text(message)]);
     Object::default().with("content", content).with("isError", Json::literal("true"))
+}
+
+/// Adds `note` to an answer that is a failure, unless it is too large to open here.
+pub(crate) fn annotate_failure(answer: Answer, note: &str) -> Answer {
+    let mut result = answer.map_err(|error| error.with_note(note))?;
+    if result.get_as("isError") == Some(true) && !result.is_large() {
+        let blocks = result
+            .get("content")
+            .and_then(|it| it.elements().ok()?.collect::<Result<Vec<_>, _>>().ok());
+        result.set("content", Json::array(blocks.unwrap_or_default().iter().chain([&text(note)])));
+    }
+    Ok(result)
 }
 
 /// Rewrites whatever in a tool's result `revision` has no word for. Nothing is lost.
@@ -49,13 +61,16 @@ pub(crate) fn downgrade(
         let fields = Object::parse(&block)?;
         has_text |= kind(&fields) == "text";
         out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
-        downgrade_block(&fields, revision).unwrap_or(block).write_to(&mut out)?;
+        if block.is_large() && kind(&fields) == "resource_link" && !revision.has_resource_links() {
+            write_as_text(&block, &mut out)?;
+        } else {
+            downgrade_block(&fields, revision).unwrap_or(block).write_to(&mut out)?;
+        }
     }
     // A tool that sends text as well is asked by the specification to repeat its data there.
     if let Some(data) = unsayable.filter(|_| !has_text) {
-        write!(out, r#"{separator}{{"type":"text","text":""#)?;
-        data.write_to(&mut Quoted(&mut out))?;
-        out.write_all(br#""}"#)?;
+        out.write_all(separator.as_bytes())?;
+        write_as_text(&data, &mut out)?;
     }
     out.write_all(b"]")?;
     result.set("content", out.finish()?);
@@ -92,6 +107,13 @@ pub(crate) fn describe_link(link: &Object) -> String {
         Some(description) => format!("{line}\n{description}"),
         None => line,
     }
+}
+
+/// Writes a block whose text is `json`.
+fn write_as_text(json: &Json, out: &mut impl Write) -> std::io::Result<()> {
+    out.write_all(br#"{"type":"text","text":""#)?;
+    json.write_to(&mut Quoted(&mut *out))?;
+    out.write_all(br#""}"#)
 }
 
 /// Escapes JSON text for the inside of a string.

@@ -28,7 +28,7 @@ pub(crate) mod code {
 #[derive(Clone, Debug)]
 pub(crate) struct RpcError {
     code: i64,
-    object: Object,
+    pub(super) object: Object,
 }
 
 impl RpcError {
@@ -63,6 +63,15 @@ impl RpcError {
 
     pub(crate) fn with_data(mut self, data: Json) -> Self {
         self.object.set("data", data);
+        self
+    }
+
+    pub(super) fn with_note(mut self, note: &str) -> Self {
+        if let Some(message) =
+            self.object.get("message").filter(|it| !it.is_large()).and_then(Json::parse::<String>)
+        {
+            self.object.set("message", Json::of(&format!("{message}\n{note}")));
+        }
         self
     }
 

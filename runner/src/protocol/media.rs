@@ -125,3 +125,35 @@ impl<W: Write> Write for Base64<W> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::testing::{chunked, pick, seeded};
+
+    #[test]
+    fn base64_decodes_alike_wherever_it_is_split_and_however_it_is_spelled() {
+        seeded(60, |rng| {
+            let len = pick(rng, &[0, 48 * KIB, 96 * KIB]) + rng.random_range(0..40);
+            let bytes: Vec<u8> = (0..len).map(|_| rng.random()).collect();
+            let mut text = String::from('"');
+            for c in BASE64.encode(&bytes).chars() {
+                match rng.random_range(0..12) {
+                    0 => text += &format!("\\u{:04x}", c as u32),
+                    1 => text += &format!("\\r\\n{c}"),
+                    _ if c == '/' => text += "\\/",
+                    _ => text.push(c),
+                }
+            }
+            text.push('"');
+            let most = if len < KIB { 1 } else { 5000 };
+            let pieces = chunked(rng, text.as_bytes(), most).into_iter();
+            let encoded = Json::Joined(pieces.map(|it| Json::Memory(it.to_vec().into())).collect());
+            let mut decoded = Vec::new();
+            Payload { encoded, is_text: false, media_type: BINARY.into() }.decode(&mut decoded).unwrap();
+            assert!(decoded == bytes);
+        });
+    }
+}

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use bytes::Bytes;
+use serde::de::IgnoredAny;
 
 use super::{Answer, RpcError};
 use crate::json::{Builder, Cursor, Json, Object};
@@ -101,7 +102,7 @@ impl Incoming {
                 return Self::Other { id: envelope.get("id").and_then(Id::new), json };
             }
             Ok(envelope) => match Message::parse(&envelope) {
-                Ok(message) => return Self::Message { message, repaired },
+                Ok(message) => return Self::Message { message: message.unpadded(json.len()), repaired },
                 Err(problem) => problem,
             },
             Err(error) => format!("cannot be read: {error}"),
@@ -114,6 +115,19 @@ impl Incoming {
 }
 
 impl Message {
+    /// A payload keeps its whole line in memory, and limits count only the payload.
+    fn unpadded(mut self, line: u64) -> Self {
+        let parts = match &mut self {
+            Self::Request { params, .. } | Self::Notification { params, .. } => [Some(&mut params.fields), Some(&mut params.meta)],
+            Self::Response { answer: Ok(result), .. } => [Some(result), None],
+            Self::Response { answer: Err(error), .. } => [Some(&mut error.object), None],
+        };
+        if parts.iter().flatten().map(|part| part.len()).sum::<u64>() + 2 * MAX_ID < line {
+            parts.into_iter().flatten().for_each(Object::detach);
+        }
+        self
+    }
+
     fn parse(envelope: &Object) -> Result<Self, String> {
         let present = |key| envelope.get(key).filter(|value| !value.is("null"));
         if !envelope.get("jsonrpc").is_some_and(|version| version.is(r#""2.0""#)) {
@@ -149,6 +163,15 @@ impl Id {
         let text = (json.len() <= MAX_ID).then(|| json.load().ok())??;
         // Copied, or it would keep the whole of a large request in memory.
         matches!(text.first(), Some(b'"' | b'-' | b'0'..=b'9')).then(|| Self(text.to_vec().into()))
+    }
+
+    /// The id among the last members of a message, given only the end of its text.
+    pub(crate) fn in_tail(tail: &[u8]) -> Option<Self> {
+        memchr::memrchr_iter(b',', tail).find_map(|comma| {
+            let members = [b"{", &tail[comma + 1..]].concat();
+            serde_json::from_slice::<IgnoredAny>(&members).ok()?;
+            Self::new(Object::parse(&Json::Memory(members.into())).ok()?.get("id")?)
+        })
     }
 
     /// The number that the id spells. Some guests send ours back as a string or as `1.0`.
@@ -229,9 +252,11 @@ impl Glimpse {
             text => text,
         };
         let mut cursor = Cursor::object(text).ok()?;
-        let (mut id, mut is_message, mut has_method) = (None, false, false);
+        let (mut id, mut is_message, mut has_method, mut is_foreign) = (None, false, false, false);
         while let Ok(Some(key)) = cursor.key() {
-            is_message |= matches!(&key[..], b"jsonrpc" | b"result" | b"params");
+            // A log line may have a `result` too, but seldom ahead of keys of its own.
+            is_foreign |= !matches!(&key[..], b"jsonrpc" | b"id" | b"method" | b"params" | b"result" | b"error");
+            is_message |= key == "jsonrpc" || (!is_foreign && matches!(&key[..], b"result" | b"params"));
             has_method |= matches!(&key[..], b"method" | b"params");
             let Ok(value) = cursor.value() else { break };
             if key == "id" && value.parse::<serde_json::Value>().is_some() {

@@ -26,9 +26,14 @@ pub(crate) struct Entry(PathBuf);
 
 impl Cache {
     pub(crate) fn open(dir: &Path) -> io::Result<Self> {
-        let dir = dir.join("entries");
+        let dir = Self::folder(dir);
         platform::private_dir(&dir)?;
         Ok(Self(dir))
+    }
+
+    /// The part of `dir` that is ours. The rest may be shared with other programs.
+    pub(crate) fn folder(dir: &Path) -> PathBuf {
+        dir.join("entries")
     }
 
     /// `key` is everything that the content depends on, besides the runner's version.

@@ -88,6 +88,11 @@ impl Engine {
         Some(self.link(source.clone(), compiled))
     }
 
+    /// From the cache if it can be, and compiled otherwise. Blocks.
+    pub(crate) fn load(&self, path: &Path) -> Result<Program, LoadError> {
+        self.load_cached(&Source::read(path)?.0).unwrap_or_else(|| self.compile(path))
+    }
+
     /// Compiles the file, and caches the code. Blocks for up to many seconds.
     pub(crate) fn compile(&self, path: &Path) -> Result<Program, LoadError> {
         let (source, wasm) = Source::read(path)?;
@@ -148,6 +153,19 @@ impl Engine {
             }
         };
         Ok(Program { source, code, engine: engine.clone(), ticker: self.ticker.clone() })
+    }
+}
+
+impl Program {
+    /// The interfaces that a component imports, or the functions that a module does.
+    pub(crate) fn imports(&self) -> Vec<String> {
+        match &self.code {
+            Code::Component(command) => {
+                let kind = command.instance_pre().component().component_type();
+                kind.imports(&self.engine).map(|(name, _)| name.into()).collect()
+            }
+            Code::Module(module) => module.module().imports().map(|it| it.name().into()).collect(),
+        }
     }
 }
 

@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use wasmtime::component::{Linker, Resource};
-use wasmtime::{Engine, Store, StoreContextMut};
+use wasmtime::component::Linker;
+use wasmtime::{Engine, Result, Store};
 use wasmtime_wasi::p1::WasiP1Ctx;
-use wasmtime_wasi::p2::DynPollable;
-use wasmtime_wasi::{WasiCtxBuilder, WasiCtxView, WasiView};
-use wasmtime_wasi_io::bindings::wasi::io::poll::Host as _;
+use wasmtime_wasi::{FsPerms, WasiCtxBuilder, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use super::activity::{Activity, Mark};
+use super::activity::Activity;
+use super::denials::Denials;
+use super::http::{self, Network};
 use super::memory::Budget;
 use super::stdio::{Input, Output};
-use super::{Settings, Storage, artifacts};
+use super::{Settings, Storage, artifacts, wrappers};
 use crate::pipe::{self, MAX_WRITE};
 use crate::units::MIB;
 
-const MAX_HANDLES: usize = 4096;
+const MAX_HANDLES: usize = 1024;
 const MAX_RANDOM_BYTES: u64 = MIB as u64;
 
 /// The data of one instance's store.
@@ -29,6 +30,9 @@ pub(super) struct Host {
     pub nonblocking_stdin: bool,
     pub storage: Storage,
     pub open_writers: usize,
+    denials: Arc<Denials>,
+    http: WasiHttpCtx,
+    network: Network,
     budget: Budget,
 }
 
@@ -37,15 +41,23 @@ impl Host {
         engine: &Engine,
         settings: &Settings,
         stdio: (Input, Output, Output),
-    ) -> Store<Self> {
-        let (stdin, stdout, stderr) = stdio;
+        denials: Arc<Denials>,
+    ) -> Result<Store<Self>> {
+        let ((stdin, stdout, stderr), grants) = (stdio, &settings.grants);
         let mut builder = WasiCtxBuilder::new();
-        builder.arg(&settings.name).stdin(stdin.clone()).stdout(stdout).stderr(stderr);
+        builder.stdin(stdin.clone()).stdout(stdout).stderr(stderr);
+        builder.arg(&settings.name).args(&grants.args).envs(&grants.env);
+        for folder in &grants.folders {
+            let access = if folder.writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
+            builder.preopened_dir(folder.pinned.path()?, &folder.guest, access)?;
+        }
         builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         builder.max_random_size(MAX_RANDOM_BYTES);
         settings.simulated.inspect(|simulated| simulated.configure(&mut builder));
         let mut wasi = builder.build_p1();
         wasi.ctx().table.set_max_capacity(MAX_HANDLES);
+        let mut http = WasiHttpCtx::new();
+        http.set_field_size_limit(http::BUFFER);
 
         // Host call fuel caps the bytes that one call may pass. A component's write stops at the
         // permit; a preview 1 write has no permit, and may be as long as memory.
@@ -57,12 +69,25 @@ impl Host {
             nonblocking_stdin: false,
             storage: settings.storage.clone(),
             open_writers: 0,
+            http,
+            network: Network::new(settings, denials.clone()),
+            denials,
             budget: Budget::new(settings.memory),
         };
         let mut store = Store::new(engine, host);
         store.limiter(|host| &mut host.budget);
         store.set_hostcall_fuel(largest_write.saturating_add(MIB));
-        store
+        Ok(store)
+    }
+
+    /// Notes that `path`, within a granted folder, was not permitted.
+    pub(super) fn deny_path(&self, path: &str, for_writing: bool) {
+        self.denials.record(match for_writing {
+            true => format!("a change to {path}, in a read-only folder; allow it with --dir-rw"),
+            false => format!(
+                "access to {path}, which leads out of its folder; grant where it leads with --dir"
+            ),
+        });
     }
 }
 
@@ -72,20 +97,22 @@ impl WasiView for Host {
     }
 }
 
-/// Our own interface and WASI 0.2, with `poll` wrapped to record how many things the guest is waiting for.
-pub(super) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Host>> {
+impl WasiHttpView for Host {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView {
+            hooks: &mut self.network,
+            table: self.wasi.ctx().table,
+            ctx: &mut self.http,
+        }
+    }
+}
+
+/// WASI 0.2 with outbound HTTP, and our own interface.
+pub(super) fn linker(engine: &Engine) -> Result<Linker<Host>> {
     let mut linker = Linker::new(engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     artifacts::add_to_linker(&mut linker)?;
-    linker.allow_shadowing(true).instance("wasi:io/poll@0.2.12")?.func_wrap_async(
-        "poll",
-        |mut store: StoreContextMut<'_, Host>, (list,): (Vec<Resource<DynPollable>>,)| {
-            Box::new(async move {
-                let Host { wasi, activity, .. } = store.data_mut();
-                let _waiting = activity.mark(Mark::Poll(list.len()));
-                Ok((wasi.ctx().table.poll(list).await?,))
-            })
-        },
-    )?;
+    wrappers::add_to_linker(&mut linker)?;
     Ok(linker)
 }

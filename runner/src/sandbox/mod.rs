@@ -3,15 +3,23 @@
 mod activity;
 mod artifacts;
 mod cache;
+mod denials;
 mod engine;
 mod host;
+mod http;
 mod memory;
 mod preview1;
 mod process;
 mod simulated;
 mod source;
 mod stdio;
+mod threads;
 mod ticker;
+mod timed_body;
+mod wrappers;
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 pub(crate) use activity::Doing;
 pub(crate) use artifacts::Storage;
@@ -20,16 +28,45 @@ pub(crate) use engine::{Engine, Mode, Program};
 pub(crate) use process::{Exit, Process};
 pub(crate) use simulated::{FUEL_PER_SLICE, Simulated};
 pub(crate) use source::{LoadError, Source};
+pub(crate) use threads::Threads;
 
-/// What one instance of a guest is given. It has no files, environment or network.
+use crate::grants::Grants;
+use crate::pipe::PROFILES;
+use crate::units::MIB;
+
+/// What one instance of a guest is given.
 #[derive(Clone)]
 pub(crate) struct Settings {
-    /// Its only argument.
+    /// Its first argument.
     pub name: String,
     /// The capacities of stdin, stdout and stderr.
     pub pipes: [usize; 3],
     /// The most that its memories and tables may take together.
     pub memory: usize,
+    pub max_http_body: u64,
+    pub grants: Arc<Grants>,
     pub storage: Storage,
     pub simulated: Option<Simulated>,
+}
+
+impl Settings {
+    /// The default limits, with nothing granted and artifacts discarded.
+    pub(crate) fn new(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            pipes: [PROFILES[0].1; 3],
+            memory: 256 * MIB,
+            max_http_body: 64 * MIB as u64,
+            grants: Arc::default(),
+            storage: Storage::Discard,
+            simulated: None,
+        }
+    }
+}
+
+/// Covers all that a user can set.
+impl Hash for Settings {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.name, self.pipes, self.memory, self.max_http_body, &self.grants).hash(state);
+    }
 }

@@ -6,7 +6,7 @@
 use std::task::{Context, Waker};
 
 use wasmtime::{AsContextMut, Caller, Engine, Extern, Linker, Result, bail};
-use wasmtime_wasi::p1::types::{Errno, Fdflags};
+use wasmtime_wasi::p1::types::{Errno, Fdflags, Rights};
 use wasmtime_wasi::p1::wasi_snapshot_preview1::{self as stock, WasiSnapshotPreview1};
 use wiggle::{GuestMemory, GuestPtr};
 
@@ -27,6 +27,7 @@ pub(super) fn linker(engine: &Engine) -> Result<Linker<Host>> {
     linker.func_wrap_async(MODULE, "fd_fdstat_get", |c, args| Box::new(fd_fdstat_get(c, args)))?;
     linker.func_wrap_async(MODULE, "fd_read", |c, args| Box::new(fd_read(c, args)))?;
     linker.func_wrap_async(MODULE, "poll_oneoff", |c, args| Box::new(poll_oneoff(c, args)))?;
+    linker.func_wrap_async(MODULE, "path_open", |c, args| Box::new(path_open(c, args)))?;
     Ok(linker)
 }
 
@@ -70,6 +71,36 @@ async fn poll_oneoff(
     let (host, mut memory) = enter(&mut caller)?;
     let _waiting = host.activity.mark(Mark::Poll(len.max(0) as usize));
     stock::poll_oneoff(&mut host.wasi, &mut memory, list, events, len, ready).await
+}
+
+type OpenArguments = (i32, i32, i32, i32, i32, i64, i64, i32, i32);
+
+/// Wrapped only to learn of denials.
+async fn path_open(mut caller: Caller<'_, Host>, arguments: OpenArguments) -> Result<i32> {
+    let (dir, lookup, path, len, open, rights, inherited, flags, opened) = arguments;
+    let (host, mut memory) = enter(&mut caller)?;
+    let errno = stock::path_open(
+        &mut host.wasi,
+        &mut memory,
+        dir,
+        lookup,
+        path,
+        len,
+        open,
+        rights,
+        inherited,
+        flags,
+        opened,
+    )
+    .await?;
+    if errno == Errno::Perm as i32 {
+        let path = memory.as_cow(GuestPtr::new((path as u32, len.min(200) as u32)))?;
+        host.deny_path(
+            &String::from_utf8_lossy(&path),
+            rights as u64 & Rights::FD_WRITE.bits() != 0,
+        );
+    }
+    Ok(errno)
 }
 
 /// What wasmtime's own bindings do before each call.

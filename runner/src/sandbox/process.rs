@@ -11,16 +11,19 @@ use std::{fmt, mem, thread};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::I32Exit;
 
 use super::Settings;
 use super::activity::{Activity, Doing, Mark, Stream};
+use super::denials::Denials;
 use super::engine::{Code, Program};
 use super::host::Host;
 use super::memory::OverBudget;
 use super::stdio::{Input, Output};
+use super::threads::Threads;
 use super::ticker::Ticker;
 use crate::pipe::{self, pipe};
 use crate::units::Size;
@@ -34,6 +37,7 @@ pub(crate) struct Process {
     pub stdin: pipe::Writer,
     pub stdout: pipe::Reader,
     pub stderr: pipe::Reader,
+    pub denials: Arc<Denials>,
     /// Closed when the exit is reported, so that end of file is never seen ahead of its reason.
     outputs: [pipe::Writer; 2],
     activity: Arc<Activity>,
@@ -60,11 +64,17 @@ struct Task {
     future: BoxFuture<'static, Exit>,
     activity: Arc<Activity>,
     ticker: Option<Arc<Ticker>>,
+    /// wasmtime spawns its work on whichever runtime is current.
+    threads: Option<Handle>,
 }
 
 impl Process {
-    /// Nothing runs until it is polled.
-    pub(crate) fn new(program: &Program, settings: &Settings) -> Self {
+    /// Nothing runs until it is polled. Without `threads`, files and network use the caller's runtime.
+    pub(crate) fn new(
+        program: &Program,
+        settings: &Settings,
+        threads: Option<&mut Threads>,
+    ) -> Self {
         let [(stdin, input), (output, stdout), (errors, stderr)] = settings.pipes.map(pipe);
         let activity = Arc::<Activity>::default();
         let closes = matches!(program.code, Code::Module(_));
@@ -79,27 +89,26 @@ impl Process {
             writer(&output, Stream::Stdout),
             writer(&errors, Stream::Stderr),
         );
-        let mut store = Host::store(&program.engine, settings, stdio);
-        if let Some(simulated) = settings.simulated {
-            simulated.add_fuel(&mut store);
-        } else {
-            store.set_epoch_deadline(1);
-            store.epoch_deadline_callback(|store| Ok(on_tick(&store.data().activity)));
-        }
-
-        let code = program.code.clone();
-        let future = Box::pin(async move {
-            run(&code, &mut store).await.unwrap_or_else(|error| Exit::from(&error))
-        });
-        let task = Task { future, activity: activity.clone(), ticker: program.ticker.clone() };
-        Self {
-            stdin,
-            stdout,
-            stderr,
-            outputs: [output, errors],
-            activity,
-            place: Place::Here(task),
-        }
+        let denials = Arc::<Denials>::default();
+        let needs_threads =
+            !settings.grants.folders.is_empty() || !settings.grants.hosts.is_empty();
+        let prepare = || -> wasmtime::Result<Task> {
+            let threads = threads.filter(|_| needs_threads).map(Threads::handle).transpose()?;
+            let mut store = Host::store(&program.engine, settings, stdio, denials.clone())?;
+            if let Some(simulated) = settings.simulated {
+                simulated.add_fuel(&mut store);
+            } else {
+                store.set_epoch_deadline(1);
+                store.epoch_deadline_callback(|store| Ok(on_tick(&store.data().activity)));
+            }
+            let code = program.code.clone();
+            let future = Box::pin(async move {
+                run(&code, &mut store).await.unwrap_or_else(|error| Exit::from(&error))
+            });
+            Ok(Task { future, activity: activity.clone(), ticker: program.ticker.clone(), threads })
+        };
+        let place = prepare().map_or_else(|error| Place::Ended(Exit::from(&error)), Place::Here);
+        Self { stdin, stdout, stderr, outputs: [output, errors], denials, activity, place }
     }
 
     /// Lets the guest run until it waits or its slice is over. Once ended, it stays ended.
@@ -138,6 +147,11 @@ impl Process {
             && self.stdin.level().unread() == 0
     }
 
+    /// Whether the guest has used up a slice since it last waited for input.
+    pub(crate) fn is_away(&self) -> bool {
+        matches!(self.place, Place::Away(_))
+    }
+
     /// Whether the guest has ever read its stdin, or waited for it.
     pub(crate) fn has_read(&self) -> bool {
         self.activity.has_read()
@@ -147,7 +161,7 @@ impl Process {
     fn move_away(&mut self) -> Poll<()> {
         let (hand_over, take) = mpsc::sync_channel::<Task>(1);
         let (back, away) = oneshot::channel();
-        let runtime = tokio::runtime::Handle::current();
+        let runtime = Handle::current();
         let spawned = thread::Builder::new().name("guest".into()).spawn(move || {
             platform::deprioritize_thread();
             if let Ok(task) = take.recv() {
@@ -168,6 +182,7 @@ impl Task {
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Exit> {
         let polled = {
             let _ticking = self.ticker.as_deref().map(Ticker::enter);
+            let _entered = self.threads.as_ref().map(Handle::enter);
             let _running = self.activity.mark(Mark::Running);
             self.future.poll_unpin(cx)
         };

@@ -14,7 +14,7 @@ const MAX_FILE: u64 = 512 * MIB as u64;
 pub(crate) struct Source {
     /// SHA-256 of the content, in hexadecimal.
     pub digest: String,
-    pub(super) is_component: bool,
+    pub is_component: bool,
 }
 
 /// Why a file cannot be run. It prints as the end of the sentence "the file ...".
@@ -36,9 +36,18 @@ pub(crate) enum LoadError {
     Library(&'static str),
     #[error("needs an import that the runner does not provide: {0}")]
     Import(String),
+    #[error("has the sha256 {0}, which is not the one that it is pinned to")]
+    Pin(String),
 }
 
 impl Source {
+    pub(crate) fn check_pin(&self, pin: Option<&str>) -> Result<(), LoadError> {
+        match pin {
+            Some(pin) if pin != self.digest => Err(LoadError::Pin(self.digest.clone())),
+            _ => Ok(()),
+        }
+    }
+
     /// Reads the file, and returns its content too.
     pub(crate) fn read(path: &Path) -> Result<(Self, Vec<u8>), LoadError> {
         let metadata = fs::metadata(path)?;

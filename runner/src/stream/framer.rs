@@ -7,7 +7,10 @@ use bytes::{Buf, Bytes};
 use super::drain::OVERFULL;
 use super::pieces;
 use crate::json::{self, Invalid, Json, Scratch, Spool, Validator};
-use crate::units::{Count, Size};
+use crate::units::{Count, KIB, Size};
+
+/// Enough for the longest id, and what else may follow the payload of a message.
+const TAIL: usize = 2 * KIB;
 
 /// Splits a stream at line feeds and validates each line as it arrives.
 pub(crate) struct Framer {
@@ -16,6 +19,8 @@ pub(crate) struct Framer {
     /// Bytes of the current line so far, and the first [`OVERFULL`] of them.
     len: u64,
     head: Vec<u8>,
+    /// The last [`TAIL`] bytes of the line that was rejected last, as far as it has come.
+    tail: Vec<u8>,
     validator: Validator,
     spool: Spool,
 }
@@ -56,6 +61,7 @@ impl Framer {
             state: State::Valid,
             len: 0,
             head: Vec::new(),
+ tail: Vec::new(),
             validator: Validator::default(),
             spool: Spool::new(scratch),
         }
@@ -67,6 +73,10 @@ impl Framer {
         let (piece, ended) = pieces(input).next()?;
         let consumed = piece.len() + usize::from(ended);
         let rejected = self.extend(piece).err().map(|fault| self.reject(fault));
+        if matches!(self.state, State::Discarding) {
+            self.tail.extend_from_slice(&piece[piece.len().saturating_sub(TAIL)..]);
+            self.tail.drain(..self.tail.len().saturating_sub(TAIL));
+        }
         input.advance(consumed);
         let whole = if ended { self.end_line() } else { None };
         rejected.or(whole)
@@ -79,6 +89,11 @@ impl Framer {
 
     pub(crate) fn is_mid_line(&self) -> bool {
         self.len > 0
+    }
+
+    /// The end of the line that was rejected last, where its id may stand.
+    pub(crate) fn tail(&self) -> &[u8] {
+        &self.tail
     }
 
     /// Gives up on the unfinished line, returning its length and its beginning.
@@ -148,6 +163,7 @@ impl Framer {
     fn reject(&mut self, fault: Fault) -> Frame {
         self.state = State::Discarding;
         self.spool.clear();
+        self.tail.clear();
         Frame::Rejected { fault, head: mem::take(&mut self.head).into() }
     }
 }

@@ -2,72 +2,35 @@
 
 use std::collections::HashMap;
 use std::future::poll_fn;
-use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use tokio::sync::{Semaphore, mpsc};
-use tokio::time::{Instant, sleep_until};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Deadlines;
 use super::call::{Reply, Responder, Submission};
 use super::failure::{Cause, Effect, Failure};
+use super::guest::{Command, Report};
 use super::instance::{Event, Instance};
 use super::loader::{Listing, Loader};
 use super::machine::{Action, Supervisor, Ticket};
 use crate::backlog::Backlog;
-use crate::json::Scratch;
-use crate::protocol::schema::Definition;
-use crate::sandbox::{self, Engine, Process, Program, Source};
+use crate::protocol::{Answer, content};
+use crate::sandbox::{Process, Program, Source, Threads};
 use crate::units::MIB;
 
 /// A guest gets no further call while this much of its replies waits for a slow client.
 const MAX_UNDELIVERED: usize = 16 * MIB;
 
-/// A handle to a supervised guest. The callers bound how many calls they have outstanding.
-#[derive(Clone)]
-pub(crate) struct Guest(mpsc::UnboundedSender<Command>);
+/// How long an instance whose stdin has been closed may take to exit.
+const EXIT_GRACE: Duration = Duration::from_secs(2);
 
-/// Which guest to run, and within what limits.
-pub(crate) struct Spec {
-    pub path: PathBuf,
-    pub sandbox: sandbox::Settings,
-    pub deadlines: Deadlines,
-    pub max_message: u64,
-}
-
-/// What all guests share.
-pub(crate) struct Services {
-    pub engine: Arc<Engine>,
-    pub scratch: Scratch,
-    /// Each holds a whole guest's file in memory, and a compiler much more.
-    pub(super) readers: Semaphore,
-    pub(super) compilers: Semaphore,
-}
-
-/// News of a guest that concerns no one call.
-pub(crate) enum Report {
-    Compiling,
-    Tools(Vec<Definition>),
-    Failed(Failure),
-}
-
-enum Command {
-    Submit(Box<Submission>),
-    Cancel(Ticket),
-    ShutDown,
-}
-
-/// What happened to the instance, or to the program it is waiting for.
-enum News {
-    Loaded(Result<Program, String>),
-    Event(Event),
-}
-
-struct Driver {
+pub(super) struct Driver {
     loader: Loader,
     supervisor: Supervisor,
     responders: HashMap<Ticket, Responder>,
@@ -75,62 +38,39 @@ struct Driver {
     source: Option<Source>,
     listing: Option<Listing>,
     loading: Option<BoxFuture<'static, Result<Program, String>>>,
+    /// The instances that are to start once there is a program.
+    awaiting_program: Vec<usize>,
     program: Option<Program>,
-    instance: Option<Instance>,
-    /// The end of the last instance's log, for as long as there is no other.
+    instances: Vec<Option<Instance>>,
+    /// The instance that is polled first. It goes round, so that a talkative one starves no other.
+    first: usize,
+    dismissed: JoinSet<()>,
+    threads: Threads,
+    /// The end of the log of the instance that was stopped last.
     last_words: Vec<String>,
 }
 
-impl Services {
-    pub(crate) fn new(engine: Engine, scratch: Scratch) -> Self {
-        Self {
-            engine: Arc::new(engine),
-            scratch,
-            readers: Semaphore::new(4),
-            compilers: Semaphore::new(4),
-        }
-    }
-}
-
-impl Guest {
-    /// Returns the handle, and the task to run. The task ends after [`Guest::shut_down`].
-    pub(crate) fn new(
-        spec: Spec,
-        services: Arc<Services>,
-        report: impl Fn(Report) + Send + Sync + 'static,
-    ) -> (Self, impl Future<Output = ()>) {
-        let (commands, receiver) = mpsc::unbounded_channel();
-        let loader = Loader { spec: Arc::new(spec), services, report: Arc::new(report) };
-        (Self(commands), async move { Driver::new(loader).await.run(receiver).await })
-    }
-
-    pub(crate) fn submit(&self, submission: Submission) {
-        let _ = submission.guest.set(self.clone());
-        let _ = self.0.send(Command::Submit(Box::new(submission)));
-    }
-
-    /// Fails all calls and closes the guest's stdin. The task ends when the guest does.
-    pub(crate) fn shut_down(&self) {
-        let _ = self.0.send(Command::ShutDown);
-    }
-
-    pub(super) fn cancel(&self, ticket: Ticket) {
-        let _ = self.0.send(Command::Cancel(ticket));
-    }
+/// What happened to an instance, or to the program that it is waiting for.
+enum News {
+    Loaded(Result<Program, String>),
+    Event(usize, Event),
 }
 
 impl Driver {
-    async fn new(loader: Loader) -> Self {
+    pub(super) async fn new(loader: Loader) -> Self {
         let identified = loader.identify().await;
         let (source, listing) = identified.clone().ok().unzip();
-        let listing = listing.flatten();
-        let known_legacy = listing.as_ref().map(|listing| listing.is_legacy);
-        let mut supervisor =
-            Supervisor::new(&loader.spec.sandbox.name, loader.spec.deadlines, known_legacy);
+        let (listing, spec) = (listing.flatten(), &loader.spec);
+        let mut supervisor = Supervisor::new(
+            &spec.sandbox.name,
+            spec.policy,
+            listing.as_ref().map(|it| it.is_legacy),
+        );
         if let Err(problem) = identified {
             supervisor.handle_unloadable(problem);
         }
         Self {
+            instances: (0..spec.policy.instances).map(|_| None).collect(),
             loader,
             supervisor,
             responders: HashMap::new(),
@@ -138,18 +78,24 @@ impl Driver {
             source,
             listing,
             loading: None,
+            awaiting_program: Vec::new(),
             program: None,
-            instance: None,
+            first: 0,
+            dismissed: JoinSet::new(),
+            threads: Threads::default(),
             last_words: Vec::new(),
         }
     }
 
-    async fn run(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
+    pub(super) async fn run(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
         let undelivered = self.undelivered.clone();
         let mut timer = pin!(sleep_until(Instant::now()));
-        let mut armed = false;
+        let (mut armed, mut retiring) = (false, false);
         loop {
             let congested = self.act().await;
+            if retiring && self.responders.is_empty() {
+                break;
+            }
             // Moving a timer costs a system call, and one that fires early costs nothing.
             if let Some(at) =
                 self.supervisor.next_deadline().filter(|&at| !armed || at < timer.deadline())
@@ -166,6 +112,7 @@ impl Driver {
                         self.responders.remove(&ticket);
                         self.supervisor.cancel(ticket, Instant::now());
                     }
+                    Some(Command::Retire) => retiring = true,
                     Some(Command::ShutDown) | None => break,
                 },
                 () = &mut timer, if armed => armed = false,
@@ -173,15 +120,10 @@ impl Driver {
                 news = poll_fn(|cx| self.poll_news(cx)) => self.handle(news),
             }
         }
-        self.supervisor.shut_down();
+        self.supervisor.shut_down(Instant::now());
         self.act().await;
-        if let Some(instance) = &mut self.instance {
-            instance.process.stdin.close();
-            while !matches!(poll_fn(|cx| instance.poll_event(cx)).await, Event::Ended(_)) {
-                tokio::task::consume_budget().await;
-            }
-            instance.tail();
-        }
+        (0..self.instances.len()).for_each(|index| self.dismiss(index));
+        while self.dismissed.join_next().await.is_some() {}
     }
 
     fn submit(&mut self, submission: Submission) {
@@ -192,21 +134,30 @@ impl Driver {
     }
 
     fn poll_news(&mut self, cx: &mut Context<'_>) -> Poll<News> {
-        match (&mut self.instance, &mut self.loading) {
-            (Some(instance), _) => instance.poll_event(cx).map(News::Event),
-            (None, Some(loading)) => loading.poll_unpin(cx).map(News::Loaded),
-            (None, None) => Poll::Pending,
+        if let Some(loading) = &mut self.loading {
+            return loading.poll_unpin(cx).map(News::Loaded);
         }
+        for index in (self.first..self.instances.len()).chain(0..self.first) {
+            if let Some(Poll::Ready(event)) =
+                self.instances[index].as_mut().map(|it| it.poll_event(cx))
+            {
+                self.first = index + 1;
+                return Poll::Ready(News::Event(index, event));
+            }
+        }
+        Poll::Pending
     }
 
     fn handle(&mut self, news: News) {
         self.loading = None;
         match news {
-            News::Event(event) => self.supervisor.handle_event(event, Instant::now()),
+            News::Event(index, event) => self.supervisor.handle_event(index, event, Instant::now()),
             News::Loaded(Err(problem)) => self.supervisor.handle_unloadable(problem),
             News::Loaded(Ok(program)) => {
                 self.program = Some(program);
-                self.start();
+                std::mem::take(&mut self.awaiting_program)
+                    .into_iter()
+                    .for_each(|index| self.start(index));
             }
         }
     }
@@ -216,38 +167,43 @@ impl Driver {
         loop {
             let congested = self.undelivered.is_full();
             self.supervisor.set_congested(congested);
-            let Some(action) = self.supervisor.poll_action(Instant::now()) else {
-                if let Some(instance) = &mut self.instance {
-                    instance.set_call(self.supervisor.call_label());
+            let Some((index, action)) = self.supervisor.poll_action(Instant::now()) else {
+                for (index, instance) in self.instances.iter_mut().enumerate() {
+                    instance
+                        .iter_mut()
+                        .for_each(|it| it.set_call(self.supervisor.call_label(index)));
                 }
                 return congested;
             };
-            self.perform(action).await;
+            self.perform(index, action).await;
         }
     }
 
-    async fn perform(&mut self, action: Action) {
+    async fn perform(&mut self, index: usize, action: Action) {
         match action {
-            Action::Start => self.start(),
+            Action::Start => self.start(index),
             Action::Send(message) => {
-                if let Some(instance) = &mut self.instance {
+                if let Some(instance) = &mut self.instances[index] {
                     instance.send(message);
                 }
             }
             Action::Stop => {
-                self.last_words = self.instance.take().map(|mut it| it.tail()).unwrap_or_default()
+                self.last_words =
+                    self.instances[index].take().map(|mut it| it.tail()).unwrap_or_default()
             }
+            Action::Dismiss => self.dismiss(index),
             Action::Progress(ticket, params) => {
                 if let Some(responder) = self.responders.get(&ticket) {
                     responder.progress(params);
                 }
             }
             Action::Answer(ticket, answer) => {
+                let answer = self.with_denials(index, answer);
                 let len = answer.as_ref().unwrap_or_else(|error| error.object()).len();
                 self.end(ticket, Ok(Reply { answer, charge: Some(self.undelivered.charge(len)) }));
             }
             Action::Fail(ticket, cause, effect) => {
-                let failure = self.explain(cause, effect);
+                let failure = self.explain(index, cause, effect);
                 self.end(ticket, Err(failure));
             }
             Action::Listed { tools, is_legacy } => {
@@ -260,27 +216,42 @@ impl Driver {
                 }
             }
             Action::Unlisted(cause) => {
-                let failure = self.explain(cause, Effect::NotRun);
+                let failure = self.explain(index, cause, Effect::NotRun);
                 (self.loader.report)(Report::Failed(failure));
             }
         }
     }
 
-    fn start(&mut self) {
+    fn start(&mut self, index: usize) {
         let Loader { spec, services, .. } = &self.loader;
         let Some(program) = &self.program else {
-            self.loading =
-                self.source.take().map(|source| self.loader.clone().load(source).boxed());
+            self.awaiting_program.push(index);
+            if let Some(source) = self.source.take() {
+                self.loading = Some(self.loader.clone().load(source).boxed());
+            }
             return;
         };
-        let process = Process::new(program, &spec.sandbox);
-        self.instance = Some(Instance::new(
-            &spec.sandbox.name,
-            process,
-            spec.max_message,
-            Some(services.scratch.clone()),
-        ));
-        self.supervisor.handle_started(Instant::now());
+        self.supervisor.handle_started(index, Instant::now());
+        let process = Process::new(program, &spec.sandbox, Some(&mut self.threads));
+        let scratch = Some(services.scratch.clone());
+        self.instances[index] =
+            Some(Instance::new(&spec.sandbox, process, spec.max_message, scratch));
+    }
+
+    /// Closes an instance's stdin, and goes on reading from it until it exits.
+    fn dismiss(&mut self, index: usize) {
+        let Some(mut instance) = self.instances[index].take() else { return };
+        while self.dismissed.try_join_next().is_some() {}
+        instance.process.stdin.close();
+        self.dismissed.spawn(async move {
+            let exits = async {
+                while !matches!(poll_fn(|cx| instance.poll_event(cx)).await, Event::Ended(_)) {
+                    tokio::task::consume_budget().await;
+                }
+            };
+            let _ = timeout(EXIT_GRACE, exits).await;
+            instance.tail();
+        });
     }
 
     fn end(&mut self, ticket: Ticket, outcome: Result<Reply, Failure>) {
@@ -289,14 +260,31 @@ impl Driver {
         }
     }
 
-    fn explain(&mut self, cause: Cause, effect: Effect) -> Failure {
-        let instance = self.instance.as_mut();
-        let doing = instance.as_ref().filter(|_| cause.is_deadline()).map(|it| it.process.doing());
-        let log = match instance {
-            _ if !cause.concerns_guest() => Vec::new(),
-            Some(instance) => instance.tail(),
-            None => self.last_words.clone(),
+    /// A guest knows only that it was refused. We know which flag would have allowed it.
+    fn with_denials(&mut self, index: usize, answer: Answer) -> Answer {
+        let denials =
+            self.instances[index].as_mut().map(Instance::take_denials).unwrap_or_default();
+        if denials.is_empty() {
+            answer
+        } else {
+            content::annotate_failure(answer, &denials.join("\n"))
+        }
+    }
+
+    fn explain(&mut self, index: usize, cause: Cause, effect: Effect) -> Failure {
+        let Loader { spec, .. } = &self.loader;
+        let mut failure = Failure {
+            effect,
+            ..Failure::not_run(&spec.sandbox.name, cause.masked(&spec.sandbox.grants.secrets))
         };
-        Failure { guest: self.loader.spec.sandbox.name.clone(), cause, doing, effect, log }
+        match &mut self.instances[index] {
+            _ if !failure.cause.concerns_guest() => {}
+            Some(instance) => {
+                failure.doing = failure.cause.is_deadline().then(|| instance.process.doing());
+                (failure.log, failure.denials) = (instance.tail(), instance.take_denials());
+            }
+            None => failure.log = self.last_words.clone(),
+        }
+        failure
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::grants::Secrets;
 use crate::sandbox::{Doing, Exit};
 use crate::units::{Elapsed, Size};
 
@@ -14,6 +15,8 @@ pub(crate) struct Failure {
     /// What the guest was doing, where the cause does not say.
     pub doing: Option<Doing>,
     pub effect: Effect,
+    /// What the sandbox refused it during the call.
+    pub denials: Vec<String>,
     /// The end of the guest's log, already made printable.
     pub log: Vec<String>,
 }
@@ -60,6 +63,17 @@ pub(crate) enum Effect {
 }
 
 impl Cause {
+    /// Some causes quote the guest.
+    pub(super) fn masked(self, secrets: &Secrets) -> Self {
+        match self {
+            Self::Refused(text) => Self::Refused(secrets.mask(&text).into()),
+            Self::CannotStart { cause, retry_in } => {
+                Self::CannotStart { cause: cause.masked(secrets).into(), retry_in }
+            }
+            other => other,
+        }
+    }
+
     /// Whether the guest's log could explain it.
     pub(super) fn concerns_guest(&self) -> bool {
         !matches!(self, Self::Waited { .. } | Self::Busy | Self::Unloadable(_) | Self::ShuttingDown)
@@ -103,9 +117,9 @@ impl fmt::Display for Cause {
                 if *starting { "compiling or starting" } else { "busy with earlier calls" },
                 Elapsed(*limit)
             ),
-            Self::Busy => {
-                f.write_str("is busy: too many calls are waiting; try again when some have ended")
-            }
+            Self::Busy => f.write_str(
+                "is busy: too many calls are waiting; try again later, or raise --max-queued",
+            ),
             Self::Refused(text) | Self::Unloadable(text) => f.write_str(text),
             Self::CannotStart { cause, retry_in } => {
                 write!(
@@ -124,7 +138,14 @@ impl fmt::Display for Cause {
 impl Failure {
     /// A failure that the guest had no part in.
     pub(crate) fn not_run(guest: &str, cause: Cause) -> Self {
-        Self { guest: guest.into(), cause, doing: None, effect: Effect::NotRun, log: Vec::new() }
+        Self {
+            guest: guest.into(),
+            cause,
+            doing: None,
+            effect: Effect::NotRun,
+            denials: Vec::new(),
+            log: Vec::new(),
+        }
     }
 
     /// The cause and the log, for a failure that belongs to no call.
@@ -134,7 +155,8 @@ impl Failure {
 
     fn headline(&self) -> String {
         let doing = self.doing.map(|doing| format!(" It was {doing}.")).unwrap_or_default();
-        format!("{}: {}.{doing}", self.guest, self.cause)
+        let denials: String = self.denials.iter().flat_map(|denial| ["\n", denial]).collect();
+        format!("{}: {}.{doing}{denials}", self.guest, self.cause)
     }
 
     fn tail(&self) -> String {

@@ -1,17 +1,22 @@
 //! Sorts a guest's lines: messages go on to the supervisor, and the rest to the log.
 
 use super::Event;
-use crate::protocol::{Id, Incoming, Problem};
+use crate::grants::Secrets;
+use crate::protocol::{Id, Incoming, Message, Problem, code};
 use crate::stream::{Fault, LogLine, OVERFULL, Tail};
 use crate::text;
 use crate::units::MIB;
 
+const MAX_DENIALS: usize = 8;
 const MAX_TRANSCRIPT: usize = 16 * MIB;
 
 pub(super) struct Log {
     pub guest: String,
     pub call: Option<Id>,
+    pub secrets: Secrets,
     pub tail: Tail,
+    /// Since the call began.
+    pub denials: Vec<String>,
     pub transcript: Option<Transcript>,
 }
 
@@ -32,6 +37,17 @@ impl Log {
     pub(super) fn triage(&mut self, line: Incoming) -> Option<Event> {
         let call = self.call.as_ref().map(tracing::field::display);
         match line {
+            Incoming::Message { message: Message::Notification { method, params }, .. }
+                if method == "notifications/message" =>
+            {
+                let data =
+                    params.fields.get("data").map(|data| data.head(OVERFULL)).unwrap_or_default();
+                self.write("mcp", &LogLine::new(&data));
+            }
+            // Only a parse error can be about our request. Others are replies to notifications.
+            Incoming::Message { message: Message::Response { id: None, answer: Err(error) }, .. } if error.code() != code::PARSE => {
+                self.write("mcp", &LogLine::new(format!("an error with no id: {error}").as_bytes()));
+            }
             Incoming::Message { message, repaired } => {
                 if repaired {
                     self.transcript.iter_mut().for_each(|transcript| transcript.repaired = true);
@@ -62,8 +78,20 @@ impl Log {
         None
     }
 
+    /// Logs what the sandbox refused, and keeps it for the call's error.
+    pub(super) fn deny(&mut self, denial: &str) {
+        let denial = text::printable(&self.secrets.mask(denial)).into_owned();
+        let sentence = format!("The runner denied {denial}.");
+        if self.denials.len() < MAX_DENIALS && !self.denials.contains(&sentence) {
+            let call = self.call.as_ref().map(tracing::field::display);
+            tracing::warn!(guest = self.guest, call, "denied {denial}");
+            self.denials.push(sentence);
+        }
+    }
+
     pub(super) fn write(&mut self, stream: &'static str, line: &LogLine<'_>) {
         let call = self.call.as_ref().map(tracing::field::display);
+        let line = &LogLine { text: self.secrets.mask(&line.text), cut: line.cut };
         tracing::info!(guest = self.guest, call, stream, message = &*line.text);
         self.tail.push(&line.text);
         self.transcript.iter_mut().for_each(|transcript| transcript.push(stream, line));
@@ -75,6 +103,8 @@ impl Transcript {
         let beginning = || text::abridged(&line.text, 80).into_owned();
         if stream == "stdout" {
             self.first_noise.get_or_insert_with(beginning);
+        }
+        if stream != "stderr" {
             return;
         }
         if line.cut > 0 {

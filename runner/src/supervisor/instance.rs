@@ -14,7 +14,7 @@ use crate::blocking;
 use crate::json::{Json, Scratch};
 use crate::pipe::Closed;
 use crate::protocol::{Id, Incoming, Message};
-use crate::sandbox::{Exit, Process};
+use crate::sandbox::{Exit, Process, Settings};
 use crate::stream::{Drain, Framer, LogLine, Tail};
 use crate::units::{KIB, MIB, Size};
 
@@ -33,6 +33,10 @@ pub(crate) struct Instance {
     /// Pieces of messages that have yet to be written, and their total length.
     unsent: VecDeque<Bytes>,
     unsent_bytes: u64,
+    /// The length of all messages so far.
+    sent: u64,
+    /// The length of the last message, until it has been reported as missed.
+    last_sent: Option<u64>,
     may_spill: bool,
     /// `None` while it is on a blocking thread, as `framing`.
     framer: Option<Framer>,
@@ -45,6 +49,7 @@ pub(crate) struct Instance {
     exit: Option<Exit>,
     reported_reading: bool,
     reported_idle: bool,
+ reported_computing: bool,
 }
 
 /// Something that the supervisor must decide about.
@@ -63,13 +68,17 @@ pub(crate) enum Event {
     Idle {
         unfinished: u64,
     },
+    /// It has computed for long enough to be given a thread; or, if `false`, it waits for input again.
+    Computing(bool),
+    /// It has ended without reading any of the last message. [`Event::Ended`] follows.
+    Missed,
     Ended(Cause),
 }
 
 impl Instance {
     /// With no `scratch`, messages stay in memory and no other thread is used.
     pub(crate) fn new(
-        guest: &str,
+        settings: &Settings,
         process: Process,
         max_message: u64,
         scratch: Option<Scratch>,
@@ -78,13 +87,20 @@ impl Instance {
             process,
             may_spill: scratch.is_some(),
             unsent: VecDeque::new(),
-            unsent_bytes: 0,
+            unsent_bytes: 0, sent: 0, last_sent: None, reported_computing: false,
             framer: Some(Framer::new(max_message, scratch)),
             framing: None,
             unframed: Bytes::new(),
             stdout_ended: false,
             drain: Drain::default(),
-            log: Log { guest: guest.into(), call: None, tail: Tail::default(), transcript: None },
+            log: Log {
+                guest: settings.name.clone(),
+                call: None,
+                secrets: settings.grants.secrets.clone(),
+                denials: Vec::new(),
+                tail: Tail::default(),
+                transcript: None,
+            },
             exit: None,
             reported_reading: false,
             reported_idle: false,
@@ -109,6 +125,8 @@ impl Instance {
     /// Queues a message that is in memory.
     pub(crate) fn send(&mut self, message: Json) {
         self.unsent_bytes += message.len() + 1;
+ self.sent += message.len() + 1;
+ self.last_sent = Some(message.len() + 1);
         self.reported_idle = false;
         match message {
             Json::Memory(bytes) => self.unsent.push_back(bytes),
@@ -121,6 +139,7 @@ impl Instance {
     pub(crate) fn set_call(&mut self, call: Option<&Id>) {
         if self.log.call.as_ref() != call {
             self.log.call = call.cloned();
+            self.log.denials.clear();
         }
     }
 
@@ -130,6 +149,10 @@ impl Instance {
         self.run(cx);
         if let Some(event) = self.first_read() {
             return Poll::Ready(event);
+        }
+        if self.process.is_away() != self.reported_computing {
+            self.reported_computing ^= true;
+            return Poll::Ready(Event::Computing(self.reported_computing));
         }
         // The log goes first, so that what was logged before a reply is tagged with its call.
         moved |= self.pump_stderr(cx);
@@ -169,6 +192,13 @@ impl Instance {
         if let Poll::Ready(exit) = self.process.poll(cx) {
             self.exit = Some(exit);
         }
+        self.log_denials();
+    }
+
+    /// What the sandbox has refused since the call began, as sentences for its error.
+    pub(crate) fn take_denials(&mut self) -> Vec<String> {
+        self.log_denials();
+        mem::take(&mut self.log.denials)
     }
 
     pub(crate) fn first_read(&mut self) -> Option<Event> {
@@ -206,6 +236,10 @@ impl Instance {
         } else if !self.is_framed() {
             return None;
         } else if self.stdout_ended {
+            let read = self.process.stdin.level().read;
+            if self.exit.is_some() && self.last_sent.take().is_some_and(|len| read + len <= self.sent) {
+                return Some(Event::Missed);
+            }
             return match &self.exit {
                 Some(exit) => settled.then(|| Event::Ended(Cause::Exited(exit.clone()))),
                 None => Some(Event::Ended(Cause::ClosedStdout)),
@@ -231,6 +265,10 @@ impl Instance {
         self.drain.flush(|line| self.log.write("stderr", &line));
         self.report_discarded();
         self.log.tail.lines()
+    }
+
+    fn log_denials(&mut self) {
+        self.process.denials.take().iter().for_each(|denial| self.log.deny(denial));
     }
 
     fn pump_stderr(&mut self, cx: &Context<'_>) -> bool {

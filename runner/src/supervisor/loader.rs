@@ -32,7 +32,11 @@ impl Loader {
         let this = self.clone();
         let identified = blocking::run(move || {
             let (source, _) = Source::read(&this.spec.path)?;
-            let listing = this.entry(&source).and_then(|entry| Listing::parse(entry.read()?));
+            this.check_pin(&source)?;
+            let listing = this
+                .entry(&source)
+                .filter(|_| !this.services.eager)
+                .and_then(|entry| Listing::parse(entry.read()?));
             listing.iter().for_each(|listing| this.publish(listing));
             Ok((source, listing))
         });
@@ -49,7 +53,10 @@ impl Loader {
         let (engine, path, began) =
             (self.services.engine.clone(), self.spec.path.clone(), Instant::now());
         let program = blocking::run(move || engine.compile(&path)).await;
-        let program = program.map_err(|error| self.describe(&error))?;
+        // The file was read again, and may have changed.
+        let program = program
+            .and_then(|it| self.check_pin(&it.source).map(|()| it))
+            .map_err(|error| self.describe(&error))?;
         tracing::info!(guest = self.spec.sandbox.name, "compiled in {}", Elapsed(began.elapsed()));
         Ok(program)
     }
@@ -75,17 +82,23 @@ impl Loader {
                 None
             }
         };
-        (self.report)(Report::Tools(listing.tools.iter().filter_map(vet).collect()));
+        let (mut tools, filter): (Vec<_>, _) =
+            (listing.tools.iter().filter_map(vet).collect(), &self.spec.tools);
+        for pattern in filter.allow.iter().flatten().chain(&filter.deny) {
+            if !tools.iter().any(|tool| pattern.matches(&tool.name)) {
+                tracing::warn!(guest, "has no tool that matches `{pattern}`");
+            }
+        }
+        tools.retain(|tool| filter.permits(&tool.name));
+        (self.report)(Report::Tools(tools));
+    }
+
+    fn check_pin(&self, source: &Source) -> Result<(), LoadError> {
+        source.check_pin(self.spec.pin.as_deref())
     }
 
     fn entry(&self, source: &Source) -> Option<Entry> {
-        let settings = &self.spec.sandbox;
-        Some(
-            self.services
-                .engine
-                .cache()?
-                .entry("tools", (&source.digest, &settings.name, settings.memory)),
-        )
+        Some(self.services.engine.cache()?.entry("tools", (&source.digest, &self.spec.sandbox)))
     }
 
     fn describe(&self, error: &LoadError) -> String {
@@ -107,7 +120,8 @@ impl Listing {
 
     fn parse(text: Vec<u8>) -> Option<Self> {
         let listing = Object::parse(&Json::Memory(text.into())).ok()?;
-        let tools = listing.get("tools")?.elements().ok()?.collect::<Result<_, _>>().ok()?;
-        Some(Self { tools, is_legacy: listing.get_as("legacy")? })
+        let tools: Vec<_> = listing.get("tools")?.elements().ok()?.collect::<Result<_, _>>().ok()?;
+        // With nothing to call, the guest would never be started, and its list never refreshed.
+        (!tools.is_empty()).then_some(Self { tools, is_legacy: listing.get_as("legacy")? })
     }
 }

@@ -17,14 +17,22 @@ struct Bench {
 
 impl Bench {
     fn new(known_legacy: Option<bool>) -> Self {
-        let deadlines =
-            Deadlines { timeout: Duration::from_secs(10), max_time: Duration::from_secs(100) };
-        Self { supervisor: Supervisor::new("guest", deadlines, known_legacy), now: Instant::now() }
+        Self::with(Policy::default(), known_legacy)
+    }
+
+    fn with(policy: Policy, known_legacy: Option<bool>) -> Self {
+        let (timeout, max_time) = (Duration::from_secs(10), Duration::from_secs(100));
+        let policy = Policy { timeout, max_time, ..policy };
+        Self { supervisor: Supervisor::new("guest", policy, known_legacy), now: Instant::now() }
     }
 
     /// A legacy guest that has answered one call, so that the next has id 4.
     fn serving() -> Self {
-        let mut bench = Self::new(Some(true));
+        Self::serving_with(Policy::default())
+    }
+
+    fn serving_with(policy: Policy) -> Self {
+        let mut bench = Self::with(policy, Some(true));
         assert_eq!(bench.submit(0), ["start", "initialize"]);
         bench.answer(1, json!({ "protocolVersion": "2025-11-25" }));
         assert_eq!(bench.answer(2, json!({})), ["listed", "tools/call"]);
@@ -34,16 +42,17 @@ impl Bench {
 
     fn actions(&mut self) -> Vec<String> {
         let mut actions = Vec::new();
-        while let Some(action) = self.supervisor.poll_action(self.now) {
+        while let Some((index, action)) = self.supervisor.poll_action(self.now) {
             actions.push(match action {
                 Action::Start => {
-                    self.supervisor.handle_started(self.now);
+                    self.supervisor.handle_started(index, self.now);
                     "start".into()
                 }
                 Action::Send(line) => {
                     line.parse::<Value>().unwrap()["method"].as_str().unwrap().into()
                 }
                 Action::Stop => "stop".into(),
+                Action::Dismiss => "dismiss".into(),
                 Action::Progress(ticket, _) => format!("progress {ticket}"),
                 Action::Answer(ticket, _) => format!("answer {ticket}"),
                 Action::Fail(ticket, _, effect) => format!("fail {ticket} {effect:?}"),
@@ -71,7 +80,7 @@ impl Bench {
     }
 
     fn event(&mut self, event: Event) -> Vec<String> {
-        self.supervisor.handle_event(event, self.now);
+        self.supervisor.handle_event(0, event, self.now);
         self.actions()
     }
 
@@ -208,4 +217,40 @@ fn calls_are_held_back_while_replies_are_undelivered() {
     assert!(bench.submit(1).is_empty());
     bench.supervisor.set_congested(false);
     assert_eq!(bench.actions(), ["tools/call"]);
+}
+
+#[test]
+fn a_call_that_times_out_beside_another_does_not_stop_the_instance() {
+    let mut bench = Bench::serving_with(Policy { concurrency: 2, ..Policy::default() });
+    bench.submit(1);
+    bench.pass(5000);
+    assert_eq!(bench.submit(2), ["tools/call"]);
+    assert!(bench.submit(3).is_empty());
+    assert_eq!(bench.after(5000), ["fail 1 StateKept", "notifications/cancelled", "ping"]);
+    assert_eq!(bench.answer(6, json!({})), ["tools/call"]);
+    assert_eq!(bench.answer(7, json!({})), ["answer 3"]);
+    assert_eq!(bench.event(trap()), ["fail 2 StateLost", "stop"]);
+}
+
+#[test]
+fn a_pool_grows_only_as_calls_wait_and_they_take_whichever_instance_is_free() {
+    let mut bench = Bench::serving_with(Policy { instances: 2, ..Policy::default() });
+    assert_eq!(bench.submit(1), ["tools/call"]);
+    assert_eq!(bench.submit(2), ["start", "initialize"]);
+    assert!(bench.submit(3).is_empty());
+    assert_eq!(bench.answer(4, json!({})), ["answer 1", "tools/call"]);
+}
+
+#[test]
+fn an_idle_instance_is_dismissed_and_the_next_call_starts_another() {
+    let mut bench = Bench::serving_with(Policy {
+        idle_timeout: Some(Duration::from_secs(3)),
+        ..Policy::default()
+    });
+    bench.pass(2000);
+    bench.submit(1);
+    bench.answer(4, json!({}));
+    assert_eq!(bench.after(3000), ["dismiss"]);
+    assert_eq!(bench.supervisor.next_deadline(), None);
+    assert_eq!(bench.submit(2), ["start", "initialize"]);
 }

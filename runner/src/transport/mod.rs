@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use crate::blocking;
 use crate::gateway::{Gateway, Outbox, Outgoing, Session};
-use crate::protocol::Incoming;
+use crate::protocol::{Id, Incoming, Problem};
 use crate::stream::Framer;
 use crate::units::{KIB, MIB};
 
@@ -47,7 +47,9 @@ pub(crate) async fn serve(
         }
         () = stop => Ok(()),
     };
-    let _ = timeout(SHUTDOWN, async { tokio::join!(wind_down(&gateway, session), writing) }).await;
+    if timeout(SHUTDOWN, async { tokio::join!(wind_down(&gateway, session), writing) }).await.is_err() {
+        tracing::warn!("shut down before the client had read every answer; the last may be cut short");
+    }
     unless_hung_up(read)
 }
 
@@ -57,7 +59,7 @@ async fn read_lines(
     outbox: Outbox,
 ) -> io::Result<()> {
     let mut framer = Framer::new(MAX_CLIENT_MESSAGE, None);
-    let (mut buffer, mut unframed) = (BytesMut::new(), Bytes::new());
+    let (mut buffer, mut unframed, mut unaddressed) = (BytesMut::new(), Bytes::new(), None);
     loop {
         buffer.reserve(BUFFER / 4);
         let has_room = !outbox.backlog.is_full();
@@ -77,12 +79,24 @@ async fn read_lines(
             (framer, unframed, line)
         })
         .await;
-        if let Some(line) = line {
-            session.handle(line);
+        // The TypeScript SDK puts the id last, so a refusal that has none waits for the line to end.
+        match line.or(unaddressed.take()) {
+            Some(mut line @ Incoming::Broken { id: None, .. }) => {
+                if framer.is_mid_line() {
+                    unaddressed = Some(line);
+                    continue;
+                }
+                if let Incoming::Broken { problem: Problem::Framing(_), id, .. } = &mut line {
+                    *id = Id::in_tail(framer.tail());
+                }
+                session.handle(line);
+            }
+            Some(line) => session.handle(line),
+            None => {}
         }
     }
-    if let Some(last) = framer.flush() {
-        session.handle(Incoming::new(last));
+    if let Some(last) = unaddressed.or(framer.flush().map(Incoming::new)) {
+        session.handle(last);
     }
     Ok(())
 }

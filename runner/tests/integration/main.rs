@@ -7,6 +7,8 @@ mod checking;
 mod commands;
 mod digests;
 mod eras;
+mod fetch;
+mod files;
 mod lab;
 mod large;
 mod lifecycle;

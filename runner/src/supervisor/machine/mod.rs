@@ -1,60 +1,66 @@
 //! The supervisor's decisions: events and the time go in, actions come out.
+//!
+//! This file shares a guest's calls among its workers. A [`Worker`] speaks to one instance.
 
 mod calls;
+mod queue;
 mod startup;
+mod worker;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use self::calls::{Queue, Slot};
-use self::startup::{Startup, Work};
+use self::queue::Queue;
+use self::worker::Worker;
 use super::failure::{Cause, Effect};
 use super::instance::Event;
-use super::{Deadlines, Request};
-use crate::json::{Json, Object};
-use crate::protocol::{self, Answer, Id, Message, Params, Revision, RpcError};
+use super::{Policy, Request};
+use crate::json::Json;
+use crate::protocol::{Answer, Id, Params};
+
+/// The wait after a failed start doubles from the first of these to the second.
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+const MAX_BACKOFF: Duration = Duration::from_secs(30);
+
+/// After this many failed starts, only a call causes another.
+const UNPROMPTED_STARTS: u32 = 4;
 
 /// Names a call to the supervisor.
 pub(crate) type Ticket = u64;
 
 /// Every call that is submitted and not cancelled ends in one [`Action::Answer`] or [`Action::Fail`].
 pub(crate) struct Supervisor {
-    name: String,
-    deadlines: Deadlines,
-    phase: Phase,
+    policy: Policy,
+    workers: Vec<Worker>,
     queue: Queue,
-    actions: VecDeque<Action>,
-    /// The last id given to the current instance.
-    last_id: u64,
-    /// A request of ours whose answer no longer matters, and is no surprise.
-    forgotten_id: Option<u64>,
-    /// Whether the current instance has answered a call, and so may hold state worth keeping.
-    has_served: bool,
-    /// Whether to open with `initialize`.
-    expect_legacy: bool,
+    actions: VecDeque<(usize, Action)>,
+    /// Why nothing will ever run again.
+    closed: Option<Cause>,
+    /// Why the last start failed, and when there may be another.
+    backoff: Option<(Cause, Instant)>,
     /// Failures to start, since the last success.
     failed_starts: u32,
     /// Whether to start without waiting for a call, to learn the tools.
     needs_listing: bool,
-    /// When to list again, the guest having said that its tools changed, and the earliest that
-    /// the next such listing may be.
-    relist_at: Option<Instant>,
-    relist_after: Option<Instant>,
+    /// Whether a running instance, not only the cache, has told us its tools.
+    has_listed: bool,
     /// Whether to hold calls back until earlier replies have been delivered.
     congested: bool,
 }
 
-/// What the driver must do, in order.
+/// What the driver must do, in order. Each comes with the number of the instance that it concerns.
 #[derive(Debug)]
 pub(crate) enum Action {
-    /// Start an instance, then call [`Supervisor::handle_started`] or
+    /// Start the instance, then call [`Supervisor::handle_started`] or
     /// [`Supervisor::handle_unloadable`].
     Start,
     Send(Json),
     /// Drop the instance. No more of its events may be handled.
     Stop,
+    /// Like [`Action::Stop`], but it is idle, and may be left to exit by itself.
+    Dismiss,
     Progress(Ticket, Params),
     Answer(Ticket, Answer),
     Fail(Ticket, Cause, Effect),
@@ -66,213 +72,202 @@ pub(crate) enum Action {
     Unlisted(Cause),
 }
 
-enum Phase {
-    Stopped,
-    Loading,
-    /// Greeting or listing, with no call in flight.
-    Starting(Startup),
-    Ready {
-        revision: Revision,
-        slot: Slot,
-    },
-    BackingOff {
-        cause: Cause,
-        until: Instant,
-    },
-    /// Nothing will ever run again.
-    Closed(Cause),
-}
-
 impl Supervisor {
     /// `known_legacy` is the era that came with a cached tool list. With one, the guest starts at
     /// its first call; without, at once.
-    pub(crate) fn new(name: &str, deadlines: Deadlines, known_legacy: Option<bool>) -> Self {
+    pub(crate) fn new(name: &str, policy: Policy, known_legacy: Option<bool>) -> Self {
         Self {
-            name: name.into(),
-            deadlines,
-            phase: Phase::Stopped,
+            policy,
+            workers: (0..policy.instances)
+                .map(|_| Worker::new(name, policy, known_legacy == Some(true)))
+                .collect(),
             queue: Queue::default(),
             actions: VecDeque::new(),
-            last_id: 0,
-            forgotten_id: None,
-            has_served: false,
-            expect_legacy: known_legacy == Some(true),
+            closed: None,
+            backoff: None,
             failed_starts: 0,
             needs_listing: known_legacy.is_none(),
-            relist_at: None,
-            relist_after: None,
+            has_listed: false,
             congested: false,
         }
     }
 
     /// The next thing to do. Call it until there is none, after every event and when
     /// [`Supervisor::next_deadline`] comes.
-    pub(crate) fn poll_action(&mut self, now: Instant) -> Option<Action> {
-        if self.actions.is_empty() {
+    pub(crate) fn poll_action(&mut self, now: Instant) -> Option<(usize, Action)> {
+        if self.actions.is_empty() && self.closed.is_none() {
             self.expire_queued(now);
-            self.expire_running(now);
-            self.expire_startup(now);
-            self.advance(now);
+            self.dispatch(now);
+            for index in 0..self.workers.len() {
+                self.workers[index].handle_time(self.queue.waiting_since(), now);
+                self.collect(index, now);
+            }
+            self.start_more(now);
         }
         self.actions.pop_front()
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
-        let phase = match &self.phase {
-            Phase::Starting(startup) => Some(startup.next_deadline()),
-            Phase::Ready { slot: Slot::Free, .. } => self.relist_at,
-            Phase::Ready { slot, .. } => self.slot_deadline(slot),
-            Phase::BackingOff { until, .. } => self.needs_listing.then_some(*until),
-            Phase::Stopped | Phase::Loading | Phase::Closed(_) => None,
-        };
-        phase.into_iter().chain(self.queue.next_deadline(self.patience())).min()
+        let waiting = self.queue.waiting_since();
+        let workers = self.workers.iter().filter_map(|worker| worker.next_deadline(waiting));
+        let retry = self.backoff.as_ref().filter(|_| self.wants_another()).map(|(_, until)| *until);
+        let deadline =
+            workers.chain(retry).chain(waiting.map(|since| since + self.policy.patience())).min();
+        deadline.filter(|_| self.closed.is_none())
     }
 
     pub(crate) fn submit(&mut self, ticket: Ticket, request: Request, now: Instant) {
-        let refusal = match &self.phase {
-            Phase::Closed(cause) => cause.clone(),
-            Phase::BackingOff { cause, until } if now < *until => {
+        let refusal = match (&self.closed, &self.backoff) {
+            (Some(cause), _) => cause.clone(),
+            (_, Some((cause, until)))
+                if now < *until && self.workers.iter().all(Worker::is_stopped) =>
+            {
                 Cause::CannotStart { cause: cause.clone().into(), retry_in: *until - now }
             }
-            _ if !self.queue.has_room(&request) => Cause::Busy,
+            _ if !self.queue.has_room(&request, self.policy.max_queued) => Cause::Busy,
             _ => return self.queue.push(ticket, request),
         };
-        self.actions.push_back(Action::Fail(ticket, refusal, Effect::NotRun));
+        self.actions.push_back((0, Action::Fail(ticket, refusal, Effect::NotRun)));
     }
 
-    /// The id that the guest knows the latest request by.
-    pub(crate) fn last_request(&self) -> u64 {
-        self.last_id
+    /// Nothing more is said about the call, whether it was waiting or running.
+    pub(crate) fn cancel(&mut self, ticket: Ticket, now: Instant) {
+        self.queue.remove(ticket);
+        for index in 0..self.workers.len() {
+            self.workers[index].cancel(ticket, now);
+            self.collect(index, now);
+        }
     }
 
     pub(crate) fn set_congested(&mut self, congested: bool) {
         self.congested = congested;
     }
 
-    /// Fails every call. The instance is left for the driver to end gently.
-    pub(crate) fn shut_down(&mut self) {
-        self.fail_running(Cause::ShuttingDown, Effect::StateLost);
-        self.fail_queued(&Cause::ShuttingDown);
-        self.phase = Phase::Closed(Cause::ShuttingDown);
+    /// Fails every call. The instances are left for the driver to end gently.
+    pub(crate) fn shut_down(&mut self, now: Instant) {
+        for index in 0..self.workers.len() {
+            self.workers[index].release(&Cause::ShuttingDown);
+            self.collect(index, now);
+        }
+        self.close(Cause::ShuttingDown);
     }
 
-    pub(crate) fn handle_event(&mut self, event: Event, now: Instant) {
-        let starting = matches!(self.phase, Phase::Starting(_));
-        match event {
-            Event::Reading => self.handle_reading(now),
-            Event::Message(Message::Request { id, method, .. }) => {
-                self.handle_request(&id, &method)
+    pub(crate) fn handle_started(&mut self, index: usize, now: Instant) {
+        // A restart may have changed the tools, but one instance can say so for all.
+        let lists = !self.has_listed || (index == 0 && !self.policy.isolates_calls);
+        self.workers[index].handle_started(lists, now);
+        self.collect(index, now);
+    }
+
+    /// `problem` names the file and its fault. It is not tried again.
+    pub(crate) fn handle_unloadable(&mut self, problem: String) {
+        let cause = Cause::Unloadable(problem);
+        self.close(cause.clone());
+        self.actions.push_back((0, Action::Unlisted(cause)));
+    }
+
+    pub(crate) fn handle_event(&mut self, index: usize, event: Event, now: Instant) {
+        if let Event::Missed = event && let Some((ticket, request)) = self.workers[index].take_missed() {
+            self.queue.push(ticket, request);
+        }
+        self.workers[index].handle_event(event, now);
+        self.collect(index, now);
+    }
+
+    /// The client's id for the call that an instance is working on, if it is only one.
+    pub(crate) fn call_label(&self, index: usize) -> Option<&Id> {
+        self.workers[index].call_label()
+    }
+
+    /// The id that an instance knows its latest request by.
+    pub(crate) fn last_request(&self, index: usize) -> u64 {
+        self.workers[index].last_id
+    }
+
+    /// Takes over what a worker has decided.
+    fn collect(&mut self, index: usize, now: Instant) {
+        if let Some(cause) = self.workers[index].start_failure.take() {
+            self.back_off(index, cause, now);
+        }
+        while let Some(action) = self.workers[index].actions.pop_front() {
+            if let Action::Listed { is_legacy, .. } = action {
+                self.workers.iter_mut().for_each(|worker| worker.expect_legacy = is_legacy);
             }
-            Event::Message(Message::Notification { method, params }) => {
-                self.handle_notification(&method, params, now);
+            if let Action::Listed { .. } | Action::Unlisted(_) = action {
+                (self.failed_starts, self.needs_listing, self.has_listed) = (0, false, true);
             }
-            Event::Message(Message::Response { id, answer }) => {
-                self.handle_reply(id, Ok(answer), now)
-            }
-            Event::BadReply { id, problem } => self.handle_reply(id, Err(problem), now),
-            Event::Idle { unfinished } if starting => self.handle_startup_idle(unfinished, now),
-            Event::Idle { unfinished } => self.handle_idle(unfinished),
-            Event::Ended(cause) if starting => self.fail_startup(cause, now),
-            Event::Ended(cause) => self.stop(cause),
+            self.actions.push_back((index, action));
         }
     }
 
-    /// A reply with no id can only be about the one request that is outstanding.
-    fn handle_reply(&mut self, id: Option<Id>, reply: Result<Answer, String>, now: Instant) {
-        let number = id.as_ref().map(Id::number);
-        let is_for = |awaited: u64| number.is_none_or(|number| number == Some(awaited));
-        match &mut self.phase {
-            Phase::Starting(_) if is_for(self.last_id) => self.handle_startup_reply(reply, now),
-            Phase::Ready { slot: Slot::Running(call), .. } if is_for(call.id) => {
-                self.finish(reply, now)
-            }
-            Phase::Ready { slot, .. } if slot.is_freed_by(is_for) => *slot = Slot::Free,
-            _ if self.forgotten_id.is_some_and(is_for) => {}
-            _ => {
-                let id = id.unwrap_or(Id::NULL);
-                tracing::warn!(
-                    guest = self.name,
-                    "discarded a reply that nobody is waiting for (id {id})"
-                );
-            }
+    fn back_off(&mut self, index: usize, cause: Cause, now: Instant) {
+        let retry_in =
+            FIRST_BACKOFF.saturating_mul(1 << self.failed_starts.min(16)).min(MAX_BACKOFF);
+        self.failed_starts += 1;
+        self.needs_listing &= self.failed_starts < UNPROMPTED_STARTS;
+        self.backoff = Some((cause.clone(), now + retry_in));
+        let failure = Cause::CannotStart { cause: cause.into(), retry_in };
+        if self.workers.iter().all(Worker::is_stopped) {
+            self.fail_queued(index, &failure);
+        }
+        self.actions.push_back((index, Action::Unlisted(failure)));
+    }
+
+    /// Gives waiting calls to the least busy instances that have room.
+    fn dispatch(&mut self, now: Instant) {
+        while !self.congested
+            && let Some(index) = (0..self.workers.len())
+                .filter_map(|it| Some((self.workers[it].load(now)?, it)))
+                .min()
+                .map(|(_, it)| it)
+            && let Some((ticket, request)) = self.queue.pop()
+        {
+            self.failed_starts = 0;
+            self.workers[index].dispatch(ticket, request, now);
+            self.collect(index, now);
         }
     }
 
-    fn handle_request(&mut self, id: &Id, method: &str) {
-        let answer = match method {
-            "ping" => Ok(Object::default()),
-            _ => Err(RpcError::method_not_found(method)),
-        };
-        self.actions.push_back(Action::Send(protocol::response(Some(id), &answer)));
-    }
-
-    fn handle_notification(&mut self, method: &str, params: Params, now: Instant) {
-        match method {
-            "notifications/progress" => self.handle_progress(params, now),
-            "notifications/tools/list_changed" => self.relist_at = self.relist_after.max(Some(now)),
-            "notifications/message" => {
-                let data = params.fields.get("data").map(Json::to_string).unwrap_or_default();
-                tracing::info!(
-                    guest = self.name,
-                    call = self.call_label().map(tracing::field::display),
-                    "{data}"
-                );
-            }
-            _ => {}
+    fn start_more(&mut self, now: Instant) {
+        self.backoff.take_if(|(_, until)| *until <= now);
+        if self.backoff.is_none()
+            && self.wants_another()
+            && let Some(index) = self.workers.iter().position(Worker::is_stopped)
+        {
+            self.workers[index].start();
+            self.collect(index, now);
         }
     }
 
-    /// Starts whatever can start now.
-    fn advance(&mut self, now: Instant) {
-        let wanted = self.needs_listing || !self.queue.is_empty();
-        match self.phase {
-            Phase::Stopped if wanted => self.start(),
-            Phase::BackingOff { until, .. } if wanted && until <= now => self.start(),
-            Phase::Ready { revision, slot: Slot::Free } => {
-                if self.relist_at.is_some_and(|at| at <= now) {
-                    self.begin(Work::listing(revision), now);
-                    self.ask_for_tools(revision, Params::default());
-                } else if !self.congested {
-                    self.dispatch(revision, now);
-                }
-            }
-            _ => {}
+    /// Whether there is work beyond what the instances that are starting will take.
+    fn wants_another(&self) -> bool {
+        let starting = self.workers.iter().filter(|worker| worker.is_starting()).count();
+        let waiting = if self.congested { 0 } else { self.queue.len() };
+        waiting.max(self.needs_listing.into()) > starting * self.policy.concurrency
+    }
+
+    fn expire_queued(&mut self, now: Instant) {
+        let limit = self.policy.patience();
+        while self.queue.waiting_since().is_some_and(|since| since + limit <= now)
+            && let Some((ticket, _)) = self.queue.pop()
+        {
+            let starting =
+                self.workers.iter().all(|worker| worker.is_starting() || worker.is_stopped());
+            self.actions.push_back((
+                0,
+                Action::Fail(ticket, Cause::Waited { limit, starting }, Effect::NotRun),
+            ));
         }
     }
 
-    fn start(&mut self) {
-        self.phase = Phase::Loading;
-        self.actions.push_back(Action::Start);
+    fn close(&mut self, cause: Cause) {
+        self.fail_queued(0, &cause);
+        self.closed = Some(cause);
     }
 
-    /// Ends the instance, and with it the call in flight.
-    fn stop(&mut self, cause: Cause) {
-        tracing::warn!(
-            guest = self.name,
-            call = self.call_label().map(tracing::field::display),
-            "{cause}; its state is lost"
-        );
-        self.fail_running(cause, Effect::StateLost);
-        self.phase = Phase::Stopped;
-        self.actions.push_back(Action::Stop);
-    }
-
-    fn ask(&mut self, method: &str, params: &Params) -> u64 {
-        self.last_id += 1;
-        self.actions.push_back(Action::Send(protocol::request(
-            &self.last_id.into(),
-            method,
-            params,
-        )));
-        self.last_id
-    }
-
-    fn notify(&mut self, method: &str, params: &Params) {
-        self.actions.push_back(Action::Send(protocol::notification(method, params)));
-    }
-
-    /// How long a call may go without progress.
-    fn patience(&self) -> Duration {
-        self.deadlines.timeout.min(self.deadlines.max_time)
+    fn fail_queued(&mut self, index: usize, cause: &Cause) {
+        while let Some((ticket, _)) = self.queue.pop() {
+            self.actions.push_back((index, Action::Fail(ticket, cause.clone(), Effect::NotRun)));
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Builds the guests, and sets up a runner in a folder of its own.
 
 mod client;
+mod web;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 pub(crate) use client::{Client, MODERN, failure, text};
 pub(crate) use serde_json::{Value, json};
 use tempfile::TempDir;
+pub(crate) use web::{Web, response};
 
 pub(crate) const PROFILES: [&str; 4] = ["linux", "macos", "windows", "sync"];
 

@@ -1,0 +1,193 @@
+//! One guest's settings, as they are applied one after another.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use tokio_rustls::rustls::RootCertStore;
+use tokio_rustls::rustls::pki_types::CertificateDer;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+
+use super::keys::Key;
+use super::paths::{GuestFile, resolve};
+use super::text_file;
+use crate::grants::{Folder, Grants};
+use crate::pipe::PROFILES;
+use crate::platform::{self, PinnedDir};
+use crate::sandbox;
+use crate::supervisor::{Policy, Spec, ToolFilter};
+use crate::units::{GIB, MIB, Size};
+
+/// A variable whose name holds one of these is masked even if its value was typed out.
+const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
+
+/// The error says what is wrong with the value.
+pub(super) type Outcome = Result<(), String>;
+
+/// One use of a key.
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub key: &'static Key,
+    pub value: String,
+    /// What its paths are relative to.
+    pub base: PathBuf,
+    /// Where it was written, to begin an error with.
+    pub origin: String,
+}
+
+pub(super) struct Draft {
+    pub spec: Spec,
+    pub grants: Grants,
+    /// The files that were read for it, and its folders as they were spelled.
+    pub files: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
+    base: PathBuf,
+}
+
+impl Draft {
+    /// Applies `entries` in order, over the defaults.
+    pub(super) fn new<'a>(
+        file: &GuestFile,
+        entries: impl Iterator<Item = &'a Entry>,
+    ) -> Result<Self, String> {
+        let spec = Spec {
+            path: file.path.clone(),
+            pin: None,
+            sandbox: sandbox::Settings::new(&file.name),
+            policy: Policy::default(),
+            max_message: 2 * GIB,
+            tools: ToolFilter::default(),
+        };
+        let mut draft = Self {
+            spec,
+            grants: Grants::default(),
+            files: Vec::new(),
+            folders: Vec::new(),
+            base: PathBuf::new(),
+        };
+        for Entry { key, value, base, origin } in entries {
+            draft.base.clone_from(base);
+            (key.apply)(&mut draft, value).map_err(|problem| format!("{origin}: {problem}"))?;
+        }
+        if draft.spec.policy.isolates_calls && draft.spec.policy.concurrency > 1 {
+            return Err(format!(
+                "{}: isolation \"call\" rules out concurrency; raise instances instead",
+                file.name
+            ));
+        }
+        Ok(draft)
+    }
+
+    pub(super) fn finish(mut self) -> Spec {
+        self.spec.sandbox.grants = Arc::new(self.grants);
+        self.spec
+    }
+
+    pub(super) fn add_folder(&mut self, text: &str, writable: bool) -> Outcome {
+        let (host, guest) =
+            text.rsplit_once("::").map_or((text, None), |(host, guest)| (host, Some(guest)));
+        let spelled = resolve(&self.base, host)?;
+        let cannot = |error| format!("cannot open the folder {}: {error}", spelled.display());
+        let host = fs::canonicalize(&spelled).map_err(cannot)?;
+        let pinned = Arc::new(PinnedDir::open(&host).map_err(cannot)?);
+        let climbs = |path: &Path| path.components().any(|it| it == Component::ParentDir);
+        let guest = match guest {
+            Some(guest) if guest != "." && (!guest.starts_with('/') || climbs(guest.as_ref())) => {
+                return Err("the guest's path must be absolute, such as /data, or `.`".into());
+            }
+            Some(guest) => if guest == "/" { guest } else { guest.trim_end_matches('/') }.into(),
+            None if climbs(&spelled) => platform::guest_path(&host),
+            None => platform::guest_path(&spelled.components().collect::<PathBuf>()),
+        };
+        if let Some(other) =
+            self.grants.folders.iter().find(|it| it.guest == guest && it.host != host)
+        {
+            return Err(format!("the guest already finds {} at {guest}", other.host.display()));
+        }
+        self.grants.folders.retain(|folder| folder.guest != guest);
+        self.grants.folders.push(Folder { host, guest, writable, pinned });
+        self.folders.push(spelled);
+        Ok(())
+    }
+
+    pub(super) fn add_variable(&mut self, text: &str) -> Outcome {
+        let Some((name, value)) = text.split_once('=') else {
+            let value = std::env::var(text)
+                .map_err(|error| format!("{text}: {error}; set it where the runner is started"))?;
+            return self.set_variable(text, value, true);
+        };
+        let is_secret = SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
+        self.set_variable(name, value.into(), is_secret)
+    }
+
+    pub(super) fn add_secret_file(&mut self, text: &str) -> Outcome {
+        let (name, file) = text.split_once('=').ok_or("expected NAME=FILE")?;
+        let value = self.read(file)?.trim_end_matches(['\r', '\n']).into();
+        self.set_variable(name, value, true)
+    }
+
+    pub(super) fn add_authorities(&mut self, file: &str) -> Outcome {
+        let certificates: Result<Vec<_>, _> =
+            CertificateDer::pem_slice_iter(self.read(file)?.as_bytes()).collect();
+        let certificates = certificates.unwrap_or_default();
+        if !matches!(
+            RootCertStore::empty().add_parsable_certificates(certificates.clone()),
+            (1.., 0)
+        ) {
+            return Err(format!("{file} does not hold certificates in PEM form"));
+        }
+        self.grants.authorities.extend(certificates.iter().map(|it| it.to_vec()));
+        Ok(())
+    }
+
+    pub(super) fn set_pin(&mut self, text: &str) -> Outcome {
+        if text.len() != 64 || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err("expected 64 hexadecimal digits, as `runner inspect` shows".into());
+        }
+        self.spec.pin = Some(text.to_lowercase());
+        Ok(())
+    }
+
+    pub(super) fn set_isolation(&mut self, text: &str) -> Outcome {
+        self.spec.policy.isolates_calls = match text {
+            "call" => true,
+            "shared" => false,
+            _ => return Err("expected shared or call".into()),
+        };
+        Ok(())
+    }
+
+    fn set_variable(&mut self, name: &str, value: String, is_secret: bool) -> Outcome {
+        if name.is_empty() || name.contains(['\0', ' ']) || value.contains('\0') {
+            return Err("expected a name with no spaces, and a value with no NUL".into());
+        }
+        if is_secret {
+            self.grants.secrets.add(&value);
+        }
+        self.grants.env.retain(|(other, _)| other != name);
+        self.grants.env.push((name.into(), value));
+        Ok(())
+    }
+
+    fn read(&mut self, file: &str) -> Result<String, String> {
+        let path = resolve(&self.base, file)?;
+        text_file::read(&path).inspect(|_| self.files.push(path))
+    }
+}
+
+pub(super) fn count(text: &str, max: usize) -> Result<usize, String> {
+    text.parse()
+        .ok()
+        .filter(|count| (1..=max).contains(count))
+        .ok_or(format!("expected a whole number from 1 to {max}"))
+}
+
+pub(crate) fn parse_pipe(text: &str) -> Result<usize, String> {
+    const MAX: Size = Size(16 * MIB as u64);
+    if let Some(&(_, capacity)) = PROFILES.iter().find(|(name, _)| *name == text) {
+        return Ok(capacity);
+    }
+    let size = text.parse::<Size>().ok().filter(|size| size.0 <= MAX.0);
+    size.map(Size::as_usize)
+        .ok_or(format!("expected linux, macos, windows, sync, or a size up to {MAX}"))
+}

@@ -1,0 +1,235 @@
+//! `runner.toml`.
+
+use std::path::{Path, PathBuf};
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::draft::Entry;
+use super::keys::{KEYS, Key, Kind, suggest};
+use super::paths::{GuestFile, resolve};
+use super::text_file;
+
+const VERSION: &str = "1";
+const SECTIONS: [&str; 3] = ["version", "defaults", "guests"];
+
+#[derive(Default)]
+pub(super) struct ConfigFile {
+    pub defaults: Vec<Entry>,
+    pub guests: Vec<(GuestFile, Vec<Entry>)>,
+}
+
+struct Parser<'a> {
+    path: &'a Path,
+    text: &'a str,
+}
+
+type Value<'a> = Spanned<DeValue<'a>>;
+
+impl ConfigFile {
+    /// `path` is absolute. An error begins with the file and the line.
+    pub(super) fn read(path: &Path) -> Result<Self, String> {
+        Parser { path, text: &text_file::read(path)? }.parse()
+    }
+}
+
+impl Parser<'_> {
+    fn parse(&self) -> Result<ConfigFile, String> {
+        let root = DeTable::parse(self.text).map_err(|error| {
+            let is_escape =
+                error.message().contains("escape") || error.message().contains("unicode");
+            let hint = if is_escape { "; write a Windows path in single quotes" } else { "" };
+            format!(
+                "{}: {}{hint}",
+                self.at(error.span().unwrap_or_default().start),
+                error.message()
+            )
+        })?;
+        // First, since a later format's keys would otherwise be reported as mistakes.
+        match root.get_ref().get("version") {
+            Some(found)
+                if found.get_ref().as_integer().is_some_and(|it| it.as_str() == VERSION) => {}
+            Some(found) => {
+                return Err(
+                    self.error(found, &format!("this runner reads only `version = {VERSION}`"))
+                );
+            }
+            None => {
+                return Err(format!(
+                    "{}: the file must begin with `version = {VERSION}`",
+                    self.at(0)
+                ));
+            }
+        }
+        let mut file = ConfigFile::default();
+        for (name, value) in root.get_ref() {
+            match name.get_ref().as_ref() {
+                "version" => {}
+                "defaults" => {
+                    file.defaults = self.entries(self.table(value, "[defaults]")?, &[])?
+                }
+                "guests" => {
+                    let guests = self.table(value, "[guests.NAME]")?.iter();
+                    file.guests = guests
+                        .map(|(name, value)| self.guest(name.get_ref(), value))
+                        .collect::<Result<_, _>>()?;
+                }
+                other if KEYS.iter().any(|key| key.name == other) => {
+                    return Err(self.error(
+                        name,
+                        &format!("`{other}` belongs under [defaults] or [guests.NAME]"),
+                    ));
+                }
+                other => {
+                    return Err(self.error(
+                        name,
+                        &format!("unknown key `{other}`; {}", suggest(other, SECTIONS.into_iter())),
+                    ));
+                }
+            }
+        }
+        Ok(file)
+    }
+
+    fn guest(&self, name: &str, value: &Value<'_>) -> Result<(GuestFile, Vec<Entry>), String> {
+        // It names a log file.
+        if name.is_empty() || name.starts_with('.') || name.contains(['/', '\\', ':']) {
+            return Err(self.error(value, "a guest's name must be fit for a file's"));
+        }
+        let table = self.table(value, "[guests.NAME]")?;
+        let entries = self.entries(table, &["path"])?;
+        let path = table
+            .get("path")
+            .ok_or_else(|| self.error(value, &format!("guest `{name}` needs a `path`")))?;
+        let resolved = path
+            .get_ref()
+            .as_str()
+            .ok_or("expected a string".into())
+            .and_then(|it| resolve(&self.base(), it));
+        let path = resolved.map_err(|problem| self.error(path, &format!("path: {problem}")))?;
+        Ok((GuestFile { name: name.into(), path }, entries))
+    }
+
+    /// `own` are the keys that the caller reads itself.
+    fn entries(&self, table: &DeTable<'_>, own: &[&str]) -> Result<Vec<Entry>, String> {
+        let mut entries = Vec::new();
+        for (name, value) in
+            table.iter().filter(|(name, _)| !own.contains(&name.get_ref().as_ref()))
+        {
+            let key = KEYS.iter().find(|key| key.name == name.get_ref()).ok_or_else(|| {
+                let hint = suggest(
+                    name.get_ref(),
+                    KEYS.iter().map(|key| key.name).chain(own.iter().copied()),
+                );
+                self.error(name, &format!("unknown key `{}`; {hint}", name.get_ref()))
+            })?;
+            let values = match value.get_ref() {
+                // Read as "none", it would be the opposite of what the flags make of it.
+                DeValue::Array(values) if values.is_empty() && key.name == "allow-tool" => {
+                    return Err(self.error(
+                        value,
+                        "allow-tool: name a tool, or leave the key out to allow all",
+                    ));
+                }
+                DeValue::Array(values) if key.kind == Kind::List => &values[..],
+                _ => std::slice::from_ref(value),
+            };
+            for value in values {
+                entries.push(self.entry(key, value)?);
+            }
+        }
+        Ok(entries)
+    }
+
+    fn entry(&self, key: &'static Key, value: &Value<'_>) -> Result<Entry, String> {
+        let origin = self.error(value, key.name);
+        let value = match (value.get_ref(), key.kind) {
+            (DeValue::String(text), Kind::List | Kind::Text | Kind::Size) => text.to_string(),
+            (DeValue::Integer(number), Kind::Number | Kind::Size) => number.to_string(),
+            (_, Kind::Number) => {
+                return Err(format!("{origin}: expected a whole number, with no quotes"));
+            }
+            (_, Kind::List) => {
+                return Err(format!("{origin}: expected a list, such as [\"{}\"]", key.value_name));
+            }
+            (_, Kind::Text | Kind::Size) => {
+                return Err(format!("{origin}: expected a {} in quotes", key.value_name));
+            }
+        };
+        Ok(Entry { key, value, base: self.base(), origin })
+    }
+
+    fn table<'v>(&self, value: &'v Value<'v>, form: &str) -> Result<&'v DeTable<'v>, String> {
+        value
+            .get_ref()
+            .as_table()
+            .ok_or_else(|| self.error(value, &format!("expected a table, written {form}")))
+    }
+
+    fn base(&self) -> PathBuf {
+        self.path.parent().unwrap_or(self.path).into()
+    }
+
+    fn error<T>(&self, at: &Spanned<T>, problem: &str) -> String {
+        format!("{}: {problem}", self.at(at.span().start))
+    }
+
+    fn at(&self, offset: usize) -> String {
+        format!("{}:{}", self.path.display(), text_file::line_at(self.text.as_bytes(), offset))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Map, Value, json};
+
+    use super::*;
+
+    fn schema() -> Value {
+        let property = |key: &Key| {
+            let mut schema = match key.kind {
+                Kind::List => json!({ "type": ["array", "string"], "items": { "type": "string" } }),
+                Kind::Text => json!({ "type": "string" }),
+                Kind::Number => json!({ "type": "integer", "minimum": 1 }),
+                Kind::Size => json!({ "type": ["string", "integer"] }),
+            };
+            schema["description"] = format!("{}: {}", key.value_name, key.help).into();
+            (key.name.to_owned(), schema)
+        };
+        let keys: Map<_, _> = KEYS.iter().map(property).collect();
+        let mut shared: Map<_, _> = keys
+            .keys()
+            .map(|key| (key.clone(), json!({ "$ref": format!("#/definitions/{key}") })))
+            .collect();
+        let defaults =
+            json!({ "type": "object", "properties": shared, "additionalProperties": false });
+        shared.insert(
+            "path".into(),
+            json!({ "type": "string", "description": "The guest's .wasm file" }),
+        );
+        let guest = json!({ "type": "object", "properties": shared, "required": ["path"], "additionalProperties": false });
+        json!({
+            "$schema": "http://json-schema.org/draft-07/schema#",
+            "title": "runner.toml",
+            "type": "object",
+            "properties": {
+                "version": { "const": 1 },
+                "defaults": defaults,
+                "guests": { "type": "object", "additionalProperties": guest },
+            },
+            "required": ["version"],
+            "additionalProperties": false,
+            "definitions": keys,
+        })
+    }
+
+    #[test]
+    fn the_published_schema_is_current() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/runner.schema.json");
+        if std::env::var_os("UPDATE_SCHEMA").is_some() {
+            std::fs::write(path, format!("{:#}\n", schema())).unwrap();
+        }
+        let published: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+        assert!(published == schema(), "run this test with UPDATE_SCHEMA=1");
+    }
+}

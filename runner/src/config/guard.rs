@@ -1,0 +1,104 @@
+//! Refuses a writable folder through which a guest could grant itself more.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::grants::Folder;
+
+/// How many symbolic links in a row are followed.
+const MAX_LINKS: u32 = 16;
+
+/// Something that the runner trusts, and so no guest may change.
+#[derive(Clone)]
+pub(crate) struct Trusted {
+    /// Absolute. It need not exist yet.
+    pub path: PathBuf,
+    pub what: &'static str,
+    /// Whether everything beneath it is trusted too.
+    pub recursive: bool,
+}
+
+impl Trusted {
+    pub(crate) fn file(path: &Path, what: &'static str) -> Self {
+        Self { path: std::path::absolute(path).unwrap_or(path.into()), what, recursive: false }
+    }
+
+    pub(crate) fn tree(path: &Path, what: &'static str) -> Self {
+        Self { recursive: true, ..Self::file(path, what) }
+    }
+}
+
+/// `granted` is every granted folder, as it was spelled. Returns warnings.
+pub(super) fn check(
+    guest: &str,
+    folder: &Folder,
+    trusted: &[Trusted],
+    granted: &[PathBuf],
+) -> Result<Vec<String>, String> {
+    let (root, shown) = (&folder.host, folder.host.display());
+    let is_exposed = |it: &&Trusted| {
+        passes_through(&it.path, root, MAX_LINKS)
+            || (it.recursive && fs::canonicalize(&it.path).is_ok_and(|it| root.starts_with(it)))
+    };
+    if let Some(Trusted { path, what, .. }) = trusted.iter().find(is_exposed) {
+        return Err(format!(
+            "{guest} may not write to {shown}: that would let it change {what}, {}, and so reach past its grants; grant another folder, or make this one read-only",
+            path.display()
+        ));
+    }
+    // A guest could have left the link there on an earlier run.
+    let is_planted = |path: &&Path| {
+        path.is_symlink()
+            && path.parent().is_some_and(|parent| passes_through(parent, root, MAX_LINKS))
+    };
+    if let Some(link) = granted.iter().flat_map(|path| path.ancestors()).find(is_planted) {
+        return Err(format!(
+            "{} is a symbolic link in a folder that {guest} can write to; grant its target instead",
+            link.display()
+        ));
+    }
+    let exposed = client_configurations(root)
+        .into_iter()
+        .filter(|path| path.exists() && passes_through(path, root, MAX_LINKS));
+    Ok(exposed
+        .map(|path| {
+            format!(
+                "{guest} can write to {}, from which an MCP client starts programs",
+                path.display()
+            )
+        })
+        .collect())
+}
+
+/// Whether reaching `path` takes any step inside `root`, which is canonical.
+fn passes_through(path: &Path, root: &Path, links: u32) -> bool {
+    // `root/..` is not inside: what a folder's parent is cannot be changed from within it.
+    let is_left_at_once =
+        |step: &Path| path.strip_prefix(step).is_ok_and(|rest| rest.starts_with(".."));
+    path.ancestors().any(|step| {
+        let target = fs::read_link(step)
+            .ok()
+            .filter(|_| links > 0)
+            .map(|target| step.with_file_name("").join(target));
+        fs::canonicalize(step)
+            .is_ok_and(|real| real.starts_with(root) && !(real == root && is_left_at_once(step)))
+            || target.is_some_and(|target| passes_through(&target, root, links - 1))
+    })
+}
+
+/// Where the well-known clients keep their lists of servers: for the user, and for a project at `root`.
+fn client_configurations(root: &Path) -> Vec<PathBuf> {
+    let places: [(_, &[&str]); 3] = [
+        (std::env::home_dir(), &[".claude.json", ".cursor/mcp.json", ".codex/config.toml"]),
+        (dirs::config_dir(), &["Claude/claude_desktop_config.json", "Code/User/mcp.json"]),
+        (
+            Some(root.into()),
+            &[".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".codex/config.toml"],
+        ),
+    ];
+    places
+        .into_iter()
+        .filter_map(|(dir, files)| Some((dir?, files)))
+        .flat_map(|(dir, files)| files.iter().map(move |file| dir.join(file)))
+        .collect()
+}

@@ -1,0 +1,232 @@
+//! Every setting that a guest has. Flags, `runner.toml` and its schema are all made from this table.
+
+use super::draft::{Draft, Outcome, count, parse_pipe};
+use crate::units::{Size, parse_duration};
+
+/// One setting: `--NAME VALUE` as a flag, and `NAME = VALUE` in the file.
+pub(super) struct Key {
+    pub name: &'static str,
+    pub value_name: &'static str,
+    pub kind: Kind,
+    pub group: Group,
+    pub help: &'static str,
+    pub apply: fn(&mut Draft, &str) -> Outcome,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    /// Each use adds a value. For the other kinds, the last use wins.
+    List,
+    Text,
+    Number,
+    /// A number of bytes, or text with a unit.
+    Size,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Group {
+    Grants,
+    /// Limits on an instance, which the lab applies too.
+    Limits,
+    /// How calls are served, which is nothing to the lab.
+    Serving,
+}
+
+pub(super) const KEYS: &[Key] = &[
+    Key {
+        name: "dir",
+        value_name: "HOST[::GUEST]",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "A folder to read. The guest finds it at the same absolute path, or at GUEST",
+        apply: |draft, text| draft.add_folder(text, false),
+    },
+    Key {
+        name: "dir-rw",
+        value_name: "HOST[::GUEST]",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "A folder to read and write",
+        apply: |draft, text| draft.add_folder(text, true),
+    },
+    Key {
+        name: "env",
+        value_name: "NAME[=VALUE]",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "An environment variable. With no VALUE it is the runner's own, and is masked in logs",
+        apply: Draft::add_variable,
+    },
+    Key {
+        name: "secret-file",
+        value_name: "NAME=FILE",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "An environment variable that is read from a file, and is masked in logs",
+        apply: Draft::add_secret_file,
+    },
+    Key {
+        name: "arg",
+        value_name: "TEXT",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "A command-line argument for the guest",
+        apply: |draft, text| {
+            draft.grants.args.push(text.into());
+            Ok(())
+        },
+    },
+    Key {
+        name: "allow-host",
+        value_name: "HOST[:PORT]",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "Allow HTTP and HTTPS to a name, *.DOMAIN, an address, or `public` for any public one",
+        apply: |draft, text| text.parse().map(|rule| draft.grants.hosts.push(rule)),
+    },
+    Key {
+        name: "ca-file",
+        value_name: "FILE",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "PEM certificates to trust, besides the system's",
+        apply: Draft::add_authorities,
+    },
+    Key {
+        name: "allow-tool",
+        value_name: "PATTERN",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "Publish only the tools that match one of these, by their own names",
+        apply: |draft, text| {
+            pattern(text).map(|it| draft.spec.tools.allow.get_or_insert_default().push(it))
+        },
+    },
+    Key {
+        name: "deny-tool",
+        value_name: "PATTERN",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "Never publish the tools that match",
+        apply: |draft, text| pattern(text).map(|it| draft.spec.tools.deny.push(it)),
+    },
+    Key {
+        name: "sha256",
+        value_name: "HEX",
+        kind: Kind::Text,
+        group: Group::Grants,
+        help: "Run the guest only if its file has this hash",
+        apply: Draft::set_pin,
+    },
+    Key {
+        name: "memory",
+        value_name: "SIZE",
+        kind: Kind::Size,
+        group: Group::Limits,
+        help: "Memory for each instance [default: 256MiB]",
+        apply: |draft, text| {
+            text.parse().map(|size: Size| draft.spec.sandbox.memory = size.as_usize())
+        },
+    },
+    Key {
+        name: "max-http-body",
+        value_name: "SIZE",
+        kind: Kind::Size,
+        group: Group::Limits,
+        help: "The longest body of an HTTP request or response [default: 64MiB]",
+        apply: |draft, text| text.parse().map(|Size(size)| draft.spec.sandbox.max_http_body = size),
+    },
+    Key {
+        name: "timeout",
+        value_name: "TIME",
+        kind: Kind::Text,
+        group: Group::Serving,
+        help: "Fail a call that gives no answer or progress for this long [default: 55s]",
+        apply: |draft, text| parse_duration(text).map(|time| draft.spec.policy.timeout = time),
+    },
+    Key {
+        name: "max-time",
+        value_name: "TIME",
+        kind: Kind::Text,
+        group: Group::Serving,
+        help: "Fail a call after this long, whatever its progress [default: 10min]",
+        apply: |draft, text| parse_duration(text).map(|time| draft.spec.policy.max_time = time),
+    },
+    Key {
+        name: "max-message",
+        value_name: "SIZE",
+        kind: Kind::Size,
+        group: Group::Serving,
+        help: "The longest message that a guest may send [default: 2GiB]",
+        apply: |draft, text| text.parse().map(|Size(size)| draft.spec.max_message = size),
+    },
+    Key {
+        name: "max-queued",
+        value_name: "COUNT",
+        kind: Kind::Number,
+        group: Group::Serving,
+        help: "How many calls may wait for a guest before it is busy [default: 1024]",
+        apply: |draft, text| count(text, 4096).map(|count| draft.spec.policy.max_queued = count),
+    },
+    Key {
+        name: "pipe",
+        value_name: "PROFILE",
+        kind: Kind::Size,
+        group: Group::Serving,
+        help: "Capacity of its streams: linux (64 KiB), macos (16 KiB), windows (4 KiB), sync (0) or a size [default: linux]",
+        apply: |draft, text| {
+            parse_pipe(text).map(|capacity| draft.spec.sandbox.pipes = [capacity; 3])
+        },
+    },
+    Key {
+        name: "instances",
+        value_name: "COUNT",
+        kind: Kind::Number,
+        group: Group::Serving,
+        help: "Start up to this many instances as calls wait; for guests that keep no state [default: 1]",
+        apply: |draft, text| count(text, 64).map(|count| draft.spec.policy.instances = count),
+    },
+    Key {
+        name: "concurrency",
+        value_name: "COUNT",
+        kind: Kind::Number,
+        group: Group::Serving,
+        help: "Calls in flight on each instance; for async guests [default: 1]",
+        apply: |draft, text| count(text, 256).map(|count| draft.spec.policy.concurrency = count),
+    },
+    Key {
+        name: "isolation",
+        value_name: "shared|call",
+        kind: Kind::Text,
+        group: Group::Serving,
+        help: "`call` gives every call a fresh instance [default: shared]",
+        apply: Draft::set_isolation,
+    },
+    Key {
+        name: "idle-timeout",
+        value_name: "TIME",
+        kind: Kind::Text,
+        group: Group::Serving,
+        help: "Stop an instance that has had no call for this long, or `off` [default: off]",
+        apply: |draft, text| {
+            (text != "off")
+                .then(|| parse_duration(text))
+                .transpose()
+                .map(|time| draft.spec.policy.idle_timeout = time)
+        },
+    },
+];
+
+/// A hint to follow an error about `unknown`: the likeliest of `known`, or else all of them.
+pub(super) fn suggest<'a>(unknown: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+    let scored =
+        known.clone().map(|name| (strsim::jaro_winkler(&unknown.to_lowercase(), name), name));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(score, _)| *score > 0.8) {
+        Some((_, name)) => format!("did you mean `{name}`?"),
+        None => format!("expected one of: {}", known.collect::<Vec<_>>().join(", ")),
+    }
+}
+
+fn pattern(text: &str) -> Result<glob::Pattern, String> {
+    text.parse().map_err(|error: glob::PatternError| error.msg.into())
+}

@@ -1,0 +1,43 @@
+//! What a guest may reach. Everything else is denied.
+
+mod hosts;
+mod secrets;
+
+use std::hash::{Hash, Hasher};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub(crate) use hosts::{HostRule, Target};
+pub(crate) use secrets::Secrets;
+
+use crate::platform::PinnedDir;
+
+#[derive(Default, Hash)]
+pub(crate) struct Grants {
+    pub folders: Vec<Folder>,
+    pub env: Vec<(String, String)>,
+    /// The arguments that follow its name.
+    pub args: Vec<String>,
+    /// Those values in `env` that must not be shown.
+    pub secrets: Secrets,
+    pub hosts: Vec<HostRule>,
+    /// Certificates to trust besides the system's, in DER.
+    pub authorities: Vec<Vec<u8>>,
+}
+
+pub(crate) struct Folder {
+    /// Canonical.
+    pub host: PathBuf,
+    /// Where the guest finds it.
+    pub guest: String,
+    pub writable: bool,
+    /// The folder as it was when granted. Instances start at any time, and by then another guest
+    /// might have put a symbolic link in its place.
+    pub pinned: Arc<PinnedDir>,
+}
+
+impl Hash for Folder {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.host, &self.guest, self.writable).hash(state);
+    }
+}

@@ -1,0 +1,161 @@
+//! What a guest is, and the handle to a running one.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use glob::Pattern;
+use tokio::sync::{Semaphore, mpsc};
+
+use super::driver::Driver;
+use super::loader::Loader;
+use super::machine::Ticket;
+use super::{Failure, Submission};
+use crate::json::Scratch;
+use crate::protocol::schema::Definition;
+use crate::sandbox::{self, Engine};
+
+/// A handle to a supervised guest. The callers bound how many calls they have outstanding.
+#[derive(Clone)]
+pub(crate) struct Guest(mpsc::UnboundedSender<Command>);
+
+/// Which guest to run, with what, and within what limits.
+#[derive(Hash)]
+pub(crate) struct Spec {
+    pub path: PathBuf,
+    /// The SHA-256 that the file must have.
+    pub pin: Option<String>,
+    pub sandbox: sandbox::Settings,
+    pub policy: Policy,
+    pub max_message: u64,
+    pub tools: ToolFilter,
+}
+
+/// How a guest's calls are timed, and shared among its instances.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) struct Policy {
+    /// Counts from a call's arrival, and again whenever the guest reports progress.
+    pub timeout: Duration,
+    /// The ceiling, whatever the progress.
+    pub max_time: Duration,
+    pub max_queued: usize,
+    /// The most instances, and the most calls in flight on each. Both are at least 1.
+    pub instances: usize,
+    pub concurrency: usize,
+    /// Whether each call gets a fresh instance. `concurrency` is then 1.
+    pub isolates_calls: bool,
+    pub idle_timeout: Option<Duration>,
+}
+
+/// Which of a guest's tools exist for clients, by the guest's own names.
+#[derive(Clone, Default, Hash)]
+pub(crate) struct ToolFilter {
+    /// `None` allows all.
+    pub allow: Option<Vec<Pattern>>,
+    pub deny: Vec<Pattern>,
+}
+
+/// What all guests share.
+pub(crate) struct Services {
+    pub engine: Arc<Engine>,
+    pub scratch: Scratch,
+    /// Whether to start guests at once, rather than trust a cached list of their tools.
+    pub(super) eager: bool,
+    /// Each holds a whole guest's file in memory, and a compiler much more.
+    pub(super) readers: Semaphore,
+    pub(super) compilers: Semaphore,
+}
+
+/// News of a guest that concerns no one call.
+pub(crate) enum Report {
+    Compiling,
+    Tools(Vec<Definition>),
+    Failed(Failure),
+}
+
+pub(super) enum Command {
+    Submit(Box<Submission>),
+    Cancel(Ticket),
+    Retire,
+    ShutDown,
+}
+
+impl Guest {
+    /// Returns the handle, and the task to run. The task ends once the guest has been told to.
+    pub(crate) fn new<R>(
+        spec: Spec,
+        services: Arc<Services>,
+        report: R,
+    ) -> (Self, impl Future<Output = ()> + use<R>)
+    where
+        R: Fn(Report) + Send + Sync + 'static,
+    {
+        let (commands, receiver) = mpsc::unbounded_channel();
+        let loader = Loader { spec: Arc::new(spec), services, report: Arc::new(report) };
+        (Self(commands), async move { Driver::new(loader).await.run(receiver).await })
+    }
+
+    pub(crate) fn submit(&self, submission: Submission) {
+        let _ = submission.guest.set(self.clone());
+        let _ = self.0.send(Command::Submit(Box::new(submission)));
+    }
+
+    /// Lets the calls that it has been given finish, and then shuts it down.
+    pub(crate) fn retire(&self) {
+        let _ = self.0.send(Command::Retire);
+    }
+
+    /// Fails all calls, and closes the guest's stdin.
+    pub(crate) fn shut_down(&self) {
+        let _ = self.0.send(Command::ShutDown);
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.0.is_closed()
+    }
+
+    pub(super) fn cancel(&self, ticket: Ticket) {
+        let _ = self.0.send(Command::Cancel(ticket));
+    }
+}
+
+impl Policy {
+    /// How long a call may go without progress.
+    pub(crate) fn patience(&self) -> Duration {
+        self.timeout.min(self.max_time)
+    }
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            // Clients commonly give up at 60 s, and ours is the better error.
+            timeout: Duration::from_secs(55),
+            max_time: Duration::from_secs(600),
+            max_queued: 1024,
+            instances: 1,
+            concurrency: 1,
+            isolates_calls: false,
+            idle_timeout: None,
+        }
+    }
+}
+
+impl ToolFilter {
+    pub(crate) fn permits(&self, tool: &str) -> bool {
+        let any_match = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(tool));
+        self.allow.as_deref().is_none_or(any_match) && !any_match(&self.deny)
+    }
+}
+
+impl Services {
+    pub(crate) fn new(engine: Engine, scratch: Scratch, eager: bool) -> Self {
+        Self {
+            engine: Arc::new(engine),
+            scratch,
+            eager,
+            readers: Semaphore::new(4),
+            compilers: Semaphore::new(4),
+        }
+    }
+}

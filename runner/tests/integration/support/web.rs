@@ -1,0 +1,81 @@
+//! A web server on loopback, for guests to talk to.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+
+use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned};
+
+/// It answers one request on each connection, for as long as the tests run.
+pub(crate) struct Web {
+    pub port: u16,
+    seen: Arc<Mutex<Vec<String>>>,
+}
+
+/// A whole response. `status` is such as `200 OK`, and each header such as `Location: /next`.
+pub(crate) fn response(status: &str, headers: &[&str], body: impl AsRef<[u8]>) -> Vec<u8> {
+    let (body, headers) =
+        (body.as_ref(), headers.iter().flat_map(|it| [it, "\r\n"]).collect::<String>());
+    let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\n{headers}\r\n", body.len());
+    [head.as_bytes(), body].concat()
+}
+
+impl Web {
+    /// `answer` is given the path and query, and returns the bytes to send.
+    pub(crate) fn start(answer: impl Fn(&str) -> Vec<u8> + Send + Sync + 'static) -> Self {
+        Self::start_with(None, answer)
+    }
+
+    pub(crate) fn start_with(
+        tls: Option<ServerConfig>,
+        answer: impl Fn(&str) -> Vec<u8> + Send + Sync + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let web = Self { port: listener.local_addr().unwrap().port(), seen: Arc::default() };
+        let (seen, answer, tls) = (web.seen.clone(), Arc::new(answer), tls.map(Arc::new));
+        std::thread::spawn(move || {
+            for stream in listener.incoming().map_while(Result::ok) {
+                let (seen, answer, tls) = (seen.clone(), answer.clone(), tls.clone());
+                std::thread::spawn(move || match tls {
+                    Some(tls) => converse(
+                        StreamOwned::new(ServerConnection::new(tls).unwrap(), stream),
+                        &seen,
+                        &*answer,
+                    ),
+                    None => converse(stream, &seen, &*answer),
+                });
+            }
+        });
+        web
+    }
+
+    /// Its address and port, as `--allow-host` takes them.
+    pub(crate) fn host(&self) -> String {
+        format!("127.0.0.1:{}", self.port)
+    }
+
+    pub(crate) fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.host())
+    }
+
+    /// Every request so far: its head, and its body if it gave a length.
+    pub(crate) fn requests(&self) -> Vec<String> {
+        self.seen.lock().unwrap().clone()
+    }
+}
+
+fn converse(
+    stream: impl Read + Write,
+    seen: &Mutex<Vec<String>>,
+    answer: &dyn Fn(&str) -> Vec<u8>,
+) -> io::Result<()> {
+    let (mut stream, mut request) = (BufReader::new(stream), String::new());
+    while stream.read_line(&mut request)? > 2 {}
+    let length = request
+        .lines()
+        .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request)?;
+    seen.lock().unwrap().push(request.clone());
+    stream.get_mut().write_all(&answer(request.split(' ').nth(1).unwrap_or_default()))?;
+    stream.get_mut().flush()
+}
