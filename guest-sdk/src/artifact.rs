@@ -41,10 +41,9 @@ impl Write for Artifact {
     }
 }
 
-#[cfg(all(target_os = "wasi", target_env = "p2"))]
+#[cfg(target_os = "wasi")]
 mod host {
     use super::{Content, Write, io};
-    use crate::content::Block;
 
     wit_bindgen::generate!({ path: "../wit/deps/runner-host", world: "imports" });
 
@@ -60,7 +59,9 @@ mod host {
         pub(super) fn finish(self) -> io::Result<Content> {
             let artifacts::Link { uri, name, media_type, size, description } =
                 artifacts::Writer::finish(self.0).map_err(io::Error::other)?;
-            Ok(Content(Block::ResourceLink { uri, name, mime_type: media_type, size, description }))
+            let more =
+                format!(r#","mimeType":{},"size":{size}"#, serde_json::Value::from(media_type));
+            Ok(Content::link_with(&uri, &name, &description, &more))
         }
     }
 
@@ -76,7 +77,7 @@ mod host {
     }
 }
 
-#[cfg(not(all(target_os = "wasi", target_env = "p2")))]
+#[cfg(not(target_os = "wasi"))]
 mod host {
     use super::{Content, Write, io};
 

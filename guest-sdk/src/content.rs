@@ -1,85 +1,110 @@
-//! What a tool's result is made of.
+//! What results and prompts are made of.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Serialize;
+use crate::json::Text;
 
-/// One block of a tool's result.
+/// One block of a tool's result or of a prompt's message.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Content(pub(crate) Block);
+pub struct Content(Block);
 
-/// Whatever a tool can return: text, a block, or several blocks.
-pub trait IntoContent {
-    /// The blocks of the result, in order.
-    fn into_content(self) -> Vec<Content>;
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
-pub(crate) enum Block {
-    Text {
-        text: String,
-    },
-    Image {
-        data: String,
-        mime_type: String,
-    },
-    #[cfg_attr(
-        not(all(feature = "artifacts", target_env = "p2")),
-        expect(dead_code, reason = "only the runner makes links")
-    )]
-    ResourceLink {
-        uri: String,
-        name: String,
-        mime_type: String,
-        size: u64,
-        description: String,
+#[derive(Clone, Debug, PartialEq)]
+enum Block {
+    Text(String),
+    /// JSON, and what to send instead to a revision before `since`.
+    Other {
+        json: Vec<u8>,
+        since: &'static str,
+        instead: Option<Box<Content>>,
     },
 }
 
 impl Content {
     /// Text for the model to read.
     pub fn text(text: impl Into<String>) -> Self {
-        Self(Block::Text { text: text.into() })
+        Self(Block::Text(text.into()))
     }
 
     /// An encoded picture for the model to look at. `media_type` is such as `image/png`.
-    pub fn image(bytes: &[u8], media_type: impl Into<String>) -> Self {
-        Self(Block::Image { data: BASE64_STANDARD.encode(bytes), mime_type: media_type.into() })
+    pub fn image(bytes: &[u8], media_type: &str) -> Self {
+        Self::other(&mut media("image", bytes, media_type), "", None)
     }
-}
 
-impl Block {
-    /// For revisions before 2025-06-18, which have no links.
-    pub(crate) fn without_links(self) -> Self {
-        match self {
-            Self::ResourceLink { uri, name, description, .. } => {
-                Self::Text { text: format!("Resource {uri} ({name})\n{description}") }
-            }
-            other => other,
+    /// Encoded sound. `media_type` is such as `audio/wav`.
+    pub fn audio(bytes: &[u8], media_type: &str) -> Self {
+        let instead = Self::text(format!(
+            "[{} bytes of {media_type}, which this client cannot take]",
+            bytes.len()
+        ));
+        Self::other(&mut media("audio", bytes, media_type), "2025-03-26", Some(instead))
+    }
+
+    /// The text of a resource, along with where it came from.
+    pub fn resource(uri: &str, media_type: &str, text: &str) -> Self {
+        let mut json = Text::default();
+        json.raw(r#"{"type":"resource","resource":{"uri":"#).string(uri);
+        json.raw(r#","mimeType":"#).string(media_type).raw(r#","text":"#).string(text);
+        Self::other(json.raw("}}"), "", None)
+    }
+
+    /// A link to a resource, which the client may read if it wants to.
+    pub fn link(uri: &str, name: &str, description: &str) -> Self {
+        Self::link_with(uri, name, description, "")
+    }
+
+    /// The text, if this is a block of text.
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.0 {
+            Block::Text(text) => Some(text),
+            Block::Other { .. } => None,
         }
     }
-}
 
-impl IntoContent for Vec<Content> {
-    fn into_content(self) -> Vec<Content> {
-        self
+    /// `more` is further members, each after a comma.
+    pub(crate) fn link_with(uri: &str, name: &str, description: &str, more: &str) -> Self {
+        let mut json = Text::default();
+        json.raw(r#"{"type":"resource_link","uri":"#).string(uri).raw(r#","name":"#).string(name);
+        json.raw(more).raw(r#","description":"#).string(description);
+        let instead = Self::text(format!("Resource {uri} ({name})\n{description}"));
+        Self::other(json.raw("}"), "2025-06-18", Some(instead))
+    }
+
+    pub(crate) fn write(&self, revision: &str, out: &mut Text) {
+        match &self.0 {
+            Block::Text(text) => write_text(text, out),
+            Block::Other { since, instead: Some(instead), .. } if revision < *since => {
+                instead.write(revision, out)
+            }
+            Block::Other { json, .. } => out.0.extend_from_slice(json),
+        }
+    }
+
+    fn other(json: &mut Text, since: &'static str, instead: Option<Self>) -> Self {
+        Self(Block::Other {
+            json: std::mem::take(&mut json.0),
+            since,
+            instead: instead.map(Box::new),
+        })
     }
 }
 
-impl IntoContent for Content {
-    fn into_content(self) -> Vec<Content> {
-        vec![self]
+impl From<String> for Content {
+    fn from(text: String) -> Self {
+        Self::text(text)
     }
 }
 
-impl IntoContent for String {
-    fn into_content(self) -> Vec<Content> {
-        vec![Content::text(self)]
+impl From<&str> for Content {
+    fn from(text: &str) -> Self {
+        Self::text(text)
     }
 }
 
-impl IntoContent for &str {
-    fn into_content(self) -> Vec<Content> {
-        vec![Content::text(self)]
-    }
+pub(crate) fn write_text(text: &str, out: &mut Text) {
+    out.raw(r#"{"type":"text","text":"#).string(text).raw("}");
+}
+
+fn media(kind: &str, bytes: &[u8], media_type: &str) -> Text {
+    let mut json = Text::default();
+    json.raw(r#"{"type":""#).raw(kind).raw(r#"","data":"#).base64(bytes);
+    json.raw(r#","mimeType":"#).string(media_type).raw("}");
+    json
 }

@@ -8,6 +8,9 @@ const MAX_LINE: usize = 10_000;
 /// How a picture's base64 begins in the JSON that we write.
 const IMAGE: &str = r#""type":"image","data":""#;
 
+/// [`log`], behind a pointer so that only guests that use it carry its code.
+pub(crate) type Log = fn(&str, &[u8]);
+
 pub(crate) fn log(label: &str, message: &[u8]) {
     let _ =
         std::io::stderr().write_all(summarize(label, &String::from_utf8_lossy(message)).as_bytes());
@@ -52,10 +55,10 @@ mod tests {
 
     #[test]
     fn a_picture_is_shown_as_its_length() {
-        let block =
-            serde_json::to_string(&crate::Content::image(&[0; 30_000], "image/png").0).unwrap();
+        let mut block = crate::json::Text::default();
+        crate::Content::image(&[0; 30_000], "image/png").write(crate::rpc::MODERN, &mut block);
         assert_eq!(
-            summarize("reply", &block),
+            summarize("reply", str::from_utf8(&block.0).unwrap()),
             "reply: {\"type\":\"image\",\"data\":\"<40000 bytes of base64>\",\"mimeType\":\"image/png\"}\n"
         );
     }

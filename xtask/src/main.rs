@@ -25,7 +25,7 @@ usage: cargo xtask COMMAND
   interop   run the official SDKs against the runner; needs Node.js, Python and Go
   bench     time small calls and large results";
 
-const TOOLS: [&str; 2] = ["echo", "slides"];
+const TOOLS: [&str; 4] = ["echo", "fetch", "files", "slides"];
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -109,6 +109,8 @@ fn lint() -> Result<()> {
         "wasi-mcp-runner",
         "--exclude",
         "xtask",
+        "--exclude",
+        "guest-sdk-macros",
         "--target",
         target::WASM,
     ])?;

@@ -188,8 +188,12 @@ fn lock(dir: &Dir) -> io::Result<File> {
     let began = Instant::now();
     while let Err(error) = file.try_lock() {
         match error {
-            TryLockError::WouldBlock if began.elapsed() < LOCK_WAIT => thread::sleep(LOCK_WAIT / 1000),
-            TryLockError::WouldBlock => return Err(io::Error::other("another runner is holding its lock")),
+            TryLockError::WouldBlock if began.elapsed() < LOCK_WAIT => {
+                thread::sleep(LOCK_WAIT / 1000)
+            }
+            TryLockError::WouldBlock => {
+                return Err(io::Error::other("another runner is holding its lock"));
+            }
             TryLockError::Error(error) => return Err(error),
         }
     }

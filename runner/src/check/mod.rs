@@ -50,7 +50,7 @@ impl Report {
             progress(&format!("{}, {pipe} pipes", host.name()));
             let run = host.apply(scenario.clone(), capacity).run();
             // Only the first run is asked whether the guest exits.
- scenario.hangs_up = false;
+            scenario.hangs_up = false;
             Trial { host, pipe: pipe.into(), capacity, run }
         };
         let baseline = attempt(Host::Drains, "linux", profile::LINUX);

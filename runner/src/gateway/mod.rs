@@ -170,7 +170,10 @@ impl Gateway {
     fn route(&self, name: &str, mut submission: Submission) -> Option<Parked> {
         let arrived = submission.request.arrived;
         match self.catalogue.borrow().route(name) {
-            Route::Contested(member, _) if let deadline = self.first_listing.min(arrived + member.patience / 2) && Instant::now() < deadline => {
+            Route::Contested(member, _)
+                if let deadline = self.first_listing.min(arrived + member.patience / 2)
+                    && Instant::now() < deadline =>
+            {
                 return Some(Parked { name: name.into(), submission, deadline });
             }
             Route::To(member, tool) | Route::Contested(member, tool) => {

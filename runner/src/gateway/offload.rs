@@ -109,7 +109,8 @@ impl Offload<'_> {
         }
         rest.remove_all(&["type", "mimeType", carrier]);
         // The link cannot say the rest if that is bulky too, or needs the link's own keys.
-        let clashes = ["uri", "name", "size", "description"].iter().any(|key| rest.get(key).is_some());
+        let clashes =
+            ["uri", "name", "size", "description"].iter().any(|key| rest.get(key).is_some());
         payload.take_if(|_| clashes || rest.len() > PREVIEW);
         let mut head = Head { bytes: Vec::new(), max: PREVIEW.min(self.budget / 32) as usize };
         let about = match &payload {
@@ -137,7 +138,8 @@ impl Offload<'_> {
 
     fn move_blocks(&self, mut blocks: Vec<Json>, moves: Vec<Move>) -> Result<Json, WriteError> {
         // Past the quota, a later block would push out an earlier one, and others' for nothing.
-        let exceeds = |size: fn(&Move) -> u64| moves.iter().map(size).sum::<u64>() > self.store.quota();
+        let exceeds =
+            |size: fn(&Move) -> u64| moves.iter().map(size).sum::<u64>() > self.store.quota();
         if exceeds(|step| step.block.len()) && exceeds(Move::stored_size) {
             return Err(WriteError::Quota(self.store.quota()));
         }

@@ -77,7 +77,9 @@ impl Shape {
             .get("resultType")
             .is_some_and(|kind| kind.is_string() && !kind.is(r#""complete""#));
         let problem = match is_interim {
-            true if result.len() + MIN_LINE / 16 > self.budget => "asked for input with more than fits --max-inline".into(),
+            true if result.len() + MIN_LINE / 16 > self.budget => {
+                "asked for input with more than fits --max-inline".into()
+            }
             true if self.revision.is_modern() => return result,
             true => "asked for input, which cannot be passed to a client of this revision".into(),
             false => match content::downgrade(&mut result, self.revision, &gateway.scratch) {

@@ -37,7 +37,8 @@ impl Scenario {
             guest,
             readers: [Reader::drains(), Reader::drains()],
             calls: Vec::new(),
-            hangs_up: true, seed: 0,
+            hangs_up: true,
+            seed: 0,
             fuel: 10_000_000_000,
             time_limit: Duration::from_secs(86_400),
         }

@@ -73,7 +73,8 @@ impl<'a> Simulation<'a> {
         let elapsed = self.began.elapsed();
         let is_stuck = matches!(outcome, Outcome::Deadlocked | Outcome::OutOfTime);
         let stalled = self.world.awaited_pipes().map(|awaited| awaited && is_stuck);
-        let exited = outcome == Outcome::Completed && self.scenario.hangs_up && self.hang_up().await;
+        let exited =
+            outcome == Outcome::Completed && self.scenario.hangs_up && self.hang_up().await;
         let (digest, steps, timeline) = self.trace.finish(&outcome.to_string());
         Run {
             outcome,

@@ -152,7 +152,9 @@ mod tests {
             let pieces = chunked(rng, text.as_bytes(), most).into_iter();
             let encoded = Json::Joined(pieces.map(|it| Json::Memory(it.to_vec().into())).collect());
             let mut decoded = Vec::new();
-            Payload { encoded, is_text: false, media_type: BINARY.into() }.decode(&mut decoded).unwrap();
+            Payload { encoded, is_text: false, media_type: BINARY.into() }
+                .decode(&mut decoded)
+                .unwrap();
             assert!(decoded == bytes);
         });
     }

@@ -102,7 +102,9 @@ impl Incoming {
                 return Self::Other { id: envelope.get("id").and_then(Id::new), json };
             }
             Ok(envelope) => match Message::parse(&envelope) {
-                Ok(message) => return Self::Message { message: message.unpadded(json.len()), repaired },
+                Ok(message) => {
+                    return Self::Message { message: message.unpadded(json.len()), repaired };
+                }
                 Err(problem) => problem,
             },
             Err(error) => format!("cannot be read: {error}"),
@@ -118,7 +120,9 @@ impl Message {
     /// A payload keeps its whole line in memory, and limits count only the payload.
     fn unpadded(mut self, line: u64) -> Self {
         let parts = match &mut self {
-            Self::Request { params, .. } | Self::Notification { params, .. } => [Some(&mut params.fields), Some(&mut params.meta)],
+            Self::Request { params, .. } | Self::Notification { params, .. } => {
+                [Some(&mut params.fields), Some(&mut params.meta)]
+            }
             Self::Response { answer: Ok(result), .. } => [Some(result), None],
             Self::Response { answer: Err(error), .. } => [Some(&mut error.object), None],
         };
@@ -255,8 +259,12 @@ impl Glimpse {
         let (mut id, mut is_message, mut has_method, mut is_foreign) = (None, false, false, false);
         while let Ok(Some(key)) = cursor.key() {
             // A log line may have a `result` too, but seldom ahead of keys of its own.
-            is_foreign |= !matches!(&key[..], b"jsonrpc" | b"id" | b"method" | b"params" | b"result" | b"error");
-            is_message |= key == "jsonrpc" || (!is_foreign && matches!(&key[..], b"result" | b"params"));
+            is_foreign |= !matches!(
+                &key[..],
+                b"jsonrpc" | b"id" | b"method" | b"params" | b"result" | b"error"
+            );
+            is_message |=
+                key == "jsonrpc" || (!is_foreign && matches!(&key[..], b"result" | b"params"));
             has_method |= matches!(&key[..], b"method" | b"params");
             let Ok(value) = cursor.value() else { break };
             if key == "id" && value.parse::<serde_json::Value>().is_some() {

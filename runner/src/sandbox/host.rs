@@ -17,7 +17,7 @@ use super::{Settings, Storage, artifacts, wrappers};
 use crate::pipe::{self, MAX_WRITE};
 use crate::units::MIB;
 
-const MAX_HANDLES: usize = 1024;
+pub(super) const MAX_HANDLES: usize = 1024;
 const MAX_RANDOM_BYTES: u64 = MIB as u64;
 
 /// The data of one instance's store.

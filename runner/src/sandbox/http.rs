@@ -198,9 +198,13 @@ fn tls(grants: &Grants) -> TlsConnector {
     roots.add_parsable_certificates(
         grants.authorities.iter().map(|der| CertificateDer::from(&der[..])),
     );
-    #[expect(deprecated, reason = "it lacks post-quantum key exchange, but builds with a C compiler alone")]
+    #[expect(
+        deprecated,
+        reason = "it lacks post-quantum key exchange, but builds with a C compiler alone"
+    )]
     let provider = rustls::crypto::ring::default_provider();
-    let versions = ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions();
+    let versions =
+        ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions();
     let config = versions
         .expect("ring has the default versions")
         .with_root_certificates(roots)

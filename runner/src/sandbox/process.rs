@@ -13,6 +13,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use wasmtime::component::ResourceTableError;
 use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::I32Exit;
 
@@ -20,13 +21,13 @@ use super::Settings;
 use super::activity::{Activity, Doing, Mark, Stream};
 use super::denials::Denials;
 use super::engine::{Code, Program};
-use super::host::Host;
+use super::host::{Host, MAX_HANDLES};
 use super::memory::OverBudget;
 use super::stdio::{Input, Output};
 use super::threads::Threads;
 use super::ticker::Ticker;
 use crate::pipe::{self, pipe};
-use crate::units::Size;
+use crate::units::{Count, Size};
 use crate::{platform, text};
 
 /// The tick at which a guest gives way. The first may be one it slept through.
@@ -246,6 +247,8 @@ impl From<&wasmtime::Error> for Exit {
             Self::MemoryLimit(*limit)
         } else if let Some(Trap::OutOfFuel) = error.downcast_ref() {
             Self::OutOfFuel
+        } else if let Some(ResourceTableError::Full) = error.downcast_ref() {
+            Self::Trap(format!("it passed the limit of {} handles", Count(MAX_HANDLES as u64)))
         } else if let Some(trap) = error.downcast_ref::<Trap>() {
             Self::Trap(trap.to_string().trim_start_matches("wasm trap: ").into())
         } else {

@@ -61,7 +61,7 @@ impl Framer {
             state: State::Valid,
             len: 0,
             head: Vec::new(),
- tail: Vec::new(),
+            tail: Vec::new(),
             validator: Validator::default(),
             spool: Spool::new(scratch),
         }

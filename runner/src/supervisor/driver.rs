@@ -245,7 +245,10 @@ impl Driver {
         instance.process.stdin.close();
         self.dismissed.spawn(async move {
             let exits = async {
-                while !matches!(poll_fn(|cx| instance.poll_event(cx)).await, Event::Ended(_)) {
+                while !matches!(
+                    poll_fn(|cx| instance.poll_event(cx)).await,
+                    Event::Ended(_) | Event::Missed(_)
+                ) {
                     tokio::task::consume_budget().await;
                 }
             };

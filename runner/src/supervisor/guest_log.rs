@@ -45,8 +45,14 @@ impl Log {
                 self.write("mcp", &LogLine::new(&data));
             }
             // Only a parse error can be about our request. Others are replies to notifications.
-            Incoming::Message { message: Message::Response { id: None, answer: Err(error) }, .. } if error.code() != code::PARSE => {
-                self.write("mcp", &LogLine::new(format!("an error with no id: {error}").as_bytes()));
+            Incoming::Message {
+                message: Message::Response { id: None, answer: Err(error) },
+                ..
+            } if error.code() != code::PARSE => {
+                self.write(
+                    "mcp",
+                    &LogLine::new(format!("an error with no id: {error}").as_bytes()),
+                );
             }
             Incoming::Message { message, repaired } => {
                 if repaired {

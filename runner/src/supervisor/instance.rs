@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::ops::Range;
 use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
@@ -33,10 +34,8 @@ pub(crate) struct Instance {
     /// Pieces of messages that have yet to be written, and their total length.
     unsent: VecDeque<Bytes>,
     unsent_bytes: u64,
-    /// The length of all messages so far.
-    sent: u64,
-    /// The length of the last message, until it has been reported as missed.
-    last_sent: Option<u64>,
+    /// Where in stdin the last message begins, and where it ends.
+    last_sent: Range<u64>,
     may_spill: bool,
     /// `None` while it is on a blocking thread, as `framing`.
     framer: Option<Framer>,
@@ -49,7 +48,7 @@ pub(crate) struct Instance {
     exit: Option<Exit>,
     reported_reading: bool,
     reported_idle: bool,
- reported_computing: bool,
+    reported_computing: bool,
 }
 
 /// Something that the supervisor must decide about.
@@ -70,8 +69,8 @@ pub(crate) enum Event {
     },
     /// It has computed for long enough to be given a thread; or, if `false`, it waits for input again.
     Computing(bool),
-    /// It has ended without reading any of the last message. [`Event::Ended`] follows.
-    Missed,
+    /// Like [`Event::Ended`], and it had read nothing of the last message.
+    Missed(Cause),
     Ended(Cause),
 }
 
@@ -87,7 +86,9 @@ impl Instance {
             process,
             may_spill: scratch.is_some(),
             unsent: VecDeque::new(),
-            unsent_bytes: 0, sent: 0, last_sent: None, reported_computing: false,
+            unsent_bytes: 0,
+            last_sent: 0..0,
+            reported_computing: false,
             framer: Some(Framer::new(max_message, scratch)),
             framing: None,
             unframed: Bytes::new(),
@@ -125,8 +126,7 @@ impl Instance {
     /// Queues a message that is in memory.
     pub(crate) fn send(&mut self, message: Json) {
         self.unsent_bytes += message.len() + 1;
- self.sent += message.len() + 1;
- self.last_sent = Some(message.len() + 1);
+        self.last_sent = self.last_sent.end..self.last_sent.end + message.len() + 1;
         self.reported_idle = false;
         match message {
             Json::Memory(bytes) => self.unsent.push_back(bytes),
@@ -236,12 +236,10 @@ impl Instance {
         } else if !self.is_framed() {
             return None;
         } else if self.stdout_ended {
-            let read = self.process.stdin.level().read;
-            if self.exit.is_some() && self.last_sent.take().is_some_and(|len| read + len <= self.sent) {
-                return Some(Event::Missed);
-            }
+            let is_missed = self.process.stdin.level().read <= self.last_sent.start;
+            let ending = if is_missed { Event::Missed } else { Event::Ended };
             return match &self.exit {
-                Some(exit) => settled.then(|| Event::Ended(Cause::Exited(exit.clone()))),
+                Some(exit) => settled.then(|| ending(Cause::Exited(exit.clone()))),
                 None => Some(Event::Ended(Cause::ClosedStdout)),
             };
         }

@@ -120,7 +120,8 @@ impl Listing {
 
     fn parse(text: Vec<u8>) -> Option<Self> {
         let listing = Object::parse(&Json::Memory(text.into())).ok()?;
-        let tools: Vec<_> = listing.get("tools")?.elements().ok()?.collect::<Result<_, _>>().ok()?;
+        let tools: Vec<_> =
+            listing.get("tools")?.elements().ok()?.collect::<Result<_, _>>().ok()?;
         // With nothing to call, the guest would never be started, and its list never refreshed.
         (!tools.is_empty()).then_some(Self { tools, is_legacy: listing.get_as("legacy")? })
     }

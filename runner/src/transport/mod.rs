@@ -47,8 +47,13 @@ pub(crate) async fn serve(
         }
         () = stop => Ok(()),
     };
-    if timeout(SHUTDOWN, async { tokio::join!(wind_down(&gateway, session), writing) }).await.is_err() {
-        tracing::warn!("shut down before the client had read every answer; the last may be cut short");
+    if timeout(SHUTDOWN, async { tokio::join!(wind_down(&gateway, session), writing) })
+        .await
+        .is_err()
+    {
+        tracing::warn!(
+            "shut down before the client had read every answer; the last may be cut short"
+        );
     }
     unless_hung_up(read)
 }

@@ -129,7 +129,10 @@ fn unfinished_artifacts_leave_nothing_and_are_limited_in_number() {
         assert_eq!(text(&client.call("stores__open", json!({ "count": 4 }))), "4");
         assert_has(failure(&client.call("stores__open", json!({ "count": 5 }))), &["at most 4"]);
     }
-    assert_has(failure(&client.call("stores__store", json!({ "mb": 2, "trap": 1 }))), &["trapped"]);
+    assert_has(
+        failure(&client.call("stores__store", json!({ "mb": 2, "trap": 1 }))),
+        &["panicked at test-guests", "state was lost"],
+    );
     client.finish();
     assert_eq!(client.setup().run(&["artifacts"]).out, "0 artifacts, 0 bytes\n");
 }

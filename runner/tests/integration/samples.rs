@@ -90,9 +90,9 @@ fn wasi_wit() -> PathBuf {
         .as_array()
         .unwrap()
         .iter()
-        .find(|it| it["name"] == "wasmtime-wasi")
+        .find(|it| it["name"] == "wasmtime-wasi-http")
         .unwrap();
-    Path::new(package["manifest_path"].as_str().unwrap()).with_file_name("src/p2/wit")
+    Path::new(package["manifest_path"].as_str().unwrap()).with_file_name("wit")
 }
 
 #[test]
@@ -118,4 +118,10 @@ fn every_sample_fits_the_world_and_only_those_that_store_import_anything_of_ours
         storing.extend(used.iter().any(|function| function.contains("runner:")).then_some(name));
     }
     assert_eq!(storing, ["slides"]);
+}
+
+#[test]
+fn echo_stays_small() {
+    let size = std::fs::metadata(GUESTS.join("echo.wasm")).unwrap().len();
+    assert!(size < 300_000, "{size}");
 }

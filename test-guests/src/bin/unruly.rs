@@ -34,6 +34,7 @@ const TOOLS: &[&str] = &[
     "probe",
     "poll",
     "linger",
+    "last",
     "observe",
 ];
 
@@ -155,6 +156,10 @@ fn call(request: &Value, calls: u32) -> Option<Value> {
         "poll" => loop {
             std::thread::sleep(Duration::from_millis(1));
         },
+        "last" => {
+            reply(request, text("done"));
+            std::process::exit(0);
+        }
         "linger" => {
             reply(request, text("done"));
             std::thread::sleep(Duration::from_secs(3600));

@@ -110,7 +110,11 @@ impl Worker {
                 self.slots.remove(index);
                 self.has_served |= ticket.is_some();
                 if let Some(ticket) = ticket {
-                    let answer = self.untold_loss.take().iter().fold(answer, |answer, loss| content::annotate_failure(answer, loss));
+                    let answer = self
+                        .untold_loss
+                        .take()
+                        .iter()
+                        .fold(answer, |answer, loss| content::annotate_failure(answer, loss));
                     self.actions.push_back(Action::Answer(ticket, answer));
                 }
                 self.end_if_isolated();
@@ -159,7 +163,11 @@ impl Worker {
         while let Some(index) =
             self.slots.iter().position(|slot| self.deadline(slot, waiting) <= now)
         {
-            let Slot { request: Request { arrived, .. }, state: State::Running { dispatched, .. }, .. } = self.slots[index]
+            let Slot {
+                request: Request { arrived, .. },
+                state: State::Running { dispatched, .. },
+                ..
+            } = self.slots[index]
             else {
                 return self.fail(&Cause::Refused("kept working on a call that had ended".into()));
             };

@@ -167,7 +167,9 @@ impl Supervisor {
     }
 
     pub(crate) fn handle_event(&mut self, index: usize, event: Event, now: Instant) {
-        if let Event::Missed = event && let Some((ticket, request)) = self.workers[index].take_missed() {
+        if let Event::Missed(_) = event
+            && let Some((ticket, request)) = self.workers[index].take_missed()
+        {
             self.queue.push(ticket, request);
         }
         self.workers[index].handle_event(event, now);

@@ -64,7 +64,9 @@ impl Worker {
             last_id: 0,
             forgotten: VecDeque::new(),
             has_served: false,
-            untold_loss: None, computing_since: None, idle_since: None,
+            untold_loss: None,
+            computing_since: None,
+            idle_since: None,
             expect_legacy,
             relist_at: None,
             relist_after: None,
@@ -82,7 +84,7 @@ impl Worker {
     pub(super) fn start(&mut self) {
         (self.last_id, self.has_served, self.relist_at) = (0, false, None);
         self.computing_since = None;
- self.forgotten.clear();
+        self.forgotten.clear();
         self.phase = Phase::Loading;
         self.actions.push_back(Action::Start);
     }
@@ -108,7 +110,9 @@ impl Worker {
         };
         self.idle_since.get_or_insert(now);
         if self.runaway().is_some_and(|at| at <= now) {
-            self.fail(&Cause::Refused("went on computing for --max-time with no call to answer".into()));
+            self.fail(&Cause::Refused(
+                "went on computing for --max-time with no call to answer".into(),
+            ));
         } else if self.relist_at.is_some_and(|at| at <= now) {
             self.relist(revision, now);
         } else if self.dismissal().is_some_and(|at| at <= now) {
@@ -123,7 +127,6 @@ impl Worker {
         match event {
             Event::Reading => self.handle_reading(now),
             Event::Computing(is_computing) => self.computing_since = is_computing.then_some(now),
-            Event::Missed => {}
             Event::Message(Message::Request { id, method, .. }) => {
                 let answer = if method == "ping" {
                     Ok(Object::default())
@@ -147,8 +150,8 @@ impl Worker {
                 self.handle_no_answer(Cause::Stalled { unfinished }, now)
             }
             Event::Idle { unfinished } => self.handle_idle(unfinished),
-            Event::Ended(cause) if starting => self.fail_startup(cause),
-            Event::Ended(cause) => self.fail(&cause),
+            Event::Ended(cause) | Event::Missed(cause) if starting => self.fail_startup(cause),
+            Event::Ended(cause) | Event::Missed(cause) => self.fail(&cause),
         }
     }
 
@@ -174,7 +177,10 @@ impl Worker {
         let call = self.call_label().map(tracing::field::display);
         tracing::warn!(guest = self.name, call, "{cause}; its state is lost");
         if self.has_served && !self.is_awaited() {
-            self.untold_loss = Some(format!("Before this call, {} {cause}. It was restarted, and its state was lost.", self.name));
+            self.untold_loss = Some(format!(
+                "Before this call, {} {cause}. It was restarted, and its state was lost.",
+                self.name
+            ));
         }
         self.release(cause);
         self.stop();

@@ -45,6 +45,13 @@ pub(crate) fn failure(response: &Value) -> &str {
     response["result"]["content"][0]["text"].as_str().unwrap()
 }
 
+/// What the runner added to a guest's own error.
+#[track_caller]
+pub(crate) fn denial(response: &Value) -> &str {
+    failure(response);
+    response["result"]["content"][1]["text"].as_str().unwrap_or_else(|| panic!("{response}"))
+}
+
 fn lines_of(stream: Option<impl std::io::Read + Send + 'static>) -> Receiver<String> {
     let (sender, lines) = mpsc::channel();
     if let Some(stream) = stream {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-pub(crate) use client::{Client, MODERN, failure, text};
+pub(crate) use client::{Client, MODERN, denial, failure, text};
 pub(crate) use serde_json::{Value, json};
 use tempfile::TempDir;
 pub(crate) use web::{Web, response};
@@ -17,7 +17,7 @@ pub(crate) const PROFILES: [&str; 4] = ["linux", "macos", "windows", "sync"];
 
 /// The folder of built guests.
 pub(crate) static GUESTS: LazyLock<PathBuf> = LazyLock::new(|| {
-    for package in ["echo", "slides", "test-guests"] {
+    for package in ["echo", "fetch", "files", "slides", "test-guests"] {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args([
             "build",
@@ -50,6 +50,7 @@ static COMPILED: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
 pub(crate) struct Setup {
     home: TempDir,
     flags: Vec<String>,
+    env: Vec<(String, String)>,
 }
 
 /// How a command ended.
@@ -96,7 +97,7 @@ impl Setup {
     pub(crate) fn cold(guests: &str) -> Self {
         let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         fs::create_dir(home.path().join("tools")).unwrap();
-        Self { home, flags: Vec::new() }.guests(guests)
+        Self { home, flags: Vec::new(), env: Vec::new() }.guests(guests)
     }
 
     /// `guests` is a list such as `echo, old=starts`, where `old` is another name for `starts`.
@@ -117,6 +118,18 @@ impl Setup {
         self
     }
 
+    /// Writes a file anywhere under the home folder.
+    pub(crate) fn put(self, path: &str, content: impl AsRef<[u8]>) -> Self {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), content).unwrap();
+        self
+    }
+
+    pub(crate) fn env(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
     pub(crate) fn flags(mut self, flags: &str) -> Self {
         self.flags = flags.split_whitespace().map(String::from).collect();
         self
@@ -133,7 +146,7 @@ impl Setup {
     /// `command` is the runner, or something that starts it.
     pub(crate) fn command_in(&self, mut command: Command, arguments: &[&str]) -> Command {
         command.args(arguments);
-        if arguments[0] != "check" {
+        if !matches!(arguments[0], "check" | "inspect") {
             command.arg("--artifact-dir").arg(self.path("artifacts"));
         }
         if arguments[0] != "artifacts" {
@@ -141,6 +154,7 @@ impl Setup {
         }
         command
             .current_dir(self.path(""))
+            .envs(self.env.clone())
             .env("HOME", self.path(""))
             .env("USERPROFILE", self.path(""));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

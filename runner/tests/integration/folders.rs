@@ -1,0 +1,201 @@
+//! A guest reaches the folders that it is granted, and nothing else.
+
+use std::fs;
+
+use crate::support::*;
+
+fn granted(flags: &str) -> Client {
+    let setup = Setup::new("reach")
+        .put("data/a.txt", "inside")
+        .put("other/b.txt", "other")
+        .put("secret.txt", "outside");
+    setup.flags(&format!("--no-prefix {flags}")).connect()
+}
+
+fn file(client: &mut Client, op: &str, path: &str, other: &str) -> Value {
+    client.call("file", json!({ "op": op, "path": path, "other": other }))
+}
+
+#[test]
+fn a_folder_is_found_at_its_own_path_or_the_one_given() {
+    let mut client = granted("--dir data --dir-rw other::/out");
+    #[cfg(unix)]
+    {
+        let pasted = client.setup().path("data/a.txt").canonicalize().unwrap();
+        assert_eq!(text(&file(&mut client, "read", pasted.to_str().unwrap(), "")), "inside");
+    }
+    text(&file(&mut client, "write", "/out/new.txt", "written"));
+    assert_eq!(fs::read(client.setup().path("other/new.txt")).unwrap(), b"written");
+}
+
+#[test]
+fn a_read_only_folder_cannot_be_changed() {
+    let mut client = granted("--dir data::/data --dir-rw other::/out");
+    let denied = file(&mut client, "write", "/data/a.txt", "x");
+    assert_has(denial(&denied), &["a.txt", "read-only", "--dir-rw"]);
+    for (op, path, other) in [
+        ("write", "/data/new.txt", "x"),
+        ("remove", "/data/a.txt", ""),
+        ("mkdir", "/data/sub", ""),
+        ("touch", "/data/a.txt", ""),
+        ("symlink", "link", "a.txt"),
+        ("rename", "/data/a.txt", "/out/a.txt"),
+        ("rename", "/out/b.txt", "/data/b.txt"),
+        ("hardlink", "/data/a.txt", "/out/a.txt"),
+    ] {
+        failure(&file(&mut client, op, path, other));
+    }
+    assert_eq!(fs::read_dir(client.setup().path("data")).unwrap().count(), 1);
+    assert_eq!(text(&file(&mut client, "read", "/data/a.txt", "")), "inside");
+    assert_has(&client.finish(), &["denied a change to a.txt", "--dir-rw"]);
+}
+
+#[test]
+fn dots_and_renames_do_not_lead_out() {
+    let mut client = granted("--dir-rw data::/data");
+    let absolute = client.setup().path("secret.txt").display().to_string();
+    assert_has(denial(&file(&mut client, "open", "../secret.txt", "")), &["leads out", "--dir"]);
+    for (op, path, other) in [
+        ("open", &*absolute, ""),
+        ("read", &absolute, ""),
+        ("read", "/data/../secret.txt", ""),
+        ("write", "/data/../planted.txt", "x"),
+        ("rename", "/data/a.txt", "/data/../planted.txt"),
+        ("rename", "/data/../secret.txt", "/data/stolen.txt"),
+        ("hardlink", "/data/../secret.txt", "/data/stolen.txt"),
+    ] {
+        failure(&file(&mut client, op, path, other));
+    }
+    assert!(
+        !client.setup().path("planted.txt").exists()
+            && !client.setup().path("data/stolen.txt").exists()
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn symbolic_links_do_not_lead_out() {
+    let mut client = granted("--dir-rw data::/data");
+    std::os::unix::fs::symlink(client.setup().path("secret.txt"), client.setup().path("data/host"))
+        .unwrap();
+    text(&file(&mut client, "mkdir", "/data/sub", ""));
+    for (link, target) in
+        [("near", "a.txt"), ("up", "../secret.txt"), ("sub/moved", "../secret.txt")]
+    {
+        text(&file(&mut client, "symlink", link, target));
+    }
+    text(&file(&mut client, "rename", "/data/sub/moved", "/data/moved"));
+    assert_eq!(text(&file(&mut client, "read", "/data/near", "")), "inside");
+    for link in ["/data/host", "/data/up", "/data/moved"] {
+        assert_has(denial(&file(&mut client, "read", link, "")), &["leads out"]);
+        failure(&file(&mut client, "write", link, "x"));
+    }
+    assert_eq!(fs::read(client.setup().path("secret.txt")).unwrap(), b"outside");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_granted_folder_cannot_be_swapped_for_a_link() {
+    let setup =
+        Setup::new("reach, victim=reach").put("data/sub/a.txt", "inside").put("a.txt", "outside");
+    let mut client = setup
+        .flags(
+            "--isolation call --for reach --dir-rw data::/data --for victim --dir data/sub::/sub",
+        )
+        .connect();
+    text(
+        &client.call(
+            "reach__file",
+            json!({ "op": "rename", "path": "/data/sub", "other": "/data/old" }),
+        ),
+    );
+    text(&client.call("reach__file", json!({ "op": "symlink", "path": "sub", "other": ".." })));
+    assert!(
+        !client
+            .call("victim__file", json!({ "op": "read", "path": "/sub/a.txt" }))
+            .to_string()
+            .contains("outside")
+    );
+    let again = client.setup().run(&["list", "tools"]);
+    assert_has(&again.err, &["symbolic link in a folder that reach can write to"]);
+}
+
+#[test]
+fn a_writable_grant_over_what_the_runner_trusts_is_refused() {
+    let setup = || Setup::new("echo").put("conf/runner.toml", "version = 1").put("keys/k", "value");
+    for (flags, what) in [
+        ("--dir-rw tools", "where guests are found"),
+        ("--dir-rw cache", "the cache of compiled code"),
+        ("--dir-rw cache/entries", "the cache of compiled code"),
+        ("--dir-rw conf --config conf/runner.toml", "the configuration"),
+        ("--dir-rw keys --secret-file K=keys/k", "a secret"),
+        ("--dir-rw .", "would let it change"),
+    ] {
+        let ran = setup().flags(flags).run(&["list", "tools"]);
+        assert_eq!(ran.code, Some(2), "{flags}");
+        assert_has(&ran.err, &["echo may not write to", what]);
+    }
+    assert_eq!(setup().flags("--dir .").run(&["list", "tools"]).code, Some(0));
+}
+
+#[test]
+fn a_writable_grant_over_a_clients_configuration_is_warned_of() {
+    let ran = Setup::new("echo")
+        .put("project/.mcp.json", "{}")
+        .flags("--dir-rw project")
+        .run(&["list", "tools"]);
+    assert_eq!(ran.code, Some(0));
+    assert_has(&ran.err, &["warning: echo can write to", ".mcp.json"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn guests_stuck_on_a_fifo_hold_up_nobody_and_not_the_exit() {
+    let setup = Setup::new("reach, other=reach").put("data/a.txt", "inside");
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(setup.path("data/fifo"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let mut client =
+        setup.flags("--dir data::/data --for reach --timeout 1s --instances 20").connect();
+    client.tools();
+    for _ in 0..20 {
+        client.begin("reach__file", json!({ "op": "read", "path": "/data/fifo" }));
+    }
+    for _ in 0..20 {
+        assert_has(failure(&client.response()), &["timed out"]);
+    }
+    assert_eq!(
+        text(&client.call("other__file", json!({ "op": "read", "path": "/data/a.txt" }))),
+        "inside"
+    );
+    client.finish();
+}
+
+#[test]
+fn check_takes_the_same_grants() {
+    let setup =
+        Setup::new("reach").put("data/a.txt", "inside").flags("--dir data::/data --pipe linux");
+    let ran = setup.run(&[
+        "check",
+        "tools/reach.wasm",
+        "--call",
+        "file",
+        "--args",
+        r#"{"op":"write","path":"/data/a.txt"}"#,
+    ]);
+    assert_eq!(ran.code, Some(0), "{}{}", ran.out, ran.err);
+    let ran = setup.flags("--dir-rw data::/data --pipe linux");
+    ran.run(&[
+        "check",
+        "tools/reach.wasm",
+        "--call",
+        "file",
+        "--args",
+        r#"{"op":"write","path":"/data/a.txt","other":"new"}"#,
+    ]);
+    assert_eq!(fs::read(ran.path("data/a.txt")).unwrap(), b"new");
+}

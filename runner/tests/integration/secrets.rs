@@ -1,0 +1,46 @@
+//! Environment, arguments and secrets.
+
+use crate::support::*;
+
+#[test]
+fn a_guest_sees_only_the_variables_and_arguments_that_are_its_own() {
+    let setup = Setup::new("a=reach, b=reach").env("PASSED", "yes").env("WITHHELD", "no");
+    let mut client = setup.flags("--env ALL=1 --for a --env PASSED --arg --verbose").connect();
+    assert_eq!(client.ask("a__surroundings"), "a --verbose ALL=1 PASSED=yes");
+    assert_eq!(client.ask("b__surroundings"), "b ALL=1");
+}
+
+#[test]
+fn secrets_are_masked_in_logs_and_in_errors() {
+    let setup = Setup::new("reach")
+        .env("FROM_ENV", "hunter2-env")
+        .put("key.txt", "\u{FEFF}hunter2-file\r\n");
+    let mut client = setup.flags("--env FROM_ENV --secret-file FROM_FILE=key.txt --env API_TOKEN=hunter2-typed --env MODE=plain").connect();
+    assert_has(&client.ask("reach__surroundings"), &["FROM_FILE=hunter2-file API_TOKEN"]);
+    let error = failure(&client.call("reach__leak", json!({}))).to_owned();
+    let inspected = client.setup().run(&["inspect", "tools"]).out;
+    for shown in [&error, &client.finish()] {
+        assert_has(
+            shown,
+            &[
+                "FROM_ENV is [secret]",
+                "FROM_FILE is [secret]",
+                "API_TOKEN is [secret]",
+                "MODE is plain",
+            ],
+        );
+        assert!(!shown.contains("hunter2"));
+    }
+    assert!(inspected.contains("FROM_FILE") && !inspected.contains("hunter2"));
+}
+
+#[test]
+fn a_secret_that_is_missing_is_an_error_at_the_start() {
+    for (flags, cause) in
+        [("--env NOT_SET_ANYWHERE", "NOT_SET_ANYWHERE"), ("--secret-file K=nowhere", "cannot read")]
+    {
+        let ran = Setup::new("echo").flags(flags).run(&["serve", "tools"]);
+        assert_eq!(ran.code, Some(2));
+        assert_has(&ran.err, &[cause]);
+    }
+}
