@@ -1,13 +1,15 @@
-// The official TypeScript clients, against the server that the arguments start.
+// The official TypeScript clients, on stdio to the server that the arguments start, and at MCP_URL.
 
 import assert from "node:assert/strict";
-import { Client } from "@modelcontextprotocol/client";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as TransportV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
 const [command, ...args] = process.argv.slice(2);
 const server = { command, args };
+const url = new URL(process.env.MCP_URL!);
 const identity = { name: "interop", version: "0" };
 
 type Block = { type: string; text?: string; uri?: string; size?: number };
@@ -42,13 +44,36 @@ async function exercise(client: Client | ClientV1, label: string): Promise<void>
   console.log(`ok: TypeScript SDK ${label}`);
 }
 
-for (const [mode, revision] of [["legacy", "2025-11-25"], ["auto", "2026-07-28"]] as const) {
-  const client = new Client(identity, { versionNegotiation: { mode } });
-  await client.connect(new StdioClientTransport(server));
-  assert.equal(client.getNegotiatedProtocolVersion(), revision);
-  await exercise(client, `2, ${revision}`);
+/** Questions from a modern guest and from a legacy one. */
+async function beAsked(client: Client): Promise<void> {
+  const asked = await call(client, "conformance__test_input_required_result_multiple_inputs", {});
+  assert.equal(asked.text, "Hello, Ada! LLM response: Paris file:///work");
+  for (const [method, params, expected] of [
+    ["elicitation/create", { message: "?", requestedSchema: { type: "object", properties: {} } }, /Ada/],
+    ["sampling/createMessage", { messages: [], maxTokens: 9 }, /Paris/],
+    ["roots/list", {}, /work/],
+  ] as const) {
+    assert.match((await call(client, "legacy__ask", { method, params })).text!, expected);
+  }
 }
 
-const old = new ClientV1(identity);
-await old.connect(new TransportV1(server));
-await exercise(old, "1");
+for (const transport of ["stdio", "HTTP"]) {
+  for (const [mode, revision] of [["legacy", "2025-11-25"], ["auto", "2026-07-28"]] as const) {
+    const capabilities = { elicitation: {}, sampling: {}, roots: {} };
+    const client = new Client(identity, { capabilities, versionNegotiation: { mode } });
+    client.setRequestHandler("elicitation/create", () => ({ action: "accept", content: { name: "Ada" } }));
+    client.setRequestHandler("roots/list", () => ({ roots: [{ uri: "file:///work" }] }));
+    client.setRequestHandler("sampling/createMessage", () => ({
+      role: "assistant",
+      content: { type: "text", text: "Paris" },
+      model: "none",
+    }));
+    await client.connect(transport === "HTTP" ? new StreamableHTTPClientTransport(url) : new StdioClientTransport(server));
+    assert.equal(client.getNegotiatedProtocolVersion(), revision);
+    await beAsked(client);
+    await exercise(client, `2, ${revision}, ${transport}`);
+  }
+  const old = new ClientV1(identity);
+  await old.connect(transport === "HTTP" ? new HttpV1(url) : new TransportV1(server));
+  await exercise(old, `1, ${transport}`);
+}

@@ -19,6 +19,7 @@ mod pipe;
 mod stream;
 
 mod log;
+mod metrics;
 mod protocol;
 
 mod artifact;

@@ -1,6 +1,5 @@
 //! `cargo xtask interop`: other people's clients and servers, against the real binary.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,13 +9,11 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::client::Client;
-use crate::shell::{Run, cargo, command, root, target_dir};
+use crate::http::Server;
+use crate::shell::{NPM, PYTHON, Run, cargo, command, root, target_dir};
 use crate::target::WASM;
 
 const CLIENT_LIMIT: Duration = Duration::from_secs(300);
-
-const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
-const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 pub(crate) fn run() -> Result<()> {
     for (program, flag, needs) in [
@@ -24,6 +21,7 @@ pub(crate) fn run() -> Result<()> {
         (NPM, "--version", "npm"),
         (PYTHON, "--version", "Python 3.10"),
         ("go", "version", "Go 1.22"),
+        ("nginx", "-v", "nginx 1.20"),
     ] {
         command(program)
             .arg(flag)
@@ -35,22 +33,28 @@ pub(crate) fn run() -> Result<()> {
     crate::tools()?;
     let runner = crate::build_runner(false)?;
     build_go_guest(&work)?;
+    let built = crate::build_guests(&["test-guests"])?;
+    for guest in ["legacy.wasm", "conformance.wasm"] {
+        fs::copy(built.join(guest), work.join("guests").join(guest))?;
+    }
     let clients = [rust(&work)?, typescript(&work)?, python(&work)?];
 
-    let mut options: Vec<OsString> = vec![root().join("tools").into(), work.join("guests").into()];
-    options.extend(["--log-level=warn".into(), "--artifact-quota=200MB".into()]);
-    options.extend([
-        "--cache-dir".into(),
-        work.join("cache").into(),
-        "--artifact-dir".into(),
-        work.join("artifacts").into(),
-    ]);
-    // Compiled beforehand: a debug build would outlast the clients' patience.
-    command(&runner).arg("list").args(&options).read()?;
+    let serve = || {
+        let mut serve = crate::serve(&runner, &work);
+        serve.args([root().join("tools"), work.join("guests")]);
+        serve
+    };
+    // This compiles the guests too, which in a debug build would outlast the clients' patience.
+    let remote = Server::runner(&mut serve())?;
     for mut client in clients {
-        client.arg(&runner).arg("serve").args(&options).run_within(CLIENT_LIMIT)?;
+        client
+            .env("MCP_URL", remote.url())
+            .arg(&runner)
+            .args(serve().get_args())
+            .run_within(CLIENT_LIMIT)?;
     }
-    go_keeps_reading(Client::connect(command(&runner).arg("serve").args(&options))?)
+    go_keeps_reading(Client::connect(&mut serve())?)?;
+    crate::replicas::run(&runner, &built, &work)
 }
 
 /// While one handler sleeps, the guest must still hear a cancel and take the next call.

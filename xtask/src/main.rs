@@ -2,28 +2,33 @@
 
 mod bench;
 mod client;
+mod conformance;
 mod demo;
+mod http;
 mod interop;
+mod replicas;
 mod shell;
 mod target;
 
 use std::fs;
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
 
-use crate::shell::{Run, cargo, root, target_dir};
+use crate::shell::{Run, cargo, command, root, target_dir};
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
-  demo      build everything, make a slide deck, replay a deadlock, and print the lines for a client
-  tools     build the sample tools into tools/*.wasm
-  test      run every test that needs only Rust; further arguments go to `cargo test`
-  lint      run rustfmt, clippy and rustdoc
-  interop   run the official SDKs against the runner; needs Node.js, Python and Go
-  bench     time small calls and large results";
+  demo          build everything, make a slide deck, replay a deadlock, and print the lines for a client
+  tools         build the sample tools into tools/*.wasm
+  test          run every test that needs only Rust; further arguments go to `cargo test`
+  lint          run rustfmt, clippy and rustdoc
+  interop       run the official SDKs and nginx against the runner; needs Node.js, Python, Go and nginx
+  conformance   run the official conformance suite; needs Node.js 22
+  schemas DIR   hold what the runner says to the specification's schemas, given as DIR/REVISION.json
+  bench         time small calls and large results";
 
 const TOOLS: [&str; 4] = ["echo", "fetch", "files", "slides"];
 
@@ -43,6 +48,8 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["test", ref rest @ ..] => test(rest),
         ["lint"] => lint(),
         ["interop"] => interop::run(),
+        ["conformance"] => conformance::run(),
+        ["schemas", folder] => conformance::schemas(folder.as_ref()),
         ["bench"] => bench::run(),
         _ => bail!("expected a command\n\n{USAGE}"),
     }
@@ -89,6 +96,16 @@ fn build_runner(release: bool) -> Result<PathBuf> {
     };
     cargo(&["build", "--bin", "runner"]).args(selection).run()?;
     Ok(target_dir().join(folder).join(format!("runner{}", std::env::consts::EXE_SUFFIX)))
+}
+
+/// `runner serve`, logging only trouble, with its cache and its artifacts under `work`.
+fn serve(runner: &Path, work: &Path) -> Command {
+    let mut serve = command(runner);
+    serve
+        .args(["serve", "--log-level=warn", "--artifact-quota=2GiB", "--cache-dir"])
+        .arg(work.join("cache"));
+    serve.arg("--artifact-dir").arg(work.join("artifacts"));
+    serve
 }
 
 fn test(arguments: &[&str]) -> Result<()> {

@@ -27,6 +27,8 @@ pub(crate) struct Artifact {
     pub about: About,
     pub size: u64,
     pub path: PathBuf,
+    /// Whether the client is on this machine, and so can use the path.
+    pub is_local: bool,
 }
 
 /// What is kept beside the bytes. Later releases must be able to read this.
@@ -74,11 +76,12 @@ impl About {
 impl Artifact {
     /// Tells a model how to get at it.
     pub(crate) fn directions(&self) -> String {
-        let (size, path) = (Count(self.size), self.path.display());
+        let file = format!(". It is also the file {}", self.path.display());
+        let (size, file) = (Count(self.size), if self.is_local { &file } else { "." });
         let how = match self.about.is_text {
             true => format!("Read it in parts with the {READ_TOOL} tool, or with resources/read"),
             false => "Read it with resources/read".into(),
         };
-        format!("{size} bytes, stored as {}. {how}. It is also the file {path}", self.id.uri())
+        format!("{size} bytes, stored as {}. {how}{file}", self.id.uri())
     }
 }

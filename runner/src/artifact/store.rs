@@ -19,11 +19,13 @@ use super::{About, Artifact, ArtifactId, ReadError, WriteError};
 use crate::backlog::{Backlog, Charge};
 use crate::platform;
 use crate::protocol::media;
-use crate::units::KIB;
+use crate::units::{KIB, Size};
 
 const FORMAT: &str = "v1";
 const ABOUT: &str = "about";
 const LOCK: &str = "lock";
+const TENANTS: &str = "tokens";
+const KEY: &str = "key";
 
 /// Every write looks at every artifact, so their number is limited as well as their size.
 const MAX_ARTIFACTS: usize = 10_000;
@@ -45,6 +47,7 @@ pub(crate) struct Limits {
 pub(crate) struct Store {
     path: PathBuf,
     limits: Limits,
+    is_local: bool,
     /// Bytes in this process's unfinished artifacts, which are held to the quota too.
     unfinished: Arc<Backlog>,
 }
@@ -73,8 +76,34 @@ struct Metered<W> {
 
 impl Store {
     pub(crate) fn new(dir: &Path, limits: Limits) -> io::Result<Self> {
-        let unfinished = Backlog::new(usize::try_from(limits.quota).unwrap_or(usize::MAX));
-        Ok(Self { path: std::path::absolute(dir)?.join(FORMAT), limits, unfinished })
+        Ok(Self::at(std::path::absolute(dir)?.join(FORMAT), limits, true))
+    }
+
+    /// The store for clients on the network: this one's folder, or a token's own.
+    pub(crate) fn remote(&self, token: Option<&str>) -> Self {
+        let path = token.map_or(self.path.clone(), |name| self.path.join(TENANTS).join(name));
+        Self::at(path, self.limits, false)
+    }
+
+    /// This store, and that of every token that has one.
+    pub(crate) fn with_tenants(self) -> Vec<Self> {
+        let folders = std::fs::read_dir(self.path.join(TENANTS)).into_iter().flatten().flatten();
+        let mut stores: Vec<_> = folders.map(|it| Self::at(it.path(), self.limits, true)).collect();
+        stores.insert(0, self);
+        stores
+    }
+
+    /// A secret that all runners which share the folder agree on. The first to ask makes it.
+    pub(crate) fn shared_key(&self) -> io::Result<[u8; 32]> {
+        platform::private_dir(&self.path)?;
+        let dir = self.open()?;
+        let _turn = lock(&dir)?;
+        if let Some(key) = dir.read(KEY).ok().and_then(|key| key.try_into().ok()) {
+            return Ok(key);
+        }
+        let (key, mut file): ([u8; 32], _) = (rand::random(), private(TempFile::new(&dir)?)?);
+        file.write_all(&key)?;
+        file.replace(KEY).map(|()| key)
     }
 
     pub(crate) fn quota(&self) -> u64 {
@@ -148,6 +177,10 @@ impl Store {
         sweep(&dir, u64::MAX, if everything { 0 } else { usize::MAX })
     }
 
+    fn at(path: PathBuf, limits: Limits, is_local: bool) -> Self {
+        Self { path, limits, is_local, unfinished: Backlog::new(Size(limits.quota).as_usize()) }
+    }
+
     fn open(&self) -> io::Result<Dir> {
         Dir::open_ambient_dir(&self.path, cap_std::ambient_authority())
     }
@@ -168,7 +201,7 @@ impl Store {
 
     fn describe(&self, id: ArtifactId, about: About) -> Artifact {
         let path = self.path.join(format!("{id}.{}", media::extension(&about.media_type)));
-        Artifact { id, about, size: 0, path }
+        Artifact { id, about, size: 0, path, is_local: self.is_local }
     }
 }
 

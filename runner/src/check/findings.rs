@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::Trial;
 use crate::json::Json;
 use crate::lab::{Outcome, Run};
+use crate::protocol::List;
 use crate::protocol::schema::Definition;
 use crate::text::abridged;
 use crate::units::{Count, KIB, MIB, Size};
@@ -114,7 +115,7 @@ fn in_tools(tools: &[Json]) -> Vec<Finding> {
     let (mut findings, mut names) = (Vec::new(), HashSet::new());
     let mut found = |kind, cause, fix| findings.push(Finding { kind, cause, fix });
     for tool in tools {
-        let Definition { name, repaired, .. } = match Definition::new(tool) {
+        let Definition { name, repaired, .. } = match Definition::new(List::Tools, tool) {
             Ok(definition) => definition,
             Err(problem) => {
                 found("bad-schema", format!("Clients reject {problem}."), SCHEMA);

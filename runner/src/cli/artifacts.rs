@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::Result;
-use crate::artifact::Artifact;
+use crate::artifact::{Artifact, Store};
 use crate::config::ArtifactDir;
 use crate::text;
 use crate::units::{Count, Elapsed, Size};
@@ -39,20 +39,19 @@ enum Action {
 
 impl Artifacts {
     pub(super) fn run(&self) -> Result<u8> {
-        let (store, mut out) = (self.dir.store()?, io::stdout().lock());
+        let (stores, mut out) = (self.dir.store()?.with_tenants(), io::stdout().lock());
         if let Some(Action::Prune { all }) = self.action {
-            let removed = store.prune(all)?;
+            let each =
+                stores.iter().map(|store| store.prune(all)).collect::<io::Result<Vec<_>>>()?;
+            let (count, bytes) =
+                (each.iter().map(|it| it.count).sum(), each.iter().map(|it| it.bytes).sum());
             match self.json {
-                true => writeln!(
-                    out,
-                    "{}",
-                    json!({ "removed": removed.count, "bytes": removed.bytes })
-                )?,
-                false => writeln!(out, "removed {}", total(removed.count, removed.bytes))?,
+                true => writeln!(out, "{}", json!({ "removed": count, "bytes": bytes }))?,
+                false => writeln!(out, "removed {}", total(count, bytes))?,
             }
             return Ok(0);
         }
-        let artifacts = store.list()?;
+        let artifacts = stores.iter().map(Store::list).collect::<io::Result<Vec<_>>>()?.concat();
         if self.json {
             writeln!(
                 out,
@@ -73,7 +72,7 @@ impl Artifacts {
     }
 }
 
-fn describe(Artifact { id, about, size, path }: &Artifact) -> String {
+fn describe(Artifact { id, about, size, path, .. }: &Artifact) -> String {
     let left = id.expires().duration_since(SystemTime::now());
     let expiry = left.map_or("expired".into(), |left| format!("expires in {}", Elapsed(left)));
     format!(
@@ -86,7 +85,7 @@ fn describe(Artifact { id, about, size, path }: &Artifact) -> String {
     )
 }
 
-fn to_json(Artifact { id, about, size, path }: &Artifact) -> Value {
+fn to_json(Artifact { id, about, size, path, .. }: &Artifact) -> Value {
     json!({
         "uri": id.uri(),
         "name": about.name,

@@ -10,10 +10,10 @@ use clap::Args;
 use super::status::{self, StatusLine};
 use super::{FAILED, Result, arguments, complain, warn};
 use crate::config::{self, Options, Role, Selection};
-use crate::gateway::{Gateway, Shape, Status, Tool};
+use crate::gateway::{Gateway, Item, Shape, Status, Subject};
 use crate::json::{Json, Object};
-use crate::protocol::{Answer, Id, Params, Revision, content, media};
-use crate::supervisor::CallEvent;
+use crate::protocol::{Answer, Id, List, Params, Revision, RpcError, content, media};
+use crate::supervisor::{CallEvent, Notice, Request};
 use crate::text;
 
 #[derive(Args)]
@@ -42,7 +42,7 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) async fn run(&self) -> Result<u8> {
-        let plan = self.options.plan(Selection::One(&self.guest))?;
+        let plan = self.options.plan(Selection::One(&self.guest), None)?;
         warn(&plan.warnings);
         let guests = plan.specs.into_iter().map(Into::into).collect();
         let gateway = self.options.start(guests, Role::Command { prefixed: true })?;
@@ -65,17 +65,17 @@ impl Call {
         self.show(&tool, answer)
     }
 
-    fn find_tool(&self, gateway: &Gateway) -> Result<Arc<Tool>> {
-        let mut tools = gateway.catalogue().borrow().tools().to_vec();
+    fn find_tool(&self, gateway: &Gateway) -> Result<Arc<Item>> {
+        let mut tools = gateway.catalogue().borrow().list(List::Tools).to_vec();
         tools.retain(|tool| tool.guest.is_some());
-        let named = |name: fn(&Tool) -> &str| tools.iter().find(|tool| name(tool) == self.tool);
+        let named = |name: fn(&Item) -> &str| tools.iter().find(|tool| name(tool) == self.tool);
         named(|tool| &tool.definition.name).or(named(|tool| &tool.name)).cloned().ok_or_else(|| {
             let names: Vec<_> = tools.iter().map(|tool| tool.definition.name.clone()).collect();
             super::no_such_tool(&self.guest, &self.tool, &names)
         })
     }
 
-    fn show(&self, tool: &Tool, answer: Answer) -> Result<u8> {
+    fn show(&self, tool: &Item, answer: Answer) -> Result<u8> {
         let failed = answer.as_ref().map_or(true, |result| result.get_as("isError") == Some(true));
         let mut out = BufWriter::new(io::stdout().lock());
         match answer {
@@ -96,7 +96,7 @@ impl Call {
     /// Text is printed exactly into a file or a pipe, and with its control codes spelled out on a terminal.
     fn print(
         &self,
-        tool: &Tool,
+        tool: &Item,
         result: &Object,
         out: &mut dyn Write,
         is_terminal: bool,
@@ -131,13 +131,14 @@ impl Call {
     }
 }
 
-async fn call(gateway: &Arc<Gateway>, tool: &Tool, params: Params) -> Answer {
+async fn call(gateway: &Arc<Gateway>, tool: &Item, params: Params) -> Answer {
     let id = Id::from(1);
-    let mut call = gateway.call_tool(id.clone(), &tool.name, params, true);
+    let call =
+        gateway.call(List::Tools, &tool.name, Request::new(id.clone(), "tools/call", params));
     let (mut line, mut status) = (StatusLine::new(), format!("waiting for {}", tool.name));
     loop {
         match line.during(call.next(), || status.clone()).await {
-            CallEvent::Progress(Params { fields, .. }) => {
+            CallEvent::Notice(Notice::Progress(Params { fields, .. })) => {
                 let field = |key| fields.get(key).map(Json::to_string);
                 let amount: Vec<_> =
                     [field("progress"), field("total")].into_iter().flatten().collect();
@@ -148,9 +149,16 @@ async fn call(gateway: &Arc<Gateway>, tool: &Tool, params: Params) -> Answer {
                 );
                 line.show(status.trim_end());
             }
+            CallEvent::Asked(id, question) => {
+                call.answer(id, Err(RpcError::method_not_found(question.method)))
+            }
+            CallEvent::Notice(_) | CallEvent::Withdrawn(_) => {}
             CallEvent::Ended(outcome) => {
-                let shape = Shape::new(Revision::MODERN, &id, gateway.max_line);
-                return shape.deliver(gateway.clone(), tool.name.clone(), outcome).await.answer;
+                let shape = Shape::new(Revision::MODERN, &id, gateway.settings.max_line);
+                return shape
+                    .deliver(gateway, &Subject::Tool(tool.name.to_string()), outcome)
+                    .await
+                    .answer;
             }
         }
     }

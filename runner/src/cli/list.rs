@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::{FAILED, Guests, Result, complain, status, warn};
 use crate::config::{Role, Selection};
-use crate::gateway::{Status, Tool};
+use crate::gateway::{Item, Status};
 use crate::json::{Json, Object};
+use crate::protocol::List as Kind;
 use crate::text;
 
 #[derive(Args)]
@@ -24,7 +25,7 @@ pub(super) struct List {
 impl List {
     pub(super) async fn run(&self) -> Result<u8> {
         let Guests { paths, no_prefix, options } = &self.guests;
-        let plan = options.plan(Selection::All(paths))?;
+        let plan = options.plan(Selection::All(paths), None)?;
         warn(&plan.warnings);
         let guests = plan.specs.into_iter().map(Into::into).collect();
         let gateway = options.start(guests, Role::Command { prefixed: !no_prefix })?;
@@ -34,11 +35,18 @@ impl List {
         let catalogue = gateway.catalogue();
         let (catalogue, mut out) = (catalogue.borrow(), io::stdout().lock());
         if self.json {
-            let tools: Vec<_> = catalogue.tools().iter().map(|tool| tool.to_json(true)).collect();
+            let tools: Vec<_> = catalogue
+                .list(Kind::Tools)
+                .iter()
+                .map(|it| it.to_json(Kind::Tools, true))
+                .collect();
             Object::default().with("tools", Json::array(&tools)).to_json().write_to(&mut out)?;
             writeln!(out)?;
         } else {
-            catalogue.tools().iter().try_for_each(|tool| writeln!(out, "{}", describe(tool)))?;
+            catalogue
+                .list(Kind::Tools)
+                .iter()
+                .try_for_each(|tool| writeln!(out, "{}", describe(tool)))?;
         }
         let mut code = 0;
         for member in catalogue.guests() {
@@ -52,7 +60,7 @@ impl List {
 }
 
 /// The tool's signature, and the first line of its description.
-fn describe(tool: &Tool) -> String {
+fn describe(tool: &Item) -> String {
     let fields = &tool.definition.fields;
     let schema: Value = fields.get_as("inputSchema").unwrap_or_default();
     let parameter = |(name, property): (&String, &Value)| {

@@ -41,9 +41,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Serve the guests' tools as one MCP server on stdio
+    /// Serve the guests as one MCP server, on stdio or HTTP
     #[command(
-        after_help = "Examples:\n  runner serve tools/*.wasm\n  runner serve tools --for files --dir ~/notes --for fetch --allow-host public\n  runner serve --config runner.toml --watch"
+        after_help = "Examples:\n  runner serve tools/*.wasm\n  runner serve tools --for files --dir ~/notes --for fetch --allow-host public\n  runner serve --config runner.toml --watch\n  runner serve tools --http 8080"
     )]
     Serve(serve::Serve),
     /// Show the tools that `serve` would publish

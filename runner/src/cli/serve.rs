@@ -6,11 +6,13 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::{Guests, Result};
-use crate::config::{Changes, Plan, Role, Selection, Watch};
-use crate::gateway::{Gateway, Wanted};
+use crate::config::{Changes, HttpOptions, Plan, Role, Selection, Watch};
+use crate::gateway::Wanted;
 use crate::sandbox::Source;
 use crate::supervisor::Spec;
-use crate::{blocking, platform, transport};
+use crate::transport::http::{self, Hub};
+use crate::transport::stdio;
+use crate::{blocking, platform};
 
 #[derive(Args)]
 pub(super) struct Serve {
@@ -20,57 +22,101 @@ pub(super) struct Serve {
 
     #[command(flatten)]
     pub guests: Guests,
+
+    #[command(flatten)]
+    http: HttpOptions,
 }
 
 impl Serve {
     pub(super) async fn run(self) -> Result<u8> {
-        let stop = platform::shutdown_signal()?;
-        let Guests { paths, no_prefix, options } = &self.guests;
-        let Plan { specs, warnings, sources } = options.plan(Selection::All(paths))?;
-        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let changes = Changes::default();
-        let watch = self.watch.then(|| Watch::new(&sources, &changes)).transpose()?;
-        let guests =
-            specs.into_iter().map(if self.watch { fingerprinted } else { Wanted::from }).collect();
-        let gateway =
-            options.start(guests, Role::Server { prefixed: !no_prefix, watches: self.watch })?;
-
-        let platform::Stdio { input, output, restore: _restore } = platform::stdio()?;
-        let stop = async {
+        let (this, stop, changes) =
+            (Arc::new(self), platform::shutdown_signal()?, Changes::default());
+        let (watch, guests) = this.plan(Selection::All(&this.guests.paths), &changes)?;
+        let role = Role::Server { prefixed: !this.guests.no_prefix, watches: this.watch };
+        if let Some(settings) = this.http.settings() {
+            let token_changes = Changes::default();
+            let _watch = this
+                .http
+                .token_file()
+                .map(|file| Watch::new(&[file], &token_changes))
+                .transpose()?;
+            let hub = this.guests.options.start_hub(guests, role, &this.http, settings)?;
             tokio::select! {
-                () = stop => {}
-                () = reload(Arc::new(self.guests), &gateway, watch, &changes) => {}
+                served = http::serve(hub.clone(), stop) => served?,
+                () = this.reload(watch, &changes, |guests| hub.reload(guests)) => {}
+                () = this.reload_tokens(&hub, &token_changes) => {}
             }
-        };
-        transport::serve(gateway.clone(), input, output, stop).await?;
+        } else {
+            let gateway = this.guests.options.start(guests, role)?;
+            let platform::Stdio { input, output, restore: _restore } = platform::stdio()?;
+            let stop = async {
+                tokio::select! {
+                    () = stop => {}
+                    () = this.reload(watch, &changes, |guests| gateway.reload(guests)) => {}
+                }
+            };
+            stdio::serve(gateway.clone(), input, output, stop).await?;
+        }
         Ok(0)
     }
-}
 
-/// Never returns.
-async fn reload(
-    guests: Arc<Guests>,
-    gateway: &Arc<Gateway>,
-    mut watch: Option<Watch>,
-    changes: &Changes,
-) {
-    loop {
-        changes.settled().await;
-        let (guests, changes) = (guests.clone(), changes.clone());
-        let planned = blocking::run(move || {
-            let Plan { specs, warnings, sources } =
-                guests.options.plan(Selection::Remaining(&guests.paths))?;
-            warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-            // Watching first, so that a file that changes as it is read is read again.
-            let watch = Watch::new(&sources, &changes).map_err(|error| error.to_string())?;
-            Ok::<_, String>((watch, specs.into_iter().map(fingerprinted).collect()))
-        });
-        match planned.await {
-            Ok((new, wanted)) => {
-                watch.replace(new);
-                gateway.reload(wanted);
+    /// Blocks.
+    fn plan(
+        &self,
+        selection: Selection<'_>,
+        changes: &Changes,
+    ) -> std::result::Result<(Option<Watch>, Vec<Wanted>), String> {
+        let Plan { specs, warnings, sources } =
+            self.guests.options.plan(selection, self.http.token_file())?;
+        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        // Watching first, so that a file that changes as it is read is read again.
+        let watch = self
+            .watch
+            .then(|| Watch::new(&sources, changes))
+            .transpose()
+            .map_err(|error| error.to_string())?;
+        Ok((
+            watch,
+            specs.into_iter().map(if self.watch { fingerprinted } else { Wanted::from }).collect(),
+        ))
+    }
+
+    /// Never returns.
+    async fn reload(
+        self: &Arc<Self>,
+        mut _watch: Option<Watch>,
+        changes: &Changes,
+        apply: impl Fn(Vec<Wanted>),
+    ) {
+        loop {
+            changes.settled().await;
+            let (this, changes) = (self.clone(), changes.clone());
+            match blocking::run(move || {
+                this.plan(Selection::Remaining(&this.guests.paths), &changes)
+            })
+            .await
+            {
+                Ok((watch, guests)) => {
+                    _watch = watch;
+                    apply(guests);
+                }
+                Err(error) => tracing::error!("{error}; nothing was reloaded"),
             }
-            Err(error) => tracing::error!("{error}; nothing was reloaded"),
+        }
+    }
+
+    /// Never returns.
+    async fn reload_tokens(self: &Arc<Self>, hub: &Hub, changes: &Changes) {
+        loop {
+            changes.settled().await;
+            let this = self.clone();
+            match blocking::run(move || this.http.tokens()).await {
+                Ok(tokens) => {
+                    hub.set_tokens(tokens.unwrap_or_default());
+                    tracing::info!("reloaded the tokens");
+                }
+                Err(error) => tracing::error!("{error}; the previous tokens stay"),
+            }
         }
     }
 }

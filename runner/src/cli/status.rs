@@ -70,7 +70,7 @@ pub(super) async fn until_listed(gateway: &Gateway) {
         let catalogue = catalogue.borrow();
         let pending = catalogue.guests().iter().filter(|member| member.is_pending());
         let compiling = pending.clone().any(|member| matches!(member.status, Status::Compiling));
-        let names: Vec<_> = pending.map(|member| member.name.as_str()).collect();
+        let names: Vec<_> = pending.map(|member| &*member.name).collect();
         format!("{} {}", if compiling { "compiling" } else { "starting" }, names.join(", "))
     };
     let listed = async { drop(changes.wait_for(|catalogue| catalogue.is_complete()).await) };

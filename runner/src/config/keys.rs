@@ -153,6 +153,16 @@ pub(super) const KEYS: &[Key] = &[
         apply: |draft, text| parse_duration(text).map(|time| draft.spec.policy.max_time = time),
     },
     Key {
+        name: "answer-timeout",
+        value_name: "TIME",
+        kind: Kind::Text,
+        group: Group::Serving,
+        help: "How long the client has to answer a guest's question [default: 10min]",
+        apply: |draft, text| {
+            parse_duration(text).map(|time| draft.spec.policy.answer_timeout = time)
+        },
+    },
+    Key {
         name: "max-message",
         value_name: "SIZE",
         kind: Kind::Size,

@@ -4,6 +4,7 @@ mod draft;
 mod file;
 mod flags;
 mod guard;
+mod http;
 mod keys;
 mod paths;
 mod plan;
@@ -12,9 +13,10 @@ mod watch;
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use self::http::HttpOptions;
 use clap::Args;
 pub(crate) use draft::parse_pipe;
 pub(crate) use flags::GuestFlags;
@@ -26,10 +28,12 @@ pub(crate) use watch::{Changes, Watch};
 
 use crate::artifact::{Limits, Store};
 use crate::gateway::{self, Gateway, MIN_LINE, Wanted};
-use crate::sandbox::{Cache, Engine, Mode, Storage};
-use crate::supervisor::Services;
+use crate::metrics::Metrics;
+use crate::sandbox::{Cache, Engine, Mode};
+use crate::supervisor::{Seats, Services};
+use crate::transport::http::Hub;
 use crate::units::{Size, parse_duration};
-use crate::{log, platform};
+use crate::{log, platform, transport};
 
 /// The name of our folders among those of the user's other programs.
 const APP: &str = "wasi-mcp-runner";
@@ -78,9 +82,6 @@ pub(crate) struct Options {
     /// off, error, warn or info; guests' own lines are info [default: info for serve or with --log-dir, else off]
     #[arg(long, value_name = "LEVEL", help_heading = "Logging")]
     log_level: Option<LevelFilter>,
-
-    #[arg(skip)]
-    artifacts: OnceLock<Arc<Store>>,
 }
 
 /// Where the cache is.
@@ -121,46 +122,77 @@ impl Options {
         log::Settings { level: self.log_level.unwrap_or(default), format: self.log_format, dir }
     }
 
-    /// Blocks.
-    pub(crate) fn plan(&self, selection: Selection<'_>) -> Result<Plan, String> {
+    /// Blocks. No guest may write to `also` either.
+    pub(crate) fn plan(
+        &self,
+        selection: Selection<'_>,
+        also: Option<Trusted>,
+    ) -> Result<Plan, String> {
         let mut own = self.cache_dir.trusted();
         own.push(Trusted::tree(&self.artifact_dir.path(), "the artifacts"));
-        own.extend(self.log_dir.iter().map(|dir| Trusted::file(&expand_home(dir), "the logs")));
-        let mut plan = self.flags.plan(selection, own)?;
-        let artifacts = self.artifacts().map_err(|error| error.to_string())?;
-        plan.specs
-            .iter_mut()
-            .for_each(|spec| spec.sandbox.storage = Storage::Store(artifacts.clone()));
-        Ok(plan)
+        own.extend(
+            self.log_dir.iter().map(|dir| Trusted::file(&expand_home(dir), "the logs")).chain(also),
+        );
+        self.flags.plan(selection, own)
     }
 
     pub(crate) fn start(&self, guests: Vec<Wanted>, role: Role) -> io::Result<Arc<Gateway>> {
+        let (services, settings) = self.prepare(role)?;
+        Ok(Gateway::start(guests, services.into(), settings))
+    }
+
+    pub(crate) fn start_hub(
+        &self,
+        guests: Vec<Wanted>,
+        role: Role,
+        http: &HttpOptions,
+        settings: transport::http::Settings,
+    ) -> io::Result<Arc<Hub>> {
+        let (tokens, (mut services, mut presentation)) =
+            (http.tokens().map_err(io::Error::other)?, self.prepare(role)?);
+        for token in tokens.iter().flatten() {
+            for name in token
+                .guests
+                .iter()
+                .flatten()
+                .filter(|name| !guests.iter().any(|it| it.spec.sandbox.name == **name))
+            {
+                tracing::warn!(
+                    "the token {} names the guest `{name}`, which is not served",
+                    token.name
+                );
+            }
+        }
+        (services.seats, services.metrics) =
+            (Some(Seats::new(http.max_instances)), Some(Metrics::new()));
+        match presentation.artifacts.shared_key() {
+            Ok(key) => presentation.key = key,
+            Err(error) => tracing::warn!(
+                "the artifact folder cannot be written ({error}), so other replicas will refuse this one's requestState"
+            ),
+        }
+        Ok(Hub::start(guests, tokens, services.into(), presentation, settings))
+    }
+
+    fn prepare(&self, role: Role) -> io::Result<(Services, gateway::Settings)> {
         let (prefixed, log_failures, eager) = match role {
             // A guest that is only on disk could not go on serving once its file is broken.
             Role::Server { prefixed, watches } => (prefixed, true, watches),
             Role::Command { prefixed } => (prefixed, false, false),
         };
         platform::raise_file_limit();
-        let (artifacts, engine) =
-            (self.artifacts()?, Engine::new(Mode::Serve, self.cache_dir.open())?);
+        let limits = Limits { quota: self.artifact_quota.0, expiry: self.artifact_expiry };
+        let artifacts = Arc::new(Store::new(&self.artifact_dir.path(), limits)?);
+        let (engine, spill) = (Engine::new(Mode::Serve, self.cache_dir.open())?, artifacts.clone());
         let settings = gateway::Settings {
             prefixed,
             max_line: self.max_inline,
-            artifacts: artifacts.clone(),
+            artifacts,
             log_failures,
+            key: rand::random(),
+            tenant: None,
         };
-        Ok(Gateway::start(
-            guests,
-            Services::new(engine, Arc::new(move || artifacts.scratch()), eager),
-            settings,
-        ))
-    }
-
-    /// One store serves all, so that what is being written to it is counted together.
-    fn artifacts(&self) -> io::Result<Arc<Store>> {
-        let limits = Limits { quota: self.artifact_quota.0, expiry: self.artifact_expiry };
-        let store = Store::new(&self.artifact_dir.path(), limits)?;
-        Ok(self.artifacts.get_or_init(|| Arc::new(store)).clone())
+        Ok((Services::new(engine, Arc::new(move || spill.scratch()), eager), settings))
     }
 }
 

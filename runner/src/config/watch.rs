@@ -52,6 +52,8 @@ impl Watch {
         let matters = move |path: &Path| {
             path.extension().is_some_and(|it| it.eq_ignore_ascii_case("wasm"))
                 || paths.iter().any(|it| it.starts_with(path))
+                // Kubernetes replaces the files of a mounted volume by renaming this link.
+                || path.ends_with("..data")
         };
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
             // Our own reading must not count.

@@ -1,22 +1,30 @@
-//! Which tools there are, and whose they are.
+//! Which tools, prompts and resources there are, and whose they are.
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::{names, reading};
 use crate::json::Json;
+use crate::protocol::List;
 use crate::protocol::schema::Definition;
-use crate::supervisor::{Failure, Guest, Report};
+use crate::supervisor::{Failure, Guest, Profile, Report};
 
-/// The tools of all guests, merged. The result does not depend on the order of the reports.
+/// The lists of all guests, merged. The result does not depend on the order of the reports.
 pub(crate) struct Catalogue {
     prefixed: bool,
     guests: Vec<Member>,
-    tools: Arc<[Arc<Tool>]>,
-    by_name: HashMap<String, Arc<Tool>>,
-    built_in: Arc<Tool>,
-    /// Goes up whenever `tools` changes.
+    tables: [Table; 4],
+    /// Until a client has seen it, a guest's first listing is not a change.
+    pub(super) is_observed: bool,
+}
+
+/// One list as clients see it.
+#[derive(Default)]
+struct Table {
+    items: Arc<[Arc<Item>]>,
+    by_name: HashMap<Arc<str>, Arc<Item>>,
+    built_in: Option<Arc<Item>>,
+    /// Goes up with each change.
     version: u64,
 }
 
@@ -24,39 +32,42 @@ pub(crate) struct Catalogue {
 pub(crate) struct Member {
     /// Tells it from other versions of the same guest.
     pub(super) id: u64,
-    pub name: String,
+    pub name: Arc<str>,
     pub(super) guest: Guest,
     pub(super) fingerprint: u64,
-    /// How long a call may wait for it to list its tools.
-    pub(super) patience: Duration,
     pub status: Status,
-    definitions: Vec<Arc<Definition>>,
+    pub(super) profile: Profile,
+    /// Under the names that they have unless they clash.
+    lists: [Vec<Arc<Item>>; 4],
 }
 
 #[derive(Clone)]
 pub(crate) enum Status {
+    /// The cache has yet to be consulted.
+    Reading,
     Starting,
     Compiling,
     Listed,
     Failed(Failure),
 }
 
-/// A published tool.
-pub(crate) struct Tool {
-    pub name: String,
+/// A published tool, prompt, resource or template.
+pub(crate) struct Item {
+    /// Its name, or its URI.
+    pub name: Arc<str>,
     /// `None` for the runner's own.
-    pub guest: Option<usize>,
+    pub guest: Option<Arc<str>>,
     /// The guest's own name for it.
     pub own_name: Json,
     pub definition: Arc<Definition>,
 }
 
-/// Where a call should go.
+/// Where a request should go.
 pub(super) enum Route<'a> {
-    To(&'a Member, &'a Tool),
+    To(&'a Member, &'a Item),
     /// Likewise, unless a guest that sorts earlier and is still starting has one of that name.
-    Contested(&'a Member, &'a Tool),
-    /// This guest may yet turn out to have the tool.
+    Contested(&'a Member, &'a Item),
+    /// This guest may yet turn out to have it.
     Pending(&'a Member),
     /// It would be this guest's, if the guest could start.
     Failed(&'a Failure),
@@ -65,14 +76,18 @@ pub(super) enum Route<'a> {
 
 impl Catalogue {
     pub(super) fn new(prefixed: bool) -> Self {
-        let definition = Arc::new(reading::tool_definition());
-        let built_in = Arc::new(Tool::new(definition.name.clone(), None, definition));
-        let tools = Arc::new([built_in.clone()]);
-        Self { prefixed, guests: Vec::new(), tools, by_name: HashMap::new(), built_in, version: 0 }
+        let mut catalogue =
+            Self { prefixed, guests: Vec::new(), tables: Default::default(), is_observed: false };
+        for (list, definition) in reading::definitions() {
+            let item = Item::new(definition.name.as_str().into(), None, definition.into());
+            catalogue.tables[list as usize].built_in = Some(item);
+            catalogue.merge(list, None);
+        }
+        catalogue
     }
 
-    /// Returns the member that it replaces. Its tools appear with its next report, which must
-    /// follow at once if any tools have been published.
+    /// Returns the member that it replaces. Its items appear with its next report, which must
+    /// follow at once if any have been published.
     pub(super) fn insert(&mut self, member: Member) -> Option<Member> {
         match self.guests.binary_search_by(|other| other.name.cmp(&member.name)) {
             Ok(index) => Some(std::mem::replace(&mut self.guests[index], member)),
@@ -84,66 +99,97 @@ impl Catalogue {
     }
 
     pub(super) fn remove_unless(&mut self, keep: impl Fn(&Member) -> bool) -> Vec<Member> {
-        let removed: Vec<_> = self.guests.extract_if(.., |member| !keep(member)).collect();
-        if !removed.is_empty() {
-            self.merge(None);
-        }
+        let removed = self.guests.extract_if(.., |member| !keep(member)).collect();
+        self.merge_all(None, true);
         removed
     }
 
-    /// Sorted by name. Where unprefixed tool names clash, the earlier guest keeps its name.
+    /// Sorted by name. Where names or URIs clash, the earlier guest keeps its own.
     pub(crate) fn guests(&self) -> &[Member] {
         &self.guests
     }
 
-    pub(crate) fn tools(&self) -> Arc<[Arc<Tool>]> {
-        self.tools.clone()
+    pub(crate) fn list(&self, list: List) -> Arc<[Arc<Item>]> {
+        self.tables[list as usize].items.clone()
     }
 
-    pub(super) fn has_output_schema(&self, name: &str) -> bool {
-        self.by_name
-            .get(name)
-            .is_some_and(|tool| tool.definition.fields.get("outputSchema").is_some())
+    pub(crate) fn find(&self, list: List, name: &str) -> Option<&Arc<Item>> {
+        self.tables[list as usize].by_name.get(name)
     }
 
-    pub(super) fn version(&self) -> u64 {
-        self.version
+    pub(super) fn owner(&self, item: &Item) -> Option<&Member> {
+        let name = item.guest.as_ref()?;
+        Some(&self.guests[self.guests.binary_search_by(|member| member.name.cmp(name)).ok()?])
     }
 
-    /// Whether every guest has listed its tools, or failed to.
+    pub(super) fn versions(&self) -> [u64; 4] {
+        self.tables.each_ref().map(|table| table.version)
+    }
+
+    /// Whether every guest has given its lists, or failed to.
     pub(crate) fn is_complete(&self) -> bool {
         !self.guests.iter().any(Member::is_pending)
     }
 
+    /// Each guest's instructions, under a heading that says whose they are.
+    pub(super) fn instructions(&self) -> Option<String> {
+        let section = |member: &Member| {
+            let (name, text) = (&member.name, member.profile.instructions.as_ref()?);
+            Some(match (self.prefixed, self.guests.len()) {
+                (false, 1) => text.clone(),
+                (false, _) => format!("# {name}\n\n{text}"),
+                (true, _) => format!(
+                    "# {name}\n\nThe names of its tools begin with `{}__`.\n\n{text}",
+                    names::prefix(name)
+                ),
+            })
+        };
+        self.guests.iter().filter_map(section).reduce(|all, next| all + "\n\n" + &next)
+    }
+
     /// A report from a guest that is not a member is ignored.
     pub(super) fn update(&mut self, id: u64, report: Report) {
-        let Some(guest) = self.guests.iter().position(|member| member.id == id) else { return };
-        let member = &mut self.guests[guest];
+        let Some(member) = self.guests.iter_mut().find(|member| member.id == id) else { return };
         match report {
+            Report::Starting(profile) => {
+                (member.status, member.profile) = (Status::Starting, profile)
+            }
             Report::Compiling if member.is_pending() => member.status = Status::Compiling,
-            Report::Compiling => {}
-            // Tools that it once listed stay, so that calling them says what is wrong.
+            Report::Compiling | Report::Notice(_) => {}
+            // What it once listed stays, so that asking for it says what is wrong.
             Report::Failed(failure) => member.status = Status::Failed(failure),
-            Report::Tools(definitions) => {
-                member.status = Status::Listed;
-                member.definitions = definitions.into_iter().map(Arc::new).collect();
-                self.merge(Some(guest));
+            Report::Listed(profile, lists) => {
+                let (guest, is_change) =
+                    (member.name.clone(), self.is_observed || !member.is_pending());
+                (member.status, member.profile) = (Status::Listed, profile);
+                for (list, definitions) in List::ALL.into_iter().zip(lists) {
+                    let publish = |definition: Definition| {
+                        let name = match self.prefixed && is_named(list) {
+                            true => names::published(&guest, &definition.name),
+                            false => definition.name.clone(),
+                        };
+                        Item::new(name.into(), Some(guest.clone()), definition.into())
+                    };
+                    member.lists[list as usize] = definitions.into_iter().map(publish).collect();
+                }
+                self.merge_all(Some(&guest), is_change);
             }
         }
     }
 
-    pub(super) fn route(&self, name: &str) -> Route<'_> {
-        let found = self.by_name.get(name).and_then(|tool| Some((tool.guest?, tool)));
+    /// For a tool or a prompt.
+    pub(super) fn route(&self, list: List, name: &str) -> Route<'_> {
+        let found = self.find(list, name).and_then(|item| Some((self.owner(item)?, item)));
         let could_own =
             |member: &&Member| !self.prefixed || names::could_publish(&member.name, name);
-        let rivals = match found {
-            Some(_) if self.prefixed => &[],
-            Some((guest, _)) => &self.guests[..guest],
-            None => &self.guests[..],
+        let is_rival = |other: &&Member| {
+            found.is_none_or(|(owner, _)| !self.prefixed && other.name < owner.name)
         };
-        match (found, rivals.iter().filter(|member| member.is_pending()).find(could_own)) {
-            (Some((guest, tool)), None) => return Route::To(&self.guests[guest], tool),
-            (Some((guest, tool)), Some(_)) => return Route::Contested(&self.guests[guest], tool),
+        let rival =
+            self.guests.iter().take_while(is_rival).filter(|it| it.is_pending()).find(could_own);
+        match (found, rival) {
+            (Some((member, item)), None) => return Route::To(member, item),
+            (Some((member, item)), Some(_)) => return Route::Contested(member, item),
             (None, Some(member)) => return Route::Pending(member),
             (None, None) => {}
         }
@@ -154,81 +200,121 @@ impl Catalogue {
         failed.map_or(Route::Unknown, Route::Failed)
     }
 
-    /// Clashes are logged only if they involve `changed`, so that each is logged once.
-    fn merge(&mut self, changed: Option<usize>) {
-        let mut tools = Vec::new();
-        self.by_name = HashMap::from([(self.built_in.name.clone(), self.built_in.clone())]);
-        for (guest, member) in self.guests.iter().enumerate() {
-            for definition in &member.definitions {
-                let own = Some(definition.name.clone()).filter(|_| !self.prefixed);
-                let mut name =
-                    own.unwrap_or_else(|| names::published(&member.name, &definition.name));
-                if let Some(holder) = self.by_name.get(&name) {
-                    let taken = Json::of(&name);
-                    name = names::published(&member.name, &definition.name);
-                    let is_free = holder.guest != Some(guest) && !self.by_name.contains_key(&name);
-                    if changed.is_some() && [Some(guest), holder.guest].contains(&changed) {
-                        let holder = holder.guest.map_or("the runner", |it| &self.guests[it].name);
-                        let fate = if is_free {
-                            format!("published as {name}")
-                        } else {
-                            "withheld".into()
-                        };
-                        tracing::warn!(
-                            guest = member.name,
-                            "tool {taken} is {fate}: {holder} has one of that name"
-                        );
-                    }
-                    if !is_free {
-                        continue;
-                    }
-                }
-                let tool = Arc::new(Tool::new(name.clone(), Some(guest), definition.clone()));
-                self.by_name.insert(name, tool.clone());
-                tools.push(tool);
+    /// The guest that lists the URI; or those with a template that fits it, best first; or, since a
+    /// tool may link to a resource that is listed nowhere, all that have resources.
+    pub(super) fn holders(&self, uri: &str) -> Vec<&Member> {
+        if let Some(item) = self.find(List::Resources, uri) {
+            return self.owner(item).into_iter().collect();
+        }
+        let templates = self.tables[List::Templates as usize].items.iter();
+        let mut fitting: Vec<_> = templates
+            .filter_map(|it| Some((names::fit(&it.name, uri)?, self.owner(it)?)))
+            .collect();
+        fitting.sort_by_key(|(fit, _)| std::cmp::Reverse(*fit));
+        let mut holders: Vec<&Member> = fitting.into_iter().map(|(_, member)| member).collect();
+        holders.dedup_by_key(|member| member.id);
+        if holders.is_empty() {
+            holders.extend(
+                self.guests.iter().filter(|it| it.profile.offers[List::Resources as usize]),
+            );
+        }
+        holders
+    }
+
+    fn merge_all(&mut self, changed: Option<&str>, is_change: bool) {
+        for list in List::ALL {
+            let before = self.list(list);
+            self.merge(list, changed);
+            let table = &mut self.tables[list as usize];
+            let is_same = |(a, b): (&Arc<Item>, &Arc<Item>)| {
+                Arc::ptr_eq(a, b) || a.to_json(list, true) == b.to_json(list, true)
+            };
+            if is_change
+                && !(before.len() == table.items.len()
+                    && before.iter().zip(&*table.items).all(is_same))
+            {
+                table.version += 1;
             }
         }
-        tools.push(self.built_in.clone());
-        self.tools = tools.into();
-        self.version += 1;
+    }
+
+    /// Clashes are logged only if they involve `changed`, so that each is logged once.
+    fn merge(&mut self, list: List, changed: Option<&str>) {
+        let (Table { by_name, built_in, items, .. }, mut merged) =
+            (&mut self.tables[list as usize], Vec::new());
+        by_name.clear();
+        by_name.extend(built_in.iter().map(|item| (item.name.clone(), item.clone())));
+        for (member, item) in self
+            .guests
+            .iter()
+            .flat_map(|it| it.lists[list as usize].iter().map(move |item| (it, item)))
+        {
+            let mut item = item.clone();
+            if let Some(holder) = by_name.get(&item.name).map(|it| it.guest.as_deref()) {
+                let name = names::published(&member.name, &item.definition.name);
+                let is_free =
+                    is_named(list) && holder != Some(&member.name) && !by_name.contains_key(&*name);
+                if changed.is_some() && [Some(&*member.name), holder].contains(&changed) {
+                    let fate =
+                        if is_free { format!("published as {name}") } else { "withheld".into() };
+                    let (noun, taken, holder) =
+                        (list.noun(), Json::of(&*item.name), holder.unwrap_or("the runner"));
+                    tracing::warn!(
+                        guest = &*member.name,
+                        "{noun} {taken} is {fate}: {holder} has one of that name"
+                    );
+                }
+                if !is_free {
+                    continue;
+                }
+                item = Item::new(name.into(), item.guest.clone(), item.definition.clone());
+            }
+            by_name.insert(item.name.clone(), item.clone());
+            merged.push(item);
+        }
+        merged.extend(built_in.clone());
+        *items = merged.into();
     }
 }
 
 impl Member {
-    pub(super) fn new(
-        id: u64,
-        name: String,
-        guest: Guest,
-        fingerprint: u64,
-        patience: Duration,
-    ) -> Self {
+    pub(super) fn new(id: u64, guest: Guest, fingerprint: u64) -> Self {
+        let name = guest.spec.sandbox.name.as_str().into();
         Self {
             id,
             name,
             guest,
             fingerprint,
-            patience,
-            status: Status::Starting,
-            definitions: Vec::new(),
+            status: Status::Reading,
+            profile: Profile::default(),
+            lists: Default::default(),
         }
     }
 
     pub(crate) fn is_pending(&self) -> bool {
-        matches!(self.status, Status::Starting | Status::Compiling)
+        matches!(self.status, Status::Reading | Status::Starting | Status::Compiling)
     }
 }
 
-impl Tool {
-    fn new(name: String, guest: Option<usize>, definition: Arc<Definition>) -> Self {
-        Self { name, guest, own_name: Json::of(&definition.name), definition }
+impl Item {
+    fn new(name: Arc<str>, guest: Option<Arc<str>>, definition: Arc<Definition>) -> Arc<Self> {
+        Arc::new(Self { name, guest, own_name: Json::of(&definition.name), definition })
     }
 
     /// The definition as a client of that era is shown it.
-    pub(crate) fn to_json(&self, modern: bool) -> Json {
-        let mut fields = self.definition.fields.clone().with("name", Json::of(&self.name));
+    pub(crate) fn to_json(&self, list: List, modern: bool) -> Json {
+        let mut fields = self.definition.fields.clone();
+        if is_named(list) {
+            fields.set("name", Json::of(&*self.name));
+        }
         if self.definition.modern_output && !modern {
             fields.remove("outputSchema");
         }
         fields.to_json()
     }
+}
+
+/// Whether its items go by names, which we may change. URIs keep their spelling.
+fn is_named(list: List) -> bool {
+    list.identifier() == "name"
 }

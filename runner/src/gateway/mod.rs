@@ -1,35 +1,44 @@
-//! Many guests as one server: the catalogue, the names, and the routing of calls.
+//! Many guests as one server: the catalogue, the routing of requests, and each client's session.
 
 mod catalogue;
-mod methods;
+mod client;
+mod errand;
+mod exchange;
+mod lists;
 pub(crate) mod names;
 mod offload;
 mod outbox;
 mod reading;
+mod resumption;
 mod roster;
+mod routing;
 mod session;
 mod shape;
+mod subscriptions;
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use catalogue::{Catalogue, Status, Tool};
-pub(crate) use outbox::{Outbox, Outgoing};
+pub(crate) use catalogue::{Catalogue, Item, Status};
+pub(crate) use client::Client;
+pub(crate) use outbox::{Kind, Outbox, Outgoing};
 use parking_lot::Mutex;
+pub(crate) use resumption::Key;
 pub(crate) use roster::Wanted;
-pub(crate) use session::Session;
-pub(crate) use shape::{MIN_LINE, Shape};
-use tokio::sync::{Notify, watch};
+pub(crate) use session::{Session, Work};
+pub(crate) use shape::{MIN_LINE, Shape, Subject};
+use tokio::sync::{Notify, broadcast, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use self::catalogue::Route;
+use self::resumption::Resumptions;
 use self::roster::Roster;
+use self::routing::Routing;
 use crate::artifact::Store;
-use crate::json::{Json, Scratch};
-use crate::protocol::{Id, Params, RpcError};
-use crate::supervisor::{Call, Cause, Failure, Report, Request, Services, Submission};
+use crate::backlog::Backlog;
+use crate::json::Scratch;
+use crate::supervisor::{Notice, Report, Services};
+use crate::units::MIB;
 
 /// Several clients ignore tools that appear after their first listing, and allow 30 s to start.
 const FIRST_LISTING: Duration = Duration::from_secs(25);
@@ -37,59 +46,64 @@ const FIRST_LISTING: Duration = Duration::from_secs(25);
 /// How long guests get to exit by themselves once their stdin is closed.
 const EXIT_GRACE: Duration = Duration::from_millis(150);
 
+const MAX_REQUEST_BYTES: usize = 256 * MIB;
+const MAX_NOTICES: usize = 256;
+
 /// How the guests are presented.
+#[derive(Clone)]
 pub(crate) struct Settings {
-    /// Whether tool names begin with their guest's.
+    /// Whether the names of tools and prompts begin with their guest's.
     pub prefixed: bool,
     /// The longest line that a client is sent, its line feed included. At least [`MIN_LINE`].
     pub max_line: u64,
     pub artifacts: Arc<Store>,
     /// Whether to log guests that fail to start. A command that prints them itself need not.
     pub log_failures: bool,
+    /// Seals the state that clients are given to bring back.
+    pub key: Key,
+    /// Set if many clients share the gateway: the name of their token, which may be empty.
+    pub tenant: Option<String>,
 }
 
 /// The guests, running. Dropping it stops them.
 pub(crate) struct Gateway {
+    pub settings: Settings,
+    /// The requests of all its clients that are in memory.
+    pub requests: Arc<Backlog>,
     /// Locked before the catalogue is changed or a call is routed, so that no call overtakes
     /// another, or goes to a guest that has been retired.
     routing: Mutex<Routing>,
     catalogue: watch::Sender<Catalogue>,
+    /// What guests say outside any call.
+    notices: broadcast::Sender<Notice>,
+    resumptions: Resumptions,
+    closing: watch::Sender<bool>,
     newly_parked: Arc<Notify>,
     expiring: JoinHandle<()>,
     first_listing: Instant,
-    pub max_line: u64,
-    artifacts: Arc<Store>,
     scratch: Scratch,
-}
-
-struct Routing {
-    roster: Roster,
-    /// Calls to tools that are not known yet, in order of arrival. Their callers bound them.
-    parked: VecDeque<Parked>,
-}
-
-struct Parked {
-    name: String,
-    submission: Submission,
-    deadline: Instant,
 }
 
 impl Gateway {
     /// Returns at once; the guests load in the background.
-    pub(crate) fn start(guests: Vec<Wanted>, services: Services, settings: Settings) -> Arc<Self> {
+    pub(crate) fn start(
+        guests: Vec<Wanted>,
+        services: Arc<Services>,
+        settings: Settings,
+    ) -> Arc<Self> {
         let newly_parked = Arc::<Notify>::default();
         let gateway = Arc::new_cyclic(|gateway| Self {
+            requests: Backlog::new(MAX_REQUEST_BYTES),
             scratch: services.scratch.clone(),
-            routing: Mutex::new(Routing {
-                roster: Roster::new(services, settings.log_failures),
-                parked: VecDeque::new(),
-            }),
+            routing: Mutex::new(Routing::new(Roster::new(services, settings.log_failures))),
             catalogue: watch::Sender::new(Catalogue::new(settings.prefixed)),
-            expiring: tokio::spawn(expire_parked(gateway.clone(), newly_parked.clone())),
+            notices: broadcast::Sender::new(MAX_NOTICES),
+            resumptions: Resumptions::new(settings.key, settings.tenant.as_deref()),
+            closing: watch::Sender::new(false),
+            expiring: tokio::spawn(routing::expire_parked(gateway.clone(), newly_parked.clone())),
             newly_parked,
             first_listing: Instant::now() + FIRST_LISTING,
-            max_line: settings.max_line,
-            artifacts: settings.artifacts,
+            settings,
         });
         gateway.change(|roster, catalogue| {
             for wanted in guests {
@@ -108,113 +122,59 @@ impl Gateway {
         self.catalogue.subscribe()
     }
 
-    /// Waits until every guest has listed its tools or failed, or clients would give up.
+    /// Waits until every guest has given its lists or failed, or clients would give up.
     pub(crate) async fn listed(&self) {
         let mut catalogue = self.catalogue();
         if timeout_at(self.first_listing, catalogue.wait_for(Catalogue::is_complete)).await.is_err()
         {
             for member in self.catalogue.borrow().guests().iter().filter(|it| it.is_pending()) {
-                tracing::warn!(guest = member.name, "is still starting, and will be listed later");
+                tracing::warn!(
+                    guest = &*member.name,
+                    "is still starting, and will be listed later"
+                );
             }
         }
     }
 
-    /// Calls a tool by its published name. Calls reach each guest in the order they are made.
-    pub(crate) fn call_tool(
-        &self,
-        label: Id,
-        name: &str,
-        params: Params,
-        wants_progress: bool,
-    ) -> Call {
-        let request = Request { label, method: "tools/call", params, arrived: Instant::now() };
-        let (call, submission) = Call::new(request, wants_progress);
-        let mut routing = self.routing.lock();
-        if let Some(parked) = self.route(name, submission) {
-            routing.parked.retain(|parked| !parked.submission.is_cancelled());
-            routing.parked.push_back(parked);
-            self.newly_parked.notify_one();
-        }
-        call
+    /// Ends subscriptions and open questions, which would otherwise hold up a shutdown.
+    pub(crate) fn close(&self) {
+        self.closing.send_replace(true);
     }
 
     /// Fails every call that is still outstanding, and ends the guests.
     pub(crate) async fn shut_down(&self) {
+        self.close();
         let mut tasks = {
             let mut routing = self.routing.lock();
-            for Parked { name, submission, .. } in routing.parked.drain(..) {
-                submission.end(Err(Failure::not_run(&name, Cause::ShuttingDown)));
-            }
+            routing.shut_down();
             self.catalogue.borrow().guests().iter().for_each(|member| member.guest.shut_down());
-            routing.roster.shut_down();
             std::mem::take(&mut routing.roster.tasks)
         };
         let _ = timeout(EXIT_GRACE, async { while tasks.join_next().await.is_some() {} }).await;
     }
 
+    /// Waits for [`Gateway::close`].
+    pub(crate) async fn closed(&self) {
+        let _ = self.closing.subscribe().wait_for(|closing| *closing).await;
+    }
+
     fn update(&self, id: u64, report: Report) {
-        self.change(|roster, catalogue| roster.update(catalogue, id, report));
+        match report {
+            Report::Notice(notice) => drop(self.notices.send(notice)),
+            report => self.change(|roster, catalogue| roster.update(catalogue, id, report)),
+        }
     }
 
     fn change(&self, change: impl FnOnce(&mut Roster, &mut Catalogue)) {
         let mut routing = self.routing.lock();
         self.catalogue.send_modify(|catalogue| change(&mut routing.roster, catalogue));
-        self.retry(&mut routing.parked);
-    }
-
-    fn retry(&self, parked: &mut VecDeque<Parked>) {
-        *parked = parked.drain(..).filter_map(|it| self.route(&it.name, it.submission)).collect();
-    }
-
-    /// Gives the submission back if it has to wait.
-    fn route(&self, name: &str, mut submission: Submission) -> Option<Parked> {
-        let arrived = submission.request.arrived;
-        match self.catalogue.borrow().route(name) {
-            Route::Contested(member, _)
-                if let deadline = self.first_listing.min(arrived + member.patience / 2)
-                    && Instant::now() < deadline =>
-            {
-                return Some(Parked { name: name.into(), submission, deadline });
-            }
-            Route::To(member, tool) | Route::Contested(member, tool) => {
-                submission.request.params.fields.set("name", tool.own_name.clone());
-                member.guest.submit(submission);
-            }
-            Route::Pending(member) => {
-                let deadline = arrived + member.patience;
-                if Instant::now() < deadline {
-                    return Some(Parked { name: name.into(), submission, deadline });
-                }
-                let cause = Cause::Waited { limit: member.patience, starting: true };
-                submission.end(Err(Failure::not_run(&member.name, cause)));
-            }
-            Route::Failed(failure) => submission.end(Err(failure.clone())),
-            Route::Unknown => {
-                let unknown = format!("Unknown tool: {}", Json::of(name));
-                submission.end(Ok(Err(RpcError::invalid_params(unknown))));
-            }
-        }
-        None
+        routing.subscribers.distribute(&self.catalogue.borrow());
+        self.retry(&mut routing);
     }
 }
 
 impl Drop for Gateway {
     fn drop(&mut self) {
         self.expiring.abort();
-    }
-}
-
-/// Parked calls have no supervisor yet to hold them to their deadline.
-async fn expire_parked(gateway: Weak<Gateway>, newly_parked: Arc<Notify>) {
-    let sweep = |gateway: Arc<Gateway>| {
-        let parked = &mut gateway.routing.lock().parked;
-        gateway.retry(parked);
-        parked.iter().map(|parked| parked.deadline).min()
-    };
-    loop {
-        match gateway.upgrade().and_then(sweep) {
-            Some(deadline) => drop(timeout_at(deadline, newly_parked.notified()).await),
-            None => newly_parked.notified().await,
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! The names that tools are published under.
+//! The names that tools and prompts are published under, and the URIs that templates cover.
 //!
 //! A name depends only on its own guest and tool, never on what else is served or started first.
 
@@ -44,6 +44,19 @@ pub(super) fn could_publish(guest: &str, name: &str) -> bool {
     name.starts_with(&stem[..stem.len().min(SHORT_PREFIX)])
 }
 
+/// How many bytes of `uri` the template spells out, if it could stand for it. Any expression
+/// stands for anything: the guest has the last word.
+pub(super) fn fit(template: &str, uri: &str) -> Option<usize> {
+    let mut literals =
+        template.split('{').map(|part| part.split_once('}').map_or(part, |(_, rest)| rest));
+    let spelled = literals.clone().map(str::len).sum();
+    let rest = uri.strip_prefix(literals.next()?)?;
+    let Some(last) = literals.next_back() else { return rest.is_empty().then_some(spelled) };
+    literals
+        .try_fold(rest.strip_suffix(last)?, |rest, literal| Some(rest.split_once(literal)?.1))?;
+    Some(spelled)
+}
+
 fn sanitize(name: &str) -> String {
     name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
 }
@@ -81,6 +94,19 @@ mod tests {
                 assert_eq!(*seen.entry(name).or_insert(owner.clone()), owner);
             }
         });
+    }
+
+    #[test]
+    fn a_template_fits_by_its_literal_parts() {
+        for (template, uri, expected) in [
+            ("a://{x}/b/{y}.txt", "a://1/2/b/3.txt", Some(11)),
+            ("a://{x}{?y,z}", "a://1?y=2", Some(4)),
+            ("a://{x}/b/{y}", "a://1/c/2", None),
+            ("a://{x}.txt", "a://1.png", None),
+            ("a://b", "a://bc", None),
+        ] {
+            assert_eq!(fit(template, uri), expected, "{template} {uri}");
+        }
     }
 
     #[test]

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
+use super::Subject;
 use crate::artifact::{About, Artifact, Store, WriteError};
 use crate::json::{self, Json, Object};
 use crate::protocol::media::Payload;
-use crate::protocol::{Revision, RpcError, content};
+use crate::protocol::{Answer, Revision, RpcError, content};
 use crate::text;
 use crate::units::Size;
 
@@ -21,7 +22,7 @@ const JSON: &str = "application/json";
 /// Shrinks the answers to one call. Everything here blocks.
 pub(crate) struct Offload<'a> {
     pub store: &'a Store,
-    pub tool: &'a str,
+    pub subject: &'a Subject,
     /// Whether the tool declares an output schema, which obliges it to send `structuredContent`.
     pub has_output_schema: bool,
     pub revision: Revision,
@@ -32,6 +33,8 @@ pub(crate) struct Offload<'a> {
 /// A block that is to be replaced by a link.
 struct Move {
     index: usize,
+    /// What holds it in the result, if that is more than the block.
+    holder: Object,
     block: Json,
     /// `None` if the block is to be kept as JSON, for want of a way to take its bytes out.
     payload: Option<Payload>,
@@ -43,18 +46,20 @@ struct Move {
 
 impl Offload<'_> {
     /// `result` is over the budget. If it cannot be stored, the replacement says so.
-    pub(crate) fn result(&self, result: &Object) -> Object {
-        let moved = match self.plan(result) {
-            Some((blocks, moves)) => self
-                .move_blocks(blocks, moves)
-                .map(|content| result.clone().with("content", content)),
+    pub(crate) fn result(&self, result: &Object) -> Answer {
+        let Some(key) = self.key() else {
+            return self.subject.failure("The completions are longer than --max-inline.");
+        };
+        let moved = match result.get(key).and_then(|list| self.plan(list, result.len())) {
+            Some((elements, moves)) => {
+                self.move_blocks(elements, moves).map(|list| result.clone().with(key, list))
+            }
             None => Ok(result.clone()),
         };
-        let stored =
-            moved.and_then(
-                |moved| if moved.len() <= self.budget { Ok(moved) } else { self.whole(result) },
-            );
-        stored.unwrap_or_else(|error| content::tool_error(&self.lost(result, &error)))
+        let stored = moved.and_then(|moved| {
+            if moved.len() <= self.budget { Ok(moved) } else { self.whole(key, result) }
+        });
+        stored.or_else(|error| self.subject.failure(&self.lost(result, &error)))
     }
 
     /// `error` is over the budget.
@@ -62,7 +67,7 @@ impl Offload<'_> {
         let message = match self.store_json("error", &error.object().to_json()) {
             Ok(artifact) => format!(
                 "{} sent an error too large to pass on: {}",
-                self.tool,
+                self.subject.label(),
                 artifact.directions()
             ),
             Err(cause) => self.lost(error.object(), &cause),
@@ -70,20 +75,71 @@ impl Offload<'_> {
         RpcError::new(error.code(), message)
     }
 
+    /// The member of the result that holds its bulk.
+    fn key(&self) -> Option<&'static str> {
+        match self.subject {
+            Subject::Tool(_) => Some("content"),
+            Subject::Prompt(_) => Some("messages"),
+            Subject::Resource(_) => Some("contents"),
+            Subject::Completion(_) => None,
+        }
+    }
+
+    /// An element of that list as a block of content, and what else it holds.
+    fn unwrap(&self, element: &Json) -> (Object, Json) {
+        match self.subject {
+            Subject::Prompt(_) => {
+                let mut message = Object::parse(element).unwrap_or_default();
+                let block = message.remove("content").unwrap_or(element.clone());
+                (message, block)
+            }
+            Subject::Resource(_) => {
+                let block = Object::default().with("type", Json::literal(r#""resource""#));
+                (Object::default(), block.with("resource", element.clone()).to_json())
+            }
+            _ => (Object::default(), element.clone()),
+        }
+    }
+
+    /// The element that stands for a link. A resource's contents cannot be one, so they say it.
+    fn wrap(&self, holder: &Object, link: &Object) -> Json {
+        let block =
+            || content::downgrade_block(link, self.revision).unwrap_or_else(|| link.to_json());
+        match self.subject {
+            Subject::Prompt(_) => {
+                let role = holder.get("role").cloned().unwrap_or(Json::literal(r#""user""#));
+                holder.clone().with("role", role).with("content", block()).to_json()
+            }
+            Subject::Resource(_) => {
+                let mut facts = link.clone();
+                facts.remove("description");
+                let notice = Object::default()
+                    .with("uri", Json::of(&self.subject.label()))
+                    .with("mimeType", Json::literal(r#""text/plain""#));
+                let meta = Object::default().with("runner/link", facts.to_json());
+                notice
+                    .with("text", Json::of(&content::describe_link(link)))
+                    .with("_meta", meta.to_json())
+                    .to_json()
+            }
+            _ => block(),
+        }
+    }
+
     /// Picks the largest blocks until the rest would fit, before anything is written.
-    fn plan(&self, result: &Object) -> Option<(Vec<Json>, Vec<Move>)> {
-        let blocks = result.get("content")?.elements().ok()?.take(MAX_BLOCKS + 1);
+    fn plan(&self, list: &Json, mut len: u64) -> Option<(Vec<Json>, Vec<Move>)> {
+        let blocks = list.elements().ok()?.take(MAX_BLOCKS + 1);
         let blocks = blocks
             .collect::<Result<Vec<_>, _>>()
             .ok()
             .filter(|blocks| blocks.len() <= MAX_BLOCKS)?;
         let mut by_size: Vec<usize> = (0..blocks.len()).collect();
         by_size.sort_by_key(|&index| Reverse(blocks[index].len()));
-        let (mut len, mut moves) = (result.len(), Vec::new());
+        let mut moves = Vec::new();
         for index in by_size {
             let step = self.plan_move(index, &blocks[index], true);
             let longest = Artifact { size: step.block.len(), ..step.draft.clone() };
-            len -= step.block.len().checked_sub(self.link(&longest, &step).len())?;
+            len -= blocks[index].len().checked_sub(self.link(&longest, &step).len())?;
             moves.push(step);
             if len <= self.budget {
                 return Some((blocks, moves));
@@ -92,9 +148,11 @@ impl Offload<'_> {
         None
     }
 
-    fn plan_move(&self, index: usize, block: &Json, decode: bool) -> Move {
+    fn plan_move(&self, index: usize, element: &Json, decode: bool) -> Move {
+        let (holder, block) = self.unwrap(element);
+        let block = &block;
         let mut rest = Object::parse(block).ok().filter(|_| decode).unwrap_or_default();
-        let mut name = format!("{} result, block {}", self.tool, index + 1);
+        let mut name = format!("{} result, block {}", self.subject.label(), index + 1);
         let mut payload = Payload::of(&rest);
         let is_text = payload.as_ref().is_some_and(|payload| payload.is_text);
         let carrier = match content::kind(&rest).as_str() {
@@ -128,6 +186,7 @@ impl Offload<'_> {
         };
         Move {
             index,
+            holder,
             block: block.clone(),
             payload,
             rest,
@@ -146,7 +205,7 @@ impl Offload<'_> {
         for mut step in moves {
             let artifact = match self.write(&step) {
                 Err(WriteError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => {
-                    step = self.plan_move(step.index, &step.block, false);
+                    step = self.plan_move(step.index, &blocks[step.index], false);
                     self.write(&step)?
                 }
                 written => written?,
@@ -166,7 +225,7 @@ impl Offload<'_> {
         })
     }
 
-    fn whole(&self, result: &Object) -> Result<Object, WriteError> {
+    fn whole(&self, key: &'static str, result: &Object) -> Result<Object, WriteError> {
         let artifact = self.store_json("result", &result.to_json())?;
         let schema = if self.has_output_schema {
             " It is marked as an error only because its structuredContent is there too."
@@ -177,8 +236,8 @@ impl Offload<'_> {
             "The whole result was too large to send, so it was stored as JSON.{schema} {}",
             artifact.directions()
         );
-        let link = self.block(Object::default(), &artifact, &description);
-        let mut short = Object::default().with("content", Json::array([&link]));
+        let link = self.wrap(&Object::default(), &link(Object::default(), &artifact, &description));
+        let mut short = Object::default().with(key, Json::array([&link]));
         if self.has_output_schema || result.get_as("isError") == Some(true) {
             short.set("isError", Json::literal("true"));
         }
@@ -186,7 +245,8 @@ impl Offload<'_> {
     }
 
     fn store_json(&self, what: &str, json: &Json) -> Result<Artifact, WriteError> {
-        let draft = self.store.draft(About::new(&format!("{} {what}", self.tool), JSON, true));
+        let draft =
+            self.store.draft(About::new(&format!("{} {what}", self.subject.label()), JSON, true));
         self.store.put(draft, |mut out| json.write_to(&mut out))
     }
 
@@ -194,28 +254,26 @@ impl Offload<'_> {
         let begins = if step.preview.is_empty() { "" } else { "\nIt begins:\n" };
         let description =
             format!("Too large to send here: {}{begins}{}", artifact.directions(), step.preview);
-        self.block(step.rest.clone(), artifact, &description)
-    }
-
-    fn block(&self, rest: Object, artifact: &Artifact, description: &str) -> Json {
-        let link = rest
-            .with("type", Json::literal(r#""resource_link""#))
-            .with("uri", Json::of(&artifact.id.uri()))
-            .with("name", Json::of(&artifact.about.name))
-            .with("mimeType", Json::of(&artifact.about.media_type))
-            .with("size", Json::of(&artifact.size))
-            .with("description", Json::of(description));
-        content::downgrade_block(&link, self.revision).unwrap_or_else(|| link.to_json())
+        self.wrap(&step.holder, &link(step.rest.clone(), artifact, &description))
     }
 
     fn lost(&self, answer: &Object, cause: &WriteError) -> String {
-        tracing::error!("cannot store an answer from {}: {cause}", self.tool);
+        tracing::error!("cannot store an answer from {}: {cause}", self.subject.label());
         format!(
             "{} ran, but its answer of {} is too large to send, and {cause}.",
-            self.tool,
+            self.subject.label(),
             Size(answer.len())
         )
     }
+}
+
+fn link(rest: Object, artifact: &Artifact, description: &str) -> Object {
+    rest.with("type", Json::literal(r#""resource_link""#))
+        .with("uri", Json::of(&artifact.id.uri()))
+        .with("name", Json::of(&artifact.about.name))
+        .with("mimeType", Json::of(&artifact.about.media_type))
+        .with("size", Json::of(&artifact.size))
+        .with("description", Json::of(description))
 }
 
 impl Move {

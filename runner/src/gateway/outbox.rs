@@ -6,13 +6,6 @@ use tokio::sync::{Mutex, MutexGuard, mpsc};
 
 use crate::backlog::{Backlog, Charge};
 use crate::json::{self, Json};
-use crate::units::MIB;
-
-/// With this much undelivered, the transport stops taking the client's requests.
-const MAX_UNDELIVERED: usize = 64 * MIB;
-
-/// With this much undelivered, notifications are dropped.
-const CONGESTED: u64 = 8 * MIB as u64;
 
 /// What a message costs beyond its text, so that a flood of small ones counts too.
 const OVERHEAD: u64 = 512;
@@ -22,19 +15,42 @@ const OVERHEAD: u64 = 512;
 pub(crate) struct Outbox {
     sender: mpsc::UnboundedSender<Outgoing>,
     pub backlog: Arc<Backlog>,
+    /// With this much undelivered, notifications are dropped.
+    congested: u64,
     turn: Arc<Mutex<()>>,
 }
 
 /// One message. Drop it once it has been delivered.
 pub(crate) struct Outgoing {
     pub json: Json,
+    pub kind: Kind,
     _charges: (Charge, Option<Charge>),
 }
 
+/// What a message is, for a transport that must know without reading it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    /// A notification or a request.
+    Interim,
+    /// A response, with its code if it is an error.
+    Answer(Option<i64>),
+    /// An error about a message that was never taken as a request.
+    Refusal(i64),
+}
+
 impl Outbox {
-    pub(crate) fn new() -> (Self, mpsc::UnboundedReceiver<Outgoing>) {
+    /// Its backlog is full at `limit` bytes, and notifications are dropped from an eighth of that.
+    pub(crate) fn new(limit: usize) -> (Self, mpsc::UnboundedReceiver<Outgoing>) {
         let (sender, receiver) = mpsc::unbounded_channel();
-        (Self { sender, backlog: Backlog::new(MAX_UNDELIVERED), turn: Arc::default() }, receiver)
+        (
+            Self {
+                sender,
+                backlog: Backlog::new(limit),
+                congested: limit as u64 / 8,
+                turn: Arc::default(),
+            },
+            receiver,
+        )
     }
 
     /// Waits until the client has room for a large answer, and no other is being prepared.
@@ -45,17 +61,22 @@ impl Outbox {
     }
 
     /// `charge` is released on delivery.
-    pub(super) fn send(&self, json: Json, charge: Option<Charge>) {
+    pub(super) fn send(&self, json: Json, kind: Kind, charge: Option<Charge>) {
         // A message on disk must not stop us from reading a cancel, or the end of input.
         let len = if json.is_spilled() { json::LARGE as u64 } else { json.len() };
         let _charges = (self.backlog.charge(len + OVERHEAD), charge);
-        let _ = self.sender.send(Outgoing { json, _charges });
+        let _ = self.sender.send(Outgoing { json, kind, _charges });
     }
 
-    /// Sends something that the client can do without.
-    pub(super) fn offer(&self, json: Json) {
-        if self.backlog.bytes() < CONGESTED {
-            self.send(json, None);
+    /// Sends something that the client can do without, if it fits a line of `max_line` bytes.
+    pub(super) fn offer(&self, json: Json, max_line: u64) {
+        if self.backlog.bytes() < self.congested && json.len() < max_line {
+            self.send(json, Kind::Interim, None);
         }
+    }
+
+    /// Waits until nothing more can be delivered.
+    pub(super) async fn closed(&self) {
+        self.sender.closed().await;
     }
 }

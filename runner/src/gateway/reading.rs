@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::artifact::{Artifact, ArtifactId, READ_TOOL, ReadError, Store, URI_PREFIX};
 use crate::json::{Json, Object};
 use crate::protocol::schema::Definition;
-use crate::protocol::{Answer, RpcError, code, content};
+use crate::protocol::{Answer, List, RpcError, code, content};
 use crate::units::{KIB, MIB};
 use crate::{platform, text};
 
@@ -41,8 +41,10 @@ enum Refusal {
     Failed(String),
 }
 
-pub(super) fn tool_definition() -> Definition {
-    let definition = json!({
+/// What the runner itself adds to the lists. Artifacts are not listed: knowing a link is what
+/// entitles one to read it.
+pub(super) fn definitions() -> [(List, Definition); 2] {
+    let tool = json!({
         "name": READ_TOOL,
         "description": "Reads part of a result that was too large to send, given its runner://artifacts/ link.",
         "inputSchema": {
@@ -56,15 +58,14 @@ pub(super) fn tool_definition() -> Definition {
         },
         "annotations": { "readOnlyHint": true, "openWorldHint": false },
     });
-    Definition::new(&Json::of(&definition)).expect("our own definition is sound")
-}
-
-pub(super) fn templates() -> Json {
-    Json::of(&json!([{
+    let template = json!({
         "uriTemplate": format!("{URI_PREFIX}{{id}}{{?offset,length}}"),
         "name": "artifact",
         "description": "A result that was too large to send, or a range of its bytes.",
-    }]))
+    });
+    [(List::Tools, tool), (List::Templates, template)].map(|(list, item)| {
+        (list, Definition::new(list, &Json::of(&item)).expect("our own definitions are sound"))
+    })
 }
 
 /// Answers `resources/read` within `budget`. Blocks.

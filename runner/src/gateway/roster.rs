@@ -7,9 +7,11 @@ use tokio::task::JoinSet;
 
 use super::Gateway;
 use super::catalogue::{Catalogue, Member};
+use crate::sandbox::Storage;
 use crate::supervisor::{Failure, Guest, Report, Services, Spec};
 
 /// A guest to serve, and a hash that changes whenever its file or its settings do.
+#[derive(Clone)]
 pub(crate) struct Wanted {
     pub spec: Spec,
     pub fingerprint: u64,
@@ -21,7 +23,7 @@ pub(super) struct Roster {
     log_failures: bool,
     pub tasks: JoinSet<()>,
     /// Starting, to join the catalogue or to replace a member of it.
-    candidates: HashMap<String, Member>,
+    candidates: HashMap<Arc<str>, Member>,
     /// Finishing their calls.
     retired: Vec<Guest>,
     last_id: u64,
@@ -35,9 +37,9 @@ impl From<Spec> for Wanted {
 }
 
 impl Roster {
-    pub(super) fn new(services: Services, log_failures: bool) -> Self {
+    pub(super) fn new(services: Arc<Services>, log_failures: bool) -> Self {
         Self {
-            services: Arc::new(services),
+            services,
             log_failures,
             tasks: JoinSet::new(),
             candidates: HashMap::new(),
@@ -49,15 +51,11 @@ impl Roster {
     pub(super) fn start(
         &mut self,
         gateway: &Arc<Gateway>,
-        Wanted { spec, fingerprint }: Wanted,
+        Wanted { mut spec, fingerprint }: Wanted,
     ) -> Member {
         self.last_id += 1;
-        let (gateway, id, name, patience) = (
-            Arc::downgrade(gateway),
-            self.last_id,
-            spec.sandbox.name.clone(),
-            spec.policy.patience(),
-        );
+        spec.sandbox.storage = Storage::Store(gateway.settings.artifacts.clone());
+        let (gateway, id) = (Arc::downgrade(gateway), self.last_id);
         let (guest, task) = Guest::new(spec, self.services.clone(), move |report| {
             if let Some(gateway) = gateway.upgrade() {
                 gateway.update(id, report);
@@ -65,7 +63,7 @@ impl Roster {
         });
         while self.tasks.try_join_next().is_some() {}
         self.tasks.spawn(task);
-        Member::new(id, name, guest, fingerprint, patience)
+        Member::new(id, guest, fingerprint)
     }
 
     pub(super) fn reload(
@@ -74,16 +72,17 @@ impl Roster {
         catalogue: &mut Catalogue,
         wanted: Vec<Wanted>,
     ) {
+        catalogue.is_observed = true;
         for member in catalogue
-            .remove_unless(|member| wanted.iter().any(|it| it.spec.sandbox.name == member.name))
+            .remove_unless(|member| wanted.iter().any(|it| it.spec.sandbox.name == *member.name))
         {
-            tracing::info!(guest = member.name, "removed");
+            tracing::info!(guest = &*member.name, "removed");
             self.retire(member);
         }
         let mut candidates = std::mem::take(&mut self.candidates);
         for wanted in wanted {
             let is_wanted = |member: &Member| {
-                member.name == wanted.spec.sandbox.name && member.fingerprint == wanted.fingerprint
+                *member.name == wanted.spec.sandbox.name && member.fingerprint == wanted.fingerprint
             };
             if catalogue.guests().iter().any(is_wanted) {
                 continue;
@@ -109,17 +108,17 @@ impl Roster {
             && self.log_failures
         {
             let replaces =
-                candidate.is_some() && catalogue.guests().iter().any(|it| it.name == *guest);
+                candidate.is_some() && catalogue.guests().iter().any(|it| *it.name == **guest);
             tracing::error!(
                 guest,
                 "{cause}{}",
                 if replaces { "; the previous version stays" } else { "" }
             );
         }
-        if let Report::Tools(_) = report
+        if let Report::Listed(..) = report
             && let Some(member) = candidate.and_then(|name| self.candidates.remove(&name))
         {
-            tracing::info!(guest = member.name, "loaded");
+            tracing::info!(guest = &*member.name, "loaded");
             catalogue.insert(member).into_iter().for_each(|old| self.retire(old));
         }
         catalogue.update(id, report);

@@ -1,120 +1,118 @@
-//! One client's conversation: its revision, its requests in flight, and their cancellation.
+//! One client's requests: taking them, answering them, and their cancellation.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::{AbortHandle, BoxFuture, abortable, join_all, ready};
-use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt};
-use tokio::sync::watch;
+use parking_lot::Mutex;
 
-use super::methods::{self, Exchange};
-use super::{Gateway, MIN_LINE, Outbox, Shape};
-use crate::backlog::{Backlog, Charge};
+use super::exchange::Exchange;
+use super::{Client, Gateway, Kind, MIN_LINE, Outbox, Shape};
+use crate::backlog::Charge;
 use crate::json::Json;
 use crate::protocol::{
-    self, Id, Incoming, Message, Params, Problem, Revision, RpcError, code, meta,
+    self, Id, Incoming, LogLevel, Message, Params, Problem, Revision, RpcError, code, meta,
 };
 use crate::stream::Fault;
 use crate::supervisor::Reply;
-use crate::units::MIB;
 
 const MAX_IN_FLIGHT: usize = 4096;
-const MAX_IN_FLIGHT_BYTES: usize = 256 * MIB;
 const MAX_BATCH: u64 = 64;
+
+/// Sends the answer to one message. Dropping it cancels the request.
+pub(crate) type Work = BoxFuture<'static, ()>;
 
 /// Answers each of a client's requests exactly once, or not at all if the client cancels it.
 pub(crate) struct Session {
-    gateway: Arc<Gateway>,
-    outbox: Outbox,
-    /// What `initialize` agreed on, if the client has sent it.
-    negotiated: Option<Revision>,
-    in_flight: HashMap<Id, AbortHandle>,
-    in_flight_bytes: Arc<Backlog>,
-    work: FuturesUnordered<BoxFuture<'static, Done>>,
-    closing: watch::Sender<bool>,
-    /// The version of the catalogue that the client last saw, once it has listed.
-    seen: Arc<watch::Sender<Option<u64>>>,
+    pub client: Arc<Client>,
+    in_flight: Arc<Mutex<InFlight>>,
 }
 
-/// A finished piece of work.
 #[derive(Default)]
-struct Done {
-    /// The requests that it was for, less those that were cancelled.
-    ids: Vec<Id>,
-    line: Option<Json>,
-    charge: Option<Charge>,
+struct InFlight {
+    /// Each has a number of its own, since an id may be used again once it has been cancelled.
+    requests: HashMap<Id, (u64, AbortHandle, Outbox)>,
+    last_number: u64,
 }
+
+/// A request's place among those in flight.
+struct Flight {
+    all: Arc<Mutex<InFlight>>,
+    id: Id,
+    number: u64,
+    _bytes: Charge,
+}
+
+/// An answer that is ready to send.
+struct Done {
+    line: Json,
+    kind: Kind,
+    charge: Option<Charge>,
+    flights: Vec<Flight>,
+}
+
+type Answering = BoxFuture<'static, Option<Done>>;
 
 impl Session {
-    pub(crate) fn new(gateway: Arc<Gateway>, outbox: Outbox) -> Self {
-        Self {
-            gateway,
-            outbox,
-            negotiated: None,
-            in_flight: HashMap::new(),
-            in_flight_bytes: Backlog::new(MAX_IN_FLIGHT_BYTES),
-            work: FuturesUnordered::new(),
-            closing: watch::Sender::new(false),
-            seen: Arc::new(watch::Sender::new(None)),
-        }
+    pub(crate) fn new(gateway: Arc<Gateway>) -> Self {
+        Self { client: Arc::new(Client::new(gateway)), in_flight: Arc::default() }
     }
 
-    /// Takes one line from the client. It never waits, so a cancel is never stuck behind a call.
-    pub(crate) fn handle(&mut self, line: Incoming) {
-        let work = match line {
-            Incoming::Other { json, .. } if json.is_array() => self.begin_batch(&json),
-            line => self.begin(line, 1),
-        };
-        self.work.push(work);
-    }
-
-    /// Waits for one piece of work to finish, and sends its answer. `false` if there is none.
-    pub(crate) async fn advance(&mut self) -> bool {
-        let Some(Done { ids, line, charge }) = self.work.next().await else { return false };
-        for id in &ids {
-            self.in_flight.remove(id);
-        }
-        if let Some(line) = line {
-            self.outbox.send(line, charge);
-        }
-        true
-    }
-
-    pub(crate) fn is_busy(&self) -> bool {
-        !self.work.is_empty()
-    }
-
-    /// Ends subscriptions, which would otherwise go on for ever.
-    pub(crate) fn close(&mut self) {
-        self.closing.send_replace(true);
+    /// Takes one message. It never waits, so a cancel is never stuck behind a call. Whatever is
+    /// said about the message goes to `outbox`. `None` if nothing will be.
+    pub(crate) fn handle(&self, line: Incoming, outbox: &Outbox) -> Option<Work> {
+        let answering = match line {
+            Incoming::Other { json, .. } if json.is_array() => self.begin_batch(&json, outbox),
+            line => self.begin(line, 1, outbox),
+        }?;
+        let outbox = outbox.clone();
+        Some(Box::pin(async move {
+            if let Some(Done { line, kind, charge, flights }) = answering.await {
+                drop(flights);
+                outbox.send(line, kind, charge);
+            }
+        }))
     }
 
     /// Answers whatever is still in flight with an error.
-    pub(crate) fn abort(&mut self) {
-        self.work.clear();
-        let error =
-            Err(RpcError::new(code::INTERNAL, "The runner shut down before this was answered"));
-        for (id, _) in self.in_flight.drain() {
-            self.outbox.send(protocol::response(Some(&id), &error), None);
+    pub(crate) fn abort(&self, why: &str) {
+        let error = Err(RpcError::new(code::INTERNAL, why));
+        for (id, (_, request, outbox)) in std::mem::take(&mut self.in_flight.lock().requests) {
+            request.abort();
+            outbox.send(
+                protocol::response(Some(&id), &error),
+                Kind::Answer(Some(code::INTERNAL)),
+                None,
+            );
         }
     }
 
     /// `shared_by` is how many answers will go on the same line.
-    fn begin(&mut self, line: Incoming, shared_by: usize) -> BoxFuture<'static, Done> {
+    fn begin(&self, line: Incoming, shared_by: usize, outbox: &Outbox) -> Option<Answering> {
         let (id, code, problem) = match line {
             Incoming::Message { message: Message::Request { id, method, params }, .. } => {
-                return self.begin_request(id, &method, params, shared_by);
+                return Some(self.begin_request(id, &method, params, shared_by, outbox));
             }
             Incoming::Message { message: Message::Notification { method, params }, .. } => {
                 if method == "notifications/cancelled" {
                     self.cancel(&params);
                 }
-                return nothing();
+                return None;
             }
-            // We ask the client nothing, so there is nothing that it could be answering.
-            Incoming::Message { message: Message::Response { .. }, .. } => return nothing(),
-            Incoming::Noise { head, .. } if is_blank(&head) => return nothing(),
+            Incoming::Message { message: Message::Response { id, answer }, .. } => {
+                self.client.handle_answer(id, answer);
+                return None;
+            }
+            Incoming::Broken { problem, id: id @ Some(_), is_response: true }
+                if self.client.is_asking(id.as_ref()) =>
+            {
+                self.client.handle_answer(
+                    id,
+                    Err(RpcError::new(code::INTERNAL, format!("The client's answer {problem}"))),
+                );
+                return None;
+            }
+            Incoming::Noise { head, .. } if is_blank(&head) => return None,
             Incoming::Noise { fault, .. } => (None, fault_code(&fault), fault.to_string()),
             Incoming::Broken { problem: Problem::Framing(fault), id, .. } => {
                 (id, fault_code(&fault), fault.to_string())
@@ -126,126 +124,153 @@ impl Session {
                 (id, code::INVALID_REQUEST, "is not a JSON-RPC 2.0 request".into())
             }
         };
-        self.refuse(id, RpcError::new(code, format!("The message {problem}")))
+        Some(self.refuse(id, RpcError::new(code, format!("The message {problem}"))))
     }
 
-    fn begin_batch(&mut self, batch: &Json) -> BoxFuture<'static, Done> {
-        let refuse = |why: &str| self.refuse(None, RpcError::new(code::INVALID_REQUEST, why));
-        if !self.negotiated.is_some_and(Revision::has_batches) {
+    fn begin_batch(&self, batch: &Json, outbox: &Outbox) -> Option<Answering> {
+        let refuse = |why: &str| Some(self.refuse(None, RpcError::new(code::INVALID_REQUEST, why)));
+        if !self.client.revision().is_some_and(Revision::has_batches) {
             return refuse("Only revision 2025-03-26 has batches");
         }
-        let most = (self.gateway.max_line / MIN_LINE).min(MAX_BATCH) as usize;
+        let most = (self.client.gateway.settings.max_line / MIN_LINE).min(MAX_BATCH) as usize;
         let elements = batch.elements().into_iter().flatten().map_while(Result::ok);
         let elements: Vec<_> = elements.take(most + 1).collect();
         let count = elements.len();
         if !(1..=most).contains(&count) {
             return refuse(&format!("A batch must hold 1 to {most} messages"));
         }
+        let begin = |element| self.begin(Incoming::from_json(element, false), count, outbox);
         // Charges are released early: kept, they could hold back the rest of the same batch.
-        let begin = |element| {
-            self.begin(Incoming::from_json(element, false), count).map(|done| (done.ids, done.line))
-        };
-        let all = join_all(elements.into_iter().map(begin));
-        Box::pin(async move {
-            let (ids, lines): (Vec<_>, Vec<_>) = all.await.into_iter().unzip();
-            let line =
-                lines.iter().any(Option::is_some).then(|| Json::array(lines.iter().flatten()));
-            Done { ids: ids.concat(), line, charge: None }
+        let finish = async |it: Answering| it.await.map(|done| (done.line, done.flights));
+        let all: Vec<_> = elements.into_iter().filter_map(begin).map(finish).collect();
+        (!all.is_empty()).then(|| -> Answering {
+            Box::pin(async move {
+                let (lines, flights): (Vec<_>, Vec<_>) =
+                    join_all(all).await.into_iter().flatten().unzip();
+                let flights = flights.into_iter().flatten().collect();
+                (!lines.is_empty()).then(|| Done {
+                    line: Json::array(&lines),
+                    kind: Kind::Answer(None),
+                    charge: None,
+                    flights,
+                })
+            })
         })
     }
 
     fn begin_request(
-        &mut self,
+        &self,
         id: Id,
         method: &str,
-        params: Params,
+        mut params: Params,
         shared_by: usize,
-    ) -> BoxFuture<'static, Done> {
+        outbox: &Outbox,
+    ) -> Answering {
         let revision = match self.admit(&id, method, &params) {
             Ok(revision) => revision,
             Err(error) => return self.refuse(Some(id), error),
         };
+        let gateway = &self.client.gateway;
+        // A batch's brackets are set aside.
+        let line = (gateway.settings.max_line - if revision.has_batches() { 2 } else { 0 })
+            / shared_by as u64;
         let exchange = Exchange {
-            gateway: self.gateway.clone(),
-            outbox: self.outbox.clone(),
-            closing: self.closing.subscribe(),
-            seen: self.seen.clone(),
+            client: self.client.clone(),
+            session: (!revision.is_modern()).then(|| self.client.modernize(&mut params)),
+            outbox: outbox.clone(),
             id: id.clone(),
-            shape: Shape::new(revision, &id, self.line_share(shared_by)),
+            shape: Shape::new(revision, &id, line),
         };
-        if method == "initialize" && self.negotiated.replace(revision).is_none() {
-            self.work.push(Box::pin(exchange.clone().announce_changes().map(|()| Done::default())));
-        }
-        let held = self.in_flight_bytes.charge(params.len());
-        let (reply, abort) = abortable(methods::answer(exchange, method, params));
-        self.in_flight.insert(id.clone(), abort);
+        let _bytes = gateway.requests.charge(params.len());
+        let (reply, abort) = abortable(exchange.answer(method, params));
+        let mut in_flight = self.in_flight.lock();
+        in_flight.last_number += 1;
+        let flight = Flight {
+            all: self.in_flight.clone(),
+            id: id.clone(),
+            number: in_flight.last_number,
+            _bytes,
+        };
+        in_flight.requests.insert(id, (flight.number, abort, outbox.clone()));
         Box::pin(async move {
-            let Ok(Reply { answer, charge }) = reply.await else { return Done::default() };
-            drop(held);
-            Done { line: Some(protocol::response(Some(&id), &answer)), ids: vec![id], charge }
+            let Reply { answer, charge } = reply.await.ok()?;
+            let (line, kind) = (
+                protocol::response(Some(&flight.id), &answer),
+                Kind::Answer(answer.err().map(|it| it.code())),
+            );
+            Some(Done { line, kind, charge, flights: vec![flight] })
         })
     }
 
     /// Decides whether to take a request, and under which revision.
     fn admit(&self, id: &Id, method: &str, params: &Params) -> Result<Revision, RpcError> {
-        if self.in_flight.contains_key(id) {
+        let requests = &self.in_flight.lock().requests;
+        if requests.contains_key(id) {
             return Err(RpcError::new(
                 code::INVALID_REQUEST,
                 "A request with this id is still in flight",
             ));
-        } else if self.in_flight.len() >= MAX_IN_FLIGHT || self.in_flight_bytes.is_full() {
+        } else if requests.len() >= MAX_IN_FLIGHT || self.client.gateway.requests.is_full() {
             return Err(RpcError::new(
                 code::INTERNAL,
                 "The runner is busy: too many requests are in flight",
             ));
-        } else if method == "initialize" {
-            let asked = params.fields.get_as::<String>("protocolVersion");
-            let asked = asked
-                .ok_or_else(|| RpcError::invalid_params("`protocolVersion` must be a string"))?;
-            let agreed = Revision::named(&asked).filter(|revision| !revision.is_modern());
-            return Ok(self.negotiated.or(agreed).unwrap_or(Revision::LAST_LEGACY));
+        }
+        let asked = params.meta.get_as::<String>(meta::VERSION);
+        if method == "initialize"
+            && (asked.is_none() || params.fields.get("protocolVersion").is_some())
+        {
+            return self.client.initialize(params);
         }
         let missing = |key| {
             RpcError::invalid_params(format!(
                 "`_meta` must have `{key}`, unless `initialize` is sent first"
             ))
         };
-        let Some(asked) = params.meta.get_as::<String>(meta::VERSION) else {
+        let Some(asked) = asked else {
             let early_ping = (method == "ping").then_some(Revision::LAST_LEGACY);
-            return self.negotiated.or(early_ping).ok_or_else(|| missing(meta::VERSION));
+            return self.client.revision().or(early_ping).ok_or_else(|| missing(meta::VERSION));
         };
         match Revision::named(&asked).ok_or_else(|| RpcError::unsupported_version(&asked))? {
-            legacy if !legacy.is_modern() => Ok(self.negotiated.unwrap_or(legacy)),
-            modern if params.meta.get(meta::CAPABILITIES).is_some_and(Json::is_object) => {
-                Ok(modern)
+            legacy if !legacy.is_modern() => Ok(self.client.revision().unwrap_or(legacy)),
+            _ if !params.meta.get(meta::CAPABILITIES).is_some_and(Json::is_object) => {
+                Err(missing(meta::CAPABILITIES))
             }
-            _ => Err(missing(meta::CAPABILITIES)),
+            _ if params
+                .meta
+                .get(meta::LOG_LEVEL)
+                .is_some_and(|it| it.parse::<LogLevel>().is_none()) =>
+            {
+                Err(RpcError::invalid_params("Unknown log level"))
+            }
+            modern => Ok(modern),
         }
     }
 
-    /// What each of several answers may take of their line, a batch's brackets set aside.
-    fn line_share(&self, shared_by: usize) -> u64 {
-        let brackets = if self.negotiated.is_some_and(Revision::has_batches) { 2 } else { 0 };
-        (self.gateway.max_line - brackets) / shared_by as u64
-    }
-
-    fn cancel(&mut self, params: &Params) {
+    fn cancel(&self, params: &Params) {
         let id = params.fields.get("requestId").and_then(Id::new);
-        if let Some(request) = id.and_then(|id| self.in_flight.remove(&id)) {
+        if let Some((_, request, _)) = id.and_then(|id| self.in_flight.lock().requests.remove(&id))
+        {
             request.abort();
         }
     }
 
-    fn refuse(&self, id: Option<Id>, error: RpcError) -> BoxFuture<'static, Done> {
-        let id = id
-            .or(self.negotiated.filter(|revision| !revision.omits_unknown_ids()).map(|_| Id::NULL));
-        let line = Some(protocol::response(id.as_ref(), &Err(error)));
-        Box::pin(ready(Done { line, ..Done::default() }))
+    fn refuse(&self, id: Option<Id>, error: RpcError) -> Answering {
+        let id =
+            id.or(self.client.revision().filter(|it| !it.omits_unknown_ids()).map(|_| Id::NULL));
+        let (kind, line) =
+            (Kind::Refusal(error.code()), protocol::response(id.as_ref(), &Err(error)));
+        Box::pin(ready(Some(Done { line, kind, charge: None, flights: Vec::new() })))
     }
 }
 
-fn nothing() -> BoxFuture<'static, Done> {
-    Box::pin(ready(Done::default()))
+impl Drop for Flight {
+    fn drop(&mut self) {
+        let requests = &mut self.all.lock().requests;
+        if requests.get(&self.id).is_some_and(|(number, ..)| *number == self.number) {
+            requests.remove(&self.id);
+        }
+    }
 }
 
 fn is_blank(line: &[u8]) -> bool {

@@ -1,13 +1,14 @@
 //! Gives an answer the form that the client's revision takes, and the size that its line allows.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Gateway;
 use super::offload::Offload;
-use crate::blocking;
 use crate::json::{Json, Object};
-use crate::protocol::{Answer, IDENTITY, Id, Revision, RpcError, content, meta};
+use crate::protocol::{Answer, IDENTITY, Id, List, Revision, RpcError, code, content, meta};
 use crate::supervisor::{Failure, Reply};
+use crate::{blocking, text};
 
 /// The least that a line limit may be: an answer that says where the rest went needs room.
 pub(crate) const MIN_LINE: u64 = 4096;
@@ -20,6 +21,15 @@ pub(crate) struct Shape {
     pub budget: u64,
 }
 
+/// What a request to a guest is for, by its published name or its URI.
+#[derive(Clone)]
+pub(crate) enum Subject {
+    Tool(String),
+    Prompt(String),
+    Resource(String),
+    Completion(String),
+}
+
 impl Shape {
     /// For an answer that may take up `line` bytes, envelope and line feed included.
     pub(crate) fn new(revision: Revision, id: &Id, line: u64) -> Self {
@@ -27,25 +37,27 @@ impl Shape {
         Self { revision, budget: line.saturating_sub(envelope) }
     }
 
-    /// Turns the end of a call to `tool` into the answer for the client.
+    /// Turns the end of a call into the answer for the client.
     pub(crate) async fn deliver(
         self,
-        gateway: Arc<Gateway>,
-        tool: String,
-        outcome: Result<Reply, Failure>,
+        gateway: &Arc<Gateway>,
+        subject: &Subject,
+        ending: Result<Reply, Failure>,
     ) -> Reply {
-        let Reply { answer, charge } = outcome.unwrap_or_else(|failure| Reply {
-            answer: Ok(content::tool_error(&failure.to_string())),
-            charge: None,
-        });
+        let reply = ending.unwrap_or_else(|failure| subject.failure(&failure.to_string()).into());
         // Adapting adds a little, or at worst escapes every byte of a copy.
-        let body = body(&answer);
-        let may_block = body.is_large() || 3 * body.len() + MIN_LINE / 4 > self.budget;
-        let shape = move || {
-            let answer = self.finish(answer.map(|result| self.adapt(&gateway, &tool, result)));
-            Reply { answer: self.fit(&gateway, &tool, answer), charge }
-        };
-        blocking::run_if(may_block, shape).await
+        let body = body(&reply.answer);
+        let copies =
+            if body.get("structuredContent").is_some() || !self.revision.has_resource_links() {
+                3
+            } else {
+                1
+            };
+        if !body.is_large() && copies * body.len() + MIN_LINE / 4 <= self.budget {
+            return self.shape(gateway, subject, reply);
+        }
+        let (gateway, subject) = (gateway.clone(), subject.clone());
+        blocking::run(move || self.shape(&gateway, &subject, reply)).await
     }
 
     /// Adds or removes what only modern answers have.
@@ -63,44 +75,107 @@ impl Shape {
     }
 
     /// Without these, a modern client rejects a list. Asking again costs it next to nothing.
-    pub(super) fn cacheable(self, result: Object) -> Object {
-        match self.revision.is_modern() {
-            true => result
-                .with("ttlMs", Json::literal("0"))
-                .with("cacheScope", Json::literal(r#""private""#)),
-            false => result,
+    pub(super) fn cacheable(self, mut result: Object) -> Object {
+        for (key, default) in [("ttlMs", "0"), ("cacheScope", r#""private""#)] {
+            if self.revision.is_modern() && result.get(key).is_none() {
+                result.set(key, Json::literal(default));
+            }
+        }
+        result
+    }
+
+    fn shape(self, gateway: &Gateway, subject: &Subject, reply: Reply) -> Reply {
+        let answer = match reply.answer.as_ref().is_ok_and(|_| reply.is_interim()) {
+            true if body(&reply.answer).len() + MIN_LINE / 16 <= self.budget => reply.answer,
+            true => subject.failure(&format!(
+                "{} asked for input with more than fits --max-inline.",
+                subject.label()
+            )),
+            false => self.adapt(gateway, subject, reply.answer),
+        };
+        Reply { answer: self.fit(gateway, subject, self.finish(answer)), charge: reply.charge }
+    }
+
+    fn adapt(self, gateway: &Gateway, subject: &Subject, answer: Answer) -> Answer {
+        let is_lost =
+            |error: &RpcError| matches!(subject, Subject::Resource(_)) && error.is_not_found();
+        let mut result = answer.map_err(|error| {
+            if is_lost(&error) { error.with_code(code::RESOURCE_NOT_FOUND) } else { error }
+        })?;
+        let adapted = match subject {
+            Subject::Tool(_) => content::downgrade(&mut result, self.revision, &gateway.scratch),
+            Subject::Prompt(_) => {
+                content::downgrade_prompt(&mut result, self.revision, &gateway.scratch)
+            }
+            Subject::Resource(_) => {
+                // A guest cannot know that a token limits who may read it.
+                let is_shared =
+                    gateway.settings.tenant.as_ref().is_some_and(|name| !name.is_empty());
+                result.remove_all(if is_shared { &["cacheScope"] } else { &[] });
+                return Ok(self.cacheable(result));
+            }
+            Subject::Completion(_) => Ok(()),
+        };
+        match adapted {
+            Ok(()) => Ok(result),
+            Err(error) => subject.failure(&format!(
+                "{}: sent a result that cannot be relayed: {error}.",
+                subject.label()
+            )),
         }
     }
 
-    fn adapt(self, gateway: &Gateway, tool: &str, mut result: Object) -> Object {
-        let is_interim = result
-            .get("resultType")
-            .is_some_and(|kind| kind.is_string() && !kind.is(r#""complete""#));
-        let problem = match is_interim {
-            true if result.len() + MIN_LINE / 16 > self.budget => {
-                "asked for input with more than fits --max-inline".into()
-            }
-            true if self.revision.is_modern() => return result,
-            true => "asked for input, which cannot be passed to a client of this revision".into(),
-            false => match content::downgrade(&mut result, self.revision, &gateway.scratch) {
-                Ok(()) => return result,
-                Err(error) => format!("sent a result that cannot be relayed: {error}"),
-            },
-        };
-        content::tool_error(&format!("{tool}: {problem}."))
-    }
-
-    fn fit(self, gateway: &Gateway, tool: &str, answer: Answer) -> Answer {
+    fn fit(self, gateway: &Gateway, subject: &Subject, answer: Answer) -> Answer {
         if body(&answer).len() <= self.budget {
             return answer;
         }
-        let has_output_schema = gateway.catalogue.borrow().has_output_schema(tool);
+        let tool = gateway.catalogue.borrow().find(List::Tools, subject.name()).cloned();
+        let has_output_schema =
+            tool.is_some_and(|it| it.definition.fields.get("outputSchema").is_some());
         let Self { revision, budget } = self;
-        let offload =
-            Offload { store: &gateway.artifacts, tool, has_output_schema, revision, budget };
-        self.finish(
-            answer.map(|result| offload.result(&result)).map_err(|error| offload.error(&error)),
-        )
+        let offload = Offload {
+            store: &gateway.settings.artifacts,
+            subject,
+            has_output_schema,
+            revision,
+            budget,
+        };
+        let answer = answer
+            .map_err(|error| offload.error(&error))
+            .and_then(|result| offload.result(&result));
+        self.finish(answer.map(|it| {
+            if matches!(subject, Subject::Resource(_)) { self.cacheable(it) } else { it }
+        }))
+    }
+}
+
+impl Subject {
+    pub(super) fn name(&self) -> &str {
+        let (Self::Tool(name) | Self::Prompt(name) | Self::Resource(name) | Self::Completion(name)) =
+            self;
+        name
+    }
+
+    /// The name, cut to what a message can hold.
+    pub(super) fn label(&self) -> Cow<'_, str> {
+        text::abridged(self.name(), 200)
+    }
+
+    pub(super) fn method(&self) -> &'static str {
+        match self {
+            Self::Tool(_) => "tools/call",
+            Self::Prompt(_) => "prompts/get",
+            Self::Resource(_) => "resources/read",
+            Self::Completion(_) => "completion/complete",
+        }
+    }
+
+    /// Only a tool has a way to fail that the model is shown.
+    pub(super) fn failure(&self, message: &str) -> Answer {
+        match self {
+            Self::Tool(_) => Ok(content::tool_error(message)),
+            _ => Err(RpcError::new(code::INTERNAL, message)),
+        }
     }
 }
 

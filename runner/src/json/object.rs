@@ -42,6 +42,11 @@ impl Object {
         Self::parse(self.get(key)?).ok()
     }
 
+    /// Whether the member `key` is `true`.
+    pub(crate) fn flag(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| value.is("true"))
+    }
+
     pub(crate) fn remove(&mut self, key: &str) -> Option<Json> {
         self.members.extract_if(.., |(k, _)| k == key.as_bytes()).last().map(|(_, value)| value)
     }
@@ -63,6 +68,11 @@ impl Object {
     pub(crate) fn with(mut self, key: &'static str, value: Json) -> Self {
         self.set(key, value);
         self
+    }
+
+    /// Each key, as it is spelled between its quotes, and its value.
+    pub(crate) fn members(&self) -> impl Iterator<Item = &(Bytes, Json)> {
+        self.members.iter()
     }
 
     /// Copies the members that are in memory, to let go of the text that they were cut from.
@@ -100,6 +110,13 @@ impl Object {
             out.raw(if index == 0 { "\"" } else { ",\"" }).raw(key).raw("\":").value(value);
         }
         out.raw("}")
+    }
+}
+
+/// Keys must be spelled as [`Object::members`] gives them.
+impl FromIterator<(Bytes, Json)> for Object {
+    fn from_iter<I: IntoIterator<Item = (Bytes, Json)>>(members: I) -> Self {
+        Self { members: members.into_iter().collect() }
     }
 }
 

@@ -177,6 +177,13 @@ impl Json {
     }
 }
 
+/// Equal text. It is loaded to be compared, so the caller has checked its length.
+impl PartialEq for Json {
+    fn eq(&self, other: &Self) -> bool {
+        self.len() == other.len() && self.load().ok() == other.load().ok()
+    }
+}
+
 /// Shows the beginning of the text, for logs and errors.
 impl fmt::Display for Json {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -11,7 +11,7 @@ use super::trace::Trace;
 use super::world::{Party, World};
 use super::{Outcome, Run, Scenario};
 use crate::json::{Json, Object};
-use crate::protocol::{self, Answer, Params};
+use crate::protocol::{self, Answer, Params, RpcError};
 use crate::sandbox::{Exit, FUEL_PER_SLICE};
 use crate::supervisor::{Action, Cause, Policy, Request, Supervisor};
 use crate::text;
@@ -55,6 +55,7 @@ impl<'a> Simulation<'a> {
             supervisor: Supervisor::new(
                 &scenario.guest.name,
                 Policy { timeout: NEVER, max_time: NEVER, ..Policy::default() },
+                &Json::literal("[]"),
                 None,
             ),
             world: World::new(scenario),
@@ -178,7 +179,12 @@ impl<'a> Simulation<'a> {
                 self.supervisor.handle_started(ONLY, Instant::now());
             }
             Action::Send(message) => self.world.instance.send(message),
-            Action::Listed { tools, .. } => {
+            Action::Ask(ticket, id, question) => {
+                let refusal = Err(RpcError::method_not_found(question.method));
+                self.supervisor.answer(ticket, &id, &refusal, Instant::now());
+            }
+            Action::Listed { listing, .. } => {
+                let [tools, ..] = listing.lists;
                 if self.tools.replace(tools).is_none() {
                     return self.next_call();
                 }
@@ -195,7 +201,11 @@ impl<'a> Simulation<'a> {
                 let exit = self.world.instance.exit().cloned();
                 return Some(self.explain(exit.map_or(Cause::ClosedStdout, Cause::Exited)));
             }
-            Action::Stop | Action::Dismiss | Action::Progress(..) => {}
+            Action::Stop
+            | Action::Dismiss
+            | Action::Lost
+            | Action::Notify(..)
+            | Action::Withdraw(..) => {}
         }
         None
     }
@@ -209,11 +219,7 @@ impl<'a> Simulation<'a> {
             Object::default().with("name", Json::of(tool)).with("arguments", arguments.clone()),
         );
         let (ticket, now) = (index as u64 + 1, Instant::now());
-        self.supervisor.submit(
-            ticket,
-            Request { label: ticket.into(), method: "tools/call", params, arrived: now },
-            now,
-        );
+        self.supervisor.submit(ticket, Request::new(ticket.into(), "tools/call", params), now);
         None
     }
 

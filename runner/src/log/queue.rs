@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -15,6 +16,9 @@ const MAX_TOTAL: usize = 16 * MIB;
 
 /// Room beyond those for warnings and errors, which are most wanted during a flood.
 const RESERVE: usize = MIB / 4;
+
+/// Lines lost since the process began.
+pub(crate) static DROPPED: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -52,6 +56,7 @@ impl Queue {
             state.records.push_back(record);
         } else {
             account.dropped += 1;
+            DROPPED.fetch_add(1, Relaxed);
         }
         state.busy = true;
         self.pushed.notify_one();
@@ -70,6 +75,7 @@ impl Queue {
                 let account = state.account(&record.guest);
                 account.bytes -= record.size();
                 account.dropped += u64::from(failed);
+                DROPPED.fetch_add(failed.into(), Relaxed);
                 // Reported once the guest's log has caught up, so that a flood makes one report.
                 if account.bytes == 0 && account.dropped > 0 {
                     let dropped = account.dropped;

@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 use std::time::SystemTime;
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 use tracing::field::{Field, Visit};
 use tracing::{Event, Level};
 
@@ -23,6 +24,8 @@ pub(super) struct Record {
     call: Option<String>,
     /// Set on what a guest wrote, as opposed to what the runner says about it.
     stream: Option<String>,
+    /// Any other fields.
+    details: Map<String, Value>,
     message: String,
 }
 
@@ -36,6 +39,8 @@ struct JsonLine<'a> {
     call: &'a Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stream: &'a Option<String>,
+    #[serde(flatten)]
+    details: &'a Map<String, Value>,
     message: &'a str,
 }
 
@@ -54,6 +59,7 @@ impl Record {
             guest,
             call: None,
             stream: None,
+            details: Map::new(),
             message,
         }
     }
@@ -61,7 +67,10 @@ impl Record {
     /// The memory that it takes.
     pub(super) fn size(&self) -> usize {
         let tags = [&self.guest, &self.call, &self.stream].into_iter().flatten();
-        size_of::<Self>() + self.message.len() + tags.map(String::len).sum::<usize>()
+        size_of::<Self>()
+            + 256 * self.details.len()
+            + self.message.len()
+            + tags.map(String::len).sum::<usize>()
     }
 
     /// One line of at most `max` bytes, its line feed included.
@@ -78,17 +87,26 @@ impl Record {
     }
 
     fn line(&self, format: Format, message: &str) -> String {
-        let Self { level, guest, call, stream, .. } = self;
+        let Self { level, guest, call, stream, details, .. } = self;
         let time = humantime::format_rfc3339_millis(self.time).to_string();
         match format {
             Format::Text => {
                 let mut line = format!("{time} {level:5} {}", guest.as_deref().unwrap_or("runner"));
                 let _ = call.iter().try_for_each(|call| write!(line, " call={call}"));
                 let _ = stream.iter().try_for_each(|stream| write!(line, " {stream}"));
+                for (name, value) in details {
+                    let word = value.as_str().filter(|it| it.bytes().all(|b| b.is_ascii_graphic()));
+                    let _ = write!(
+                        line,
+                        " {name}={}",
+                        word.map_or_else(|| value.to_string(), Into::into)
+                    );
+                }
                 format!("{}: {}\n", text::printable(&line), text::printable(message))
             }
             Format::Json => {
-                let line = JsonLine { time, level: level.as_str(), guest, call, stream, message };
+                let line =
+                    JsonLine { time, level: level.as_str(), guest, call, stream, details, message };
                 text::printable_json(&serde_json::to_string(&line).unwrap_or_default()) + "\n"
             }
         }
@@ -99,7 +117,8 @@ impl Record {
             "guest" => self.guest = Some(value),
             "call" => self.call = Some(value),
             "stream" => self.stream = Some(value),
-            _ => self.message = value,
+            "message" => self.message = value,
+            name => drop(self.details.insert(name.into(), value.into())),
         }
     }
 }
@@ -107,6 +126,10 @@ impl Record {
 impl Visit for Record {
     fn record_str(&mut self, field: &Field, value: &str) {
         self.set(field, value.into());
+    }
+
+    fn record_f64(&mut self, field: &Field, value: f64) {
+        self.details.insert(field.name().into(), value.into());
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {

@@ -77,6 +77,32 @@ pub(crate) fn downgrade(
     Ok(())
 }
 
+/// Likewise for the messages of a prompt.
+pub(crate) fn downgrade_prompt(
+    result: &mut Object,
+    revision: Revision,
+    scratch: &Scratch,
+) -> Result<(), json::Error> {
+    let Some(messages) = result.get("messages").filter(|_| !revision.has_resource_links()).cloned()
+    else {
+        return Ok(());
+    };
+    let (mut out, mut separator) = (Spool::new(Some(scratch.clone())), "");
+    out.write_all(b"[")?;
+    for message in messages.elements()? {
+        let mut message = Object::parse(&message?)?;
+        if let Some(block) = message.object("content").and_then(|it| downgrade_block(&it, revision))
+        {
+            message.set("content", block);
+        }
+        out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+        message.to_json().write_to(&mut out)?;
+    }
+    out.write_all(b"]")?;
+    result.set("messages", out.finish()?);
+    Ok(())
+}
+
 /// A block's `type`.
 pub(crate) fn kind(block: &Object) -> String {
     block.get_as("type").unwrap_or_default()

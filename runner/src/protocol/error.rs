@@ -55,6 +55,12 @@ impl RpcError {
             .with_data(Json::of(&data))
     }
 
+    pub(crate) fn not_found(uri: &str) -> Self {
+        let uri = text::abridged(uri, 1000);
+        Self::new(code::RESOURCE_NOT_FOUND, "Resource not found")
+            .with_data(Json::of(&json!({ "uri": uri })))
+    }
+
     pub(super) fn parse(json: &Json) -> Option<Self> {
         let object = Object::parse(json).ok()?;
         let code = object.get_as("code")?;
@@ -83,13 +89,22 @@ impl RpcError {
         &self.object
     }
 
+    /// Whether it says, in either era, that the resource which was asked for does not exist.
+    pub(crate) fn is_not_found(&self) -> bool {
+        let names_uri = || self.object.object("data").is_some_and(|data| data.get("uri").is_some());
+        self.code == code::RESOURCE_NOT_FOUND || (self.code == code::INVALID_PARAMS && names_uri())
+    }
+
     /// Replaces the codes that a modern server must not send.
     pub(crate) fn modernized(self) -> Self {
-        let code = match self.code {
-            code::RESOURCE_NOT_FOUND => code::INVALID_PARAMS,
-            code::URL_ELICITATION_REQUIRED => code::INTERNAL,
-            _ => return self,
-        };
+        match self.code {
+            code::RESOURCE_NOT_FOUND => self.with_code(code::INVALID_PARAMS),
+            code::URL_ELICITATION_REQUIRED => self.with_code(code::INTERNAL),
+            _ => self,
+        }
+    }
+
+    pub(crate) fn with_code(self, code: i64) -> Self {
         Self { code, object: self.object.with("code", Json::of(&code)) }
     }
 }

@@ -211,7 +211,7 @@ impl Params {
         self.fields.len() + self.meta.len()
     }
 
-    fn parse(json: &Json) -> Result<Self, String> {
+    pub(super) fn parse(json: &Json) -> Result<Self, String> {
         let open =
             |json: &Json| Object::parse(json).map_err(|error| format!("has bad params: {error}"));
         let mut fields = open(json)?;
@@ -219,15 +219,20 @@ impl Params {
         Ok(Self { fields, meta: meta.as_ref().map(open).transpose()?.unwrap_or_default() })
     }
 
+    pub(crate) fn to_json(&self) -> Json {
+        self.write(&mut Builder::default()).finish()
+    }
+
+    fn write<'b>(&self, out: &'b mut Builder) -> &'b mut Builder {
+        match self.meta.is_empty() {
+            true => self.fields.write(out),
+            false => self.fields.clone().with("_meta", self.meta.to_json()).write(out),
+        }
+    }
+
     /// Ends a message that has been written as far as the name of its method.
     fn finish(&self, line: &mut Builder) -> Json {
-        line.raw(r#"","params":"#);
-        if self.meta.is_empty() {
-            self.fields.write(line);
-        } else {
-            self.fields.clone().with("_meta", self.meta.to_json()).write(line);
-        }
-        line.raw("}").finish()
+        self.write(line.raw(r#"","params":"#)).raw("}").finish()
     }
 }
 

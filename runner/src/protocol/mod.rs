@@ -5,13 +5,19 @@
 
 pub(crate) mod content;
 mod error;
+mod level;
+mod list;
 pub(crate) mod media;
 mod message;
+mod question;
 mod revision;
 pub(crate) mod schema;
 
 pub(crate) use error::{RpcError, code};
+pub(crate) use level::LogLevel;
+pub(crate) use list::List;
 pub(crate) use message::{Id, Incoming, Message, Params, Problem, notification, request, response};
+pub(crate) use question::Question;
 pub(crate) use revision::Revision;
 
 use crate::json::{Json, Object};

@@ -57,6 +57,10 @@ impl Revision {
         self >= Self::V2025_06_18
     }
 
+    pub(crate) fn has_elicitation(self) -> bool {
+        self >= Self::V2025_06_18
+    }
+
     /// Whether an error about a request with no readable id omits the id, or says `null`.
     pub(crate) fn omits_unknown_ids(self) -> bool {
         self >= Self::V2025_11_25

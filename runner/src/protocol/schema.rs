@@ -1,7 +1,8 @@
-//! Tool definitions that strict clients accept. One bad tool makes such a client drop them all.
+//! Definitions that strict clients accept. One bad item makes such a client drop the whole list.
 
 use serde_json::{Map, Value, json};
 
+use super::List;
 use crate::json::{Json, Object};
 
 /// Keywords whose value is a schema, a list of schemas, or a map of names to schemas.
@@ -14,36 +15,47 @@ const LISTS: [&str; 4] = ["allOf", "anyOf", "oneOf", "prefixItems"];
 const MAPS: [&str; 5] =
     ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
 
-/// A tool as a guest defines it, made acceptable.
+/// An item of a list as a guest defines it, made acceptable.
 #[derive(Clone, Debug)]
 pub(crate) struct Definition {
+    /// Its [`List::identifier`].
     pub name: String,
     pub fields: Object,
     /// Whether a schema had to be respelled.
     pub repaired: bool,
     /// The output schema describes something other than an object, which only modern clients take.
     pub modern_output: bool,
+    /// Each `x-mcp-header` of a tool, and the path to the argument that it mirrors.
+    pub headers: Vec<(String, Vec<String>)>,
 }
 
 impl Definition {
     /// Repairs what can be repaired with no change of meaning; otherwise says what is wrong.
-    pub(crate) fn new(tool: &Json) -> Result<Self, String> {
-        let mut fields = Object::parse(tool).map_err(|error| format!("tool {tool}: {error}"))?;
-        let name = fields.get_as::<String>("name").filter(|name| !name.is_empty());
-        let name = name.ok_or_else(|| format!("tool {tool}: it has no name"))?;
-        match repair_fields(&mut fields) {
-            Ok((repaired, modern_output)) => Ok(Self { name, fields, repaired, modern_output }),
-            Err(problem) => Err(format!("tool {}: {problem}", Json::of(&name))),
+    pub(crate) fn new(list: List, item: &Json) -> Result<Self, String> {
+        let (noun, key) = (list.noun(), list.identifier());
+        let mut fields = Object::parse(item).map_err(|error| format!("{noun} {item}: {error}"))?;
+        let name = fields.get_as::<String>(key).filter(|name| !name.is_empty());
+        let name = name.ok_or_else(|| format!("{noun} {item}: it has no {key}"))?;
+        if !fields.get("name").is_some_and(Json::is_string) {
+            fields.set("name", Json::of(&name));
+        }
+        match repair_fields(&mut fields, list) {
+            Ok((repaired, modern_output)) => {
+                Ok(Self { name, headers: headers(&fields), fields, repaired, modern_output })
+            }
+            Err(problem) => Err(format!("{noun} {}: {problem}", Json::of(&name))),
         }
     }
 }
 
 /// Returns [`Definition::repaired`] and [`Definition::modern_output`].
-fn repair_fields(fields: &mut Object) -> Result<(bool, bool), String> {
+fn repair_fields(fields: &mut Object, list: List) -> Result<(bool, bool), String> {
     for (key, is_valid) in [
         ("title", Json::is_string as fn(&Json) -> bool),
         ("description", Json::is_string),
         ("annotations", Json::is_object),
+        ("mimeType", Json::is_string),
+        ("arguments", Json::is_array),
         ("icons", Json::is_array),
         ("_meta", Json::is_object),
         ("inputSchema", |_| true),
@@ -59,7 +71,7 @@ fn repair_fields(fields: &mut Object) -> Result<(bool, bool), String> {
     for key in ["inputSchema", "outputSchema"] {
         let original: Value = match fields.get(key) {
             Some(schema) => schema.parse().ok_or(format!("its {key} is too large or too deep"))?,
-            None if key == "inputSchema" => Value::Bool(true),
+            None if key == "inputSchema" && list == List::Tools => Value::Bool(true),
             None => continue,
         };
         let mut schema = original.clone();
@@ -78,6 +90,26 @@ fn repair_fields(fields: &mut Object) -> Result<(bool, bool), String> {
         }
     }
     Ok((repaired, modern_output))
+}
+
+fn headers(fields: &Object) -> Vec<(String, Vec<String>)> {
+    const KEYWORD: &str = "x-mcp-header";
+    fn collect(schema: &Value, path: &[String], found: &mut Vec<(String, Vec<String>)>) {
+        found.extend(schema[KEYWORD].as_str().map(|name| (name.to_lowercase(), path.into())));
+        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            collect(property, &[path, std::slice::from_ref(name)].concat(), found);
+        }
+    }
+    let mut found = Vec::new();
+    let mentions = |schema: &&Json| {
+        schema.load().is_ok_and(|it| memchr::memmem::find(&it, KEYWORD.as_bytes()).is_some())
+    };
+    fields
+        .get("inputSchema")
+        .filter(mentions)
+        .and_then(Json::parse)
+        .inspect(|schema| collect(schema, &[], &mut found));
+    found
 }
 
 /// Arguments are always an object, so saying so changes nothing unless the schema forbids it.

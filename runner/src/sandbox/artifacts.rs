@@ -64,6 +64,7 @@ impl artifacts::HostWriter for Host {
                 about,
                 size: 0,
                 path: "discarded".into(),
+                is_local: true,
             }),
         };
         self.open_writers += 1;

@@ -7,21 +7,25 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures::FutureExt;
 use futures::future::BoxFuture;
-use tokio::sync::mpsc;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::call::{Reply, Responder, Submission};
+use super::call::{CallEvent, Reply, Responder, Submission};
 use super::failure::{Cause, Effect, Failure};
 use super::guest::{Command, Report};
 use super::instance::{Event, Instance};
-use super::loader::{Listing, Loader};
+use super::listing::Listing;
+use super::loader::{Loaded, Loader};
 use super::machine::{Action, Supervisor, Ticket};
+use super::seats::Seat;
 use crate::backlog::Backlog;
-use crate::protocol::{Answer, content};
-use crate::sandbox::{Process, Program, Source, Threads};
+use crate::metrics::{Meters, Outcome};
+use crate::protocol::{Answer, RpcError, code, content};
+use crate::sandbox::{Process, Source, Threads};
 use crate::units::MIB;
 
 /// A guest gets no further call while this much of its replies waits for a slow client.
@@ -32,52 +36,67 @@ const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Driver {
     loader: Loader,
+    own: mpsc::WeakUnboundedSender<Command>,
     supervisor: Supervisor,
     responders: HashMap<Ticket, Responder>,
     undelivered: Arc<Backlog>,
     source: Option<Source>,
     listing: Option<Listing>,
-    loading: Option<BoxFuture<'static, Result<Program, String>>>,
+    /// Those who are waiting for the next listing.
+    refreshing: Vec<oneshot::Sender<()>>,
+    /// The loading of the program, and instances' waits for a seat.
+    preparing: FuturesUnordered<BoxFuture<'static, News>>,
     /// The instances that are to start once there is a program.
     awaiting_program: Vec<usize>,
-    program: Option<Program>,
+    program: Option<Loaded>,
     instances: Vec<Option<Instance>>,
+    seats: Vec<Option<Seat>>,
     /// The instance that is polled first. It goes round, so that a talkative one starves no other.
     first: usize,
     dismissed: JoinSet<()>,
     threads: Threads,
     /// The end of the log of the instance that was stopped last.
     last_words: Vec<String>,
+    meters: Option<Arc<Meters>>,
+    /// What it has added to the gauges of queued calls and of instances.
+    gauged: [i64; 2],
 }
 
-/// What happened to an instance, or to the program that it is waiting for.
+/// What happened to an instance, or to what it is waiting for.
 enum News {
-    Loaded(Result<Program, String>),
+    Loaded(Result<Loaded, String>),
+    Seated(usize, Seat),
     Event(usize, Event),
 }
 
 impl Driver {
-    pub(super) async fn new(loader: Loader) -> Self {
+    pub(super) async fn new(loader: Loader, own: mpsc::WeakUnboundedSender<Command>) -> Self {
         let identified = loader.identify().await;
         let (source, listing) = identified.clone().ok().unzip();
         let (listing, spec) = (listing.flatten(), &loader.spec);
         let mut supervisor = Supervisor::new(
             &spec.sandbox.name,
             spec.policy,
-            listing.as_ref().map(|it| it.is_legacy),
+            &loader.roots(),
+            listing.as_ref().map(|it| it.profile.is_legacy),
         );
         if let Err(problem) = identified {
             supervisor.handle_unloadable(problem);
         }
         Self {
             instances: (0..spec.policy.instances).map(|_| None).collect(),
+            seats: (0..spec.policy.instances).map(|_| None).collect(),
+            meters: loader.services.metrics.as_ref().map(|it| it.of(&spec.sandbox.name).into()),
+            gauged: [0; 2],
+            own,
             loader,
             supervisor,
             responders: HashMap::new(),
             undelivered: Backlog::new(MAX_UNDELIVERED),
             source,
             listing,
-            loading: None,
+            refreshing: Vec::new(),
+            preparing: FuturesUnordered::new(),
             awaiting_program: Vec::new(),
             program: None,
             first: 0,
@@ -109,9 +128,18 @@ impl Driver {
                 command = commands.recv() => match command {
                     Some(Command::Submit(submission)) => self.submit(*submission),
                     Some(Command::Cancel(ticket)) => {
-                        self.responders.remove(&ticket);
+                        self.take_responder(ticket, Outcome::Cancelled);
                         self.supervisor.cancel(ticket, Instant::now());
                     }
+                    Some(Command::Answer(ticket, id, answer)) => {
+                        self.supervisor.answer(ticket, &id, &answer, Instant::now());
+                    }
+                    Some(Command::Subscribe(uris)) => self.supervisor.set_subscriptions(&uris),
+                    Some(Command::Refresh(done)) => {
+                        self.refreshing.retain(|waiter| !waiter.is_closed());
+                        self.refreshing.extend(self.supervisor.refresh(Instant::now()).then_some(done));
+                    }
+                    Some(Command::Wake) => {}
                     Some(Command::Retire) => retiring = true,
                     Some(Command::ShutDown) | None => break,
                 },
@@ -123,6 +151,7 @@ impl Driver {
         self.supervisor.shut_down(Instant::now());
         self.act().await;
         (0..self.instances.len()).for_each(|index| self.dismiss(index));
+        self.gauge();
         while self.dismissed.join_next().await.is_some() {}
     }
 
@@ -134,8 +163,10 @@ impl Driver {
     }
 
     fn poll_news(&mut self, cx: &mut Context<'_>) -> Poll<News> {
-        if let Some(loading) = &mut self.loading {
-            return loading.poll_unpin(cx).map(News::Loaded);
+        if !self.preparing.is_empty()
+            && let Poll::Ready(Some(news)) = self.preparing.poll_next_unpin(cx)
+        {
+            return Poll::Ready(news);
         }
         for index in (self.first..self.instances.len()).chain(0..self.first) {
             if let Some(Poll::Ready(event)) =
@@ -149,8 +180,11 @@ impl Driver {
     }
 
     fn handle(&mut self, news: News) {
-        self.loading = None;
         match news {
+            News::Seated(index, seat) => {
+                self.seats[index] = Some(seat);
+                self.start(index);
+            }
             News::Event(index, event) => self.supervisor.handle_event(index, event, Instant::now()),
             News::Loaded(Err(problem)) => self.supervisor.handle_unloadable(problem),
             News::Loaded(Ok(program)) => {
@@ -168,6 +202,20 @@ impl Driver {
             let congested = self.undelivered.is_full();
             self.supervisor.set_congested(congested);
             let Some((index, action)) = self.supervisor.poll_action(Instant::now()) else {
+                let is_wanted = |&it: &usize| {
+                    self.seats[it]
+                        .as_ref()
+                        .is_some_and(|seat| seat.review(self.supervisor.idle_since(it)))
+                };
+                if let Some(index) = (0..self.seats.len()).find(is_wanted) {
+                    tracing::info!(
+                        guest = self.loader.spec.sandbox.name,
+                        "evicted an idle instance"
+                    );
+                    self.supervisor.evict(index, Instant::now());
+                    continue;
+                }
+                self.gauge();
                 for (index, instance) in self.instances.iter_mut().enumerate() {
                     instance
                         .iter_mut()
@@ -187,55 +235,79 @@ impl Driver {
                     instance.send(message);
                 }
             }
+            Action::Lost => self.meters.iter().for_each(|meters| _ = meters.restarts.inc()),
             Action::Stop => {
+                self.seats[index] = None;
                 self.last_words =
                     self.instances[index].take().map(|mut it| it.tail()).unwrap_or_default()
             }
             Action::Dismiss => self.dismiss(index),
-            Action::Progress(ticket, params) => {
-                if let Some(responder) = self.responders.get(&ticket) {
-                    responder.progress(params);
+            Action::Notify(None, notice) => (self.loader.report)(Report::Notice(notice)),
+            Action::Notify(Some(ticket), notice) => {
+                _ = self.tell(ticket, CallEvent::Notice(notice))
+            }
+            Action::Withdraw(ticket, id) => _ = self.tell(ticket, CallEvent::Withdrawn(id)),
+            Action::Ask(ticket, id, question) => {
+                // The caller may never come back for the reply.
+                self.responders.entry(ticket).and_modify(|it| it.holds_guest = false);
+                if !self.tell(ticket, CallEvent::Asked(id.clone(), question)) {
+                    let refusal =
+                        Err(RpcError::new(code::INTERNAL, "The client is not keeping up"));
+                    self.supervisor.answer(ticket, &id, &refusal, Instant::now());
                 }
             }
             Action::Answer(ticket, answer) => {
                 let answer = self.with_denials(index, answer);
                 let len = answer.as_ref().unwrap_or_else(|error| error.object()).len();
-                self.end(ticket, Ok(Reply { answer, charge: Some(self.undelivered.charge(len)) }));
+                let holds = self.responders.get(&ticket).is_some_and(|it| it.holds_guest);
+                self.end(
+                    ticket,
+                    Ok(Reply { answer, charge: holds.then(|| self.undelivered.charge(len)) }),
+                );
             }
             Action::Fail(ticket, cause, effect) => {
                 let failure = self.explain(index, cause, effect);
                 self.end(ticket, Err(failure));
             }
-            Action::Listed { tools, is_legacy } => {
-                let listing = Listing { tools, is_legacy };
-                if let Some(program) = &self.program
-                    && !self.listing.as_ref().is_some_and(|known| known.is_same(&listing))
-                {
-                    self.loader.update(program.source.clone(), listing.clone()).await;
+            Action::Listed { listing, is_fresh } => {
+                if self.listing.as_ref() != Some(&listing) {
+                    // What calls have added is not for the next start, nor for other tokens.
+                    let source =
+                        self.program.as_ref().filter(|_| is_fresh).map(|(it, _)| it.source.clone());
+                    self.loader.update(source, listing.clone()).await;
                     self.listing = Some(listing);
                 }
+                self.refreshing.clear();
             }
             Action::Unlisted(cause) => {
                 let failure = self.explain(index, cause, Effect::NotRun);
                 (self.loader.report)(Report::Failed(failure));
+                self.refreshing.clear();
             }
         }
     }
 
     fn start(&mut self, index: usize) {
         let Loader { spec, services, .. } = &self.loader;
-        let Some(program) = &self.program else {
+        let Some((program, _)) = &self.program else {
             self.awaiting_program.push(index);
             if let Some(source) = self.source.take() {
-                self.loading = Some(self.loader.clone().load(source).boxed());
+                self.preparing.push(self.loader.clone().load(source).map(News::Loaded).boxed());
             }
             return;
         };
+        if let (Some(seats), None) = (&services.seats, &self.seats[index]) {
+            let seated =
+                seats.clone().take(self.own.clone()).map(move |seat| News::Seated(index, seat));
+            return self.preparing.push(seated.boxed());
+        }
         self.supervisor.handle_started(index, Instant::now());
         let process = Process::new(program, &spec.sandbox, Some(&mut self.threads));
         let scratch = Some(services.scratch.clone());
-        self.instances[index] =
-            Some(Instance::new(&spec.sandbox, process, spec.max_message, scratch));
+        self.instances[index] = Some(
+            Instance::new(&spec.sandbox, process, spec.max_message, scratch)
+                .with_meters(self.meters.clone()),
+        );
     }
 
     /// Closes an instance's stdin, and goes on reading from it until it exits.
@@ -243,6 +315,7 @@ impl Driver {
         let Some(mut instance) = self.instances[index].take() else { return };
         while self.dismissed.try_join_next().is_some() {}
         instance.process.stdin.close();
+        let seat = self.seats[index].take();
         self.dismissed.spawn(async move {
             let exits = async {
                 while !matches!(
@@ -254,13 +327,35 @@ impl Driver {
             };
             let _ = timeout(EXIT_GRACE, exits).await;
             instance.tail();
+            drop(seat);
         });
     }
 
     fn end(&mut self, ticket: Ticket, outcome: Result<Reply, Failure>) {
-        if let Some(responder) = self.responders.remove(&ticket) {
+        if let Some(responder) = self.take_responder(ticket, Reply::outcome(&outcome)) {
             responder.end(outcome);
         }
+    }
+
+    fn take_responder(&mut self, ticket: Ticket, outcome: Outcome) -> Option<Responder> {
+        let responder = self.responders.remove(&ticket)?;
+        self.meters
+            .iter()
+            .for_each(|meters| meters.count_call(outcome, responder.arrived.elapsed()));
+        Some(responder)
+    }
+
+    fn tell(&self, ticket: Ticket, event: CallEvent) -> bool {
+        self.responders.get(&ticket).is_some_and(|responder| responder.tell(event))
+    }
+
+    fn gauge(&mut self) {
+        let Some(meters) = &self.meters else { return };
+        let now =
+            [self.supervisor.queued(), self.instances.iter().flatten().count()].map(|it| it as i64);
+        let before = std::mem::replace(&mut self.gauged, now);
+        meters.queued.inc_by(now[0] - before[0]);
+        meters.instances.inc_by(now[1] - before[1]);
     }
 
     /// A guest knows only that it was refused. We know which flag would have allowed it.

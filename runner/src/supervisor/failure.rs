@@ -42,6 +42,8 @@ pub(crate) enum Cause {
         starting: bool,
     },
     Busy,
+    /// It asked the client a question, and no answer came.
+    Unanswered,
     /// The text completes the sentence "the guest ...".
     Refused(String),
     /// The text names the file and its fault.
@@ -76,7 +78,14 @@ impl Cause {
 
     /// Whether the guest's log could explain it.
     pub(super) fn concerns_guest(&self) -> bool {
-        !matches!(self, Self::Waited { .. } | Self::Busy | Self::Unloadable(_) | Self::ShuttingDown)
+        !matches!(
+            self,
+            Self::Waited { .. }
+                | Self::Busy
+                | Self::Unanswered
+                | Self::Unloadable(_)
+                | Self::ShuttingDown
+        )
     }
 
     pub(super) fn is_deadline(&self) -> bool {
@@ -120,6 +129,7 @@ impl fmt::Display for Cause {
             Self::Busy => f.write_str(
                 "is busy: too many calls are waiting; try again later, or raise --max-queued",
             ),
+            Self::Unanswered => f.write_str("asked a question that expired: it was not answered within --answer-timeout, or while other calls waited; call again"),
             Self::Refused(text) | Self::Unloadable(text) => f.write_str(text),
             Self::CannotStart { cause, retry_in } => {
                 write!(
@@ -146,6 +156,10 @@ impl Failure {
             denials: Vec::new(),
             log: Vec::new(),
         }
+    }
+
+    pub(crate) fn with_state_kept(self) -> Self {
+        Self { effect: Effect::StateKept, ..self }
     }
 
     /// The cause and the log, for a failure that belongs to no call.

@@ -1,26 +1,33 @@
 //! What a guest is, and the handle to a running one.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use glob::Pattern;
-use tokio::sync::{Semaphore, mpsc};
+use parking_lot::Mutex;
+use tokio::sync::{OnceCell, Semaphore, mpsc, oneshot};
 
 use super::driver::Driver;
 use super::loader::Loader;
-use super::machine::Ticket;
-use super::{Failure, Submission};
+use super::machine::{Subscriptions, Ticket};
+use super::{Failure, Notice, Profile, Seats, Submission};
 use crate::json::Scratch;
+use crate::metrics::Metrics;
 use crate::protocol::schema::Definition;
-use crate::sandbox::{self, Engine};
+use crate::protocol::{Answer, Id};
+use crate::sandbox::{self, Engine, Program};
 
 /// A handle to a supervised guest. The callers bound how many calls they have outstanding.
 #[derive(Clone)]
-pub(crate) struct Guest(mpsc::UnboundedSender<Command>);
+pub(crate) struct Guest {
+    pub spec: Arc<Spec>,
+    commands: mpsc::UnboundedSender<Command>,
+}
 
 /// Which guest to run, with what, and within what limits.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub(crate) struct Spec {
     pub path: PathBuf,
     /// The SHA-256 that the file must have.
@@ -38,6 +45,8 @@ pub(crate) struct Policy {
     pub timeout: Duration,
     /// The ceiling, whatever the progress.
     pub max_time: Duration,
+    /// How long the client has to answer a question.
+    pub answer_timeout: Duration,
     pub max_queued: usize,
     /// The most instances, and the most calls in flight on each. Both are at least 1.
     pub instances: usize,
@@ -59,7 +68,11 @@ pub(crate) struct ToolFilter {
 pub(crate) struct Services {
     pub engine: Arc<Engine>,
     pub scratch: Scratch,
-    /// Whether to start guests at once, rather than trust a cached list of their tools.
+    pub seats: Option<Arc<Seats>>,
+    pub metrics: Option<Metrics>,
+    /// The programs in use, by digest, so that each is compiled and mapped once.
+    pub(super) programs: Mutex<HashMap<String, Weak<OnceCell<Program>>>>,
+    /// Whether to start guests at once, rather than trust a cached listing.
     pub(super) eager: bool,
     /// Each holds a whole guest's file in memory, and a compiler much more.
     pub(super) readers: Semaphore,
@@ -68,14 +81,24 @@ pub(crate) struct Services {
 
 /// News of a guest that concerns no one call.
 pub(crate) enum Report {
+    /// Its file has been read, and there is no listing to trust. This is what the cache knows of it.
+    Starting(Profile),
     Compiling,
-    Tools(Vec<Definition>),
+    /// With the definitions in each [`List`](crate::protocol::List).
+    Listed(Profile, [Vec<Definition>; 4]),
+    Notice(Notice),
     Failed(Failure),
 }
 
 pub(super) enum Command {
     Submit(Box<Submission>),
     Cancel(Ticket),
+    Answer(Ticket, Id, Answer),
+    Subscribe(Subscriptions),
+    /// The sender is dropped once the lists are up to date.
+    Refresh(oneshot::Sender<()>),
+    /// Only to make the driver look at its seats.
+    Wake,
     Retire,
     ShutDown,
 }
@@ -91,31 +114,44 @@ impl Guest {
         R: Fn(Report) + Send + Sync + 'static,
     {
         let (commands, receiver) = mpsc::unbounded_channel();
-        let loader = Loader { spec: Arc::new(spec), services, report: Arc::new(report) };
-        (Self(commands), async move { Driver::new(loader).await.run(receiver).await })
+        let (spec, own) = (Arc::new(spec), commands.downgrade());
+        let loader = Loader { spec: spec.clone(), services, report: Arc::new(report) };
+        (Self { spec, commands }, async move { Driver::new(loader, own).await.run(receiver).await })
     }
 
     pub(crate) fn submit(&self, submission: Submission) {
-        let _ = submission.guest.set(self.clone());
-        let _ = self.0.send(Command::Submit(Box::new(submission)));
+        submission.address(self);
+        self.send(Command::Submit(Box::new(submission)));
+    }
+
+    /// Replaces the resources that it is subscribed to.
+    pub(crate) fn subscribe(&self, uris: Subscriptions) {
+        self.send(Command::Subscribe(uris));
+    }
+
+    /// Waits until what it has reported of its resources is current.
+    pub(crate) async fn refresh(self) {
+        let (done, refreshed) = oneshot::channel();
+        self.send(Command::Refresh(done));
+        let _ = refreshed.await;
     }
 
     /// Lets the calls that it has been given finish, and then shuts it down.
     pub(crate) fn retire(&self) {
-        let _ = self.0.send(Command::Retire);
+        self.send(Command::Retire);
     }
 
     /// Fails all calls, and closes the guest's stdin.
     pub(crate) fn shut_down(&self) {
-        let _ = self.0.send(Command::ShutDown);
+        self.send(Command::ShutDown);
     }
 
     pub(crate) fn has_ended(&self) -> bool {
-        self.0.is_closed()
+        self.commands.is_closed()
     }
 
-    pub(super) fn cancel(&self, ticket: Ticket) {
-        let _ = self.0.send(Command::Cancel(ticket));
+    pub(super) fn send(&self, command: Command) {
+        let _ = self.commands.send(command);
     }
 }
 
@@ -132,6 +168,7 @@ impl Default for Policy {
             // Clients commonly give up at 60 s, and ours is the better error.
             timeout: Duration::from_secs(55),
             max_time: Duration::from_secs(600),
+            answer_timeout: Duration::from_secs(600),
             max_queued: 1024,
             instances: 1,
             concurrency: 1,
@@ -153,6 +190,9 @@ impl Services {
         Self {
             engine: Arc::new(engine),
             scratch,
+            seats: None,
+            metrics: None,
+            programs: Mutex::default(),
             eager,
             readers: Semaphore::new(4),
             compilers: Semaphore::new(4),

@@ -1,7 +1,12 @@
 //! Sorts a guest's lines: messages go on to the supervisor, and the rest to the log.
 
+use std::sync::Arc;
+
 use super::Event;
+use super::call::MAX_NOTICE;
 use crate::grants::Secrets;
+use crate::json::Json;
+use crate::metrics::Meters;
 use crate::protocol::{Id, Incoming, Message, Problem, code};
 use crate::stream::{Fault, LogLine, OVERFULL, Tail};
 use crate::text;
@@ -18,6 +23,7 @@ pub(super) struct Log {
     /// Since the call began.
     pub denials: Vec<String>,
     pub transcript: Option<Transcript>,
+    pub meters: Option<Arc<Meters>>,
 }
 
 /// What the lab keeps of a log.
@@ -37,12 +43,19 @@ impl Log {
     pub(super) fn triage(&mut self, line: Incoming) -> Option<Event> {
         let call = self.call.as_ref().map(tracing::field::display);
         match line {
-            Incoming::Message { message: Message::Notification { method, params }, .. }
+            Incoming::Message { message: Message::Notification { method, mut params }, .. }
                 if method == "notifications/message" =>
             {
                 let data =
                     params.fields.get("data").map(|data| data.head(OVERFULL)).unwrap_or_default();
-                self.write("mcp", &LogLine::new(&data));
+                let line = LogLine::new(&data);
+                self.write("mcp", &line);
+                // Clients get it as text if it held a secret, or was too long for them.
+                let masked = self.secrets.mask(&line.text);
+                if masked != line.text || params.len() > MAX_NOTICE {
+                    params.fields.set("data", Json::of(&text::abridged(&masked, 2000)));
+                }
+                return Some(Event::Message(Message::Notification { method, params }));
             }
             // Only a parse error can be about our request. Others are replies to notifications.
             Incoming::Message {
@@ -100,6 +113,7 @@ impl Log {
         let line = &LogLine { text: self.secrets.mask(&line.text), cut: line.cut };
         tracing::info!(guest = self.guest, call, stream, message = &*line.text);
         self.tail.push(&line.text);
+        self.meters.as_ref().filter(|_| line.cut > 0).inspect(|meters| _ = meters.truncated.inc());
         self.transcript.iter_mut().for_each(|transcript| transcript.push(stream, line));
     }
 }

@@ -1,19 +1,19 @@
-//! Finds out which era a fresh instance speaks, and collects its tools.
+//! Finds out which era a fresh instance speaks, and what it is capable of.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::Profile;
 use crate::json::{Json, Object};
 use crate::protocol::{Answer, IDENTITY, Params, Revision, code, meta};
-use crate::units::{MIB, Size};
 
 /// How long a guest that is reading its input may ignore `server/discover`.
 const SILENCE: Duration = Duration::from_secs(2);
 
-const MAX_TOOLS: usize = 10_000;
-const MAX_PAGES: usize = 1000;
-const MAX_LISTING: u64 = 8 * MIB as u64;
+/// A legacy guest is offered every capability, and each question is held to those of its caller.
+const CAPABILITIES: Json =
+    Json::literal(r#"{"elicitation":{"form":{},"url":{}},"sampling":{"tools":{}},"roots":{}}"#);
 
 /// The exchange up to the point where the revision is known.
 pub(super) struct Handshake {
@@ -36,25 +36,20 @@ enum Stage {
 /// What follows from an answer.
 pub(super) enum Step {
     Ask(&'static str, Params),
-    Agreed(Revision),
+    Agreed(Revision, Profile),
     /// The text completes the sentence "the guest ...".
     Refused(String),
-}
-
-/// The pages of `tools/list` so far.
-#[derive(Default)]
-pub(super) struct Pages {
-    pub tools: Vec<Json>,
-    pages: usize,
-    bytes: u64,
 }
 
 /// Puts `params` in the form that a guest of this revision expects.
 pub(super) fn stamp(mut params: Params, revision: Revision) -> Params {
     if revision.is_modern() {
         params.meta.set(meta::VERSION, revision.to_json());
-        params.meta.set(meta::CAPABILITIES, Json::literal("{}"));
+        if params.meta.get(meta::CAPABILITIES).is_none() {
+            params.meta.set(meta::CAPABILITIES, Json::literal("{}"));
+        }
     } else {
+        params.fields.remove_all(&["inputResponses", "requestState"]);
         params.meta.remove_all(&[
             meta::VERSION,
             meta::CAPABILITIES,
@@ -102,7 +97,10 @@ impl Handshake {
                 let version = result.get_as::<String>("protocolVersion").unwrap_or_default();
                 match Revision::named(&version) {
                     // Having answered `initialize`, it is holding a session, whatever it claims.
-                    Some(revision) => Step::Agreed(revision.min(Revision::LAST_LEGACY)),
+                    Some(revision) => Step::Agreed(
+                        revision.min(Revision::LAST_LEGACY),
+                        Profile::new(result, true),
+                    ),
                     None => {
                         Step::Refused(format!("speaks an unknown revision, {}", Json::of(&version)))
                     }
@@ -114,7 +112,7 @@ impl Handshake {
                 discover()
             }
             (_, Ok(result)) if offered(result, "supportedVersions").contains(&Revision::MODERN) => {
-                Step::Agreed(Revision::MODERN)
+                Step::Agreed(Revision::MODERN, Profile::new(result, false))
             }
             (_, Err(error)) if is_modern_refusal(error.code(), error.object()) => {
                 Step::Refused(format!("has no revision in common with the runner: {error}"))
@@ -128,41 +126,9 @@ impl Handshake {
         self.stage = Stage::Initialize;
         let fields = Object::default()
             .with("protocolVersion", Revision::LAST_LEGACY.to_json())
-            .with("capabilities", Json::literal("{}"))
+            .with("capabilities", CAPABILITIES)
             .with("clientInfo", IDENTITY);
         Step::Ask("initialize", Params::new(fields))
-    }
-}
-
-impl Pages {
-    /// Takes one page, and returns the parameters that ask for the next, if there is one.
-    pub(super) fn push(&mut self, answer: Answer) -> Result<Option<Params>, String> {
-        let page = match answer {
-            Ok(page) => page,
-            Err(error) if error.code() == code::METHOD_NOT_FOUND => return Ok(None),
-            Err(error) => return Err(format!("refused to list its tools: {error}")),
-        };
-        let too_much = || {
-            let size = Size(MAX_LISTING);
-            format!("lists more than the limit of {MAX_TOOLS} tools, {MAX_PAGES} pages or {size}")
-        };
-        self.pages += 1;
-        self.bytes += page.len();
-        if self.pages > MAX_PAGES || self.bytes > MAX_LISTING {
-            return Err(too_much());
-        }
-        let malformed = |error| format!("sent a tool list that cannot be read: {error}");
-        if let Some(tools) = page.get("tools").filter(|tools| !tools.is("null")) {
-            let tools = Json::Memory(tools.load().map_err(|error| malformed(error.into()))?);
-            for tool in tools.elements().map_err(malformed)? {
-                if self.tools.len() == MAX_TOOLS {
-                    return Err(too_much());
-                }
-                self.tools.push(tool.map_err(malformed)?);
-            }
-        }
-        let cursor = page.get_as::<String>("nextCursor").filter(|cursor| !cursor.is_empty());
-        Ok(cursor.map(|cursor| Params::new(Object::default().with("cursor", Json::of(&cursor)))))
     }
 }
 

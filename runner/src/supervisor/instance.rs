@@ -3,16 +3,19 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::ops::Range;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use tokio::time::Instant;
 
 use super::Cause;
 use super::guest_log::{Log, Transcript};
 use crate::blocking;
 use crate::json::{Json, Scratch};
+use crate::metrics::Meters;
 use crate::pipe::Closed;
 use crate::protocol::{Id, Incoming, Message};
 use crate::sandbox::{Exit, Process, Settings};
@@ -46,6 +49,8 @@ pub(crate) struct Instance {
     drain: Drain,
     log: Log,
     exit: Option<Exit>,
+    /// Since when the writer of each pipe has been seen to be waiting.
+    blocked_since: [Option<Instant>; 3],
     reported_reading: bool,
     reported_idle: bool,
     reported_computing: bool,
@@ -101,8 +106,10 @@ impl Instance {
                 denials: Vec::new(),
                 tail: Tail::default(),
                 transcript: None,
+                meters: None,
             },
             exit: None,
+            blocked_since: [None; 3],
             reported_reading: false,
             reported_idle: false,
         }
@@ -111,6 +118,11 @@ impl Instance {
     /// Keeps the log, for [`Instance::into_transcript`].
     pub(crate) fn with_transcript(mut self) -> Self {
         self.log.transcript = Some(Transcript::default());
+        self
+    }
+
+    pub(crate) fn with_meters(mut self, meters: Option<Arc<Meters>>) -> Self {
+        self.log.meters = meters;
         self
     }
 
@@ -147,6 +159,7 @@ impl Instance {
     pub(crate) fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Event> {
         let mut moved = self.feed(cx, usize::MAX);
         self.run(cx);
+        self.meter_pipes();
         if let Some(event) = self.first_read() {
             return Poll::Ready(event);
         }
@@ -263,6 +276,19 @@ impl Instance {
         self.drain.flush(|line| self.log.write("stderr", &line));
         self.report_discarded();
         self.log.tail.lines()
+    }
+
+    fn meter_pipes(&mut self) {
+        let Some(meters) = &self.log.meters else { return };
+        let levels =
+            [self.process.stdin.level(), self.process.stdout.level(), self.process.stderr.level()];
+        for ((level, since), total) in
+            levels.iter().zip(&mut self.blocked_since).zip(&meters.blocked)
+        {
+            if let Some(since) = mem::replace(since, (level.held > 0).then(Instant::now)) {
+                total.inc_by(since.elapsed().as_secs_f64());
+            }
+        }
     }
 
     fn log_denials(&mut self) {

@@ -1,22 +1,22 @@
-//! Gets a guest's program and its remembered tool list, off the I/O thread.
+//! Gets a guest's program and its remembered listing, off the I/O thread.
 
 use std::sync::Arc;
 
+use serde_json::json;
+use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
+use super::listing::Listing;
 use super::{Report, Services, Spec};
 use crate::blocking;
-use crate::json::{Json, Object};
+use crate::json::Json;
+use crate::protocol::List;
 use crate::protocol::schema::Definition;
 use crate::sandbox::{Entry, LoadError, Program, Source};
 use crate::units::Elapsed;
 
-/// What is worth knowing about a guest before it is started.
-#[derive(Clone)]
-pub(super) struct Listing {
-    pub tools: Vec<Json>,
-    pub is_legacy: bool,
-}
+/// A program, which other guests with the same content share for as long as this is held.
+pub(super) type Loaded = (Program, Arc<OnceCell<Program>>);
 
 #[derive(Clone)]
 pub(super) struct Loader {
@@ -26,46 +26,46 @@ pub(super) struct Loader {
 }
 
 impl Loader {
-    /// Reads the file and, if the cache has its tools, reports them.
+    /// Reads the file, and reports what the cache knows of it.
     pub(super) async fn identify(&self) -> Result<(Source, Option<Listing>), String> {
         let _reading = self.services.readers.acquire().await;
         let this = self.clone();
         let identified = blocking::run(move || {
             let (source, _) = Source::read(&this.spec.path)?;
             this.check_pin(&source)?;
-            let listing = this
-                .entry(&source)
-                .filter(|_| !this.services.eager)
-                .and_then(|entry| Listing::parse(entry.read()?));
-            listing.iter().for_each(|listing| this.publish(listing));
+            let mut listing = this.entry(&source).and_then(|entry| Listing::parse(entry.read()?));
+            let distrusted = listing.take_if(|_| this.services.eager);
+            match &listing {
+                Some(listing) => this.publish(listing),
+                None => (this.report)(Report::Starting(distrusted.unwrap_or_default().profile)),
+            }
             Ok((source, listing))
         });
         identified.await.map_err(|error| self.describe(&error))
     }
 
-    pub(super) async fn load(self, source: Source) -> Result<Program, String> {
-        let engine = self.services.engine.clone();
-        if let Some(cached) = blocking::run(move || engine.load_cached(&source)).await {
-            return cached.map_err(|error| self.describe(&error));
-        }
-        let _compiling = self.services.compilers.acquire().await;
-        (self.report)(Report::Compiling);
-        let (engine, path, began) =
-            (self.services.engine.clone(), self.spec.path.clone(), Instant::now());
-        let program = blocking::run(move || engine.compile(&path)).await;
-        // The file was read again, and may have changed.
-        let program = program
-            .and_then(|it| self.check_pin(&it.source).map(|()| it))
-            .map_err(|error| self.describe(&error))?;
-        tracing::info!(guest = self.spec.sandbox.name, "compiled in {}", Elapsed(began.elapsed()));
-        Ok(program)
+    pub(super) async fn load(self, source: Source) -> Result<Loaded, String> {
+        let shared = {
+            let mut programs = self.services.programs.lock();
+            programs.retain(|_, program| program.strong_count() > 0);
+            let known = programs.entry(source.digest.clone()).or_default();
+            let shared = known.upgrade().unwrap_or_default();
+            *known = Arc::downgrade(&shared);
+            shared
+        };
+        let program = shared.get_or_try_init(|| self.obtain(source)).await;
+        // To be compiled the file was read again, and may have changed.
+        let program = program.and_then(|it| self.check_pin(&it.source).map(|()| it.clone()));
+        Ok((program.map_err(|error| self.describe(&error))?, shared))
     }
 
-    /// Remembers a new listing, and reports it.
-    pub(super) async fn update(&self, source: Source, listing: Listing) {
+    /// Reports a new listing. It is remembered only under a `source`.
+    pub(super) async fn update(&self, source: Option<Source>, listing: Listing) {
         let this = self.clone();
         blocking::run(move || {
-            if let (Some(entry), Ok(text)) = (this.entry(&source), listing.to_json().load()) {
+            if let (Some(entry), Ok(text)) =
+                (source.and_then(|it| this.entry(&it)), listing.to_json().load())
+            {
                 entry.write(&text);
             }
             this.publish(&listing);
@@ -73,24 +73,49 @@ impl Loader {
         .await;
     }
 
-    fn publish(&self, listing: &Listing) {
-        let guest = &self.spec.sandbox.name;
-        let vet = |tool| match Definition::new(tool) {
-            Ok(definition) => Some(definition),
-            Err(problem) => {
-                tracing::warn!(guest, "withheld {problem}");
-                None
-            }
+    /// The granted folders, as MCP's roots.
+    pub(super) fn roots(&self) -> Json {
+        let root = |path: &str| {
+            let mut uri = url::Url::parse("file:///").ok()?;
+            uri.set_path(&path.replace('%', "%25"));
+            Some(json!({ "uri": uri.as_str() }))
         };
-        let (mut tools, filter): (Vec<_>, _) =
-            (listing.tools.iter().filter_map(vet).collect(), &self.spec.tools);
+        let folders = self.spec.sandbox.grants.folders.iter();
+        Json::of(&folders.filter_map(|folder| root(&folder.guest)).collect::<Vec<_>>())
+    }
+
+    async fn obtain(&self, source: Source) -> Result<Program, LoadError> {
+        let engine = self.services.engine.clone();
+        if let Some(cached) = blocking::run(move || engine.load_cached(&source)).await {
+            return cached;
+        }
+        let _compiling = self.services.compilers.acquire().await;
+        (self.report)(Report::Compiling);
+        let (engine, path, began) =
+            (self.services.engine.clone(), self.spec.path.clone(), Instant::now());
+        let program = blocking::run(move || engine.compile(&path)).await?;
+        tracing::info!(guest = self.spec.sandbox.name, "compiled in {}", Elapsed(began.elapsed()));
+        Ok(program)
+    }
+
+    fn publish(&self, listing: &Listing) {
+        let (guest, filter) = (&self.spec.sandbox.name, &self.spec.tools);
+        let mut lists = List::ALL.map(|list| {
+            let vet = |item| {
+                Definition::new(list, item)
+                    .inspect_err(|problem| tracing::warn!(guest, "withheld {problem}"))
+                    .ok()
+            };
+            listing.lists[list as usize].iter().filter_map(vet).collect::<Vec<_>>()
+        });
+        let tools = &mut lists[List::Tools as usize];
         for pattern in filter.allow.iter().flatten().chain(&filter.deny) {
             if !tools.iter().any(|tool| pattern.matches(&tool.name)) {
                 tracing::warn!(guest, "has no tool that matches `{pattern}`");
             }
         }
         tools.retain(|tool| filter.permits(&tool.name));
-        (self.report)(Report::Tools(tools));
+        (self.report)(Report::Listed(listing.profile.clone(), lists));
     }
 
     fn check_pin(&self, source: &Source) -> Result<(), LoadError> {
@@ -103,26 +128,5 @@ impl Loader {
 
     fn describe(&self, error: &LoadError) -> String {
         format!("{} {error}", self.spec.path.display())
-    }
-}
-
-impl Listing {
-    pub(super) fn is_same(&self, other: &Self) -> bool {
-        let text = |tool: &Json| tool.load().ok();
-        self.is_legacy == other.is_legacy
-            && self.tools.iter().map(text).eq(other.tools.iter().map(text))
-    }
-
-    fn to_json(&self) -> Json {
-        let listing = Object::default().with("legacy", Json::of(&self.is_legacy));
-        listing.with("tools", Json::array(&self.tools)).to_json()
-    }
-
-    fn parse(text: Vec<u8>) -> Option<Self> {
-        let listing = Object::parse(&Json::Memory(text.into())).ok()?;
-        let tools: Vec<_> =
-            listing.get("tools")?.elements().ok()?.collect::<Result<_, _>>().ok()?;
-        // With nothing to call, the guest would never be started, and its list never refreshed.
-        (!tools.is_empty()).then_some(Self { tools, is_legacy: listing.get_as("legacy")? })
     }
 }

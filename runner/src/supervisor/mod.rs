@@ -10,14 +10,18 @@ mod guest;
 mod guest_log;
 mod handshake;
 mod instance;
+mod listing;
 mod loader;
 mod machine;
+mod seats;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use call::{Call, CallEvent, Reply, Request, Submission};
+pub(crate) use call::{Call, CallEvent, Notice, Reply, Request, Submission};
 pub(crate) use failure::{Cause, Failure};
 pub(crate) use guest::{Guest, Policy, Report, Services, Spec, ToolFilter};
 pub(crate) use guest_log::Transcript;
 pub(crate) use instance::{Event, Instance};
+pub(crate) use listing::Profile;
 pub(crate) use machine::{Action, Supervisor};
+pub(crate) use seats::Seats;

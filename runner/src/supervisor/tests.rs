@@ -13,6 +13,7 @@ use crate::sandbox::Exit;
 struct Bench {
     supervisor: Supervisor,
     now: Instant,
+    session: Option<u64>,
 }
 
 impl Bench {
@@ -23,7 +24,11 @@ impl Bench {
     fn with(policy: Policy, known_legacy: Option<bool>) -> Self {
         let (timeout, max_time) = (Duration::from_secs(10), Duration::from_secs(100));
         let policy = Policy { timeout, max_time, ..policy };
-        Self { supervisor: Supervisor::new("guest", policy, known_legacy), now: Instant::now() }
+        Self {
+            supervisor: Supervisor::new("guest", policy, &Json::literal("[]"), known_legacy),
+            now: Instant::now(),
+            session: None,
+        }
     }
 
     /// A legacy guest that has answered one call, so that the next has id 4.
@@ -49,11 +54,18 @@ impl Bench {
                     "start".into()
                 }
                 Action::Send(line) => {
-                    line.parse::<Value>().unwrap()["method"].as_str().unwrap().into()
+                    let line = line.parse::<Value>().unwrap();
+                    line["method"]
+                        .as_str()
+                        .unwrap_or(if line["error"].is_null() { "result" } else { "error" })
+                        .into()
                 }
                 Action::Stop => "stop".into(),
                 Action::Dismiss => "dismiss".into(),
-                Action::Progress(ticket, _) => format!("progress {ticket}"),
+                Action::Lost => continue,
+                Action::Notify(ticket, _) => format!("progress {}", ticket.unwrap()),
+                Action::Ask(ticket, ..) => format!("ask {ticket}"),
+                Action::Withdraw(ticket, _) => format!("withdraw {ticket}"),
                 Action::Answer(ticket, _) => format!("answer {ticket}"),
                 Action::Fail(ticket, _, effect) => format!("fail {ticket} {effect:?}"),
                 Action::Listed { .. } => "listed".into(),
@@ -69,6 +81,7 @@ impl Bench {
             method: "tools/call",
             params: Params::default(),
             arrived: self.now,
+            session: self.session,
         };
         self.supervisor.submit(ticket, request, self.now);
         self.actions()
@@ -101,6 +114,10 @@ impl Bench {
         self.receive(
             json!({ "method": "notifications/progress", "params": { "progressToken": id } }),
         )
+    }
+
+    fn elicit(&mut self) -> Vec<String> {
+        self.receive(json!({ "id": 9, "method": "elicitation/create" }))
     }
 
     fn pass(&mut self, millis: u64) {
@@ -253,4 +270,66 @@ fn an_idle_instance_is_dismissed_and_the_next_call_starts_another() {
     assert_eq!(bench.after(3000), ["dismiss"]);
     assert_eq!(bench.supervisor.next_deadline(), None);
     assert_eq!(bench.submit(2), ["start", "initialize"]);
+}
+
+#[test]
+fn waiting_for_a_person_is_not_charged_to_the_call_and_is_no_stall() {
+    let mut bench = Bench::serving();
+    bench.submit(1);
+    bench.pass(4000);
+    assert_eq!(bench.elicit(), ["ask 1"]);
+    assert!(bench.event(Event::Idle { unfinished: 0 }).is_empty());
+    bench.pass(500_000);
+    bench.supervisor.answer(1, &9.into(), &Ok(Default::default()), bench.now);
+    assert_eq!(bench.actions(), ["result"]);
+    assert_eq!(bench.after(6000), ["fail 1 StateLost", "stop"]);
+}
+
+#[test]
+fn a_question_expires_and_sooner_while_another_client_waits() {
+    let expired = ["error", "fail 1 StateKept", "notifications/cancelled", "ping"];
+    for (asked, waiting, wait) in
+        [(None, None, 5000), (Some(1), Some(2), 5000), (Some(1), Some(1), 590_000)]
+    {
+        let mut bench = Bench::serving();
+        bench.session = asked;
+        bench.submit(1);
+        bench.elicit();
+        bench.session = waiting;
+        bench.submit(2);
+        if wait > 5000 {
+            assert_eq!(bench.after(10_000), ["fail 2 NotRun"]);
+        }
+        assert_eq!(bench.after(wait), expired);
+    }
+}
+
+#[test]
+fn a_question_is_refused_when_it_could_be_for_either_of_two_clients() {
+    for (other, expected) in [(Some(1), "ask 1"), (Some(2), "error"), (None, "error")] {
+        let mut bench = Bench::serving_with(Policy { concurrency: 2, ..Policy::default() });
+        assert_eq!(bench.elicit(), ["error"]);
+        bench.session = Some(1);
+        bench.submit(1);
+        bench.session = other;
+        bench.submit(2);
+        assert_eq!(bench.elicit(), [expected]);
+    }
+}
+
+#[test]
+fn a_subscribed_guest_is_revived_and_subscribed_again_but_never_in_a_loop() {
+    let mut bench = Bench::serving();
+    bench.supervisor.set_subscriptions(&std::sync::Arc::new(["a://b".into()].into()));
+    assert_eq!(bench.actions(), ["resources/subscribe"]);
+    assert_eq!(bench.event(trap()), ["stop", "start", "initialize"]);
+    for wait in [500, 1000, 2000] {
+        assert_eq!(
+            bench.answer(1, json!({ "protocolVersion": "2025-11-25" })),
+            ["notifications/initialized", "resources/subscribe", "tools/list"]
+        );
+        bench.answer(3, json!({}));
+        assert_eq!(bench.event(trap()), ["stop"]);
+        assert_eq!(bench.after(wait), ["start", "initialize"]);
+    }
 }

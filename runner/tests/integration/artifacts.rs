@@ -177,7 +177,7 @@ fn an_expired_or_invented_link_gets_a_clear_error() {
     {
         assert_has(
             &read(&mut client, &json!(invented))["error"].to_string(),
-            &["is not an artifact's link"],
+            &["Resource not found"],
         );
     }
 }

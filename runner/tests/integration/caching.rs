@@ -45,18 +45,14 @@ fn a_cached_list_is_served_without_starting_the_guest_unless_its_settings_change
 
 #[test]
 fn a_cached_list_is_refreshed_once_the_guest_starts() {
-    let setup = Setup::new("grows=lists");
-    let mut first = setup.spawn().speaking("2025-11-25");
-    first.tools();
-    first.ask("grows__grow");
-    first.notifications.pop().unwrap_or_else(|| first.receive());
-    first.finish();
-
-    let mut second = setup.spawn().speaking("2025-11-25");
-    assert_eq!(second.tool_names(), ["grows__grow", "grows__grown"]);
-    second.ask("grows__grown");
+    let setup = Setup::new("mirror=lists").put("data/old", "").flags("--dir data::/data");
+    setup.run(&["list", "tools"]);
+    let mut second = setup.put("data/new", "").connect();
+    assert_eq!(second.tool_names(), ["mirror__old"]);
+    second.ask("mirror__old");
     let notice = second.notifications.pop().unwrap_or_else(|| second.receive());
     assert_eq!(notice["method"], "notifications/tools/list_changed");
+    assert_eq!(second.tools().len(), 2);
 }
 
 #[test]

@@ -123,8 +123,14 @@ fn clients_are_told_when_the_tools_change() {
     for revision in ["2025-11-25", MODERN] {
         let mut client = Setup::new("grows=lists").connect_as(revision);
         let listen = (revision == MODERN).then(|| {
-            let id = client.send("subscriptions/listen", json!({ "notifications": { "toolsListChanged": true, "promptsListChanged": true } }));
-            assert_eq!(client.receive()["params"]["notifications"], json!({ "toolsListChanged": true }));
+            let id = client.send(
+                "subscriptions/listen",
+                json!({ "notifications": { "toolsListChanged": true, "other": true } }),
+            );
+            assert_eq!(
+                client.receive()["params"]["notifications"],
+                json!({ "toolsListChanged": true })
+            );
             id
         });
         assert_eq!(client.tool_names(), ["grows__grow"]);

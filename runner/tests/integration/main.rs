@@ -1,6 +1,7 @@
 //! Real guests, served by the real binary.
 
 mod artifacts;
+mod bridging;
 mod caching;
 mod calls;
 mod checking;
@@ -11,6 +12,7 @@ mod eras;
 mod fetch;
 mod files;
 mod folders;
+mod http;
 mod lab;
 mod large;
 mod lifecycle;
@@ -20,9 +22,13 @@ mod loading;
 mod logging;
 mod network;
 mod pools;
+mod protocol;
 mod samples;
+mod schemas;
+mod sdk;
 mod secrets;
 mod streams;
 mod supervision;
 mod support;
+mod tokens;
 mod watching;

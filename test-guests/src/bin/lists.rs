@@ -10,6 +10,12 @@ fn main() {
         "a__b" => vec![tool("c")],
         "many" => (0..300).map(|index| tool(&format!("t{index}"))).collect(),
         "paged" | "endless" => ["z", "y", "x"].map(tool).into(),
+        "mirror" => std::fs::read_dir("/data")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|it| tool(&it.file_name().to_string_lossy()))
+            .collect(),
         "grows" => vec![tool("grow")],
         "huge" => vec![
             tool("small"),

@@ -5,8 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::worker::{Phase, Worker};
-use super::{Action, Ticket};
-use crate::json::{Json, Object};
+use super::{Action, Ticket, Waiting};
 use crate::protocol::{Answer, Id, Params, content, meta};
 use crate::supervisor::Request;
 use crate::supervisor::failure::{Cause, Effect};
@@ -38,6 +37,14 @@ impl Slot {
             State::Abandoned { .. } => None,
         }
     }
+
+    /// Takes time that was spent waiting for a person off its clocks.
+    pub(super) fn postpone(&mut self, by: Duration) {
+        self.request.arrived += by;
+        if let State::Running { dispatched, heard, .. } = &mut self.state {
+            (*dispatched, *heard) = (*dispatched + by, *heard + by);
+        }
+    }
 }
 
 impl Worker {
@@ -46,6 +53,7 @@ impl Worker {
         let has_room = matches!(self.phase, Phase::Ready(_))
             && self.slots.len() < self.policy.concurrency
             && self.slots.iter().all(|slot| slot.ticket().is_some())
+            && self.paused_since.is_none()
             && self.relist_at.is_none_or(|at| now < at);
         has_room.then_some(self.slots.len())
     }
@@ -57,8 +65,19 @@ impl Worker {
         }
     }
 
+    /// The call that the guest must be speaking for, and its session: the only one in flight, or
+    /// the first of several that are all one session's.
+    pub(super) fn caller(&self) -> Option<(Ticket, Option<u64>)> {
+        let (first, others) = self.slots.split_first()?;
+        let session = first.request.session;
+        let is_sure =
+            others.iter().all(|other| session.is_some() && other.request.session == session);
+        Some((first.ticket().filter(|_| is_sure)?, session))
+    }
+
     pub(super) fn dispatch(&mut self, ticket: Ticket, request: Request, now: Instant) {
         let Phase::Ready(revision) = self.phase else { return };
+        self.set_log_level(&request.params);
         // Progress is always asked for, since it extends the deadline whoever is listening.
         let mut params = stamp(request.params.clone(), revision);
         params.meta.set(meta::PROGRESS_TOKEN, Id::from(self.last_id + 1).to_json());
@@ -110,6 +129,7 @@ impl Worker {
                 self.slots.remove(index);
                 self.has_served |= ticket.is_some();
                 if let Some(ticket) = ticket {
+                    self.dismiss_questions(ticket, now);
                     let answer = self
                         .untold_loss
                         .take()
@@ -129,39 +149,40 @@ impl Worker {
         true
     }
 
-    pub(super) fn handle_progress(&mut self, params: Params, now: Instant) {
-        let token =
-            params.fields.get(meta::PROGRESS_TOKEN).and_then(Id::new).and_then(|it| it.number());
-        let slot = self.slots.iter_mut().find(|slot| Some(slot.id) == token);
-        if let Some(Slot { state: State::Running { ticket, heard, .. }, .. }) = slot {
-            *heard = now;
-            self.actions.push_back(Action::Progress(*ticket, params));
+    /// Returns the call that it is about.
+    pub(super) fn handle_progress(&mut self, params: &Params, now: Instant) -> Option<Ticket> {
+        let token = params.fields.get(meta::PROGRESS_TOKEN).and_then(Id::new)?.number()?;
+        let slot = self.slots.iter_mut().find(|slot| slot.id == token)?;
+        if let State::Running { heard, .. } = &mut slot.state {
+            *heard = self.paused_since.unwrap_or(now);
         }
+        slot.ticket()
     }
 
-    /// We answer a guest's own requests at once, so it is not waiting for us: it is done.
+    /// Unless it is waiting for an answer from us, it is done.
     pub(super) fn handle_idle(&mut self, unfinished: u64) {
-        if !self.slots.is_empty() {
+        if !self.slots.is_empty() && self.questions.is_empty() {
             self.fail_all(&Cause::Stalled { unfinished }, self.effect_of_giving_up());
             self.end_if_isolated();
         }
     }
 
-    pub(super) fn deadline(&self, slot: &Slot, waiting: Option<Instant>) -> Instant {
+    pub(super) fn deadline(&self, slot: &Slot, waiting: Option<Waiting>) -> Instant {
         let ceiling = slot.request.arrived + self.policy.max_time;
         match slot.state {
             State::Running { heard, .. } => ceiling.min(heard + self.policy.timeout),
             State::Abandoned { since, .. } => {
                 let grace = GRACE.min(self.policy.patience() / 2);
-                let overstayed = waiting.map(|waiting| waiting.max(since) + grace);
+                let overstayed = waiting.map(|waiting| waiting.since.max(since) + grace);
                 overstayed.into_iter().fold(ceiling.max(since + grace), Instant::min)
             }
         }
     }
 
-    pub(super) fn expire_calls(&mut self, waiting: Option<Instant>, now: Instant) {
-        while let Some(index) =
-            self.slots.iter().position(|slot| self.deadline(slot, waiting) <= now)
+    pub(super) fn expire_calls(&mut self, waiting: Option<Waiting>, now: Instant) {
+        while self.paused_since.is_none()
+            && let Some(index) =
+                self.slots.iter().position(|slot| self.deadline(slot, waiting) <= now)
         {
             let Slot {
                 request: Request { arrived, .. },
@@ -186,6 +207,12 @@ impl Worker {
         }
     }
 
+    pub(super) fn give_up_on(&mut self, ticket: Ticket, cause: Cause, now: Instant) {
+        if let Some(index) = self.slots.iter().position(|slot| slot.ticket() == Some(ticket)) {
+            self.give_up(index, cause, now);
+        }
+    }
+
     /// Fails one call, and leaves the instance running.
     fn give_up(&mut self, index: usize, cause: Cause, now: Instant) {
         if let Some(ticket) = self.slots.get(index).and_then(Slot::ticket) {
@@ -197,11 +224,10 @@ impl Worker {
     fn abandon(&mut self, index: usize, now: Instant) {
         self.end_if_isolated();
         let Phase::Ready(revision) = self.phase else { return };
-        let cancel = Object::default().with("requestId", Json::of(&self.slots[index].id));
-        self.notify("notifications/cancelled", &Params::new(cancel));
+        self.notify_cancelled(self.slots[index].id);
+        self.slots[index].ticket().inspect(|&ticket| self.dismiss_questions(ticket, now));
         let cheap = if revision.is_modern() { "server/discover" } else { "ping" };
-        let probe = self.ask(cheap, &stamp(Params::default(), revision));
-        self.forget(probe);
+        let probe = self.tell(cheap, &stamp(Params::default(), revision));
         self.slots[index].state = State::Abandoned { probe, since: now };
     }
 

@@ -3,7 +3,9 @@
 //! This file shares a guest's calls among its workers. A [`Worker`] speaks to one instance.
 
 mod calls;
+mod questions;
 mod queue;
+mod standing;
 mod startup;
 mod worker;
 
@@ -12,13 +14,15 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use self::queue::Queue;
-use self::worker::Worker;
+use self::queue::{Queue, Waiting};
+pub(crate) use self::standing::Subscriptions;
+use self::worker::{Phase, Worker};
 use super::failure::{Cause, Effect};
 use super::instance::Event;
-use super::{Policy, Request};
+use super::listing::Listing;
+use super::{Notice, Policy, Request};
 use crate::json::Json;
-use crate::protocol::{Answer, Id, Params};
+use crate::protocol::{Answer, Id, List, Question};
 
 /// The wait after a failed start doubles from the first of these to the second.
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -42,12 +46,15 @@ pub(crate) struct Supervisor {
     backoff: Option<(Cause, Instant)>,
     /// Failures to start, since the last success.
     failed_starts: u32,
-    /// Whether to start without waiting for a call, to learn the tools.
+    /// Whether to start without waiting for a call, to learn its lists.
     needs_listing: bool,
-    /// Whether a running instance, not only the cache, has told us its tools.
+    /// Whether a running instance, not only the cache, has given us its lists.
     has_listed: bool,
     /// Whether to hold calls back until earlier replies have been delivered.
     congested: bool,
+    /// Starts for the sake of subscriptions alone, since the last call, and when there may be another.
+    revivals: u32,
+    next_revival: Option<Instant>,
 }
 
 /// What the driver must do, in order. Each comes with the number of the instance that it concerns.
@@ -61,25 +68,37 @@ pub(crate) enum Action {
     Stop,
     /// Like [`Action::Stop`], but it is idle, and may be left to exit by itself.
     Dismiss,
-    Progress(Ticket, Params),
+    /// The instance has failed. [`Action::Stop`] follows.
+    Lost,
+    /// For the caller, or with no ticket for whoever is listening.
+    Notify(Option<Ticket>, Notice),
+    /// Put the question to the caller, and call [`Supervisor::answer`].
+    Ask(Ticket, Id, Question),
+    Withdraw(Ticket, Id),
     Answer(Ticket, Answer),
     Fail(Ticket, Cause, Effect),
+    /// `is_fresh` says that no call has had a part in it.
     Listed {
-        tools: Vec<Json>,
-        is_legacy: bool,
+        listing: Listing,
+        is_fresh: bool,
     },
-    /// The tools could not be learned.
+    /// The lists could not be learned.
     Unlisted(Cause),
 }
 
 impl Supervisor {
-    /// `known_legacy` is the era that came with a cached tool list. With one, the guest starts at
-    /// its first call; without, at once.
-    pub(crate) fn new(name: &str, policy: Policy, known_legacy: Option<bool>) -> Self {
+    /// `known_legacy` is the era that came with a cached listing. With one, the guest starts at
+    /// its first call; without, at once. `roots` are for a guest that asks outside any call.
+    pub(crate) fn new(
+        name: &str,
+        policy: Policy,
+        roots: &Json,
+        known_legacy: Option<bool>,
+    ) -> Self {
         Self {
             policy,
             workers: (0..policy.instances)
-                .map(|_| Worker::new(name, policy, known_legacy == Some(true)))
+                .map(|_| Worker::new(name, policy, roots.clone(), known_legacy == Some(true)))
                 .collect(),
             queue: Queue::default(),
             actions: VecDeque::new(),
@@ -89,6 +108,8 @@ impl Supervisor {
             needs_listing: known_legacy.is_none(),
             has_listed: false,
             congested: false,
+            revivals: 0,
+            next_revival: None,
         }
     }
 
@@ -97,9 +118,10 @@ impl Supervisor {
     pub(crate) fn poll_action(&mut self, now: Instant) -> Option<(usize, Action)> {
         if self.actions.is_empty() && self.closed.is_none() {
             self.expire_queued(now);
+            self.renew_subscriptions(now);
             self.dispatch(now);
             for index in 0..self.workers.len() {
-                self.workers[index].handle_time(self.queue.waiting_since(), now);
+                self.workers[index].handle_time(self.queue.first(), now);
                 self.collect(index, now);
             }
             self.start_more(now);
@@ -108,11 +130,14 @@ impl Supervisor {
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
-        let waiting = self.queue.waiting_since();
+        let waiting = self.queue.first();
         let workers = self.workers.iter().filter_map(|worker| worker.next_deadline(waiting));
         let retry = self.backoff.as_ref().filter(|_| self.wants_another()).map(|(_, until)| *until);
-        let deadline =
-            workers.chain(retry).chain(waiting.map(|since| since + self.policy.patience())).min();
+        let deadline = workers
+            .chain(retry)
+            .chain(self.next_revival.filter(|_| self.needs_revival()))
+            .chain(waiting.map(|it| it.since + self.policy.patience()))
+            .min();
         deadline.filter(|_| self.closed.is_none())
     }
 
@@ -139,6 +164,59 @@ impl Supervisor {
         }
     }
 
+    pub(crate) fn answer(&mut self, ticket: Ticket, id: &Id, answer: &Answer, now: Instant) {
+        for index in 0..self.workers.len() {
+            self.workers[index].answer(ticket, id, answer, now);
+            self.collect(index, now);
+        }
+    }
+
+    /// Every instance is subscribed to these, whenever it starts, and one is kept running.
+    pub(crate) fn set_subscriptions(&mut self, uris: &Subscriptions) {
+        self.workers.iter_mut().for_each(|worker| worker.subscriptions = uris.clone());
+    }
+
+    /// Has the guest list again, unless it would have said that its resources changed. Returns
+    /// whether [`Action::Listed`] or [`Action::Unlisted`] is to come.
+    pub(crate) fn refresh(&mut self, now: Instant) -> bool {
+        match self.workers.iter_mut().find(|worker| !worker.is_stopped()) {
+            _ if self.closed.is_some() || self.backoff.is_some() => return false,
+            Some(worker)
+                if worker.relist_at.is_none()
+                    && !worker.is_starting()
+                    && worker.profile.announces[List::Resources as usize] =>
+            {
+                return false;
+            }
+            Some(worker) => worker.relist_at = Some(now),
+            None => self.needs_listing = true,
+        }
+        self.has_listed = false;
+        true
+    }
+
+    /// Since when the instance has been ready with nothing to do.
+    pub(crate) fn idle_since(&self, index: usize) -> Option<Instant> {
+        self.workers[index].idle_since
+    }
+
+    /// Ends an idle instance to make room for another guest's.
+    pub(crate) fn evict(&mut self, index: usize, now: Instant) {
+        let worker = &mut self.workers[index];
+        if worker.has_served {
+            worker.untold_loss = Some(format!(
+                "Before this call, {} was stopped to stay within --max-instances, and its state was lost.",
+                worker.name
+            ));
+        }
+        worker.dismiss();
+        self.collect(index, now);
+    }
+
+    pub(crate) fn queued(&self) -> usize {
+        self.queue.len()
+    }
+
     pub(crate) fn set_congested(&mut self, congested: bool) {
         self.congested = congested;
     }
@@ -153,7 +231,7 @@ impl Supervisor {
     }
 
     pub(crate) fn handle_started(&mut self, index: usize, now: Instant) {
-        // A restart may have changed the tools, but one instance can say so for all.
+        // A restart may have changed the lists, but one instance can say so for all.
         let lists = !self.has_listed || (index == 0 && !self.policy.isolates_calls);
         self.workers[index].handle_started(lists, now);
         self.collect(index, now);
@@ -192,8 +270,8 @@ impl Supervisor {
             self.back_off(index, cause, now);
         }
         while let Some(action) = self.workers[index].actions.pop_front() {
-            if let Action::Listed { is_legacy, .. } = action {
-                self.workers.iter_mut().for_each(|worker| worker.expect_legacy = is_legacy);
+            if let Action::Listed { listing, .. } = &action {
+                self.workers.iter_mut().for_each(|it| it.expect_legacy = listing.profile.is_legacy);
             }
             if let Action::Listed { .. } | Action::Unlisted(_) = action {
                 (self.failed_starts, self.needs_listing, self.has_listed) = (0, false, true);
@@ -203,8 +281,7 @@ impl Supervisor {
     }
 
     fn back_off(&mut self, index: usize, cause: Cause, now: Instant) {
-        let retry_in =
-            FIRST_BACKOFF.saturating_mul(1 << self.failed_starts.min(16)).min(MAX_BACKOFF);
+        let retry_in = backoff(self.failed_starts);
         self.failed_starts += 1;
         self.needs_listing &= self.failed_starts < UNPROMPTED_STARTS;
         self.backoff = Some((cause.clone(), now + retry_in));
@@ -224,13 +301,33 @@ impl Supervisor {
                 .map(|(_, it)| it)
             && let Some((ticket, request)) = self.queue.pop()
         {
-            self.failed_starts = 0;
+            (self.failed_starts, self.revivals, self.next_revival) = (0, 0, None);
             self.workers[index].dispatch(ticket, request, now);
             self.collect(index, now);
         }
     }
 
+    fn renew_subscriptions(&mut self, now: Instant) {
+        for index in 0..self.workers.len() {
+            if let Phase::Ready(revision) = self.workers[index].phase {
+                self.workers[index].renew_subscriptions(revision);
+                self.collect(index, now);
+            }
+        }
+    }
+
+    fn needs_revival(&self) -> bool {
+        !self.workers[0].subscriptions.is_empty()
+            && !self.needs_listing
+            && self.workers.iter().all(Worker::is_stopped)
+    }
+
     fn start_more(&mut self, now: Instant) {
+        // A guest that dies whenever it is subscribed to must not be restarted in a loop.
+        if self.needs_revival() && self.next_revival.is_none_or(|at| at <= now) {
+            (self.needs_listing, self.next_revival) = (true, Some(now + backoff(self.revivals)));
+            self.revivals += 1;
+        }
         self.backoff.take_if(|(_, until)| *until <= now);
         if self.backoff.is_none()
             && self.wants_another()
@@ -250,7 +347,7 @@ impl Supervisor {
 
     fn expire_queued(&mut self, now: Instant) {
         let limit = self.policy.patience();
-        while self.queue.waiting_since().is_some_and(|since| since + limit <= now)
+        while self.queue.first().is_some_and(|first| first.since + limit <= now)
             && let Some((ticket, _)) = self.queue.pop()
         {
             let starting =
@@ -272,4 +369,9 @@ impl Supervisor {
             self.actions.push_back((index, Action::Fail(ticket, cause.clone(), Effect::NotRun)));
         }
     }
+}
+
+/// The wait after that many earlier tries.
+fn backoff(tries: u32) -> Duration {
+    FIRST_BACKOFF.saturating_mul(1 << tries.min(16)).min(MAX_BACKOFF)
 }

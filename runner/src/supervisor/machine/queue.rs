@@ -16,6 +16,13 @@ pub(super) struct Queue {
     bytes: u64,
 }
 
+/// The call that is first in line.
+#[derive(Clone, Copy)]
+pub(super) struct Waiting {
+    pub since: Instant,
+    pub session: Option<u64>,
+}
+
 impl Queue {
     pub(super) fn len(&self) -> usize {
         self.calls.len()
@@ -25,9 +32,8 @@ impl Queue {
         self.calls.len() < max_calls && self.bytes + request.params.len() <= MAX_BYTES
     }
 
-    /// When the first in line arrived.
-    pub(super) fn waiting_since(&self) -> Option<Instant> {
-        self.calls.front().map(|(_, request)| request.arrived)
+    pub(super) fn first(&self) -> Option<Waiting> {
+        self.calls.front().map(|(_, it)| Waiting { since: it.arrived, session: it.session })
     }
 
     pub(super) fn push(&mut self, ticket: Ticket, request: Request) {

@@ -7,14 +7,15 @@ use tokio::time::Instant;
 
 use super::Action;
 use super::worker::{Phase, Worker};
-use crate::protocol::{Answer, Params, Revision};
+use crate::protocol::{Answer, List, Params, Revision};
 use crate::supervisor::failure::Cause;
-use crate::supervisor::handshake::{Handshake, Pages, Step, stamp};
+use crate::supervisor::handshake::{Handshake, Step, stamp};
+use crate::supervisor::listing::Pages;
 
 /// A guest has `--timeout` to start, but no less than this: an interpreter may need it.
 const MIN_STARTUP: Duration = Duration::from_secs(5);
 
-/// The least time between listings, so that a guest whose tools never stop changing still serves.
+/// The least time between listings, so that a guest whose lists never stop changing still serves.
 const RELIST_GAP: Duration = Duration::from_millis(250);
 
 /// The supervisor's own requests. The one outstanding is always the last it sent.
@@ -25,7 +26,7 @@ pub(super) struct Startup {
 
 enum Work {
     Greeting { handshake: Handshake, has_read: bool, lists: bool },
-    Listing(Revision, Pages),
+    Listing(Revision, Box<Pages>),
 }
 
 impl Startup {
@@ -40,7 +41,7 @@ impl Startup {
 }
 
 impl Worker {
-    /// `lists` says whether to ask for its tools.
+    /// `lists` says whether to ask for its lists.
     pub(super) fn handle_started(&mut self, lists: bool, now: Instant) {
         let (handshake, step) = Handshake::begin(self.expect_legacy);
         self.begin(Work::Greeting { handshake, has_read: false, lists }, now);
@@ -49,8 +50,8 @@ impl Worker {
 
     pub(super) fn relist(&mut self, revision: Revision, now: Instant) {
         self.relist_at = None;
-        self.begin(Work::Listing(revision, Pages::default()), now);
-        self.ask_for_tools(revision, Params::default());
+        self.begin(Work::Listing(revision, Pages::new(self.profile.clone()).into()), now);
+        self.ask(List::Tools.method(), &stamp(Params::default(), revision));
     }
 
     pub(super) fn handle_reading(&mut self, now: Instant) {
@@ -61,28 +62,41 @@ impl Worker {
     }
 
     pub(super) fn handle_startup_reply(&mut self, reply: Result<Answer, String>, now: Instant) {
-        let Some(work) = self.work() else { return };
-        let (revision, listed) = match (work, reply) {
-            (Work::Greeting { handshake, .. }, Ok(answer)) => {
-                let step = handshake.handle_answer(&answer);
+        let (revision, pages) = match (self.work(), &reply) {
+            (None, _) => return,
+            (Some(Work::Greeting { handshake, .. }), Ok(answer)) => {
+                let step = handshake.handle_answer(answer);
                 return self.take_step(step, now);
             }
-            (Work::Greeting { .. }, Err(problem)) => {
-                return self.handle_no_answer(Cause::BadReply(problem), now);
+            (Some(Work::Greeting { .. }), Err(problem)) => {
+                return self.handle_no_answer(Cause::BadReply(problem.clone()), now);
             }
-            (Work::Listing(revision, _), Err(problem)) => {
-                (*revision, Err(Cause::BadReply(problem)))
-            }
-            (&mut Work::Listing(revision, ref mut pages), Ok(answer)) => match pages.push(answer) {
-                Ok(Some(next)) => return self.ask_for_tools(revision, next),
-                Ok(None) => (revision, Ok(mem::take(&mut pages.tools))),
-                Err(problem) => (revision, Err(Cause::Refused(problem))),
-            },
+            (Some(Work::Listing(revision, pages)), _) => (*revision, pages),
         };
-        self.actions.push_back(match listed {
-            Ok(tools) => Action::Listed { tools, is_legacy: !revision.is_modern() },
+        let pushed =
+            reply.map_err(Cause::BadReply).and_then(|it| pages.push(it).map_err(Cause::Refused));
+        // Trouble with its other lists must not cost a guest its tools.
+        let (next, trouble) = match pushed {
+            Ok(Some(next)) => (Ok(Some(next)), None),
+            Err(cause) if pages.list == List::Tools => (Err(cause), None),
+            ended => (Ok(pages.advance().then(Params::default)), ended.err()),
+        };
+        let (list, listing) =
+            (pages.list, matches!(next, Ok(None)).then(|| mem::take(&mut pages.listing)));
+        if let Some(cause) = trouble {
+            tracing::warn!(guest = self.name, "{cause}; that list is incomplete");
+        }
+        let action = match next {
+            Ok(Some(params)) => {
+                self.ask(list.method(), &stamp(params, revision));
+                return;
+            }
+            Ok(None) => {
+                Action::Listed { listing: listing.unwrap_or_default(), is_fresh: !self.has_served }
+            }
             Err(cause) => Action::Unlisted(cause),
-        });
+        };
+        self.actions.push_back(action);
         self.relist_after = Some(now + RELIST_GAP);
         self.relist_at = self.relist_at.and(self.relist_after);
         self.phase = Phase::Ready(revision);
@@ -128,11 +142,12 @@ impl Worker {
         match step {
             Step::Ask(method, params) => drop(self.ask(method, &params)),
             Step::Refused(problem) => self.fail_startup(Cause::Refused(problem)),
-            Step::Agreed(revision) => {
-                self.expect_legacy = !revision.is_modern();
+            Step::Agreed(revision, profile) => {
+                (self.expect_legacy, self.profile) = (profile.is_legacy, profile);
                 if self.expect_legacy {
                     self.notify("notifications/initialized", &Params::default());
                 }
+                self.renew_subscriptions(revision);
                 match self.work() {
                     Some(Work::Greeting { lists: true, .. }) => self.relist(revision, now),
                     _ => self.phase = Phase::Ready(revision),
@@ -150,10 +165,6 @@ impl Worker {
             Phase::Starting(startup) => Some(&mut startup.work),
             _ => None,
         }
-    }
-
-    fn ask_for_tools(&mut self, revision: Revision, params: Params) {
-        self.ask("tools/list", &stamp(params, revision));
     }
 
     fn startup_time(&self) -> Duration {

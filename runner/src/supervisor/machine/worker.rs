@@ -4,17 +4,20 @@ use std::collections::VecDeque;
 
 use tokio::time::Instant;
 
-use super::Action;
 use super::calls::Slot;
+use super::questions::Open;
+use super::standing::{Standing, Subscriptions};
 use super::startup::Startup;
-use crate::json::Object;
-use crate::protocol::{self, Answer, Id, Message, Params, Revision, RpcError};
-use crate::supervisor::Policy;
+use super::{Action, Waiting};
+use crate::json::{Json, Object};
+use crate::protocol::{self, Answer, Id, List, Message, Params, Revision};
+use crate::supervisor::call::MAX_NOTICE;
 use crate::supervisor::failure::Cause;
 use crate::supervisor::instance::Event;
+use crate::supervisor::{Notice, Policy, Profile};
 
-/// How many of its own abandoned requests a worker remembers.
-const MAX_FORGOTTEN: usize = 64;
+/// How many of its own unawaited requests a worker remembers: more than there can be subscriptions.
+const MAX_FORGOTTEN: usize = 2048;
 
 pub(super) struct Worker {
     pub name: String,
@@ -22,6 +25,15 @@ pub(super) struct Worker {
     pub phase: Phase,
     /// The calls that the instance is working on. Empty unless it is ready.
     pub slots: Vec<Slot>,
+    /// Its open questions, and since when there have been any.
+    pub questions: Vec<Open>,
+    pub paused_since: Option<Instant>,
+    /// The folders that it is granted, as MCP's roots.
+    pub roots: Json,
+    pub profile: Profile,
+    /// What it should be subscribed to.
+    pub subscriptions: Subscriptions,
+    pub standing: Standing,
     pub actions: VecDeque<Action>,
     /// Why it has just failed to start, for the supervisor to take.
     pub start_failure: Option<Cause>,
@@ -35,10 +47,10 @@ pub(super) struct Worker {
     pub untold_loss: Option<String>,
     computing_since: Option<Instant>,
     /// Since when it has been ready with nothing to do.
-    idle_since: Option<Instant>,
+    pub idle_since: Option<Instant>,
     /// Whether to open with `initialize`.
     pub expect_legacy: bool,
-    /// When to list again, the guest having said that its tools changed, and the earliest that
+    /// When to list again, the guest having said that a list changed, and the earliest that
     /// the next such listing may be.
     pub relist_at: Option<Instant>,
     pub relist_after: Option<Instant>,
@@ -53,12 +65,18 @@ pub(super) enum Phase {
 }
 
 impl Worker {
-    pub(super) fn new(name: &str, policy: Policy, expect_legacy: bool) -> Self {
+    pub(super) fn new(name: &str, policy: Policy, roots: Json, expect_legacy: bool) -> Self {
         Self {
             name: name.into(),
             policy,
             phase: Phase::Stopped,
             slots: Vec::new(),
+            questions: Vec::new(),
+            paused_since: None,
+            roots,
+            profile: Profile::default(),
+            subscriptions: Subscriptions::default(),
+            standing: Standing::default(),
             actions: VecDeque::new(),
             start_failure: None,
             last_id: 0,
@@ -83,26 +101,29 @@ impl Worker {
 
     pub(super) fn start(&mut self) {
         (self.last_id, self.has_served, self.relist_at) = (0, false, None);
-        self.computing_since = None;
+        (self.computing_since, self.standing) = (None, Standing::default());
         self.forgotten.clear();
         self.phase = Phase::Loading;
         self.actions.push_back(Action::Start);
     }
 
-    /// `waiting` is since when the first call in the queue has been there.
-    pub(super) fn next_deadline(&self, waiting: Option<Instant>) -> Option<Instant> {
+    pub(super) fn next_deadline(&self, waiting: Option<Waiting>) -> Option<Instant> {
         match &self.phase {
             Phase::Stopped | Phase::Loading => None,
             Phase::Starting(startup) => Some(startup.next_deadline()),
             Phase::Ready(_) if self.slots.is_empty() => {
                 [self.relist_at, self.dismissal(), self.runaway()].into_iter().flatten().min()
             }
+            Phase::Ready(_) if self.paused_since.is_some() => {
+                self.question_deadline(waiting).map(|(at, _)| at)
+            }
             Phase::Ready(_) => self.slots.iter().map(|slot| self.deadline(slot, waiting)).min(),
         }
     }
 
-    pub(super) fn handle_time(&mut self, waiting: Option<Instant>, now: Instant) {
+    pub(super) fn handle_time(&mut self, waiting: Option<Waiting>, now: Instant) {
         self.expire_startup(now);
+        self.expire_questions(waiting, now);
         self.expire_calls(waiting, now);
         let (&Phase::Ready(revision), []) = (&self.phase, &self.slots[..]) else {
             self.idle_since = None;
@@ -117,9 +138,14 @@ impl Worker {
             self.relist(revision, now);
         } else if self.dismissal().is_some_and(|at| at <= now) {
             tracing::info!(guest = self.name, "stopped an idle instance");
-            (self.phase, self.idle_since) = (Phase::Stopped, None);
-            self.actions.push_back(Action::Dismiss);
+            self.dismiss();
         }
+    }
+
+    /// Ends an idle instance.
+    pub(super) fn dismiss(&mut self) {
+        (self.phase, self.idle_since) = (Phase::Stopped, None);
+        self.actions.push_back(Action::Dismiss);
     }
 
     pub(super) fn handle_event(&mut self, event: Event, now: Instant) {
@@ -127,21 +153,12 @@ impl Worker {
         match event {
             Event::Reading => self.handle_reading(now),
             Event::Computing(is_computing) => self.computing_since = is_computing.then_some(now),
-            Event::Message(Message::Request { id, method, .. }) => {
-                let answer = if method == "ping" {
-                    Ok(Object::default())
-                } else {
-                    Err(RpcError::method_not_found(&method))
-                };
-                self.actions.push_back(Action::Send(protocol::response(Some(&id), &answer)));
+            Event::Message(Message::Request { id, method, params }) => {
+                self.handle_request(id, &method, params, now)
             }
-            Event::Message(Message::Notification { method, params }) => match method.as_str() {
-                "notifications/progress" => self.handle_progress(params, now),
-                "notifications/tools/list_changed" => {
-                    self.relist_at = self.relist_after.max(Some(now))
-                }
-                _ => {}
-            },
+            Event::Message(Message::Notification { method, params }) => {
+                self.handle_notification(&method, params, now)
+            }
             Event::Message(Message::Response { id, answer }) => {
                 self.handle_reply(id, Ok(answer), now)
             }
@@ -152,6 +169,35 @@ impl Worker {
             Event::Idle { unfinished } => self.handle_idle(unfinished),
             Event::Ended(cause) | Event::Missed(cause) if starting => self.fail_startup(cause),
             Event::Ended(cause) | Event::Missed(cause) => self.fail(&cause),
+        }
+    }
+
+    fn handle_notification(&mut self, method: &str, params: Params, now: Instant) {
+        let caller = self.caller().map(|(ticket, _)| ticket);
+        let (ticket, notice) = match method {
+            "notifications/progress" => match self.handle_progress(&params, now) {
+                Some(ticket) => (Some(ticket), Notice::Progress(params)),
+                None => return,
+            },
+            // With calls of several clients in flight, it could be about any of them.
+            "notifications/message" if caller.is_some() || self.slots.is_empty() => {
+                (caller, Notice::Log(params))
+            }
+            "notifications/elicitation/complete" if caller.is_some() => {
+                (caller, Notice::ElicitationComplete(params))
+            }
+            "notifications/resources/updated" => (None, Notice::ResourceUpdated(params)),
+            "notifications/cancelled" => {
+                return self.withdraw(params.fields.get("requestId").and_then(Id::new), now);
+            }
+            _ if List::ALL.iter().any(|list| list.notification() == method) => {
+                self.relist_at = self.relist_after.max(Some(now));
+                return;
+            }
+            _ => return,
+        };
+        if notice.params().len() <= MAX_NOTICE {
+            self.actions.push_back(Action::Notify(ticket, notice));
         }
     }
 
@@ -183,12 +229,14 @@ impl Worker {
             ));
         }
         self.release(cause);
+        self.actions.push_back(Action::Lost);
         self.stop();
     }
 
     pub(super) fn stop(&mut self) {
         self.slots.clear();
-        self.phase = Phase::Stopped;
+        self.questions.clear();
+        (self.phase, self.paused_since, self.idle_since) = (Phase::Stopped, None, None);
         self.actions.push_back(Action::Stop);
     }
 
@@ -206,6 +254,21 @@ impl Worker {
         self.actions.push_back(Action::Send(protocol::notification(method, params)));
     }
 
+    /// Asks for something whose answer does not matter.
+    pub(super) fn tell(&mut self, method: &str, params: &Params) -> u64 {
+        let (idle_since, id) = (self.idle_since, self.ask(method, params));
+        self.idle_since = idle_since;
+        self.forget(id);
+        id
+    }
+
+    pub(super) fn notify_cancelled(&mut self, id: u64) {
+        self.notify(
+            "notifications/cancelled",
+            &Params::new(Object::default().with("requestId", Json::of(&id))),
+        );
+    }
+
     pub(super) fn forget(&mut self, id: u64) {
         self.forgotten.truncate(MAX_FORGOTTEN - 1);
         self.forgotten.push_front(id);
@@ -216,6 +279,6 @@ impl Worker {
     }
 
     fn dismissal(&self) -> Option<Instant> {
-        Some(self.idle_since? + self.policy.idle_timeout?)
+        Some(self.idle_since? + self.policy.idle_timeout?).filter(|_| self.subscriptions.is_empty())
     }
 }

@@ -12,7 +12,7 @@ use super::Setup;
 pub(crate) const MODERN: &str = "2026-07-28";
 
 /// A last guard, so that a hang fails instead of lasting for ever.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub(super) const PATIENCE: Duration = Duration::from_secs(120);
 
 pub(crate) struct Client {
     pub child: Child,
@@ -21,6 +21,8 @@ pub(crate) struct Client {
     pub notifications: Vec<Value>,
     /// The longest line so far, its line feed included.
     pub longest_line: usize,
+    /// Set it before [`Client::speaking`].
+    pub capabilities: Value,
     lines: Receiver<String>,
     log_lines: Receiver<String>,
     log: String,
@@ -73,6 +75,7 @@ impl Client {
             setup: None,
             notifications,
             longest_line: 0,
+            capabilities: json!({}),
             lines,
             log_lines,
             log,
@@ -85,8 +88,7 @@ impl Client {
         self.is_modern = revision == MODERN;
         if !self.is_modern {
             let about = json!({ "name": "test", "version": "0" });
-            let hello =
-                json!({ "protocolVersion": revision, "capabilities": {}, "clientInfo": about });
+            let hello = json!({ "protocolVersion": revision, "capabilities": self.capabilities, "clientInfo": about });
             assert_eq!(self.request("initialize", hello)["result"]["protocolVersion"], revision);
             self.write_json(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
         }
@@ -108,7 +110,8 @@ impl Client {
     pub(crate) fn send_as(&mut self, id: &Value, method: &str, mut params: Value) {
         if self.is_modern {
             params["_meta"]["io.modelcontextprotocol/protocolVersion"] = json!(MODERN);
-            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
+            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] =
+                self.capabilities.clone();
         }
         self.write_json(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
     }
@@ -168,6 +171,11 @@ impl Client {
         self.tools().iter().map(|tool| tool["name"].as_str().unwrap().into()).collect()
     }
 
+    /// The next notification, be it one that was passed over.
+    pub(crate) fn notification(&mut self) -> Value {
+        if self.notifications.is_empty() { self.receive() } else { self.notifications.remove(0) }
+    }
+
     pub(crate) fn receive_line(&mut self) -> String {
         let Ok(line) = self.lines.recv_timeout(PATIENCE) else {
             self.log.extend(self.log_lines.try_iter().map(|line| line + "\n"));
@@ -201,13 +209,15 @@ impl Client {
         response
     }
 
-    pub(crate) fn wait_for_log(&mut self, wanted: &str) {
+    /// Returns the log so far.
+    pub(crate) fn wait_for_log(&mut self, wanted: &str) -> &str {
         while !self.log.contains(wanted) {
             let line = self.log_lines.recv_timeout(PATIENCE);
             self.log += &(line
                 .unwrap_or_else(|_| panic!("no {wanted:?} in the log:\n{}", self.log))
                 + "\n");
         }
+        &self.log
     }
 
     /// The most memory that the runner has had resident, in MiB.

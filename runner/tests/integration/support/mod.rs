@@ -1,6 +1,7 @@
 //! Builds the guests, and sets up a runner in a folder of its own.
 
 mod client;
+mod remote;
 mod web;
 
 use std::fs;
@@ -9,6 +10,7 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 pub(crate) use client::{Client, MODERN, denial, failure, text};
+pub(crate) use remote::{Remote, Request, modern};
 pub(crate) use serde_json::{Value, json};
 use tempfile::TempDir;
 pub(crate) use web::{Web, response};
@@ -179,7 +181,13 @@ impl Setup {
     }
 
     pub(crate) fn connect_as(self, revision: &str) -> Client {
-        let mut client = self.spawn().speaking(revision);
+        self.connect_with(revision, json!({}))
+    }
+
+    pub(crate) fn connect_with(self, revision: &str, capabilities: Value) -> Client {
+        let mut client = self.spawn();
+        client.capabilities = capabilities;
+        let mut client = client.speaking(revision);
         client.setup = Some(self);
         client
     }

@@ -1,0 +1,161 @@
+//! The adapter for a legacy client: what its session remembers, and our requests to it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::subscriptions::{Interests, Subscription};
+use super::{Gateway, Kind, Outbox};
+use crate::json::{Json, Object};
+use crate::protocol::{
+    self, Answer, Id, List, LogLevel, Params, Question, Revision, RpcError, code, meta,
+};
+use crate::units::KIB;
+
+/// The most of its capabilities, and of its description of itself, that is kept.
+const MAX_GREETING: u64 = 16 * KIB as u64;
+
+/// The other end of one connection or session. A modern client leaves nothing here.
+pub(crate) struct Client {
+    pub(super) gateway: Arc<Gateway>,
+    number: u64,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// What `initialize` agreed on, if the client has sent it.
+    revision: Option<Revision>,
+    /// What a modern client would say in the `_meta` of each request.
+    meta: Object,
+    subscriptions: HashMap<String, Vec<Subscription>>,
+    /// Our requests. Calls in flight bound them.
+    asked: HashMap<u64, oneshot::Sender<Answer>>,
+    last_id: u64,
+}
+
+/// A request of ours, which is cancelled if this is dropped before the answer comes.
+struct Asking<'a>(&'a Client, &'a Outbox, u64);
+
+impl Client {
+    pub(super) fn new(gateway: Arc<Gateway>) -> Self {
+        static NUMBERS: AtomicU64 = AtomicU64::new(0);
+        Self { gateway, number: NUMBERS.fetch_add(1, Ordering::Relaxed), state: Mutex::default() }
+    }
+
+    pub(crate) fn revision(&self) -> Option<Revision> {
+        self.state.lock().revision
+    }
+
+    /// Tells it of changes from now on, for as long as `outbox` and the gateway are open.
+    pub(crate) async fn announce(&self, outbox: &Outbox) {
+        self.gateway.announce(self, Object::default(), outbox).await;
+    }
+
+    /// Returns the revision that is agreed on. Only the first `initialize` counts.
+    pub(super) fn initialize(&self, params: &Params) -> Result<Revision, RpcError> {
+        let asked = params.fields.get_as::<String>("protocolVersion");
+        let asked =
+            asked.ok_or_else(|| RpcError::invalid_params("`protocolVersion` must be a string"))?;
+        let mut state = self.state.lock();
+        if let Some(revision) = state.revision {
+            return Ok(revision);
+        }
+        let revision =
+            Revision::named(&asked).filter(|it| !it.is_modern()).unwrap_or(Revision::LAST_LEGACY);
+        let kept = |key| params.fields.object(key).filter(|it| it.len() <= MAX_GREETING);
+        let mut capabilities = kept("capabilities").unwrap_or_default();
+        capabilities.remove_all(if revision.has_elicitation() {
+            &["tasks"]
+        } else {
+            &["tasks", "elicitation"]
+        });
+        state.meta.set(meta::CAPABILITIES, capabilities.to_json());
+        kept("clientInfo").inspect(|info| state.meta.set(meta::CLIENT_INFO, info.to_json()));
+        Ok(*state.revision.insert(revision))
+    }
+
+    /// Gives a legacy request the `_meta` of a modern one, and returns the session that it is in.
+    pub(super) fn modernize(&self, params: &mut Params) -> u64 {
+        params.meta.remove_all(&[meta::CAPABILITIES, meta::CLIENT_INFO, meta::LOG_LEVEL]);
+        params.meta =
+            params.meta.members().chain(self.state.lock().meta.members()).cloned().collect();
+        self.number
+    }
+
+    pub(super) fn set_log_level(&self, level: LogLevel) {
+        self.state.lock().meta.set(meta::LOG_LEVEL, Json::of(&level));
+    }
+
+    pub(super) fn subscribe(&self, uri: String) -> Result<(), RpcError> {
+        let subscription = self.gateway.subscribe(vec![uri.clone()])?;
+        self.state.lock().subscriptions.insert(uri, subscription);
+        Ok(())
+    }
+
+    pub(super) fn unsubscribe(&self, uri: &str) {
+        self.state.lock().subscriptions.remove(uri);
+    }
+
+    /// Puts a question to it through `outbox`, which is that of the call that caused the question.
+    pub(super) async fn ask(&self, question: &Question, outbox: &Outbox) -> Answer {
+        let ((sender, answer), refuse) =
+            (oneshot::channel(), |why| Err(RpcError::new(code::INTERNAL, why)));
+        let (id, revision) = {
+            let mut state = self.state.lock();
+            state.last_id += 1;
+            (state.last_id, state.revision.unwrap_or(Revision::LAST_LEGACY))
+        };
+        let request =
+            protocol::request(&id.into(), question.method, &question.params_for(revision));
+        if request.len() >= self.gateway.settings.max_line {
+            return refuse("The question is longer than --max-inline");
+        } else if outbox.backlog.is_full() {
+            return refuse("The client is not keeping up");
+        }
+        self.state.lock().asked.insert(id, sender);
+        let _asking = Asking(self, outbox, id);
+        outbox.send(request, Kind::Interim, None);
+        tokio::select! {
+            Ok(answer) = answer => answer,
+            () = outbox.closed() => refuse("The client has gone"),
+            () = self.gateway.closed() => refuse("The runner is shutting down"),
+        }
+    }
+
+    pub(super) fn is_asking(&self, id: Option<&Id>) -> bool {
+        id.and_then(Id::number).is_some_and(|id| self.state.lock().asked.contains_key(&id))
+    }
+
+    pub(super) fn handle_answer(&self, id: Option<Id>, answer: Answer) {
+        let asker = id.and_then(|id| self.state.lock().asked.remove(&id.number()?));
+        let _ = asker.map(|asker| asker.send(answer));
+    }
+}
+
+impl Interests for Client {
+    fn list(&self, _: List) -> bool {
+        self.revision().is_some()
+    }
+
+    fn uris(&self) -> Vec<String> {
+        self.state.lock().subscriptions.keys().cloned().collect()
+    }
+
+    fn log_level(&self) -> Option<LogLevel> {
+        self.state.lock().meta.get_as(meta::LOG_LEVEL)
+    }
+}
+
+impl Drop for Asking<'_> {
+    fn drop(&mut self) {
+        let Self(client, outbox, id) = self;
+        if client.state.lock().asked.remove(id).is_some() {
+            let params = Params::new(Object::default().with("requestId", Json::of(id)));
+            outbox.offer(protocol::notification("notifications/cancelled", &params), u64::MAX);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The `requestState` that a modern client is given, and the calls that wait for it to come back.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use hmac::{Hmac, Mac};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha2::Sha256;
+use tokio::time::Instant;
+
+use super::Subject;
+use crate::json::Json;
+use crate::protocol::{Id, Params, Question, RpcError};
+use crate::supervisor::Call;
+
+const MAX_PARKED: usize = 1024;
+
+pub(crate) type Key = [u8; 32];
+
+/// State is sealed to one token, one request and an expiry. It is not hidden from the client.
+pub(super) struct Resumptions {
+    mac: Hmac<Sha256>,
+    parked: Mutex<HashMap<u128, (Instant, Parked)>>,
+}
+
+/// A call whose legacy guest is waiting for an answer.
+pub(super) struct Parked {
+    pub call: Call,
+    pub id: Id,
+    pub question: Question,
+}
+
+/// How a request goes on.
+#[derive(Deserialize, Serialize)]
+pub(super) enum Resume {
+    /// Its guest is asked again, with the state that it gave.
+    Retry(Option<String>),
+    /// It is here, under this key, and can be taken once.
+    Parked(u128),
+}
+
+impl Resumptions {
+    pub(super) fn new(key: Key, tenant: Option<&str>) -> Self {
+        let mac = Hmac::<Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
+        Self { mac: mac.chain_update(json!(tenant).to_string()), parked: Mutex::default() }
+    }
+
+    /// Past the limit, the call that would expire first is cancelled.
+    pub(super) fn park(&self, parked: Parked, lifetime: Duration) -> Resume {
+        let (mut all, now, key) = (self.parked.lock(), Instant::now(), rand::random());
+        let oldest =
+            all.values().map(|(expires, _)| *expires).min().filter(|_| all.len() >= MAX_PARKED);
+        all.retain(|_, (expires, _)| *expires > oldest.unwrap_or(now).max(now));
+        all.insert(key, (now + lifetime, parked));
+        Resume::Parked(key)
+    }
+
+    pub(super) fn take(&self, key: u128) -> Result<Parked, RpcError> {
+        let gone =
+            "The question has been answered already, or was asked by another replica; call again";
+        Ok(self.parked.lock().remove(&key).ok_or_else(|| RpcError::invalid_params(gone))?.1)
+    }
+
+    /// `guest` is empty where the subject's name says whose it is.
+    pub(super) fn seal(
+        &self,
+        resume: &Resume,
+        (subject, guest, params): (&Subject, &str, &Params),
+        lifetime: Duration,
+    ) -> Json {
+        let payload = BASE64_URL_SAFE_NO_PAD.encode(
+            serde_json::to_vec(&(millis(SystemTime::now() + lifetime), resume)).unwrap_or_default(),
+        );
+        let tag = self.mac(&payload, subject, guest, params).finalize().into_bytes();
+        Json::of(&format!("{payload}.{}", BASE64_URL_SAFE_NO_PAD.encode(tag)))
+    }
+
+    pub(super) fn open(
+        &self,
+        state: &Json,
+        (subject, guest, params): (&Subject, &str, &Params),
+    ) -> Result<Resume, RpcError> {
+        let verify = || {
+            let state: String = state.parse()?;
+            let (payload, tag) = state.split_once('.')?;
+            self.mac(payload, subject, guest, params)
+                .verify_slice(&BASE64_URL_SAFE_NO_PAD.decode(tag).ok()?)
+                .ok()?;
+            serde_json::from_slice::<(u64, Resume)>(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?)
+                .ok()
+        };
+        match verify() {
+            Some((expires, resume)) if millis(SystemTime::now()) < expires => Ok(resume),
+            Some(_) => Err(RpcError::invalid_params("The question has expired; call again")),
+            None => Err(RpcError::invalid_params(
+                "`requestState` was not given to this client for this request",
+            )),
+        }
+    }
+
+    fn mac(&self, payload: &str, subject: &Subject, guest: &str, params: &Params) -> Hmac<Sha256> {
+        // A client may spell the same arguments differently when it retries.
+        let mut arguments: Value =
+            params.fields.get_as("arguments").filter(|it| *it != json!({})).unwrap_or_default();
+        arguments.sort_all_objects();
+        self.mac.clone().chain_update(
+            json!([payload, subject.method(), subject.name(), guest, arguments]).to_string(),
+        )
+    }
+}
+
+fn millis(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}

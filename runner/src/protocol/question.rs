@@ -1,0 +1,86 @@
+//! What a server may ask of a client: elicitation, sampling and roots.
+
+use serde_json::json;
+
+use super::{Params, Revision, RpcError, code, meta};
+use crate::json::{Json, Object};
+
+const ELICITATION: &str = "elicitation/create";
+const SAMPLING: &str = "sampling/createMessage";
+const ROOTS: &str = "roots/list";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Question {
+    pub method: &'static str,
+    pub params: Params,
+}
+
+impl Question {
+    /// `None` if the method is not one of the three.
+    pub(crate) fn new(method: &str, mut params: Params) -> Option<Self> {
+        // The client's progress would have no way back.
+        params.meta.remove(meta::PROGRESS_TOKEN);
+        let method = [ELICITATION, SAMPLING, ROOTS].into_iter().find(|it| *it == method)?;
+        Some(Self { method, params })
+    }
+
+    /// From a value of `inputRequests`.
+    pub(crate) fn parse(json: &Json) -> Option<Self> {
+        let request = Object::parse(json).ok()?;
+        let params = request.get("params").map_or(Ok(Params::default()), Params::parse).ok()?;
+        Self::new(&request.get_as::<String>("method")?, params)
+    }
+
+    pub(crate) fn elicitation(params: &Json) -> Option<Self> {
+        Self::new(ELICITATION, Params::parse(params).ok()?)
+    }
+
+    /// As a value of `inputRequests`.
+    pub(crate) fn to_json(&self) -> Json {
+        let request = Object::default().with("method", Json::of(self.method));
+        request.with("params", self.params_for(Revision::MODERN).to_json()).to_json()
+    }
+
+    pub(crate) fn is_for_roots(&self) -> bool {
+        self.method == ROOTS
+    }
+
+    /// Only the legacy form of an elicitation by URL has an id, and it must.
+    pub(crate) fn params_for(&self, revision: Revision) -> Params {
+        let mut params = self.params.clone();
+        if revision.is_modern() {
+            params.fields.remove("elicitationId");
+        } else if self.is_by_url() && params.fields.get("elicitationId").is_none() {
+            params.fields.set("elicitationId", Json::of(&format!("{:x}", rand::random::<u128>())));
+        }
+        params
+    }
+
+    /// The error is the one for a client whose `capabilities` do not cover it.
+    pub(crate) fn check(&self, capabilities: &Object) -> Result<(), RpcError> {
+        let name = self.method.split('/').next().unwrap_or_default();
+        let declared = capabilities.object(name);
+        let has = |part| declared.as_ref().is_some_and(|it| it.get(part).is_some());
+        let part = match self.method {
+            ELICITATION if self.is_by_url() => Some("url"),
+            // To declare neither mode is to declare forms.
+            ELICITATION if has("url") => Some("form"),
+            SAMPLING if self.params.fields.get("tools").is_some() => Some("tools"),
+            _ => None,
+        };
+        if part.map_or(declared.is_some(), has) {
+            return Ok(());
+        }
+        let required = json!({ name: part.map_or(json!({}), |part| json!({ part: {} })) });
+        let error = RpcError::new(
+            code::MISSING_CAPABILITY,
+            format!("This needs a client with the capability {required}"),
+        );
+        Err(error.with_data(Json::of(&json!({ "requiredCapabilities": required }))))
+    }
+
+    fn is_by_url(&self) -> bool {
+        self.method == ELICITATION
+            && self.params.fields.get("mode").is_some_and(|it| it.is(r#""url""#))
+    }
+}

@@ -1,0 +1,137 @@
+//! What a guest offers: its capabilities and its lists, and the collecting of them page by page.
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::{Json, Object};
+use crate::protocol::{Answer, List, Params, code};
+use crate::units::{Count, MIB, Size};
+
+const MAX_ITEMS: usize = 10_000;
+const MAX_PAGES: usize = 1000;
+const MAX_BYTES: u64 = 8 * MIB as u64;
+
+/// What a guest said of itself in the handshake.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub(crate) struct Profile {
+    pub is_legacy: bool,
+    pub instructions: Option<String>,
+    /// For each [`List`], whether it has one, and whether it announces changes to it.
+    pub offers: [bool; 4],
+    pub announces: [bool; 4],
+    pub subscribes: bool,
+    pub logs: bool,
+}
+
+/// All that is worth knowing about a guest before it is started.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Listing {
+    pub profile: Profile,
+    /// For each [`List`].
+    pub lists: [Vec<Json>; 4],
+}
+
+/// A listing in progress.
+pub(super) struct Pages {
+    pub listing: Listing,
+    pub list: List,
+    pages: usize,
+    bytes: u64,
+}
+
+impl Profile {
+    /// `greeting` is the result of `initialize` or of `server/discover`.
+    pub(super) fn new(greeting: &Object, is_legacy: bool) -> Self {
+        let capabilities = greeting.object("capabilities").unwrap_or_default();
+        let of = |list: List| capabilities.object(list.family().key());
+        Self {
+            is_legacy,
+            instructions: greeting
+                .get_as("instructions")
+                .filter(|it: &String| !it.trim().is_empty()),
+            // Many servers have tools and forget to say so.
+            offers: List::ALL.map(|list| list == List::Tools || of(list).is_some()),
+            announces: List::ALL.map(|list| of(list).is_some_and(|it| it.flag("listChanged"))),
+            subscribes: of(List::Resources).is_some_and(|it| it.flag("subscribe")),
+            logs: capabilities.object("logging").is_some(),
+        }
+    }
+}
+
+impl Listing {
+    pub(super) fn to_json(&self) -> Json {
+        let profile = Object::default().with("profile", Json::of(&self.profile));
+        List::ALL
+            .into_iter()
+            .fold(profile, |all, list| {
+                all.with(list.key(), Json::array(&self.lists[list as usize]))
+            })
+            .to_json()
+    }
+
+    pub(super) fn parse(text: Vec<u8>) -> Option<Self> {
+        let fields = Object::parse(&Json::Memory(text.into())).ok()?;
+        let mut listing = Self { profile: fields.get_as("profile")?, ..Self::default() };
+        for list in List::ALL {
+            listing.lists[list as usize] =
+                fields.get(list.key())?.elements().ok()?.collect::<Result<_, _>>().ok()?;
+        }
+        // With nothing to ask for, the guest would never be started, and its lists never refreshed.
+        listing.lists.iter().any(|list| !list.is_empty()).then_some(listing)
+    }
+}
+
+impl Pages {
+    pub(super) fn new(profile: Profile) -> Self {
+        Self {
+            listing: Listing { profile, ..Listing::default() },
+            list: List::Tools,
+            pages: 0,
+            bytes: 0,
+        }
+    }
+
+    /// Moves on to the next list that the guest has. `false` if there is none.
+    pub(super) fn advance(&mut self) -> bool {
+        let mut later = List::ALL.into_iter().skip(self.list as usize + 1);
+        let Some(next) = later.find(|&list| self.listing.profile.offers[list as usize]) else {
+            return false;
+        };
+        (self.list, self.pages, self.bytes) = (next, 0, 0);
+        true
+    }
+
+    /// Takes one page, and returns the parameters that ask for the next, if there is one. An error
+    /// completes the sentence "the guest ...".
+    pub(super) fn push(&mut self, answer: Answer) -> Result<Option<Params>, String> {
+        let (noun, items) = (self.list.noun(), &mut self.listing.lists[self.list as usize]);
+        let page = match answer {
+            Ok(page) => page,
+            Err(error) if error.code() == code::METHOD_NOT_FOUND => return Ok(None),
+            Err(error) => return Err(format!("refused to list its {noun}s: {error}")),
+        };
+        let too_much = || {
+            format!(
+                "lists more than the limit of {} {noun}s, {MAX_PAGES} pages or {}",
+                Count(MAX_ITEMS as u64),
+                Size(MAX_BYTES)
+            )
+        };
+        self.pages += 1;
+        self.bytes += page.len();
+        if self.pages > MAX_PAGES || self.bytes > MAX_BYTES {
+            return Err(too_much());
+        }
+        let malformed = |error| format!("sent a {noun} list that cannot be read: {error}");
+        if let Some(all) = page.get(self.list.key()).filter(|all| !all.is("null")) {
+            let all = Json::Memory(all.load().map_err(|error| malformed(error.into()))?);
+            for item in all.elements().map_err(malformed)? {
+                if items.len() == MAX_ITEMS {
+                    return Err(too_much());
+                }
+                items.push(item.map_err(malformed)?);
+            }
+        }
+        let cursor = page.get_as::<String>("nextCursor").filter(|cursor| !cursor.is_empty());
+        Ok(cursor.map(|cursor| Params::new(Object::default().with("cursor", Json::of(&cursor)))))
+    }
+}

@@ -1,0 +1,133 @@
+//! The sessions of one token's legacy clients.
+//!
+//! In those revisions a dropped connection cancels nothing, so each session has a task that does
+//! its work. That goes on until it is cancelled, or the session is deleted or expires.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use futures::StreamExt;
+use futures::future::{AbortHandle, abortable};
+use futures::stream::FuturesUnordered;
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep};
+
+use super::reply::Refusal;
+use crate::gateway::{Outbox, Session, Work};
+
+pub(super) struct Sessions {
+    all: Mutex<HashMap<String, Arc<Live>>>,
+    max: usize,
+    idle_timeout: Duration,
+}
+
+/// Its task ends when this is dropped.
+pub(super) struct Live {
+    pub session: Session,
+    work: mpsc::UnboundedSender<Work>,
+    idle_since: Arc<Mutex<Option<Instant>>>,
+    /// Of the stream that a `GET` opened.
+    stream: Mutex<Option<AbortHandle>>,
+}
+
+impl Sessions {
+    pub(super) fn new(max: usize, idle_timeout: Duration) -> Arc<Self> {
+        Arc::new(Self { all: Mutex::default(), max, idle_timeout })
+    }
+
+    /// Returns its id. At the limit, the session that has been idle longest makes way.
+    pub(super) fn open(self: &Arc<Self>, session: Session) -> Result<String, Refusal> {
+        let mut all = self.all.lock();
+        if all.len() >= self.max {
+            let oldest = all
+                .iter()
+                .filter_map(|(id, live)| Some(((*live.idle_since.lock())?, id.clone())))
+                .min();
+            let busy = || {
+                Refusal::new(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "There are too many sessions; raise --max-sessions",
+                )
+            };
+            all.remove(&oldest.ok_or_else(busy)?.1);
+        }
+        let (id, (work, jobs)) =
+            (format!("{:032x}", rand::random::<u128>()), mpsc::unbounded_channel());
+        let live = Live {
+            session,
+            work,
+            idle_since: Mutex::new(Some(Instant::now())).into(),
+            stream: Mutex::default(),
+        };
+        tokio::spawn(run(
+            jobs,
+            live.idle_since.clone(),
+            self.idle_timeout,
+            Arc::downgrade(self),
+            id.clone(),
+        ));
+        all.insert(id.clone(), live.into());
+        Ok(id)
+    }
+
+    pub(super) fn find(&self, id: &str) -> Result<Arc<Live>, Refusal> {
+        let unknown = || {
+            Refusal::new(
+                StatusCode::NOT_FOUND,
+                "There is no such session; send `initialize` to begin another",
+            )
+        };
+        self.all.lock().get(id).cloned().ok_or_else(unknown)
+    }
+
+    pub(super) fn end(&self, id: &str, why: &str) {
+        let live = self.all.lock().remove(id);
+        live.inspect(|live| live.session.abort(why));
+    }
+
+    pub(super) fn end_all(&self, why: &str) {
+        std::mem::take(&mut *self.all.lock()).values().for_each(|live| live.session.abort(why));
+    }
+}
+
+impl Live {
+    /// Any message, with work or none, counts as a sign of life.
+    pub(super) fn take_on(&self, work: Option<Work>) {
+        let _ = self.work.send(work.unwrap_or(Box::pin(async {})));
+    }
+
+    /// Sends what belongs to no request to `outbox`, in place of any earlier one.
+    pub(super) fn announce_to(&self, outbox: Outbox) {
+        let client = self.session.client.clone();
+        let (announcing, stream) = abortable(async move { client.announce(&outbox).await });
+        self.stream.lock().replace(stream).inspect(AbortHandle::abort);
+        self.take_on(Some(Box::pin(async move { _ = announcing.await })));
+    }
+}
+
+async fn run(
+    mut jobs: mpsc::UnboundedReceiver<Work>,
+    idle_since: Arc<Mutex<Option<Instant>>>,
+    timeout: Duration,
+    sessions: Weak<Sessions>,
+    id: String,
+) {
+    let mut work = FuturesUnordered::new();
+    loop {
+        *idle_since.lock() = work.is_empty().then(Instant::now);
+        tokio::select! {
+            biased;
+            Some(()) = work.next() => {}
+            job = jobs.recv() => match job {
+                Some(job) => work.push(job),
+                None => return,
+            },
+            () = sleep(timeout), if work.is_empty() => break,
+        }
+    }
+    sessions.upgrade().inspect(|sessions| sessions.end(&id, "The session expired"));
+    tracing::info!("a session expired");
+}
