@@ -55,11 +55,11 @@ async def exercise(server: StdioServerParameters | str, mode: str, revision: str
         preview = await client.call_tool("slides__preview_slide", slide)
         assert [type(it) for it in preview.content] == [ImageContent, ResourceLink]
 
-        asked = await text(client, "conformance__test_input_required_result_multiple_inputs")
+        asked = await text(client, "new__test_input_required_result_multiple_inputs")
         assert asked == "Hello, Ada! LLM response: Paris file:///work"
         form = {"message": "?", "requestedSchema": {"type": "object", "properties": {}}}
-        assert "Ada" in await text(client, "legacy__ask", method="elicitation/create", params=form)
-        assert len((await client.get_prompt("legacy__say")).messages) == 3
+        assert "Ada" in await text(client, "old__ask", method="elicitation/create", params=form)
+        assert len((await client.get_prompt("old__say")).messages) == 3
         assert len((await client.read_resource("test://static-text")).contents) == 1
     print(f"ok: Python SDK, {revision}, {'HTTP' if isinstance(server, str) else 'stdio'}")
 

@@ -46,14 +46,14 @@ async function exercise(client: Client | ClientV1, label: string): Promise<void>
 
 /** Questions from a modern guest and from a legacy one. */
 async function beAsked(client: Client): Promise<void> {
-  const asked = await call(client, "conformance__test_input_required_result_multiple_inputs", {});
+  const asked = await call(client, "new__test_input_required_result_multiple_inputs", {});
   assert.equal(asked.text, "Hello, Ada! LLM response: Paris file:///work");
   for (const [method, params, expected] of [
     ["elicitation/create", { message: "?", requestedSchema: { type: "object", properties: {} } }, /Ada/],
     ["sampling/createMessage", { messages: [], maxTokens: 9 }, /Paris/],
     ["roots/list", {}, /work/],
   ] as const) {
-    assert.match((await call(client, "legacy__ask", { method, params })).text!, expected);
+    assert.match((await call(client, "old__ask", { method, params })).text!, expected);
   }
 }
 

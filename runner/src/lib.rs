@@ -3,7 +3,8 @@
 //! A guest is an ordinary stdio MCP server compiled to WASI. Its three streams are our own bounded
 //! pipes, so the runner drains, truncates and applies backpressure itself, alike on every platform.
 //!
-//! [`lab`] runs a guest deterministically, for tests; [`cli`] is the `runner` command.
+//! [`Runner`] embeds it in an app; [`lab`] runs a guest deterministically, for tests; [`cli`] is
+//! the `runner` command.
 
 // Each module imports only from those above it.
 mod text;
@@ -36,9 +37,16 @@ mod transport;
 
 mod check;
 
+mod install;
+
 mod config;
 
+mod embed;
+mod project;
+
 pub mod cli;
+
+pub use embed::{Call, Error, LogLine, Logs, Runner};
 
 #[cfg(test)]
 mod testing;

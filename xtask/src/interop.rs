@@ -10,14 +10,14 @@ use serde_json::json;
 
 use crate::client::Client;
 use crate::http::Server;
-use crate::shell::{NPM, PYTHON, Run, cargo, command, root, target_dir};
+use crate::shell::{NPM, PYTHON, Run, cargo, command, python_in, root, target_dir};
 use crate::target::WASM;
 
 const CLIENT_LIMIT: Duration = Duration::from_secs(300);
 
 pub(crate) fn run() -> Result<()> {
     for (program, flag, needs) in [
-        ("node", "--version", "Node.js 20"),
+        ("node", "--version", "Node.js 22"),
         (NPM, "--version", "npm"),
         (PYTHON, "--version", "Python 3.10"),
         ("go", "version", "Go 1.22"),
@@ -34,8 +34,8 @@ pub(crate) fn run() -> Result<()> {
     let runner = crate::build_runner(false)?;
     build_go_guest(&work)?;
     let built = crate::build_guests(&["test-guests"])?;
-    for guest in ["legacy.wasm", "conformance.wasm"] {
-        fs::copy(built.join(guest), work.join("guests").join(guest))?;
+    for (guest, name) in [("legacy.wasm", "old.wasm"), ("conformance.wasm", "new.wasm")] {
+        fs::copy(built.join(guest), work.join("guests").join(name))?;
     }
     let clients = [rust(&work)?, typescript(&work)?, python(&work)?];
 
@@ -54,7 +54,31 @@ pub(crate) fn run() -> Result<()> {
             .run_within(CLIENT_LIMIT)?;
     }
     go_keeps_reading(Client::connect(&mut serve())?)?;
-    crate::replicas::run(&runner, &built, &work)
+    crate::replicas::run(&runner, &built, &work)?;
+    examples(&runner, &built, &work)?;
+    crate::templates::run(&runner, &work, &remote)
+}
+
+fn examples(runner: &Path, guests: &Path, work: &Path) -> Result<()> {
+    // Selected as in `build_runner`, and for the same reason.
+    cargo(&["build", "--workspace", "--test", "integration", "--example", "embed"]).run()?;
+    let mut embed = command(target_dir().join("debug/examples/embed"));
+    embed.env("XDG_CACHE_HOME", work).env("XDG_DATA_HOME", work).run_within(CLIENT_LIMIT)?;
+    let go = || {
+        let mut go = command("go");
+        go.current_dir(root().join("runner/examples/gohost"));
+        go
+    };
+    go().arg("vet").run()?;
+    let mut host = go();
+    host.args(["run", "-buildvcs=false", "."])
+        .arg(runner)
+        .args(["slides.wasm", "loud_slides.wasm", "echo.wasm"].map(|it| guests.join(it)));
+    host.arg("--cache-dir")
+        .arg(work.join("cache"))
+        .arg("--artifact-dir")
+        .arg(work.join("artifacts"))
+        .run_within(CLIENT_LIMIT)
 }
 
 /// While one handler sleeps, the guest must still hear a cancel and take the next call.
@@ -62,7 +86,7 @@ fn go_keeps_reading(mut client: Client) -> Result<()> {
     let params = json!({ "name": "go__sleep", "arguments": { "ms": 3_600_000 }, "_meta": { "progressToken": 1 } });
     let id = client.send("tools/call", params)?;
     ensure!(client.message()?["method"] == "notifications/progress");
-    client.write(&json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } }))?;
+    client.cancel(id)?;
     ensure!(
         client.call("go__sleeping", json!({}))?[0]["text"] == "somebody",
         "the Go guest was restarted"
@@ -97,27 +121,33 @@ fn rust(work: &Path) -> Result<Command> {
     Ok(command(out.join("debug/client")))
 }
 
-fn typescript(work: &Path) -> Result<Command> {
+pub(crate) fn typescript(work: &Path) -> Result<Command> {
     let dir = work.join("typescript");
     fs::create_dir_all(&dir)?;
-    for file in ["package.json", "tsconfig.json", "client.ts"] {
+    for file in ["package.json", "tsconfig.json", "client.ts", "server.ts"] {
         fs::copy(source("typescript").join(file), dir.join(file))?;
     }
     let npm = |arguments: &[&str]| command(NPM).current_dir(&dir).args(arguments).run();
     npm(&["install", "--no-audit", "--no-fund", "--loglevel=error"])?;
     npm(&["exec", "--", "oxlint", "--deny-warnings", &source("typescript").to_string_lossy()])?;
+    npm(&[
+        "exec",
+        "--",
+        "oxlint",
+        "--deny-warnings",
+        &root().join("runner/templates").to_string_lossy(),
+    ])?;
     npm(&["exec", "--", "tsc"])?;
     let mut client = command("node");
     client.arg(dir.join("client.js"));
     Ok(client)
 }
 
-fn python(work: &Path) -> Result<Command> {
+pub(crate) fn python(work: &Path) -> Result<Command> {
     let (environment, script) = (work.join("python"), source("python").join("client.py"));
     command(PYTHON).args(["-m", "venv"]).arg(&environment).run()?;
     let python = |arguments: &[&str], file: &Path| {
-        let mut python =
-            command(environment.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" }));
+        let mut python = python_in(&environment);
         python.current_dir(&environment).args(arguments).arg(file);
         python
     };
@@ -126,11 +156,12 @@ fn python(work: &Path) -> Result<Command> {
         &source("python").join("requirements.txt"),
     )
     .run()?;
-    python(&["-m", "ruff", "check", "--no-cache"], &script).run()?;
-    python(&["-m", "mypy", "--strict"], &script).run()?;
+    let native = source("python").join("native.py");
+    python(&["-m", "ruff", "check", "--no-cache"], &script).arg(&native).run()?;
+    python(&["-m", "mypy", "--strict"], &script).arg(&native).run()?;
     Ok(python(&[], &script))
 }
 
-fn source(language: &str) -> PathBuf {
+pub(crate) fn source(language: &str) -> PathBuf {
     root().join("interop").join(language)
 }

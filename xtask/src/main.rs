@@ -6,9 +6,13 @@ mod conformance;
 mod demo;
 mod http;
 mod interop;
+mod package;
+mod process;
 mod replicas;
 mod shell;
+mod soak;
 mod target;
+mod templates;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -28,7 +32,10 @@ usage: cargo xtask COMMAND
   interop       run the official SDKs and nginx against the runner; needs Node.js, Python, Go and nginx
   conformance   run the official conformance suite; needs Node.js 22
   schemas DIR   hold what the runner says to the specification's schemas, given as DIR/REVISION.json
-  bench         time small calls and large results";
+  package       install from the packaged crate and from git, and use each with no checkout
+  bench         measure, and write docs/performance.md; --targets only prints what has a target
+  soak          over a million mixed calls; --short for a few, --seed N for another mix
+  fuzz          ten minutes on each parser; needs cargo-fuzz and a C++ compiler";
 
 const TOOLS: [&str; 4] = ["echo", "fetch", "files", "slides"];
 
@@ -50,7 +57,13 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["interop"] => interop::run(),
         ["conformance"] => conformance::run(),
         ["schemas", folder] => conformance::schemas(folder.as_ref()),
-        ["bench"] => bench::run(),
+        ["package"] => package::run(),
+        ["bench"] => bench::run(false),
+        ["bench", "--targets"] => bench::run(true),
+        ["soak"] => soak::run(1_200_000, 1, true),
+        ["soak", "--short"] => soak::run(60_000, 1, false),
+        ["soak", "--seed", seed] => soak::run(1_200_000, seed.parse()?, true),
+        ["fuzz"] => fuzz(),
         _ => bail!("expected a command\n\n{USAGE}"),
     }
 }
@@ -101,9 +114,7 @@ fn build_runner(release: bool) -> Result<PathBuf> {
 /// `runner serve`, logging only trouble, with its cache and its artifacts under `work`.
 fn serve(runner: &Path, work: &Path) -> Command {
     let mut serve = command(runner);
-    serve
-        .args(["serve", "--log-level=warn", "--artifact-quota=2GiB", "--cache-dir"])
-        .arg(work.join("cache"));
+    serve.args(["serve", "--log-level=warn", "--cache-dir"]).arg(work.join("cache"));
     serve.arg("--artifact-dir").arg(work.join("artifacts"));
     serve
 }
@@ -111,6 +122,23 @@ fn serve(runner: &Path, work: &Path) -> Command {
 fn test(arguments: &[&str]) -> Result<()> {
     target::ensure()?;
     cargo(&["test", "--workspace"]).args(arguments).run()
+}
+
+fn fuzz() -> Result<()> {
+    for target in ["drain", "envelope", "framer", "names", "pipe", "rewriter"] {
+        // The code is safe Rust, so no sanitizer is needed, and so no nightly toolchain.
+        cargo(&[
+            "fuzz",
+            "run",
+            "--sanitizer=none",
+            target,
+            "--",
+            "-max_total_time=600",
+            "-dict=fuzz/json.dict",
+        ])
+        .run()?;
+    }
+    Ok(())
 }
 
 fn lint() -> Result<()> {
@@ -132,6 +160,8 @@ fn lint() -> Result<()> {
         target::WASM,
     ])?;
     clippy(&["--package", "echo", "--target", target::WASM])?;
+    cargo(&["fmt", "--check", "--manifest-path=fuzz/Cargo.toml"]).run()?;
+    clippy(&["--manifest-path=fuzz/Cargo.toml", "--target-dir", &target_dir().to_string_lossy()])?;
     cargo(&["doc", "--workspace", "--no-deps", "--document-private-items"])
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()

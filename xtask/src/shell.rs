@@ -40,6 +40,14 @@ pub(crate) fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     command
 }
 
+/// The interpreter of a virtual environment.
+pub(crate) fn python_in(environment: &Path) -> Command {
+    let mut python =
+        command(environment.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" }));
+    python.env("PYTHONDONTWRITEBYTECODE", "1");
+    python
+}
+
 pub(crate) fn cargo(arguments: &[&str]) -> Command {
     let mut cargo = command(env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.args(arguments);

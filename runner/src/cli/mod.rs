@@ -5,19 +5,21 @@ mod artifacts;
 mod call;
 mod check;
 mod inspect;
+mod install;
 mod list;
+mod project;
 mod serve;
 mod status;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
-use crate::config::Options;
+use crate::config::Guests;
 use crate::log::Log;
 use crate::{platform, text};
 
@@ -65,20 +67,35 @@ enum Command {
     /// List or prune the stored results that were too large to send
     #[command(after_help = "Examples:\n  runner artifacts\n  runner artifacts prune --all")]
     Artifacts(artifacts::Artifacts),
-}
-
-#[derive(Args)]
-struct Guests {
-    /// Guests: .wasm files, folders of them, or patterns
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
-
-    /// Publish tools under their own names, not as GUEST__TOOL
-    #[arg(long)]
-    no_prefix: bool,
-
-    #[command(flatten)]
-    options: Options,
+    /// Write a new project with a tool, a test and a README
+    #[command(
+        after_help = "Examples:\n  runner new greeter\n  runner new greeter --lang typescript"
+    )]
+    New(project::New),
+    /// Compile a Rust, Go, Python or TypeScript project to NAME.wasm
+    #[command(
+        after_help = "Examples:\n  runner build\n  runner build greeter --out tools/greeter.wasm"
+    )]
+    Build(project::Build),
+    /// Build the sample tools: files, fetch, slides and echo
+    #[command(after_help = "Example:\n  runner samples ~/tools")]
+    Samples(project::Samples),
+    /// Add the runner to an MCP client's configuration
+    #[command(
+        after_help = "Example:\n  runner install --client cursor ~/tools --for files --dir ~/notes"
+    )]
+    Install(install::Install),
+    /// Remove the runner from an MCP client's configuration
+    #[command(after_help = "Example:\n  runner uninstall --client cursor")]
+    Uninstall(install::Place),
+    /// Print a script that completes this command in a shell
+    #[command(
+        after_help = "Example:\n  runner completions bash > ~/.local/share/bash-completion/completions/runner"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Runs the `runner` command with this process's arguments and standard streams.
@@ -87,13 +104,27 @@ struct Guests {
 pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let own = matches.subcommand().map_or(&matches, |(_, own)| own);
     let outcome = match cli.command {
         Command::Serve(serve) => run(serve.guests.options.log(LevelFilter::INFO), serve.run()),
         Command::Inspect(inspect) => inspect.run(),
         Command::List(list) => run(list.guests.options.log(LevelFilter::WARN), list.run()),
         Command::Call(call) => run(call.options.log(LevelFilter::OFF), call.run()),
-        Command::Check(check) => check.run(matches.subcommand().map_or(&matches, |(_, own)| own)),
+        Command::Check(check) => check.run(own),
         Command::Artifacts(artifacts) => artifacts.run(),
+        Command::New(new) => new.run(),
+        Command::Build(build) => build.run(),
+        Command::Samples(samples) => samples.run(),
+        Command::Install(install) => run(
+            crate::log::Settings {
+                level: LevelFilter::WARN,
+                format: crate::log::Format::Text,
+                dir: None,
+            },
+            install.run(own),
+        ),
+        Command::Uninstall(place) => place.uninstall(),
+        Command::Completions { shell } => complete(shell),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
         if error
@@ -116,6 +147,12 @@ fn run(log: crate::log::Settings, command: impl Future<Output = Result<u8>>) -> 
     runtime.shutdown_background();
     log.flush(LOG_GRACE);
     outcome
+}
+
+fn complete(shell: clap_complete::Shell) -> Result<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "runner", &mut script);
+    Ok(io::Write::write_all(&mut io::stdout(), &script).map(|()| 0)?)
 }
 
 fn warn(warnings: &[String]) {

@@ -3,7 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
+
 use crate::grants::Folder;
+use crate::install::Client;
 
 /// How many symbolic links in a row are followed.
 const MAX_LINKS: u32 = 16;
@@ -88,17 +91,10 @@ fn passes_through(path: &Path, root: &Path, links: u32) -> bool {
 
 /// Where the well-known clients keep their lists of servers: for the user, and for a project at `root`.
 fn client_configurations(root: &Path) -> Vec<PathBuf> {
-    let places: [(_, &[&str]); 3] = [
-        (std::env::home_dir(), &[".claude.json", ".cursor/mcp.json", ".codex/config.toml"]),
-        (dirs::config_dir(), &["Claude/claude_desktop_config.json", "Code/User/mcp.json"]),
-        (
-            Some(root.into()),
-            &[".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".codex/config.toml"],
-        ),
-    ];
-    places
-        .into_iter()
-        .filter_map(|(dir, files)| Some((dir?, files)))
-        .flat_map(|(dir, files)| files.iter().map(move |file| dir.join(file)))
+    let own = [".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".codex/config.toml"];
+    Client::value_variants()
+        .iter()
+        .filter_map(|it| it.file())
+        .chain(own.map(|it| root.join(it)))
         .collect()
 }

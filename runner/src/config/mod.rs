@@ -47,6 +47,21 @@ pub(crate) enum Role {
     Command { prefixed: bool },
 }
 
+/// Which guests to serve, and how.
+#[derive(Args)]
+pub(crate) struct Guests {
+    /// Guests: .wasm files, folders of them, or patterns
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+
+    /// Publish tools under their own names, not as GUEST__TOOL
+    #[arg(long)]
+    pub no_prefix: bool,
+
+    #[command(flatten)]
+    pub options: Options,
+}
+
 /// The options of every command that runs guests.
 #[derive(Args)]
 pub(crate) struct Options {
@@ -122,6 +137,12 @@ impl Options {
         log::Settings { level: self.log_level.unwrap_or(default), format: self.log_format, dir }
     }
 
+    pub(crate) fn directs_log(&self) -> bool {
+        self.log_dir.is_some()
+            || self.log_level.is_some()
+            || matches!(self.log_format, log::Format::Json)
+    }
+
     /// Blocks. No guest may write to `also` either.
     pub(crate) fn plan(
         &self,
@@ -174,7 +195,7 @@ impl Options {
         Ok(Hub::start(guests, tokens, services.into(), presentation, settings))
     }
 
-    fn prepare(&self, role: Role) -> io::Result<(Services, gateway::Settings)> {
+    pub(crate) fn prepare(&self, role: Role) -> io::Result<(Services, gateway::Settings)> {
         let (prefixed, log_failures, eager) = match role {
             // A guest that is only on disk could not go on serving once its file is broken.
             Role::Server { prefixed, watches } => (prefixed, true, watches),
@@ -215,7 +236,7 @@ impl CacheDir {
         dirs.map(|dir| Trusted::tree(&Cache::folder(&dir), "the cache of compiled code")).collect()
     }
 
-    fn path(&self) -> Option<PathBuf> {
+    pub(crate) fn path(&self) -> Option<PathBuf> {
         self.cache_dir.as_deref().map(expand_home).or_else(|| Some(dirs::cache_dir()?.join(APP)))
     }
 }

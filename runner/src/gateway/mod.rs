@@ -14,6 +14,7 @@ mod roster;
 mod routing;
 mod session;
 mod shape;
+mod subject;
 mod subscriptions;
 
 use std::sync::Arc;
@@ -21,12 +22,13 @@ use std::time::Duration;
 
 pub(crate) use catalogue::{Catalogue, Item, Status};
 pub(crate) use client::Client;
-pub(crate) use outbox::{Kind, Outbox, Outgoing};
+pub(crate) use outbox::{Kind, Messages, Outbox, Outgoing};
 use parking_lot::Mutex;
 pub(crate) use resumption::Key;
 pub(crate) use roster::Wanted;
 pub(crate) use session::{Session, Work};
-pub(crate) use shape::{MIN_LINE, Shape, Subject};
+pub(crate) use shape::{MIN_LINE, Shape};
+pub(crate) use subject::Subject;
 use tokio::sync::{Notify, broadcast, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -141,15 +143,18 @@ impl Gateway {
         self.closing.send_replace(true);
     }
 
-    /// Fails every call that is still outstanding, and ends the guests.
-    pub(crate) async fn shut_down(&self) {
+    /// Fails every call that is still outstanding, and tells the guests to end.
+    pub(crate) fn stop(&self) {
         self.close();
-        let mut tasks = {
-            let mut routing = self.routing.lock();
-            routing.shut_down();
-            self.catalogue.borrow().guests().iter().for_each(|member| member.guest.shut_down());
-            std::mem::take(&mut routing.roster.tasks)
-        };
+        let mut routing = self.routing.lock();
+        routing.shut_down();
+        self.catalogue.borrow().guests().iter().for_each(|member| member.guest.shut_down());
+    }
+
+    /// Likewise, and waits a moment for them to.
+    pub(crate) async fn shut_down(&self) {
+        self.stop();
+        let mut tasks = std::mem::take(&mut self.routing.lock().roster.tasks);
         let _ = timeout(EXIT_GRACE, async { while tasks.join_next().await.is_some() {} }).await;
     }
 

@@ -39,14 +39,14 @@ pub(crate) fn published(guest: &str, tool: &str) -> String {
 }
 
 /// Whether `name` could be one of `guest`'s published names.
-pub(super) fn could_publish(guest: &str, name: &str) -> bool {
+pub(crate) fn could_publish(guest: &str, name: &str) -> bool {
     let stem = format!("{}{SEPARATOR}", prefix(guest));
     name.starts_with(&stem[..stem.len().min(SHORT_PREFIX)])
 }
 
 /// How many bytes of `uri` the template spells out, if it could stand for it. Any expression
 /// stands for anything: the guest has the last word.
-pub(super) fn fit(template: &str, uri: &str) -> Option<usize> {
+pub(crate) fn fit(template: &str, uri: &str) -> Option<usize> {
     let mut literals =
         template.split('{').map(|part| part.split_once('}').map_or(part, |(_, rest)| rest));
     let spelled = literals.clone().map(str::len).sum();

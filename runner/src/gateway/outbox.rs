@@ -4,11 +4,16 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, MutexGuard, mpsc};
 
+use super::Work;
 use crate::backlog::{Backlog, Charge};
 use crate::json::{self, Json};
+use crate::units::MIB;
 
 /// What a message costs beyond its text, so that a flood of small ones counts too.
 const OVERHEAD: u64 = 512;
+
+/// What may wait for a client that has a channel for each request.
+const MAX_FOR_REQUEST: usize = 8 * MIB;
 
 /// The sending end. It never waits: the backlog holds back whatever would produce more.
 #[derive(Clone)]
@@ -18,6 +23,13 @@ pub(crate) struct Outbox {
     /// With this much undelivered, notifications are dropped.
     congested: u64,
     turn: Arc<Mutex<()>>,
+}
+
+/// The receiving end, where each request has one of its own.
+pub(crate) struct Messages {
+    outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    /// The work, if it is to be cancelled when this is dropped.
+    pub work: Option<Work>,
 }
 
 /// One message. Drop it once it has been delivered.
@@ -78,5 +90,24 @@ impl Outbox {
     /// Waits until nothing more can be delivered.
     pub(super) async fn closed(&self) {
         self.sender.closed().await;
+    }
+}
+
+impl Messages {
+    /// They end once the outbox and its clones are dropped.
+    pub(crate) fn new() -> (Outbox, Self) {
+        let (outbox, outgoing) = Outbox::new(MAX_FOR_REQUEST);
+        (outbox, Self { outgoing, work: None })
+    }
+
+    pub(crate) async fn next(&mut self) -> Option<Outgoing> {
+        if let Some(work) = &mut self.work {
+            tokio::select! {
+                biased;
+                () = work => self.work = None,
+                message = self.outgoing.recv() => return message,
+            }
+        }
+        self.outgoing.recv().await
     }
 }

@@ -1,14 +1,13 @@
 //! Gives an answer the form that the client's revision takes, and the size that its line allows.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::Gateway;
 use super::offload::Offload;
+use super::{Gateway, Subject};
+use crate::blocking;
 use crate::json::{Json, Object};
 use crate::protocol::{Answer, IDENTITY, Id, List, Revision, RpcError, code, content, meta};
 use crate::supervisor::{Failure, Reply};
-use crate::{blocking, text};
 
 /// The least that a line limit may be: an answer that says where the rest went needs room.
 pub(crate) const MIN_LINE: u64 = 4096;
@@ -19,15 +18,6 @@ pub(crate) struct Shape {
     pub revision: Revision,
     /// The longest that its result or error may be.
     pub budget: u64,
-}
-
-/// What a request to a guest is for, by its published name or its URI.
-#[derive(Clone)]
-pub(crate) enum Subject {
-    Tool(String),
-    Prompt(String),
-    Resource(String),
-    Completion(String),
 }
 
 impl Shape {
@@ -146,36 +136,6 @@ impl Shape {
         self.finish(answer.map(|it| {
             if matches!(subject, Subject::Resource(_)) { self.cacheable(it) } else { it }
         }))
-    }
-}
-
-impl Subject {
-    pub(super) fn name(&self) -> &str {
-        let (Self::Tool(name) | Self::Prompt(name) | Self::Resource(name) | Self::Completion(name)) =
-            self;
-        name
-    }
-
-    /// The name, cut to what a message can hold.
-    pub(super) fn label(&self) -> Cow<'_, str> {
-        text::abridged(self.name(), 200)
-    }
-
-    pub(super) fn method(&self) -> &'static str {
-        match self {
-            Self::Tool(_) => "tools/call",
-            Self::Prompt(_) => "prompts/get",
-            Self::Resource(_) => "resources/read",
-            Self::Completion(_) => "completion/complete",
-        }
-    }
-
-    /// Only a tool has a way to fail that the model is shown.
-    pub(super) fn failure(&self, message: &str) -> Answer {
-        match self {
-            Self::Tool(_) => Ok(content::tool_error(message)),
-            _ => Err(RpcError::new(code::INTERNAL, message)),
-        }
     }
 }
 

@@ -12,12 +12,17 @@ use super::host::Host;
 use crate::artifact::{About, Artifact, ArtifactId, Store, Upload};
 
 mod bindings {
-    wasmtime::component::bindgen!({
-        path: "../wit/deps/runner-host",
-        world: "imports",
-        imports: { default: async | trappable },
-        with: { "runner:host/artifacts.writer": super::Writer },
-    });
+    macro_rules! bind {
+        ($path:tt) => {
+            wasmtime::component::bindgen!({
+                path: $path,
+                world: "imports",
+                imports: { default: async | trappable },
+                with: { "runner:host/artifacts.writer": super::Writer },
+            });
+        };
+    }
+    include!(concat!(env!("OUT_DIR"), "/host.rs"));
 }
 
 /// Each holds a thread and up to three writes.

@@ -306,7 +306,7 @@ impl Driver {
         let scratch = Some(services.scratch.clone());
         self.instances[index] = Some(
             Instance::new(&spec.sandbox, process, spec.max_message, scratch)
-                .with_meters(self.meters.clone()),
+                .observed(self.meters.clone(), services.lines.clone()),
         );
     }
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use glob::Pattern;
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, Semaphore, mpsc, oneshot};
+use tokio::sync::{OnceCell, Semaphore, broadcast, mpsc, oneshot};
 
 use super::driver::Driver;
 use super::loader::Loader;
 use super::machine::{Subscriptions, Ticket};
-use super::{Failure, Notice, Profile, Seats, Submission};
+use super::{Failure, GuestLine, Notice, Profile, Seats, Submission};
 use crate::json::Scratch;
 use crate::metrics::Metrics;
 use crate::protocol::schema::Definition;
@@ -70,6 +70,8 @@ pub(crate) struct Services {
     pub scratch: Scratch,
     pub seats: Option<Arc<Seats>>,
     pub metrics: Option<Metrics>,
+    /// Where guests' logs go, besides `tracing`.
+    pub lines: Option<broadcast::Sender<GuestLine>>,
     /// The programs in use, by digest, so that each is compiled and mapped once.
     pub(super) programs: Mutex<HashMap<String, Weak<OnceCell<Program>>>>,
     /// Whether to start guests at once, rather than trust a cached listing.
@@ -192,6 +194,7 @@ impl Services {
             scratch,
             seats: None,
             metrics: None,
+            lines: None,
             programs: Mutex::default(),
             eager,
             readers: Semaphore::new(4),

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::sync::broadcast;
+
 use super::Event;
 use super::call::MAX_NOTICE;
 use crate::grants::Secrets;
@@ -15,6 +17,9 @@ use crate::units::MIB;
 const MAX_DENIALS: usize = 8;
 const MAX_TRANSCRIPT: usize = 16 * MIB;
 
+/// A guest's name, and a line of its log.
+pub(crate) type GuestLine = (String, String);
+
 pub(super) struct Log {
     pub guest: String,
     pub call: Option<Id>,
@@ -24,6 +29,7 @@ pub(super) struct Log {
     pub denials: Vec<String>,
     pub transcript: Option<Transcript>,
     pub meters: Option<Arc<Meters>>,
+    pub lines: Option<broadcast::Sender<GuestLine>>,
 }
 
 /// What the lab keeps of a log.
@@ -113,6 +119,9 @@ impl Log {
         let line = &LogLine { text: self.secrets.mask(&line.text), cut: line.cut };
         tracing::info!(guest = self.guest, call, stream, message = &*line.text);
         self.tail.push(&line.text);
+        if let Some(lines) = self.lines.as_ref().filter(|lines| lines.receiver_count() > 0) {
+            let _ = lines.send((self.guest.clone(), line.text.to_string()));
+        }
         self.meters.as_ref().filter(|_| line.cut > 0).inspect(|meters| _ = meters.truncated.inc());
         self.transcript.iter_mut().for_each(|transcript| transcript.push(stream, line));
     }

@@ -9,10 +9,11 @@ use std::task::{Context, Poll, Waker};
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use tokio::sync::broadcast;
 use tokio::time::Instant;
 
 use super::Cause;
-use super::guest_log::{Log, Transcript};
+use super::guest_log::{GuestLine, Log, Transcript};
 use crate::blocking;
 use crate::json::{Json, Scratch};
 use crate::metrics::Meters;
@@ -107,6 +108,7 @@ impl Instance {
                 tail: Tail::default(),
                 transcript: None,
                 meters: None,
+                lines: None,
             },
             exit: None,
             blocked_since: [None; 3],
@@ -121,8 +123,12 @@ impl Instance {
         self
     }
 
-    pub(crate) fn with_meters(mut self, meters: Option<Arc<Meters>>) -> Self {
-        self.log.meters = meters;
+    pub(crate) fn observed(
+        mut self,
+        meters: Option<Arc<Meters>>,
+        lines: Option<broadcast::Sender<GuestLine>>,
+    ) -> Self {
+        (self.log.meters, self.log.lines) = (meters, lines);
         self
     }
 

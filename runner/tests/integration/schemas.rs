@@ -51,6 +51,8 @@ impl Judge {
             if schema["$defs"].is_object() { "$defs" } else { "definitions" }
         );
         let mut compiler = boon::Compiler::new();
+        // Its own check takes the `?` of a query expression for the start of a query.
+        compiler.register_format(boon::Format { name: "uri-template", func: |_| Ok(()) });
         compiler.add_resource("urn:mcp", schema).unwrap();
         let setup = Setup::new("legacy, conformance, slides, lists")
             .flags("--no-prefix --max-inline 20000");

@@ -13,9 +13,9 @@ use tokio::time::timeout;
 
 use super::headers::{self, SESSION, VERSION};
 use super::hub::Tenant;
-use super::reply::{Messages, Refusal};
+use super::reply::{self, Refusal};
 use super::{Hub, Settings};
-use crate::gateway::Session;
+use crate::gateway::{Messages, Session};
 use crate::protocol::{Incoming, Message, Revision, RpcError, code, meta};
 use crate::stream::Framer;
 use crate::transport::MAX_MESSAGE;
@@ -62,7 +62,7 @@ pub(super) async fn post(State(hub): State<Arc<Hub>>, request: axum::extract::Re
         live.take_on(work);
         drop(live);
         return Ok(if is_answered {
-            messages.into_response(false).await
+            reply::respond(messages, false).await
         } else {
             StatusCode::ACCEPTED.into_response()
         });
@@ -82,7 +82,7 @@ pub(super) async fn post(State(hub): State<Arc<Hub>>, request: axum::extract::Re
     };
     messages.work = Some(work);
     let id = session.client.revision().map(|_| tenant.sessions.open(session)).transpose()?;
-    Ok((AppendHeaders(id.map(|id| (SESSION, id))), messages.into_response(is_modern).await)
+    Ok((AppendHeaders(id.map(|id| (SESSION, id))), reply::respond(messages, is_modern).await)
         .into_response())
 }
 
@@ -91,7 +91,7 @@ pub(super) async fn get(State(hub): State<Arc<Hub>>, headers: HeaderMap) -> Hand
     let live = hub.admit(&headers)?.sessions.find(session_id(&headers)?)?;
     let (outbox, messages) = Messages::new();
     live.announce_to(outbox);
-    Ok(messages.into_events(None))
+    Ok(reply::events(messages, None))
 }
 
 pub(super) async fn delete(State(hub): State<Arc<Hub>>, headers: HeaderMap) -> Handled {

@@ -148,10 +148,11 @@ impl Setup {
     /// `command` is the runner, or something that starts it.
     pub(crate) fn command_in(&self, mut command: Command, arguments: &[&str]) -> Command {
         command.args(arguments);
-        if !matches!(arguments[0], "check" | "inspect") {
+        let runs_guests = !matches!(arguments[0], "new" | "build" | "uninstall" | "completions");
+        if runs_guests && !matches!(arguments[0], "check" | "inspect") {
             command.arg("--artifact-dir").arg(self.path("artifacts"));
         }
-        if arguments[0] != "artifacts" {
+        if runs_guests && arguments[0] != "artifacts" {
             command.args(&self.flags).arg("--cache-dir").arg(self.path("cache"));
         }
         command
@@ -159,6 +160,9 @@ impl Setup {
             .envs(self.env.clone())
             .env("HOME", self.path(""))
             .env("USERPROFILE", self.path(""));
+        for variable in ["XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"] {
+            command.env_remove(variable);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

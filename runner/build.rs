@@ -1,0 +1,60 @@
+//! Embeds the kit: the source that `runner new`, `build` and `samples` need where there is no checkout.
+//!
+//! In a checkout it is taken from the workspace. A packaged crate cannot reach outside itself, or
+//! hold another `Cargo.toml`, so there it is taken from `kit/`, whose links cargo has followed.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+const SHARED: [&str; 5] = ["Cargo.toml", "Cargo.lock", "guest-sdk", "sample-tools", "wit"];
+const OWN: [&str; 3] = ["build.rs", "src", "templates"];
+
+fn main() -> io::Result<()> {
+    let [here, out] = ["CARGO_MANIFEST_DIR", "OUT_DIR"]
+        .map(|name| PathBuf::from(env::var_os(name).expect("cargo sets it")));
+    let is_packaged = here.join("Cargo.toml.orig").exists();
+    let (root, manifest) =
+        if is_packaged { ("kit", "Cargo.toml.orig") } else { ("..", "Cargo.toml") };
+    let mut table = String::new();
+    for name in SHARED {
+        let path = here.join(root).join(name);
+        add(
+            &if path.exists() { path } else { here.join(root).join(format!("{name}.in")) },
+            name,
+            &mut table,
+        )?;
+    }
+    for name in OWN {
+        add(&here.join(name), &format!("runner/{name}"), &mut table)?;
+    }
+    add(&here.join(manifest), "runner/Cargo.toml", &mut table)?;
+    fs::write(out.join("kit.rs"), format!("&[{table}]"))?;
+    // `bindgen!` takes only a literal path.
+    let wit = here.join(root).join("wit/deps/runner-host");
+    fs::write(out.join("host.rs"), format!("bind!({wit:?});"))
+}
+
+fn add(path: &Path, name: &str, table: &mut String) -> io::Result<()> {
+    println!("cargo::rerun-if-changed={}", path.display());
+    if path.is_file() {
+        let name = name
+            .strip_suffix(".in")
+            .filter(|_| !name.starts_with("runner/templates"))
+            .unwrap_or(name);
+        return writeln!(table, "({name:?}, include_bytes!({path:?})),").map_err(io::Error::other);
+    }
+    let mut entries =
+        fs::read_dir(path)?.map(|it| Ok(it?.file_name())).collect::<io::Result<Vec<_>>>()?;
+    entries.sort();
+    for entry in entries.iter().filter_map(|it| it.to_str()) {
+        let is_wanted = name.starts_with("runner/templates") || entry != "tests";
+        if is_wanted
+            && !entry.starts_with('.')
+            && !["target", "__pycache__", "node_modules"].contains(&entry)
+        {
+            add(&path.join(entry), &format!("{name}/{entry}"), table)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,170 @@
+//! `runner install` and `runner uninstall`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, Command};
+
+use super::{FAILED, Result, complain, status, warn};
+use crate::config::{Guests, Role, Selection, expand_home};
+use crate::gateway::Status;
+use crate::install::{self, Client, Entry};
+use crate::text;
+
+/// The flags whose whole value is a path.
+const PATHS: [&str; 6] = ["paths", "config", "ca-file", "cache_dir", "artifact_dir", "log_dir"];
+
+#[derive(Args)]
+pub(super) struct Install {
+    #[command(flatten)]
+    place: Place,
+
+    /// Only show the entry
+    #[arg(long)]
+    print: bool,
+
+    /// Have the runner reload guests and the configuration when their files change
+    #[arg(long)]
+    watch: bool,
+
+    #[command(flatten)]
+    guests: Guests,
+}
+
+#[derive(Args)]
+pub(super) struct Place {
+    /// Whose configuration
+    #[arg(long)]
+    client: Client,
+
+    /// What the client calls the server
+    #[arg(long, default_value = "runner")]
+    name: String,
+
+    /// The file to change, such as a project's own [default: the client's file for this user]
+    #[arg(long)]
+    file: Option<PathBuf>,
+}
+
+impl Install {
+    pub(super) async fn run(&self, matches: &ArgMatches) -> Result<u8> {
+        let Guests { paths, no_prefix, options } = &self.guests;
+        let plan = options.plan(Selection::All(paths), None)?;
+        warn(&plan.warnings);
+        let command = unicode(&std::env::current_exe()?)?;
+        let args = ["serve"]
+            .into_iter()
+            .chain(self.watch.then_some("--watch"))
+            .map(String::from)
+            .chain(arguments(matches)?);
+        let passed =
+            matches.get_many::<String>("env").into_iter().flatten().filter(|it| !it.contains('='));
+        let entry = Entry { command, args: args.collect(), variables: passed.cloned().collect() };
+        if self.print {
+            writeln!(
+                io::stdout(),
+                "{}",
+                text::printable_lines(
+                    self.place.client.edit("", &self.place.name, Some(&entry))?.trim_end()
+                )
+            )?;
+            return Ok(0);
+        }
+        let gateway = options.start(
+            plan.specs.into_iter().map(Into::into).collect(),
+            Role::Command { prefixed: !no_prefix },
+        )?;
+        status::until_listed(&gateway).await;
+        gateway.shut_down().await;
+        for member in gateway.catalogue().borrow().guests() {
+            if let Status::Failed(failure) = &member.status {
+                complain(&format!("{}\nNothing was installed.", failure.report()));
+                return Ok(FAILED);
+            }
+        }
+        if self.place.client != Client::Codex {
+            let advice = |name| {
+                format!(
+                    "the client must have {name} in its own environment; --secret-file does without that"
+                )
+            };
+            warn(&entry.variables.iter().map(advice).collect::<Vec<_>>());
+        }
+        self.place.update(Some(&entry))
+    }
+}
+
+impl Place {
+    pub(super) fn uninstall(&self) -> Result<u8> {
+        self.update(None)
+    }
+
+    fn update(&self, entry: Option<&Entry>) -> Result<u8> {
+        let path = self.file.as_deref().map(expand_home).or(self.client.file());
+        let path = std::path::absolute(path.ok_or("there is no home folder; name the --file")?)?;
+        let (name, shown, existed) = (&self.name, path.display(), path.exists());
+        let kept = if existed {
+            format!(" The file as it was is {}.", install::backup(&path).display())
+        } else {
+            String::new()
+        };
+        let outcome = match (self.client.update(&path, name, entry)?, entry) {
+            (true, Some(_)) => format!("Put `{name}` in {shown}.{kept} Restart the client."),
+            (true, None) => format!("Removed `{name}` from {shown}.{kept}"),
+            (false, Some(_)) => format!("`{name}` is in {shown} already."),
+            (false, None) => format!("`{name}` is not in {shown}."),
+        };
+        writeln!(io::stdout(), "{}", text::printable(&outcome))?;
+        Ok(0)
+    }
+}
+
+/// What was given for `serve`, in the same order, with every path made absolute.
+fn arguments(matches: &ArgMatches) -> Result<Vec<String>> {
+    let (serve, mut given) = (Guests::augment_args(Command::new("serve")), Vec::new());
+    for flag in serve.get_arguments() {
+        let id = flag.get_id().as_str();
+        if matches.value_source(id) != Some(ValueSource::CommandLine) {
+            continue;
+        }
+        for (index, value) in matches
+            .indices_of(id)
+            .into_iter()
+            .flatten()
+            .zip(matches.get_raw(id).into_iter().flatten())
+        {
+            let value = absolute(id, &unicode(value.as_ref())?)?;
+            given.push((
+                index,
+                match flag.get_long() {
+                    None => vec![value],
+                    Some(long) if !flag.get_action().takes_values() => vec![format!("--{long}")],
+                    Some(long) => vec![format!("--{long}"), value],
+                },
+            ));
+        }
+    }
+    given.sort();
+    Ok(given.into_iter().flat_map(|(_, words)| words).collect())
+}
+
+fn absolute(flag: &str, value: &str) -> Result<String> {
+    let (start, end) = match flag {
+        "dir" | "dir-rw" => (0, value.rfind("::").unwrap_or(value.len())),
+        "secret-file" => (value.find('=').map_or(0, |at| at + 1), value.len()),
+        _ if PATHS.contains(&flag) => (0, value.len()),
+        _ => return Ok(value.into()),
+    };
+    let path = unicode(&std::path::absolute(expand_home(value[start..end].as_ref()))?)?;
+    Ok([&value[..start], &path, &value[end..]].concat())
+}
+
+fn unicode(path: &Path) -> Result<String> {
+    Ok(path
+        .to_str()
+        .ok_or_else(|| {
+            format!("{} is not Unicode, so no configuration can hold it", path.display())
+        })?
+        .into())
+}

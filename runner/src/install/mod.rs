@@ -1,0 +1,108 @@
+//! Our entry in an MCP client's configuration. The rest of the file is left exactly as it is.
+
+mod json;
+mod toml;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum Client {
+    ClaudeDesktop,
+    ClaudeCode,
+    Cursor,
+    Vscode,
+    Codex,
+}
+
+/// How the client is to start us.
+pub(crate) struct Entry {
+    pub command: String,
+    pub args: Vec<String>,
+    /// Variables that we need from the client's own environment.
+    pub variables: Vec<String>,
+}
+
+impl Client {
+    /// The file that holds its servers for all of the user's projects.
+    pub(crate) fn file(self) -> Option<PathBuf> {
+        let set = |variable| env::var_os(variable).filter(|it| !it.is_empty()).map(PathBuf::from);
+        Some(match self {
+            Self::ClaudeDesktop => {
+                dirs::config_dir()?.join("Claude").join("claude_desktop_config.json")
+            }
+            Self::ClaudeCode => set("CLAUDE_CONFIG_DIR").or(env::home_dir())?.join(".claude.json"),
+            Self::Cursor => env::home_dir()?.join(".cursor").join("mcp.json"),
+            Self::Vscode => dirs::config_dir()?.join("Code").join("User").join("mcp.json"),
+            Self::Codex => set("CODEX_HOME")
+                .or_else(|| Some(env::home_dir()?.join(".codex")))?
+                .join("config.toml"),
+        })
+    }
+
+    /// `text` with the server `name` set to `entry`, or with none, removed.
+    pub(crate) fn edit(
+        self,
+        text: &str,
+        name: &str,
+        entry: Option<&Entry>,
+    ) -> Result<String, String> {
+        let (mark, text) =
+            text.strip_prefix('\u{FEFF}').map_or(("", text), |rest| ("\u{FEFF}", rest));
+        let edited = match self {
+            Self::Codex => toml::edit(text, name, entry),
+            Self::Vscode => json::edit(text, "servers", name, entry, true),
+            _ => json::edit(text, "mcpServers", name, entry, self != Self::ClaudeDesktop),
+        };
+        edited.map(|edited| mark.to_owned() + &edited)
+    }
+
+    /// Returns whether the file changed. What it held before is then in [`backup`].
+    pub(crate) fn update(
+        self,
+        path: &Path,
+        name: &str,
+        entry: Option<&Entry>,
+    ) -> Result<bool, String> {
+        let untouched = |problem: &dyn std::fmt::Display| {
+            format!("{} was left as it is: {problem}", path.display())
+        };
+        // A link into somebody's dotfiles stays a link.
+        let path = &fs::canonicalize(path).unwrap_or(path.into());
+        let old = match fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            read => Some(
+                String::from_utf8(read.map_err(|error| untouched(&error))?)
+                    .map_err(|_| untouched(&"it is not UTF-8"))?,
+            ),
+        };
+        let before = old.as_deref().unwrap_or_default();
+        let new = self.edit(before, name, entry).map_err(|problem| untouched(&problem))?;
+        if new == before {
+            return Ok(false);
+        }
+        let backed_up = old.iter().try_for_each(|old| replace(&backup(path), old, path));
+        backed_up
+            .and_then(|()| replace(path, &new, path))
+            .map(|()| true)
+            .map_err(|error| untouched(&error))
+    }
+}
+
+pub(crate) fn backup(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or(path.into()).with_added_extension("before-runner")
+}
+
+/// Writes atomically, with the permissions of `like` if there is one, and otherwise privately.
+fn replace(path: &Path, text: &str, like: &Path) -> io::Result<()> {
+    let dir = path.parent().unwrap_or(path);
+    fs::create_dir_all(dir)?;
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    file.write_all(text.as_bytes())?;
+    fs::metadata(like)
+        .into_iter()
+        .try_for_each(|it| file.as_file().set_permissions(it.permissions()))?;
+    file.as_file().sync_all()?;
+    Ok(file.persist(path).map(drop)?)
+}

@@ -1,0 +1,77 @@
+//! Building with cargo.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use serde_json::Value;
+
+use super::toolchain::Tool;
+use super::{Result, WORK, kit};
+
+const TARGET: &str = "wasm32-wasip2";
+const SAMPLES: [&str; 4] = ["files", "fetch", "slides", "echo"];
+
+const CARGO: Tool = Tool { program: "cargo", advice: "install Rust with rustup" };
+const RUSTC: Tool = Tool { program: "rustc", ..CARGO };
+
+/// Gives a project that refers to the kit its copy, and the versions that we were tested with.
+pub(super) fn prepare(dir: &Path) -> Result<()> {
+    if fs::read_to_string(dir.join("Cargo.toml"))?.contains(&format!("{WORK}/kit")) {
+        kit::unpack(&dir.join(WORK).join("kit"))?;
+        if !dir.join("Cargo.lock").exists() {
+            fs::copy(dir.join(WORK).join("kit/Cargo.lock"), dir.join("Cargo.lock"))?;
+        }
+    }
+    Ok(())
+}
+
+/// `binary` is which one, if the package has several.
+pub(super) fn build(dir: &Path, binary: Option<&str>) -> Result<PathBuf> {
+    prepare(dir)?;
+    let mut arguments = vec!["--release"];
+    arguments.extend(binary.into_iter().flat_map(|name| ["--bin", name]));
+    cargo_build(dir, &arguments)
+}
+
+/// Builds in `work`, and returns the files that it put in `out`.
+pub(crate) fn build_samples(work: &Path, out: &Path) -> Result<Vec<PathBuf>> {
+    kit::unpack(work)?;
+    // One by one, or each would get the SDK features of all.
+    let build = |name| {
+        let (built, path) = (
+            cargo_build(work, &["--profile", "guest", "--package", name])?,
+            out.join(format!("{name}.wasm")),
+        );
+        kit::write(&path, &fs::read(built)?)?;
+        Ok(path)
+    };
+    SAMPLES.into_iter().map(build).collect()
+}
+
+fn cargo_build(dir: &Path, arguments: &[&str]) -> Result<PathBuf> {
+    let libraries = RUSTC.read(
+        RUSTC
+            .command(dir)
+            .args(["--print", "target-libdir", "--target", TARGET])
+            .stdout(Stdio::piped()),
+    )?;
+    if !Path::new(libraries.trim()).is_dir() {
+        return Err(
+            format!("Rust lacks its WebAssembly target; run `rustup target add {TARGET}`").into()
+        );
+    }
+    let mut cargo = CARGO.command(dir);
+    cargo
+        .args(["build", "--target", TARGET, "--message-format=json-render-diagnostics"])
+        .args(arguments);
+    let executable =
+        |line: &str| Some(PathBuf::from(line.parse::<Value>().ok()?["executable"].as_str()?));
+    let mut built: Vec<_> =
+        CARGO.read(cargo.stdout(Stdio::piped()))?.lines().filter_map(executable).collect();
+    match (built.pop(), built.is_empty()) {
+        (Some(only), true) => Ok(only),
+        (Some(_), false) => Err("the project has several binaries; name one with --entry".into()),
+        (None, _) => Err("the project has no binary; a guest needs a `main`".into()),
+    }
+}

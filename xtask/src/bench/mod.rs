@@ -1,0 +1,188 @@
+//! `cargo xtask bench`: real processes, one client, contenders taking turns, and every answer checked.
+
+mod others;
+mod report;
+mod targets;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use self::report::Report;
+use crate::client::Client;
+use crate::interop;
+use crate::shell::{Run, cargo, command, python_in, root, target_dir};
+
+/// How many turns each contender gets at one kind of work.
+const ROUNDS: usize = 10;
+
+/// Everything that the measurements need, built.
+struct Bench {
+    work: PathBuf,
+    runner: PathBuf,
+    guests: PathBuf,
+    natives: PathBuf,
+}
+
+/// A server, and what it puts before the names of its tools.
+struct Contender {
+    command: Command,
+    prefix: &'static str,
+}
+
+/// Times, in order.
+struct Times(Vec<Duration>);
+
+/// With `targets_only`, it measures what has a target, and prints that instead of writing the docs.
+pub(crate) fn run(targets_only: bool) -> Result<()> {
+    let work = target_dir().join("interop");
+    crate::tools()?;
+    let bench = Bench {
+        runner: crate::build_runner(true)?,
+        guests: crate::build_guests(&["test-guests"])?,
+        natives: work.join("rust/release"),
+        work,
+    };
+    cargo(&["build", "--release", "--bin", "native", "--bin", "floor"])
+        .current_dir(interop::source("rust"))
+        .env("CARGO_TARGET_DIR", bench.work.join("rust"))
+        .run()?;
+    interop::typescript(&bench.work)?;
+    interop::python(&bench.work)?;
+    let mut report = Report::default();
+    targets::measure(&bench, &mut report)?;
+    if targets_only {
+        return Ok(());
+    }
+    others::measure(&bench, &mut report)?;
+    report.write(&root().join("docs"))
+}
+
+impl Bench {
+    /// The runner with its default settings, but for where it keeps things.
+    fn serving(&self, guests: &[&Path], flags: &[&str]) -> Result<Contender> {
+        let mut command = command(&self.runner);
+        command
+            .arg("serve")
+            .args(guests)
+            .args(flags)
+            .envs([("XDG_CACHE_HOME", &self.work), ("XDG_DATA_HOME", &self.work)]);
+        let mut contender = Contender { command, prefix: "echo__" };
+        contender.quiet();
+        let mut client = contender.connect()?;
+        client.request("tools/list", json!({}))?;
+        Ok(contender)
+    }
+
+    fn echo(&self, flags: &[&str]) -> Result<Contender> {
+        self.serving(&[&root().join("tools/echo.wasm")], flags)
+    }
+
+    fn native(&self, name: &str) -> Contender {
+        Contender::new(command(self.natives.join(name)), None)
+    }
+
+    fn node(&self) -> Contender {
+        Contender::new(command("node"), Some(self.work.join("typescript/server.js")))
+    }
+
+    fn python(&self, script: PathBuf) -> Contender {
+        Contender::new(python_in(&self.work.join("python")), Some(script))
+    }
+
+    /// A folder with `echo.wasm` and others that differ from it, and from each other, in a comment.
+    fn many(&self, count: usize) -> Result<PathBuf> {
+        let (folder, echo) =
+            (self.work.join(format!("many-{count}")), fs::read(root().join("tools/echo.wasm"))?);
+        fs::create_dir_all(&folder)?;
+        for index in 0..count {
+            let name = if index == 0 { "echo".into() } else { format!("g{index}") };
+            let (path, guest) = (
+                folder.join(name + ".wasm"),
+                [&echo[..], b"\0\x05\x04", format!("{index:04}").as_bytes()].concat(),
+            );
+            if fs::read(&path).ok().as_ref() != Some(&guest) {
+                fs::write(path, guest)?;
+            }
+        }
+        command(&self.runner).arg("list").arg(&folder).env("XDG_CACHE_HOME", &self.work).read()?;
+        Ok(folder)
+    }
+}
+
+impl Contender {
+    fn new(mut command: Command, script: Option<PathBuf>) -> Self {
+        command.args(script);
+        Self { command, prefix: "" }
+    }
+
+    fn quiet(&mut self) {
+        self.command.stderr(std::process::Stdio::null());
+    }
+
+    fn connect(&mut self) -> Result<Client> {
+        Client::connect(&mut self.command)
+    }
+
+    /// From spawning it to its first result.
+    fn start(&mut self) -> Result<(Duration, Client)> {
+        let began = Instant::now();
+        let mut client = self.connect()?;
+        echo(&mut client, self.prefix)?;
+        Ok((began.elapsed(), client))
+    }
+}
+
+impl Times {
+    fn new(mut times: Vec<Duration>) -> Self {
+        times.sort();
+        Self(times)
+    }
+
+    fn percentile(&self, percent: usize) -> Duration {
+        self.0[(self.0.len() - 1) * percent / 100]
+    }
+
+    fn median(&self) -> Duration {
+        self.percentile(50)
+    }
+}
+
+/// Has the contenders do `work` in turns, `each` times a turn, after a turn to warm up.
+fn take_turns<const N: usize>(
+    contenders: &mut [Contender; N],
+    each: usize,
+    work: impl Fn(&mut Client, &str) -> Result<Duration>,
+) -> Result<[Times; N]> {
+    let mut clients = contenders.iter_mut().map(Contender::connect).collect::<Result<Vec<_>>>()?;
+    let mut times = [(); N].map(|()| Vec::new());
+    for round in 0..=ROUNDS {
+        for ((client, contender), times) in clients.iter_mut().zip(&*contenders).zip(&mut times) {
+            let turn =
+                (0..each).map(|_| work(client, contender.prefix)).collect::<Result<Vec<_>>>()?;
+            times.extend(turn.into_iter().filter(|_| round > 0));
+        }
+    }
+    Ok(times.map(Times::new))
+}
+
+fn expect(
+    client: &mut Client,
+    tool: &str,
+    arguments: Value,
+    is_right: impl Fn(&Value) -> bool,
+) -> Result<Duration> {
+    let (took, block) = client.timed_call(tool, arguments)?;
+    ensure!(is_right(&block), "{tool} gave a wrong answer: {:.300}", block.to_string());
+    Ok(took)
+}
+
+fn echo(client: &mut Client, prefix: &str) -> Result<Duration> {
+    expect(client, &format!("{prefix}echo"), json!({ "text": "hello" }), |block| {
+        block["text"] == "hello"
+    })
+}

@@ -1,0 +1,72 @@
+//! `cargo xtask package`: installs the runner as a user would, and uses it with no checkout.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::shell::{Run, cargo, command, root, target_dir};
+
+/// The second half needs its changes committed.
+pub(crate) fn run() -> Result<()> {
+    crate::target::ensure()?;
+    let (outside, name) =
+        (tempfile::tempdir()?, concat!("wasi-mcp-runner-", env!("CARGO_PKG_VERSION")));
+    cargo(&["package", "--package", "wasi-mcp-runner", "--no-verify", "--allow-dirty"]).run()?;
+    command("tar")
+        .current_dir(&outside)
+        .arg("xzf")
+        .arg(target_dir().join(format!("package/{name}.crate")))
+        .run()?;
+    let git = format!("file://{}", root().display());
+    for (label, source) in
+        [("crate", &["--path", name][..]), ("git", &["--git", &git, "wasi-mcp-runner"])]
+    {
+        let home = outside.path().join(label);
+        in_folder(
+            outside.path(),
+            "cargo".as_ref(),
+            &["install", "--debug", "--locked", "--root", label],
+        )
+        .args(source)
+        .run()?;
+        if label == "crate" {
+            fs::remove_dir_all(outside.path().join(name))?;
+        }
+        try_out(&home)?;
+        println!("ok: installed from the {label}");
+    }
+    in_folder(
+        &outside.path().join("crate/greeter"),
+        "cargo".as_ref(),
+        &["test", "--features", "lab"],
+    )
+    .run()
+}
+
+fn try_out(home: &Path) -> Result<()> {
+    let runner = |arguments: &[&str]| in_folder(home, &home.join("bin/runner"), arguments).read();
+    runner(&["new", "greeter"])?;
+    runner(&["build", "greeter"])?;
+    ensure!(runner(&["call", "greeter/greeter.wasm", "repeat", "text=a", "times=2"])? == "aa");
+    ensure!(runner(&["samples"])?.lines().count() == 4);
+    let mut client = crate::client::Client::connect(&mut in_folder(
+        home,
+        &home.join("bin/runner"),
+        &["serve", "tools/echo.wasm"],
+    ))?;
+    ensure!(client.call("echo__echo", serde_json::json!({ "text": "a" }))?[0]["text"] == "a");
+    Ok(())
+}
+
+/// All builds share one folder, and are made as quick as they can be.
+fn in_folder(dir: &Path, program: &Path, arguments: &[&str]) -> std::process::Command {
+    let (mut command, shared) = (command(program), target_dir().join("package/builds"));
+    command
+        .current_dir(dir)
+        .args(arguments)
+        .env("CARGO_TARGET_DIR", &shared)
+        .env("XDG_CACHE_HOME", &shared);
+    command.envs([("CARGO_PROFILE_DEV_OPT_LEVEL", "0"), ("CARGO_PROFILE_DEV_DEBUG", "false")]);
+    command
+}

@@ -1,0 +1,48 @@
+//! What Linux says of a running process.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+
+/// What it holds at one moment.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Usage {
+    pub resident_mib: f64,
+    pub threads: usize,
+    pub descriptors: usize,
+    /// Open files that have no name.
+    pub temporary_files: usize,
+    /// How many times its threads have gone to sleep or been put aside.
+    pub switches: u64,
+}
+
+pub(crate) fn usage(pid: u32) -> Result<Usage> {
+    let list = |name| {
+        Ok::<Vec<_>, std::io::Error>(
+            fs::read_dir(format!("/proc/{pid}/{name}"))?.flatten().map(|it| it.path()).collect(),
+        )
+    };
+    let (tasks, files) = (list("task").context("this needs Linux's /proc")?, list("fd")?);
+    let field = |status: &str, name: &str| -> u64 {
+        status
+            .lines()
+            .filter_map(|line| {
+                line.split_once(name)?.1.split_whitespace().next()?.parse::<u64>().ok()
+            })
+            .sum()
+    };
+    let statuses = tasks.iter().filter_map(|task| fs::read_to_string(task.join("status")).ok());
+    let targets = files
+        .iter()
+        .filter_map(|file| Some(fs::read_link(file).ok()?.to_string_lossy().into_owned()));
+    Ok(Usage {
+        resident_mib: field(&fs::read_to_string(format!("/proc/{pid}/status"))?, "VmRSS:") as f64
+            / 1024.0,
+        threads: tasks.len(),
+        descriptors: files.len(),
+        temporary_files: targets
+            .filter(|it| it.ends_with("(deleted)") && !it.starts_with("/memfd:"))
+            .count(),
+        switches: statuses.map(|status| field(&status, "ctxt_switches:")).sum(),
+    })
+}

@@ -1,0 +1,150 @@
+//! Takes each template from `runner new` to a call, and has Python and TypeScript use every grant.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use crate::client::Client;
+use crate::http::Server;
+use crate::shell::{NPM, PYTHON, Run, command, python_in, root};
+
+pub(crate) const LANGUAGES: [&str; 4] = ["rust", "go", "python", "typescript"];
+
+pub(crate) fn run(runner: &Path, work: &Path, page: &Server) -> Result<()> {
+    for language in LANGUAGES {
+        let project = create(runner, work, language)?;
+        let guest = command(runner).arg("build").arg(&project).read()?;
+        test_and_lint(&project, work, language)?;
+        let arguments = json!({ "text": "ab", "times": 100_000 }).to_string();
+        let cached = |subcommand: &str| {
+            let mut runner = command(runner);
+            runner.args([subcommand, &guest, "--cache-dir"]).arg(work.join("cache"));
+            runner
+        };
+        cached("check").args(["--call", "repeat", "--args", &arguments]).read()?;
+        ensure!(cached("call").args(["repeat", &arguments]).read()? == "ab".repeat(100_000));
+        println!("ok: the {language} template, from new to a 200 KB reply");
+    }
+    for language in ["python", "typescript"] {
+        use_grants(runner, work, &build_server(runner, work, language)?, page)?;
+        println!(
+            "ok: a {language} guest reads a variable, a file and a page, reports progress and is cancelled"
+        );
+    }
+    Ok(())
+}
+
+/// Makes a project, and does what its README says comes before `runner build`.
+pub(crate) fn create(runner: &Path, work: &Path, language: &str) -> Result<PathBuf> {
+    let project = project(work, language);
+    if project.exists() {
+        fs::remove_dir_all(&project)?;
+    }
+    command(runner).args(["new", "--lang", language]).arg(&project).read()?;
+    if language == "python" {
+        command(PYTHON).current_dir(&project).args(["-m", "venv", ".venv"]).run()?;
+        python_in(&project.join(".venv"))
+            .current_dir(&project)
+            .args([
+                "-m",
+                "pip",
+                "install",
+                "-q",
+                "--disable-pip-version-check",
+                "-r",
+                "requirements.txt",
+            ])
+            .run()?;
+    }
+    Ok(project)
+}
+
+/// Builds interop's own server in the project of that language, and returns the guest.
+pub(crate) fn build_server(runner: &Path, work: &Path, language: &str) -> Result<PathBuf> {
+    let (project, guest) = (project(work, language), work.join(format!("{language}.wasm")));
+    let file = if language == "python" { "guest.py" } else { "server.ts" };
+    fs::copy(root().join("interop").join(language).join(file), project.join(file))?;
+    command(runner)
+        .arg("build")
+        .arg(project)
+        .args(["--entry", file, "--out"])
+        .arg(&guest)
+        .read()?;
+    Ok(guest)
+}
+
+pub(crate) fn project(work: &Path, language: &str) -> PathBuf {
+    work.join(format!("new-{language}"))
+}
+
+/// Runs the project's own test, and holds it and our glue to the language's usual tools.
+fn test_and_lint(project: &Path, work: &Path, language: &str) -> Result<()> {
+    let run = |mut program: Command, arguments: &str| {
+        program.current_dir(project).args(arguments.split(' ')).run()
+    };
+    let python = |arguments: &str| run(python_in(&work.join("python")), arguments);
+    match language {
+        "rust" => ["test -q", "clippy -q --all-targets -- -D warnings"]
+            .into_iter()
+            .try_for_each(|it| run(command("cargo"), it)),
+        "go" => ["vet", "test"].into_iter().try_for_each(|it| run(command("go"), it)),
+        "python" => {
+            python("-m unittest")?;
+            let bindings =
+                "--wit-path .runner/python/script.wit --world python bindings .runner/python";
+            run(
+                command(
+                    project
+                        .join(".venv")
+                        .join(if cfg!(windows) { "Scripts" } else { "bin" })
+                        .join("componentize-py"),
+                ),
+                bindings,
+            )?;
+            fs::copy(root().join("interop/python/guest.py"), project.join("guest.py"))?;
+            let files = "server.py guest.py guest_sdk.py .runner/python/guest_main.py .runner/python/guest_http.py";
+            python(&format!("-m ruff check --no-cache {files}"))?;
+            python(&format!("-m mypy --strict --follow-imports=silent {files}"))
+        }
+        _ => {
+            run(command(NPM), "test --silent")?;
+            run(
+                command(NPM),
+                "exec -- jco guest-types .runner/typescript/script.wit --world-name typescript --quiet --out-dir .runner/typescript/types",
+            )?;
+            let glue = project.join(".runner/typescript");
+            fs::write(glue.join("server.d.ts"), "declare module 'guest:server';")?;
+            let options = json!({ "allowJs": true, "lib": ["esnext", "dom"] });
+            let config: Value = json!({ "extends": "../../tsconfig.json", "compilerOptions": options, "include": ["*.ts", "*.mjs", "types"] });
+            fs::write(glue.join("tsconfig.json"), config.to_string())?;
+            run(command(NPM), "exec -- tsc --project .runner/typescript")
+        }
+    }
+}
+
+fn use_grants(runner: &Path, work: &Path, guest: &Path, page: &Server) -> Result<()> {
+    let data = tempfile::tempdir()?;
+    fs::write(data.path().join("note"), "é")?;
+    let mut serve = crate::serve(runner, work);
+    serve
+        .arg(guest)
+        .args(["--no-prefix", "--timeout=10min", "--env=GREETING=hello", "--allow-host"])
+        .arg(format!("127.0.0.1:{}", page.port));
+    let mut client =
+        Client::connect(serve.arg("--dir-rw").arg(format!("{}::/data", data.path().display())))?;
+    let gathered = client.call("gather", json!({ "url": page.url().replace("mcp", "healthz") }))?;
+    ensure!(gathered[0]["text"] == "hello é0 ok\n", "{gathered}");
+
+    let id =
+        client.send("tools/call", json!({ "name": "toil", "_meta": { "progressToken": 1 } }))?;
+    while client.message()?["method"] != "notifications/progress" {}
+    client.cancel(id)?;
+    ensure!(
+        client.call("cancelled", json!({}))?[0]["text"] == "1",
+        "the guest did not see the cancel"
+    );
+    Ok(())
+}
