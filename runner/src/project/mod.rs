@@ -18,7 +18,7 @@ const PLACEHOLDER: &str = "my-guest";
 /// What the runner keeps in a project. It is made again whenever it is missing.
 const WORK: &str = ".runner";
 
-const GO: Tool = Tool { program: "go", advice: "install Go 1.21 or later" };
+const GO: Tool = Tool { program: "go", advice: "install Go 1.22 or later" };
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
