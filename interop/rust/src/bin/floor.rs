@@ -11,10 +11,13 @@ fn main() -> Result<()> {
         let arguments = request["params"]["arguments"].take();
         let text = match (request["params"]["name"].as_str(), arguments["bytes"].as_u64()) {
             _ if request["id"].is_null() => continue,
-            (Some("blob"), Some(bytes)) => "abcdefghijklmnopqrstuvwxyz".repeat(bytes as usize / 26 + 1)[..bytes as usize].into(),
+            (Some("blob"), Some(bytes)) => "abcdefghijklmnopqrstuvwxyz"
+                .repeat(bytes as usize / 26 + 1)[..bytes as usize]
+                .into(),
             (Some("flood"), _) => {
                 let block = vec![b'x'; 1 << 20];
-                (0..arguments["times"].as_u64().unwrap_or(0) >> 20).try_for_each(|_| io::stderr().write_all(&block))?;
+                (0..arguments["times"].as_u64().unwrap_or(0) >> 20)
+                    .try_for_each(|_| io::stderr().write_all(&block))?;
                 "done".into()
             }
             _ => arguments["text"].clone(),

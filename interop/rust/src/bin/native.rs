@@ -49,7 +49,13 @@ async fn main() -> Result<()> {
         return Ok(tools.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?);
     };
     let config = StreamableHttpServerConfig::default().with_json_response(true);
-    let service = StreamableHttpService::new(move || Ok(tools.clone()), Arc::new(LocalSessionManager::default()), config);
-    let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await?.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let service = StreamableHttpService::new(
+        move || Ok(tools.clone()),
+        Arc::new(LocalSessionManager::default()),
+        config,
+    );
+    let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}"))
+        .await?
+        .tap_io(|stream| drop(stream.set_nodelay(true)));
     Ok(axum::serve(listener, axum::Router::new().nest_service("/mcp", service)).await?)
 }

@@ -15,7 +15,7 @@ export const stdout = writer(getStdout);
 export const stderr = writer(getStderr);
 
 export function exit(code = 0): void {
-  leave({ tag: code === 0 ? "ok" : "err" });
+  leave({ tag: code === 0 ? "ok" : "err", val: undefined });
 }
 
 /** There are no signals, and no event comes. */

@@ -8,7 +8,7 @@ import { subscribeDuration } from "wasi:clocks/monotonic-clock@0.2.0";
 import { poll } from "wasi:io/poll@0.2.0";
 import { stdout } from "./process.ts";
 
-type Message = { id?: string | number; method?: string; params?: { requestId?: string | number } };
+type Message = { id?: string | number; method?: string; params?: Record<string, unknown> };
 
 const MAX_LINE = 128 << 20;
 const MAX_SLEEP_MS = 20;
@@ -28,7 +28,7 @@ track();
 export class StdioServerTransport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
-  onmessage?: (message: never) => void;
+  onmessage?(message: Message): void;
 
   /** The requests that the server has yet to answer. */
   #open = new Set<unknown>();
@@ -90,7 +90,7 @@ export class StdioServerTransport {
       const message: Message = JSON.parse(line);
       if (message.method === "notifications/cancelled") this.#open.delete(message.params?.requestId);
       else if (message.method && message.method !== "subscriptions/listen" && "id" in message) this.#open.add(message.id);
-      this.onmessage?.(message as never);
+      this.onmessage?.(message);
     } catch (error) {
       this.onerror?.(error as Error);
     }
