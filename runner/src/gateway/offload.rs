@@ -167,8 +167,9 @@ impl Offload<'_> {
         }
         rest.remove_all(&["type", "mimeType", carrier]);
         // The link cannot say the rest if that is bulky too, or needs the link's own keys.
-        let clashes =
-            ["uri", "name", "size", "description"].iter().any(|key| rest.get(key).is_some());
+        let clashes = ["uri", "name", "size", "description", "text"]
+            .iter()
+            .any(|key| rest.get(key).is_some());
         payload.take_if(|_| clashes || rest.len() > PREVIEW);
         let mut head = Head { bytes: Vec::new(), max: PREVIEW.min(self.budget / 32) as usize };
         let about = match &payload {

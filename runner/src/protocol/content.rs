@@ -110,17 +110,28 @@ pub(crate) fn kind(block: &Object) -> String {
 
 /// The block to send instead, if `revision` lacks this kind.
 pub(crate) fn downgrade_block(block: &Object, revision: Revision) -> Option<Json> {
-    match kind(block).as_str() {
+    let without = |keys: &[&str]| {
+        let mut rest = block.clone();
+        rest.remove_all(keys);
+        rest
+    };
+    let downgraded = match kind(block).as_str() {
         "audio" if !revision.has_audio() => {
             let mut resource = Object::default().with("uri", Json::literal(r#""runner://audio""#));
             resource.set("mimeType", block.get("mimeType")?.clone());
             resource.set("blob", block.get("data")?.clone());
-            let block = Object::default().with("type", Json::literal(r#""resource""#));
-            Some(block.with("resource", resource.to_json()).to_json())
+            without(&["mimeType", "data"])
+                .with("type", Json::literal(r#""resource""#))
+                .with("resource", resource.to_json())
         }
-        "resource_link" if !revision.has_resource_links() => Some(text(&describe_link(block))),
-        _ => None,
-    }
+        "resource_link" if !revision.has_resource_links() => {
+            without(&["uri", "name", "mimeType", "size", "description"])
+                .with("type", Json::literal(r#""text""#))
+                .with("text", Json::of(&describe_link(block)))
+        }
+        _ => return None,
+    };
+    Some(downgraded.to_json())
 }
 
 /// Says in words what a `resource_link` block says.

@@ -139,6 +139,19 @@ fn a_revision_without_links_is_told_in_words() {
 }
 
 #[test]
+fn a_moved_block_loses_none_of_its_members_in_a_revision_without_links() {
+    let mut client = Setup::new("unruly").connect_as("2025-03-26");
+    let mut moved = |member: &str| {
+        let result = format!(r#"{{"content":[{{"type":"image",{member},"data":"…"}}]}}"#);
+        client.call("unruly__stream", stream(&result, "AAAA", 300_000))["result"]["content"][0]
+            .take()
+    };
+    assert_eq!(moved(r#""annotations":{"priority":1}"#)["annotations"], json!({ "priority": 1 }));
+    let link = json!({ "description": moved(r#""text":"a caption""#)["text"] });
+    assert_eq!(stored_json(&link)["text"], "a caption");
+}
+
+#[test]
 fn what_cannot_be_moved_by_the_block_is_stored_whole() {
     let mut client = Setup::new("unruly").connect_as(MODERN);
     let blocks = stream(
