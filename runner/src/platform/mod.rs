@@ -6,10 +6,11 @@ mod os;
 
 use std::io;
 use std::path::Path;
+use std::time::SystemTime;
 
 pub(crate) use os::{
-    PinnedDir, RestoreStdio, deprioritize_thread, guest_path, make_private, raise_file_limit,
-    read_exact_at, shutdown_signal, stdio, write_stderr,
+    PinnedDir, RestoreStdio, deprioritize_thread, file_version, guest_path, make_private,
+    raise_file_limit, read_exact_at, shutdown_signal, stdio, write_stderr,
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -19,6 +20,14 @@ pub(crate) struct Stdio {
     pub output: Box<dyn AsyncWrite + Send + Unpin>,
     /// Puts the descriptors back as they were found, when dropped.
     pub restore: RestoreStdio,
+}
+
+/// Which file it is, and when it was last changed, by a time that programs cannot set.
+#[derive(Hash, PartialEq)]
+pub(crate) struct FileVersion {
+    device: u64,
+    inode: u64,
+    pub changed: SystemTime,
 }
 
 /// Makes `path` a folder that only this user can enter, or fails if it is somebody else's.

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{FileType, OFlags};
@@ -13,7 +14,7 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Stdio;
+use super::{FileVersion, Stdio};
 
 /// The flags that descriptors had before we made them non-blocking. Other processes share them.
 pub(crate) struct RestoreStdio(Vec<(OwnedFd, OFlags)>);
@@ -77,6 +78,11 @@ pub(crate) fn write_stderr(mut bytes: &[u8]) -> io::Result<()> {
 
 pub(crate) fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
     file.read_exact_at(buffer, offset)
+}
+
+pub(crate) fn file_version(file: &fs::Metadata) -> Option<FileVersion> {
+    let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+    Some(FileVersion { device: file.dev(), inode: file.ino(), changed: UNIX_EPOCH + changed })
 }
 
 /// Lets the I/O thread run ahead of this one. Only Linux gives each thread its own niceness.

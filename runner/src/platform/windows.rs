@@ -22,7 +22,7 @@ use windows_sys::Win32::System::Threading::{
 };
 use windows_sys::w;
 
-use super::Stdio;
+use super::{FileVersion, Stdio};
 
 /// The standard handles are used as they are found, so there is nothing to put back.
 pub(crate) struct RestoreStdio;
@@ -107,6 +107,11 @@ pub(crate) fn read_exact_at(file: &File, mut buffer: &mut [u8], mut offset: u64)
 pub(crate) fn deprioritize_thread() {
     // SAFETY: the handle is a constant that always means the calling thread.
     unsafe { SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_BELOW_NORMAL) };
+}
+
+/// Programs can set all of a file's times here.
+pub(crate) fn file_version(_: &fs::Metadata) -> Option<FileVersion> {
+    None
 }
 
 /// A new file has taken the access list of its folder already.

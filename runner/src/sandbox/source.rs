@@ -2,15 +2,22 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::Cache;
+use crate::platform;
 use crate::units::{MIB, Size};
 
 const MAX_FILE: u64 = 512 * MIB as u64;
 
+/// File times can be this coarse, so a file changed more recently could change again unnoticed.
+const SETTLED: Duration = Duration::from_secs(3);
+
 /// A WebAssembly file as it was when last read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Source {
     /// SHA-256 of the content, in hexadecimal.
     pub digest: String,
@@ -46,6 +53,31 @@ impl Source {
             Some(pin) if pin != self.digest => Err(LoadError::Pin(self.digest.clone())),
             _ => Ok(()),
         }
+    }
+
+    /// Like [`Source::read`], but a file that the cache knows to be unchanged is not read again.
+    pub(crate) fn identify(
+        path: &Path,
+        cache: Option<&Cache>,
+        now: SystemTime,
+    ) -> Result<Self, LoadError> {
+        let version = || {
+            let file = fs::metadata(path).ok()?;
+            let version = platform::file_version(&file).filter(|it| it.changed + SETTLED < now)?;
+            Some((version, file.len(), file.modified().ok()))
+        };
+        let (Some(cache), Some(before)) = (cache, version()) else {
+            return Ok(Self::read(path)?.0);
+        };
+        let entry = cache.entry("source", (path, &before));
+        if let Some(known) = entry.read().and_then(|it| serde_json::from_slice(&it).ok()) {
+            return Ok(known);
+        }
+        let (source, _) = Self::read(path)?;
+        if version() == Some(before) {
+            entry.write(&serde_json::to_vec(&source).unwrap_or_default());
+        }
+        Ok(source)
     }
 
     /// Reads the file, and returns its content too.
@@ -84,4 +116,33 @@ fn is_cut_short(mut sections: &[u8]) -> bool {
         sections = next;
     }
     false
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_remembered_only_once_it_has_settled_and_only_until_it_changes() {
+        let dir = tempfile::tempdir().unwrap();
+        let (cache, path) = (Cache::open(dir.path()).unwrap(), dir.path().join("a.wasm"));
+        let entries = || fs::read_dir(Cache::folder(dir.path())).unwrap().count();
+        let digest = |now| Source::identify(&path, Some(&cache), now).unwrap().digest;
+        let place = |version: u8| {
+            let new = dir.path().join("new");
+            fs::write(&new, [0, b'a', b's', b'm', version, 0, 0, 0]).unwrap();
+            let file = fs::File::options().write(true).open(&new).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+            fs::rename(new, &path).unwrap();
+        };
+        let now = SystemTime::now();
+        let later = now + Duration::from_secs(3600);
+        place(1);
+        let first = digest(now);
+        assert_eq!(entries(), 0);
+        assert_eq!([digest(later), digest(later)], [&*first; 2]);
+        assert_eq!(entries(), 1);
+        place(2);
+        assert_ne!(digest(later), first);
+    }
 }

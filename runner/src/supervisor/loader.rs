@@ -1,6 +1,7 @@
 //! Gets a guest's program and its remembered listing, off the I/O thread.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde_json::json;
 use tokio::sync::OnceCell;
@@ -26,12 +27,13 @@ pub(super) struct Loader {
 }
 
 impl Loader {
-    /// Reads the file, and reports what the cache knows of it.
+    /// Finds out what the file is, and reports what the cache knows of it.
     pub(super) async fn identify(&self) -> Result<(Source, Option<Listing>), String> {
         let _reading = self.services.readers.acquire().await;
         let this = self.clone();
         let identified = blocking::run(move || {
-            let (source, _) = Source::read(&this.spec.path)?;
+            let cache = this.services.engine.cache();
+            let source = Source::identify(&this.spec.path, cache, SystemTime::now())?;
             this.check_pin(&source)?;
             let mut listing = this.entry(&source).and_then(|entry| Listing::parse(entry.read()?));
             let distrusted = listing.take_if(|_| this.services.eager);

@@ -63,7 +63,8 @@ fn runners_started_together_share_one_cache() {
             scope.spawn(|| assert!(!work(&setup).contains("WARN")));
         }
     });
-    assert_eq!(fs::read_dir(setup.path("cache/entries")).unwrap().count(), 2);
+    let entries = setup.path("cache/entries");
+    assert_eq!(fs::read_dir(&entries).unwrap().count() - files(&entries, "source").len(), 2);
     #[cfg(unix)]
     assert_eq!(
         std::os::unix::fs::MetadataExt::mode(&fs::metadata(setup.path("cache/entries")).unwrap())
