@@ -4,7 +4,8 @@ use std::io;
 
 use serde_json::{Map, Value, json};
 
-use crate::rpc::{MODERN, Object, REVISIONS};
+use crate::object::Object;
+use crate::rpc::{MODERN, REVISIONS};
 use crate::wire::{Blocking, Wire};
 
 /// The call that a tool, prompt or resource is answering.

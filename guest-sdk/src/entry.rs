@@ -13,6 +13,8 @@ pub(crate) struct Entry<S> {
     pub kind: Kind,
     pub name: String,
     pub definition: Value,
+    /// Completes `definition`. Most instances are never asked for it.
+    pub add_schemas: fn(&mut Value),
     pub is_hidden: bool,
     /// It is given `definition` too.
     pub handler: Box<Handler<S>>,
@@ -35,6 +37,7 @@ impl<S> Entry<S> {
             kind,
             name: name.into(),
             definition: json!({ "name": name, "description": description }),
+            add_schemas: |_| {},
             is_hidden: false,
             handler,
             answers_to: |entry, name| entry.name == name,

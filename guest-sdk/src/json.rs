@@ -55,30 +55,40 @@ impl Text {
     }
 }
 
-/// How many bytes at the front need no escape. Whole blocks are tested at once.
+/// How many bytes at the front stand for themselves in a string. Whole blocks are tested at once.
 #[cfg_attr(target_arch = "wasm32", target_feature(enable = "simd128"))]
-fn plain_len(bytes: &[u8]) -> usize {
-    let is_special = |byte: &u8| matches!(byte, ..0x20 | b'"' | b'\\');
+pub(crate) fn plain_len(bytes: &[u8]) -> usize {
     let mut len = 0;
-    while bytes[len..].first_chunk().is_some_and(|block| is_plain(block)) {
-        len += 16;
+    while let Some(block) = bytes[len..].first_chunk() {
+        match special(block) {
+            0 => len += 16,
+            found => return len + found.trailing_zeros() as usize,
+        }
     }
-    len + bytes[len..].iter().take_while(|byte| !is_special(byte)).count()
+    while bytes.get(len).is_some_and(|byte| !is_special(*byte)) {
+        len += 1;
+    }
+    len
 }
 
+fn is_special(byte: u8) -> bool {
+    matches!(byte, ..0x20 | b'"' | b'\\')
+}
+
+/// A bit for each byte that [`is_special`].
 #[cfg(target_arch = "wasm32")]
 #[target_feature(enable = "simd128")]
-fn is_plain(block: &[u8; 16]) -> bool {
-    use std::arch::wasm32::{u8x16_eq, u8x16_lt, u8x16_splat, u64x2, v128_any_true, v128_or};
+fn special(block: &[u8; 16]) -> u16 {
+    use std::arch::wasm32::{u8x16_bitmask, u8x16_eq, u8x16_lt, u8x16_splat, u64x2, v128_or};
     let bits = u128::from_le_bytes(*block);
     let block = u64x2(bits as u64, (bits >> 64) as u64);
     let is = |byte| u8x16_eq(block, u8x16_splat(byte));
-    !v128_any_true(v128_or(u8x16_lt(block, u8x16_splat(0x20)), v128_or(is(b'"'), is(b'\\'))))
+    u8x16_bitmask(v128_or(u8x16_lt(block, u8x16_splat(0x20)), v128_or(is(b'"'), is(b'\\'))))
 }
 
 #[cfg(not(target_arch = "wasm32"))]
-fn is_plain(block: &[u8; 16]) -> bool {
-    block.iter().fold(true, |plain, byte| plain & !matches!(byte, ..0x20 | b'"' | b'\\'))
+fn special(block: &[u8; 16]) -> u16 {
+    block.iter().rfold(0, |bits, byte| bits << 1 | u16::from(is_special(*byte)))
 }
 
 #[cfg(test)]

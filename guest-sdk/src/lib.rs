@@ -49,6 +49,7 @@ mod json;
 #[cfg(feature = "tracing")]
 mod logging;
 mod methods;
+mod object;
 mod output;
 mod panics;
 mod prompt;

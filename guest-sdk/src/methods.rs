@@ -1,12 +1,14 @@
 //! What each method does, in either era of MCP.
 
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::content::write_text;
 use crate::context::{Listener, cancels};
 use crate::entry::Kind;
 use crate::json::Text;
-use crate::rpc::{self, MODERN, Object, REVISIONS, Refusal};
+use crate::object::Object;
+use crate::rpc::{self, MODERN, REVISIONS, Refusal};
 use crate::{Context, Error, Server, panics};
 
 /// The most that the protocol allows in one completion.
@@ -33,17 +35,13 @@ impl<S> Server<S> {
         context: &mut Context<'_>,
         out: &mut Text,
     ) -> bool {
-        let message = match Object::parse(line) {
-            Ok(message) => message,
-            Err(cause) => {
-                let code = if cause.is_data() { rpc::INVALID_REQUEST } else { rpc::PARSE_ERROR };
-                write_error(
-                    out.raw(r#"{"jsonrpc":"2.0""#),
-                    "",
-                    &Refusal::new(code, cause.to_string()),
-                );
-                return !line.trim().is_empty();
-            }
+        let Some(message) = Object::parse(line) else {
+            let refusal = match serde_json::from_str::<IgnoredAny>(line) {
+                Ok(_) => Refusal::new(rpc::INVALID_REQUEST, "The message is not an object"),
+                Err(cause) => Refusal::new(rpc::PARSE_ERROR, cause.to_string()),
+            };
+            write_error(out.raw(r#"{"jsonrpc":"2.0""#), "", &refusal);
+            return !line.trim().is_empty();
         };
         let (Some(id), Some(method)) = (message.get("id"), message.string("method")) else {
             context.listeners.retain(|it| !it.id.as_ref().is_some_and(|id| cancels(&message, id)));
@@ -131,7 +129,11 @@ impl<S> Server<S> {
 
     fn list(&self, kind: Kind, key: &str, out: &mut Text) -> Ending {
         let entries = self.entries.iter().filter(|entry| entry.kind == kind && !entry.is_hidden);
-        out.string(key).raw(":").list(entries, |entry, out| _ = out.value(&entry.definition));
+        out.string(key).raw(":").list(entries, |entry, out| {
+            let mut definition = entry.definition.clone();
+            (entry.add_schemas)(&mut definition);
+            out.value(&definition);
+        });
         Ending::Cacheable
     }
 

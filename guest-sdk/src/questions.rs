@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::context::cancels;
 use crate::json::Text;
-use crate::rpc::{INVALID_PARAMS, MISSING_CAPABILITY, MODERN, Object, Refusal};
+use crate::object::Object;
+use crate::rpc::{INVALID_PARAMS, MISSING_CAPABILITY, MODERN, Refusal};
 use crate::{Context, Result, schema};
 
 /// # Questions
@@ -93,7 +94,7 @@ impl Context<'_> {
                 .map(|it| it.object("io.modelcontextprotocol/clientCapabilities")),
             _ => Object::parse(&self.session.capabilities),
         };
-        capabilities.is_ok_and(|it| it.get(capability).is_some())
+        capabilities.is_some_and(|it| it.get(capability).is_some())
     }
 
     /// For tests: the client has given this result to the question `key`.

@@ -1,10 +1,7 @@
 //! JSON-RPC messages, and the revisions of MCP.
 
-use std::borrow::Cow;
 use std::fmt;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 /// Newest first. The first is modern, and the rest begin with `initialize`. They compare as text.
@@ -21,67 +18,12 @@ pub(crate) const RESOURCE_NOT_FOUND: i32 = -32002;
 pub(crate) const MISSING_CAPABILITY: i32 = -32021;
 pub(crate) const UNSUPPORTED_VERSION: i32 = -32022;
 
-/// One level of a JSON object, with its values left as text. Anything else has no members.
-#[derive(Default)]
-pub(crate) struct Object<'a>(Vec<(Cow<'a, str>, &'a str)>);
-
 /// An error that the protocol has a code for.
 #[derive(Debug)]
 pub(crate) struct Refusal {
     pub code: i32,
     pub message: String,
     pub data: Value,
-}
-
-#[derive(Deserialize)]
-struct Str<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl<'a> Object<'a> {
-    pub(crate) fn parse(text: &'a str) -> serde_json::Result<Self> {
-        serde_json::from_str(text)
-    }
-
-    pub(crate) fn get(&self, key: &str) -> Option<&'a str> {
-        self.0
-            .iter()
-            .rfind(|(name, _)| name == key)
-            .map(|(_, value)| *value)
-            .filter(|it| *it != "null")
-    }
-
-    pub(crate) fn object(&self, key: &str) -> Self {
-        self.get(key).and_then(|text| Self::parse(text).ok()).unwrap_or_default()
-    }
-
-    pub(crate) fn string(&self, key: &str) -> Option<Cow<'a, str>> {
-        serde_json::from_str(self.get(key)?).ok().map(|Str(text)| text)
-    }
-
-    pub(crate) fn require(&self, key: &str) -> Result<Cow<'a, str>, Refusal> {
-        self.string(key)
-            .ok_or_else(|| Refusal::new(INVALID_PARAMS, format!("`{key}` must be a string")))
-    }
-}
-
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::with_capacity(4)))
-    }
-}
-
-impl<'de> serde::de::Visitor<'de> for Object<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: serde::de::MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((Str(key), value)) = map.next_entry::<_, &RawValue>()? {
-            self.0.push((key, value.get()));
-        }
-        Ok(self)
-    }
 }
 
 impl Refusal {

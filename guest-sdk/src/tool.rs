@@ -1,5 +1,7 @@
 //! Tools.
 
+use std::cell::LazyCell;
+
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -24,20 +26,27 @@ impl<S> Tool<S> {
         A: DeserializeOwned + JsonSchema,
         R: Output<Marker>,
     {
-        let (output, is_wrapped) = R::schema().unzip();
+        let is_wrapped =
+            LazyCell::<bool>::new(|| R::schema().is_some_and(|(_, is_wrapped)| is_wrapped));
         let mut entry = Entry::new(
             Kind::Tool,
             name,
             description,
             Box::new(move |state, context, _, arguments, out| {
                 let returned = handler(state, context, schema::read(arguments)?)?;
-                returned.write(is_wrapped == Some(true), context.call.revision, out)
+                returned.write(*is_wrapped, context.call.revision, out)
             }),
         );
-        entry.definition["inputSchema"] = schema::of_input::<A>();
-        if let Some(output) = output {
-            entry.definition["outputSchema"] = output;
-        }
+        entry.add_schemas = |definition| {
+            let output = R::schema().map(|(schema, _)| ("outputSchema", schema));
+            for (key, schema) in
+                [("inputSchema", schema::of_input::<A>())].into_iter().chain(output)
+            {
+                if definition[key].is_null() {
+                    definition[key] = schema;
+                }
+            }
+        };
         Self(entry)
     }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 
 use crate::json::Text;
-use crate::rpc::Object;
+use crate::object::Object;
 use crate::traffic;
 
 const MAX_LINE: usize = 128 << 20;
@@ -54,7 +54,7 @@ impl<'a> Wire<'a> {
         wait: bool,
         wanted: &dyn Fn(&Object<'_>) -> bool,
     ) -> Option<String> {
-        let is_wanted = |line: &String| Object::parse(line).is_ok_and(|it| wanted(&it));
+        let is_wanted = |line: &String| Object::parse(line).is_some_and(|it| wanted(&it));
         if let Some(index) = self.set_aside.iter().position(is_wanted) {
             return self.set_aside.remove(index);
         }

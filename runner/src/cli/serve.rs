@@ -4,6 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use clap::Args;
+use futures::FutureExt;
+use tokio::sync::oneshot;
 
 use super::{Guests, Result};
 use crate::config::{Changes, HttpOptions, Plan, Role, Selection, Watch};
@@ -49,13 +51,16 @@ impl Serve {
         } else {
             let gateway = this.guests.options.start(guests, role)?;
             let platform::Stdio { input, output, restore: _restore } = platform::stdio()?;
-            let stop = async {
-                tokio::select! {
-                    () = stop => {}
-                    () = this.reload(watch, &changes, |guests| gateway.reload(guests)) => {}
-                }
-            };
-            stdio::serve(gateway.clone(), input, output, stop).await?;
+            // As a task of its own it takes turns with the guests', with no system call in between.
+            let (stopping, stopped) = oneshot::channel::<()>();
+            let mut serving =
+                tokio::spawn(stdio::serve(gateway.clone(), input, output, stopped.map(drop)));
+            tokio::select! {
+                served = &mut serving => return Ok(served?.map(|()| 0)?),
+                () = stop => drop(stopping),
+                () = this.reload(watch, &changes, |guests| gateway.reload(guests)) => {}
+            }
+            serving.await??;
         }
         Ok(0)
     }

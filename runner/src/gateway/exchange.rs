@@ -267,5 +267,5 @@ impl Interests for Filter {
 }
 
 fn string(fields: &Object, key: &str) -> Result<String, RpcError> {
-    fields.get_as(key).ok_or_else(|| RpcError::invalid_params(format!("`{key}` must be a string")))
+    fields.string(key).ok_or_else(|| RpcError::invalid_params(format!("`{key}` must be a string")))
 }

@@ -1,6 +1,7 @@
 //! Walks JSON text a window at a time, skipping over values instead of parsing them.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use bytes::Bytes;
 use memchr::{memchr, memchr2};
@@ -64,15 +65,20 @@ impl<'a> Cursor<'a> {
         if !self.has_next()? {
             return Ok(None);
         }
-        let key = self.value()?;
-        if !key.is_string() || self.token()? != b':' {
+        let (first, start) = (self.token()?, self.offset() + 1);
+        if first != b'"' {
             return Err(Error::Expected("a key"));
-        } else if key.len() > SMALL {
+        }
+        self.at += 1;
+        self.skip_string()?;
+        let end = self.offset() - 1;
+        if self.token()? != b':' {
+            return Err(Error::Expected("a key"));
+        } else if end - start + 2 > SMALL {
             return Err(Error::TooWide);
         }
         self.at += 1;
-        let quoted = key.load()?;
-        Ok(Some(quoted.slice(1..quoted.len() - 1)))
+        Ok(Some(self.cut(start..end)?))
     }
 
     /// Cuts out the next value.
@@ -85,14 +91,25 @@ impl<'a> Cursor<'a> {
             b'{' | b'[' => self.skip_container()?,
             _ => drop(self.find(|byte| matches!(byte, b',' | b'}' | b']' | b' ' | b'\t'))?),
         }
-        let value = self.json.slice(start..self.offset());
-        if matches!(value, Json::Memory(_)) || value.len() > SMALL {
-            return Ok(value);
+        let range = start..self.offset();
+        match self.json {
+            Json::Spilled(..) | Json::Joined(_) if range.end - start > SMALL => {
+                Ok(self.json.slice(range))
+            }
+            _ => Ok(Json::Memory(self.cut(range)?)),
         }
-        Ok(Json::Memory(match start.checked_sub(self.base) {
-            Some(start) => Bytes::copy_from_slice(&self.window[start as usize..self.at]),
-            None => value.load()?,
-        }))
+    }
+
+    /// Text that is behind us. It keeps no window of a spill file in memory.
+    #[inline]
+    fn cut(&self, Range { start, end }: Range<u64>) -> io::Result<Bytes> {
+        Ok(match (self.json, start.checked_sub(self.base)) {
+            (Json::Memory(all), _) => all.slice(start as usize..end as usize),
+            (_, Some(at)) => {
+                Bytes::copy_from_slice(&self.window[at as usize..(end - self.base) as usize])
+            }
+            (_, None) => self.json.slice(start..end).load()?,
+        })
     }
 
     fn open(json: &'a Json, opener: u8, what: &'static str) -> Result<Self, Error> {
@@ -110,12 +127,13 @@ impl<'a> Cursor<'a> {
         Ok(!matches!(token, b'}' | b']'))
     }
 
+    #[inline(always)]
     fn skip_string(&mut self) -> Result<(), Error> {
         // Whether the byte at the cursor follows a backslash that is not itself escaped.
         let mut escaped = false;
         loop {
             let rest = self.rest()?;
-            let quote = memchr(b'"', rest);
+            let quote = find_quote(rest);
             let before = &rest[..quote.unwrap_or(rest.len())];
             let backslashes = before.iter().rev().take_while(|&&byte| byte == b'\\').count();
             escaped = (escaped && backslashes == before.len()) != (backslashes % 2 == 1);
@@ -155,10 +173,12 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves to the next byte that is not white space.
+    #[inline(always)]
     fn token(&mut self) -> Result<u8, Error> {
         self.find(|byte| !byte.is_ascii_whitespace())
     }
 
+    #[inline(always)]
     fn find(&mut self, wanted: impl Fn(u8) -> bool) -> Result<u8, Error> {
         loop {
             let rest = self.rest()?;
@@ -173,6 +193,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// What is ahead in the window, which is never nothing.
+    #[inline(always)]
     fn rest(&mut self) -> Result<&[u8], Error> {
         if self.at == self.window.len() && !self.advance()? {
             return Err(MORE);
@@ -180,6 +201,7 @@ impl<'a> Cursor<'a> {
         Ok(&self.window[self.at..])
     }
 
+    #[inline(never)]
     fn advance(&mut self) -> io::Result<bool> {
         self.base = self.offset();
         (self.window, self.at) = (self.json.chunk(self.base)?, 0);
@@ -189,4 +211,18 @@ impl<'a> Cursor<'a> {
     fn offset(&self) -> u64 {
         self.base + self.at as u64
     }
+}
+
+/// Most strings in an envelope are shorter than it takes `memchr` to get going.
+#[inline(always)]
+fn find_quote(text: &[u8]) -> Option<usize> {
+    const ONES: u128 = u128::from_ne_bytes([1; 16]);
+    if let Some(&block) = text.first_chunk() {
+        let differences = u128::from_le_bytes(block) ^ (ONES * u128::from(b'"'));
+        let zeroes = differences.wrapping_sub(ONES) & !differences & (ONES * 0x80);
+        if zeroes != 0 {
+            return Some(zeroes.trailing_zeros() as usize / 8);
+        }
+    }
+    memchr(b'"', text)
 }

@@ -28,6 +28,7 @@ impl Object {
         Ok(Self { members })
     }
 
+    #[inline]
     pub(crate) fn get(&self, key: &str) -> Option<&Json> {
         self.members.iter().rfind(|(k, _)| k == key.as_bytes()).map(|(_, value)| value)
     }
@@ -35,6 +36,20 @@ impl Object {
     /// The member `key` as a `T`, if it is one.
     pub(crate) fn get_as<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         self.get(key)?.parse()
+    }
+
+    /// The member `key`, if it is a string. One with no escape is not parsed.
+    pub(crate) fn string(&self, key: &str) -> Option<String> {
+        match self.get(key)? {
+            Json::Memory(bytes)
+                if let [b'"', text @ .., b'"'] = &bytes[..]
+                    && text.len() < 256
+                    && !text.contains(&b'\\') =>
+            {
+                String::from_utf8(text.into()).ok()
+            }
+            other => other.parse(),
+        }
     }
 
     /// The member `key` opened in turn, if it is an object.
@@ -48,6 +63,7 @@ impl Object {
     }
 
     pub(crate) fn remove(&mut self, key: &str) -> Option<Json> {
+        self.get(key)?;
         self.members.extract_if(.., |(k, _)| k == key.as_bytes()).last().map(|(_, value)| value)
     }
 
@@ -57,12 +73,12 @@ impl Object {
 
     /// Replaces the member `key` where it stands, or adds it at the end.
     pub(crate) fn set(&mut self, key: &'static str, value: Json) {
-        let index = self.members.iter().position(|(k, _)| k == key.as_bytes());
-        if index.is_some() {
-            self.remove(key);
-        }
-        let member = (Bytes::from_static(key.as_bytes()), value);
-        self.members.insert(index.unwrap_or(self.members.len()), member);
+        let is_it = |(k, _): &(Bytes, Json)| k == key.as_bytes();
+        let Some(index) = self.members.iter().position(is_it) else {
+            return self.members.push((Bytes::from_static(key.as_bytes()), value));
+        };
+        self.members[index].1 = value;
+        self.members.extract_if(index + 1.., |member| is_it(member)).for_each(drop);
     }
 
     pub(crate) fn with(mut self, key: &'static str, value: Json) -> Self {
@@ -105,11 +121,18 @@ impl Object {
     }
 
     pub(crate) fn write<'b>(&self, out: &'b mut Builder) -> &'b mut Builder {
-        out.raw("{");
+        self.write_members(out.raw("{")).raw("}")
+    }
+
+    /// Without the braces.
+    pub(crate) fn write_members<'b>(&self, out: &'b mut Builder) -> &'b mut Builder {
         for (index, (key, value)) in self.members.iter().enumerate() {
-            out.raw(if index == 0 { "\"" } else { ",\"" }).raw(key).raw("\":").value(value);
+            if index > 0 {
+                out.raw(",");
+            }
+            out.raw("\"").raw(key).raw("\":").value(value);
         }
-        out.raw("}")
+        out
     }
 }
 

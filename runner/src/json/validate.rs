@@ -133,8 +133,9 @@ impl Validator {
         use State::*;
         let (byte, closer) = (input[0], self.open.last().copied());
         self.state = match (self.state, byte) {
-            (InString { is_key: true }, b'"') => Colon,
-            (InString { is_key: false }, b'"') => CommaOrClose,
+            (InString { is_key }, b' '..=b'[' | b']'..0x80) => {
+                return Ok(self.plain_run(input, 0, is_key));
+            }
             (InString { .. }, _) => return self.within_string(input),
             (InNumber(number), _) => match number.next(byte) {
                 Some(next) => InNumber(next),
@@ -156,7 +157,7 @@ impl Validator {
                 CommaOrClose
             }
             (Start | Value | ValueOrClose, _) => return self.begin_value(input),
-            (Key | KeyOrClose, b'"') => InString { is_key: true },
+            (Key | KeyOrClose, b'"') => return Ok(self.plain_run(input, 1, true)),
             (Colon, b':') => Value,
             (CommaOrClose, b',') if closer == Some(b'}') => Key,
             (CommaOrClose, b',') if closer == Some(b']') => Value,
@@ -178,7 +179,7 @@ impl Validator {
                 self.open.push(b']');
                 State::ValueOrClose
             }
-            b'"' => State::InString { is_key: false },
+            b'"' => return Ok(self.plain_run(input, 1, false)),
             b'-' => State::InNumber(Number::Minus),
             b'0' => State::InNumber(Number::Zero),
             b'1'..=b'9' => State::InNumber(Number::Integer),
@@ -205,6 +206,20 @@ impl Validator {
         Ok(input.len() >= word.len())
     }
 
+    /// Takes the plain part of a string that begins at `from`, and the quote if that is what ends it.
+    #[inline(always)]
+    fn plain_run(&mut self, input: &[u8], from: usize, is_key: bool) -> Step {
+        let len = from + plain_ascii(&input[from..]);
+        let closes = input.get(len) == Some(&b'"');
+        self.state = match (closes, is_key) {
+            (true, true) => State::Colon,
+            (true, false) => State::CommaOrClose,
+            (false, _) => State::InString { is_key },
+        };
+        Step::Keep(len + usize::from(closes))
+    }
+
+    /// For a byte that is not plain.
     fn within_string(&self, input: &[u8]) -> Result<Step, Invalid> {
         Ok(match input[0] {
             b'\\' => match unescape(input) {
@@ -213,8 +228,7 @@ impl Validator {
                 Escape::Incomplete => Step::NeedMore,
                 Escape::Invalid => return Err(Invalid::Syntax(self.offset)),
             },
-            ..0x20 => return Err(Invalid::Syntax(self.offset)),
-            0x20..0x80 => Step::Keep(plain_ascii(input)),
+            ..0x80 => return Err(Invalid::Syntax(self.offset)),
             0x80.. => {
                 // A short run, so that a long stretch of bad bytes is not looked over many times.
                 let run = input.iter().take(64).take_while(|byte| !byte.is_ascii()).count();

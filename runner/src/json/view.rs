@@ -55,11 +55,12 @@ impl Json {
         array.raw("]").finish()
     }
 
+    #[inline]
     pub(crate) fn len(&self) -> u64 {
         match self {
             Self::Memory(bytes) => bytes.len() as u64,
             Self::Spilled(_, range) => range.end - range.start,
-            Self::Joined(pieces) => pieces.iter().map(Self::len).sum(),
+            Self::Joined(pieces) => total_len(pieces),
         }
     }
 
@@ -200,6 +201,7 @@ impl fmt::Debug for Json {
 }
 
 impl Builder {
+    #[inline]
     pub(crate) fn raw(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
         if self.tail.capacity() == 0 {
             self.tail.reserve(512);
@@ -233,4 +235,10 @@ impl Builder {
             self.pieces.push(Json::Memory(mem::take(&mut self.tail).into()));
         }
     }
+}
+
+/// Apart from [`Json::len`], which could not be inlined if it called itself.
+#[inline(never)]
+fn total_len(pieces: &[Json]) -> u64 {
+    pieces.iter().map(Json::len).sum()
 }

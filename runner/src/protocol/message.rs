@@ -138,8 +138,8 @@ impl Message {
             return Err(r#"does not have "jsonrpc":"2.0""#.into());
         }
         let id = |id| Id::new(id).ok_or("has an id that is not a number or a short string");
-        if let Some(method) = envelope.get("method") {
-            let method = method.parse().ok_or("has a method that is not a string")?;
+        if envelope.get("method").is_some() {
+            let method = envelope.string("method").ok_or("has a method that is not a string")?;
             let params = present("params").map_or(Ok(Params::default()), Params::parse)?;
             return Ok(match envelope.get("id") {
                 Some(json) => Self::Request { id: id(json)?, method, params },
@@ -224,10 +224,12 @@ impl Params {
     }
 
     fn write<'b>(&self, out: &'b mut Builder) -> &'b mut Builder {
-        match self.meta.is_empty() {
-            true => self.fields.write(out),
-            false => self.fields.clone().with("_meta", self.meta.to_json()).write(out),
+        self.fields.write_members(out.raw("{"));
+        if !self.meta.is_empty() {
+            let comma = if self.fields.is_empty() { "" } else { "," };
+            self.meta.write(out.raw(comma).raw(r#""_meta":"#));
         }
+        out.raw("}")
     }
 
     /// Ends a message that has been written as far as the name of its method.

@@ -1,6 +1,6 @@
 //! The task that carries out one supervisor's decisions.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
@@ -38,7 +38,7 @@ pub(super) struct Driver {
     loader: Loader,
     own: mpsc::WeakUnboundedSender<Command>,
     supervisor: Supervisor,
-    responders: HashMap<Ticket, Responder>,
+    responders: BTreeMap<Ticket, Responder>,
     undelivered: Arc<Backlog>,
     source: Option<Source>,
     listing: Option<Listing>,
@@ -91,7 +91,7 @@ impl Driver {
             own,
             loader,
             supervisor,
-            responders: HashMap::new(),
+            responders: BTreeMap::new(),
             undelivered: Backlog::new(MAX_UNDELIVERED),
             source,
             listing,

@@ -69,7 +69,11 @@ fn a_thousand_runs_under_load_give_the_same_digests() {
     let (scenarios, done) = (scenarios(false), AtomicBool::new(false));
     let differing = std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| while !done.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let differing =
             scope.spawn(|| (0..1000).filter(|_| digests(&scenarios) != expected()).count()).join();

@@ -109,7 +109,10 @@ impl Bench {
                 fs::write(path, guest)?;
             }
         }
-        command(&self.runner).arg("list").arg(&folder).env("XDG_CACHE_HOME", &self.work).read()?;
+        println!("compiling {count} guests, unless they are cached");
+        let mut list = command(&self.runner);
+        let listed = list.arg("list").arg(&folder).env("XDG_CACHE_HOME", &self.work).output()?;
+        ensure!(listed.status.success(), "{}", String::from_utf8_lossy(&listed.stderr));
         Ok(folder)
     }
 }

@@ -80,7 +80,8 @@ impl Levels {
     /// What is in flight comes and goes, so the least of the last quarter is held to the most of the second.
     fn judge(&self, transport: &str) -> Result<()> {
         let quarter = self.samples.len() / 4;
-        let measures: [(_, fn(&Usage) -> f64, _); 4] = [
+        type Measure = fn(&Usage) -> f64;
+        let measures: [(_, Measure, _); 4] = [
             ("MiB resident", |it| it.resident_mib, 8.0),
             ("descriptors", |it| it.descriptors as f64, 4.0),
             ("threads", |it| it.threads as f64, 4.0),

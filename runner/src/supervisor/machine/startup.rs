@@ -43,6 +43,11 @@ impl Startup {
 impl Worker {
     /// `lists` says whether to ask for its lists.
     pub(super) fn handle_started(&mut self, lists: bool, now: Instant) {
+        // A modern server needs no greeting, and here it would be paid for at every call.
+        if self.policy.isolates_calls && self.is_known_modern && !lists {
+            self.phase = Phase::Ready(Revision::MODERN);
+            return;
+        }
         let (handshake, step) = Handshake::begin(self.expect_legacy);
         self.begin(Work::Greeting { handshake, has_read: false, lists }, now);
         self.take_step(step, now);
@@ -144,6 +149,7 @@ impl Worker {
             Step::Refused(problem) => self.fail_startup(Cause::Refused(problem)),
             Step::Agreed(revision, profile) => {
                 (self.expect_legacy, self.profile) = (profile.is_legacy, profile);
+                self.is_known_modern = revision.is_modern();
                 if self.expect_legacy {
                     self.notify("notifications/initialized", &Params::default());
                 }

@@ -50,6 +50,8 @@ pub(super) struct Worker {
     pub idle_since: Option<Instant>,
     /// Whether to open with `initialize`.
     pub expect_legacy: bool,
+    /// Whether the last instance that was greeted answered as a modern one.
+    pub is_known_modern: bool,
     /// When to list again, the guest having said that a list changed, and the earliest that
     /// the next such listing may be.
     pub relist_at: Option<Instant>,
@@ -86,6 +88,7 @@ impl Worker {
             computing_since: None,
             idle_since: None,
             expect_legacy,
+            is_known_modern: false,
             relist_at: None,
             relist_after: None,
         }
