@@ -25,13 +25,16 @@ const KEYS: [&str; 10] = [
     "_meta",
 ];
 
-/// A result. Each member of a block is a key, a text, and how many times that is repeated.
+/// A key, a text, and how many times that is repeated.
+type Member = (u8, String, u8);
+
+/// A result. Each block is a kind and its members.
 #[derive(Debug, arbitrary::Arbitrary)]
 pub struct Large {
     subject: u8,
     revision: u8,
     budget: u8,
-    blocks: Vec<(u8, Vec<(u8, String, u8)>)>,
+    blocks: Vec<(u8, Vec<Member>)>,
 }
 
 /// What comes out fits, is JSON, and still leads to every piece of text that went in.
@@ -46,8 +49,8 @@ pub fn rewriter(Large { subject, revision, budget, blocks }: Large) {
         _ => (Subject::Resource("r://r".into()), "contents"),
     };
     let mut texts = Vec::new();
-    let element = |(kind, members): &(u8, Vec<(u8, String, u8)>)| {
-        let member = |(key, text, times): &(u8, String, u8)| {
+    let element = |(kind, members): &(u8, Vec<Member>)| {
+        let member = |(key, text, times): &Member| {
             (KEYS[usize::from(*key) % KEYS.len()], text.repeat(usize::from(*times) * 4))
         };
         let (kind, mut block) = (

@@ -1,4 +1,4 @@
-use guest_sdk::{prompt, resource, tool};
+use guest_sdk_macros::{prompt, resource, tool};
 
 #[tool]
 fn undescribed() {}
