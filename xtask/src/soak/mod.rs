@@ -82,7 +82,8 @@ impl Levels {
         let quarter = self.samples.len() / 4;
         type Measure = fn(&Usage) -> f64;
         let measures: [(_, Measure, _); 4] = [
-            ("MiB resident", |it| it.resident_mib, 8.0),
+            // A guest's memory never shrinks, and `echo` holds a 10 MB result twice.
+            ("MiB resident", |it| it.resident_mib, 24.0),
             ("descriptors", |it| it.descriptors as f64, 4.0),
             ("threads", |it| it.threads as f64, 4.0),
             ("temporary files", |it| it.temporary_files as f64, 1.0),
