@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::client::Client;
 use crate::http::Server;
-use crate::shell::{NPM, PYTHON, Run, cargo, command, python_in, root, target_dir};
+use crate::shell::{NPM, PYTHON, Run, both, cargo, command, python_in, root, target_dir};
 use crate::target::WASM;
 
 const CLIENT_LIMIT: Duration = Duration::from_secs(300);
@@ -37,7 +37,8 @@ pub(crate) fn run() -> Result<()> {
     for (guest, name) in [("legacy.wasm", "old.wasm"), ("conformance.wasm", "new.wasm")] {
         fs::copy(built.join(guest), work.join("guests").join(name))?;
     }
-    let clients = [rust(&work)?, typescript(&work)?, python(&work)?];
+    let (rust, [typescript, python]) =
+        both(|| rust(&work), || Ok([typescript(&work)?, python(&work)?]))?;
 
     let serve = || {
         let mut serve = crate::serve(&runner, &work);
@@ -46,7 +47,7 @@ pub(crate) fn run() -> Result<()> {
     };
     // This compiles the guests too, which in a debug build would outlast the clients' patience.
     let remote = Server::runner(&mut serve())?;
-    for mut client in clients {
+    for mut client in [rust, typescript, python] {
         client
             .env("MCP_URL", remote.url())
             .arg(&runner)

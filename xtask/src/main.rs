@@ -20,7 +20,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
 
-use crate::shell::{Run, cargo, command, root, target_dir};
+use crate::shell::{Run, both, cargo, command, root, target_dir};
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
@@ -61,7 +61,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["bench"] => bench::run(false),
         ["bench", "--targets"] => bench::run(true),
         ["soak"] => soak::run(1_200_000, 1, true),
-        ["soak", "--short"] => soak::run(60_000, 1, false),
+        ["soak", "--short"] => soak::run(200_000, 1, false),
         ["soak", "--seed", seed] => soak::run(1_200_000, seed.parse()?, true),
         ["fuzz"] => fuzz(),
         _ => bail!("expected a command\n\n{USAGE}"),
@@ -121,6 +121,10 @@ fn serve(runner: &Path, work: &Path) -> Command {
 
 fn test(arguments: &[&str]) -> Result<()> {
     target::ensure()?;
+    both(
+        || build_guests(&[&TOOLS[..], &["test-guests"]].concat()),
+        || cargo(&["build", "--workspace", "--test", "integration"]).run(),
+    )?;
     cargo(&["test", "--workspace"]).args(arguments).run()
 }
 

@@ -92,3 +92,14 @@ fn shown(command: &Command) -> String {
     let words = [command.get_program()].into_iter().chain(command.get_args());
     format!("`{}`", words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" "))
 }
+
+/// Does two things at once. Many builds and installs keep only one core busy.
+pub(crate) fn both<A: Send, B>(
+    first: impl FnOnce() -> Result<A> + Send,
+    second: impl FnOnce() -> Result<B>,
+) -> Result<(A, B)> {
+    std::thread::scope(|scope| {
+        let (first, second) = (scope.spawn(first), second());
+        Ok((first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, second?))
+    })
+}

@@ -9,31 +9,36 @@ use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::http::Server;
-use crate::shell::{NPM, PYTHON, Run, command, python_in, root};
-
-pub(crate) const LANGUAGES: [&str; 4] = ["rust", "go", "python", "typescript"];
+use crate::shell::{NPM, PYTHON, Run, both, command, python_in, root};
 
 pub(crate) fn run(runner: &Path, work: &Path, page: &Server) -> Result<()> {
-    for language in LANGUAGES {
-        let project = create(runner, work, language)?;
-        let guest = command(runner).arg("build").arg(&project).read()?;
-        test_and_lint(&project, work, language)?;
-        let arguments = json!({ "text": "ab", "times": 100_000 }).to_string();
-        let cached = |subcommand: &str| {
-            let mut runner = command(runner);
-            runner.args([subcommand, &guest, "--cache-dir"]).arg(work.join("cache"));
-            runner
-        };
-        cached("check").args(["--call", "repeat", "--args", &arguments]).read()?;
-        ensure!(cached("call").args(["repeat", &arguments]).read()? == "ab".repeat(100_000));
-        println!("ok: the {language} template, from new to a 200 KB reply");
-    }
-    for language in ["python", "typescript"] {
-        use_grants(runner, work, &build_server(runner, work, language)?, page)?;
+    let try_out = |compiled, script| {
+        new_to_call(runner, work, compiled)?;
+        new_to_call(runner, work, script)?;
+        use_grants(runner, work, &build_server(runner, work, script)?, page)?;
         println!(
-            "ok: a {language} guest reads a variable, a file and a page, reports progress and is cancelled"
+            "ok: a {script} guest reads a variable, a file and a page, reports progress and is cancelled"
         );
-    }
+        Ok(())
+    };
+    both(|| try_out("rust", "python"), || try_out("go", "typescript")).map(drop)
+}
+
+fn new_to_call(runner: &Path, work: &Path, language: &str) -> Result<()> {
+    let project = create(runner, work, language)?;
+    let guest = command(runner).arg("build").arg(&project).read()?;
+    test_and_lint(&project, work, language)?;
+    let arguments = json!({ "text": "ab", "times": 100_000 }).to_string();
+    let cached = |subcommand: &str| {
+        let mut runner = command(runner);
+        runner.args([subcommand, &guest, "--cache-dir"]).arg(work.join("cache"));
+        runner
+    };
+    cached("check").args(["--call", "repeat", "--args", &arguments]).read()?;
+    // In a debug build, compiling an interpreter can outlast the default.
+    let reply = cached("call").args(["repeat", &arguments, "--timeout=10min"]).read()?;
+    ensure!(reply == "ab".repeat(100_000));
+    println!("ok: the {language} template, from new to a 200 KB reply");
     Ok(())
 }
 
