@@ -18,7 +18,7 @@ const MAX_TOKENS: usize = 1024;
 #[derive(Args)]
 #[command(next_help_heading = "HTTP")]
 pub(crate) struct HttpOptions {
-    /// Serve Streamable HTTP at /mcp on this [ADDRESS:]PORT, in place of stdio [default address: 127.0.0.1]
+    /// Serve Streamable HTTP at /mcp in place of stdio: on PORT of 127.0.0.1, or on ADDRESS:PORT
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     http: Option<SocketAddr>,
 
