@@ -1,8 +1,12 @@
 //! Messages and results of any size, from a guest that knows nothing of the runner.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
+use std::fs;
 use std::path::PathBuf;
+#[cfg(target_os = "linux")]
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read},
+};
 
 use crate::support::*;
 
@@ -17,6 +21,7 @@ fn stream(result: &str, unit: &str, times: usize) -> Value {
 const TEXT: &str = r#"{"content":[{"text":"…","type":"text"}]}"#;
 
 /// 64 bytes once decoded.
+#[cfg(target_os = "linux")]
 const ESCAPED: &str =
     r#"A line with \"quotes\", a back\\slash, \u00e9 and \ud83e\udd80 and 語 in it ...\n"#;
 
@@ -37,6 +42,7 @@ fn stored_json(link: &Value) -> Value {
     serde_json::from_slice(&fs::read(path_of(link)).unwrap()).unwrap()
 }
 
+#[cfg(target_os = "linux")]
 fn assert_repeats(mut reader: impl Read, unit: &[u8], times: usize) {
     let expected = unit.repeat(4096);
     let mut block = expected.clone();
