@@ -54,9 +54,18 @@ impl New {
         project::create(&expand_home(&self.name), self.lang)?;
         let (dir, name) =
             (self.name.display(), self.name.file_name().unwrap_or_default().display());
+        let set_up = match self.lang {
+            Language::Python if cfg!(windows) => {
+                "\n  py -m venv .venv\n  .venv\\Scripts\\pip install -r requirements.txt"
+            }
+            Language::Python => {
+                "\n  python3 -m venv .venv\n  .venv/bin/pip install -r requirements.txt"
+            }
+            Language::Rust | Language::Go | Language::Typescript => "",
+        };
         writeln!(
             io::stdout(),
-            "Next:\n  cd {dir}\n  runner build\n  runner call {name}.wasm repeat text=hello times=2"
+            "Next:\n  cd {dir}{set_up}\n  runner build\n  runner call {name}.wasm repeat text=hello times=2"
         )?;
         Ok(0)
     }

@@ -12,7 +12,9 @@ fn a_new_project_has_its_name_and_a_missing_toolchain_is_named() {
         ("typescript", "package.json", "install Node.js"),
     ] {
         let name = format!("{language}-tool");
-        assert_eq!(setup.run(&["new", &name, "--lang", language]).code, Some(0));
+        let created = setup.run(&["new", &name, "--lang", language]);
+        assert_eq!(created.code, Some(0));
+        assert_eq!(created.out.contains("pip install -r"), language == "python");
         for file in [manifest, "README.md"] {
             assert_has(&std::fs::read_to_string(setup.path(&name).join(file)).unwrap(), &[&name]);
         }
