@@ -123,7 +123,7 @@ fn test(arguments: &[&str]) -> Result<()> {
     target::ensure()?;
     both(
         || build_guests(&[&TOOLS[..], &["test-guests"]].concat()),
-        || cargo(&["build", "--workspace", "--test", "integration"]).run(),
+        || cargo(&["build", "--workspace", "--tests"]).run(),
     )?;
     cargo(&["test", "--workspace"]).args(arguments).run()
 }
@@ -166,7 +166,9 @@ fn lint() -> Result<()> {
     clippy(&["--package", "echo", "--target", target::WASM])?;
     cargo(&["fmt", "--check", "--manifest-path=fuzz/Cargo.toml"]).run()?;
     clippy(&["--manifest-path=fuzz/Cargo.toml", "--target-dir", &target_dir().to_string_lossy()])?;
-    cargo(&["doc", "--workspace", "--no-deps", "--document-private-items"])
+    // With the examples selected, dependencies get the features that clippy checked them with.
+    cargo(&["doc", "--workspace", "--no-deps", "--document-private-items", "--lib", "--examples"])
+        .args(["echo", "fetch", "files", "xtask"].map(|it| format!("--bin={it}")))
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()
 }
