@@ -312,22 +312,22 @@ impl Driver {
 
     /// Closes an instance's stdin, and goes on reading from it until it exits.
     fn dismiss(&mut self, index: usize) {
-        let Some(mut instance) = self.instances[index].take() else { return };
+        let Some(instance) = self.instances[index].take() else { return };
         while self.dismissed.try_join_next().is_some() {}
         instance.process.stdin.close();
         let seat = self.seats[index].take();
+        let mut leaving = Leaving(instance);
         self.dismissed.spawn(async move {
             let exits = async {
                 while !matches!(
-                    poll_fn(|cx| instance.poll_event(cx)).await,
+                    poll_fn(|cx| leaving.0.poll_event(cx)).await,
                     Event::Ended(_) | Event::Missed(_)
                 ) {
                     tokio::task::consume_budget().await;
                 }
             };
             let _ = timeout(EXIT_GRACE, exits).await;
-            instance.tail();
-            drop(seat);
+            drop((leaving, seat));
         });
     }
 
@@ -384,5 +384,14 @@ impl Driver {
             None => failure.log = self.last_words.clone(),
         }
         failure
+    }
+}
+
+/// A dismissed instance. Its log is brought up to date even if the runner exits before it does.
+struct Leaving(Instance);
+
+impl Drop for Leaving {
+    fn drop(&mut self) {
+        self.0.tail();
     }
 }

@@ -18,14 +18,20 @@ fn a_long_line_is_cut_whether_or_not_it_ends() {
     for (profile, after) in [("linux", ""), ("linux", "\nnext\n"), ("sync", "\nnext\n")] {
         let mut client = serve("unruly", &format!("--pipe {profile}"));
         flood(&mut client, "x", 1 << 20, after);
+        // Before the input ends, or the guest's parting words could lengthen the line.
+        client.wait_for_log("discarded 960 KiB from log lines");
         let log = client.finish();
-        assert_has(
-            &log,
-            &[&("x".repeat(65_000) + "...[line truncated]\n"), "discarded 960 KiB from log lines"],
-        );
+        assert_has(&log, &[&("x".repeat(65_000) + "...[line truncated]\n")]);
         assert_eq!(log.contains("stderr: next\n"), !after.is_empty());
         assert!(log.lines().all(|line| line.len() + 1 < 65_536), "a line would stop Go's scanner");
     }
+}
+
+#[test]
+fn a_guest_that_outlasts_the_runner_loses_none_of_its_log() {
+    let mut client = serve("unruly", "");
+    client.call("unruly__linger", json!({ "text": "x".repeat(65 << 10) + "\nunfinished" }));
+    assert_has(&client.finish(), &["stderr: unfinished\n", "discarded 1 KiB from log lines"]);
 }
 
 #[test]

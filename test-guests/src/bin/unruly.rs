@@ -161,6 +161,7 @@ fn call(request: &Value, calls: u32) -> Option<Value> {
             std::process::exit(0);
         }
         "linger" => {
+            io::stderr().write_all(&bytes("text")).ok()?;
             reply(request, text("done"));
             std::thread::sleep(Duration::from_secs(3600));
         }
