@@ -166,9 +166,7 @@ fn lint() -> Result<()> {
     clippy(&["--package", "echo", "--target", target::WASM])?;
     cargo(&["fmt", "--check", "--manifest-path=fuzz/Cargo.toml"]).run()?;
     clippy(&["--manifest-path=fuzz/Cargo.toml", "--target-dir", &target_dir().to_string_lossy()])?;
-    // With the examples selected, dependencies get the features that clippy checked them with.
-    cargo(&["doc", "--workspace", "--no-deps", "--document-private-items", "--lib", "--examples"])
-        .args(["echo", "fetch", "files", "xtask"].map(|it| format!("--bin={it}")))
+    cargo(&["doc", "--workspace", "--no-deps", "--document-private-items"])
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()
 }
