@@ -84,10 +84,13 @@ fn discover_then_initialize_are_both_answered_and_legacy_service_follows() {
     let discover = client.send("server/discover", json!({ "_meta": meta }));
     let initialize =
         client.send("initialize", json!({ "protocolVersion": "1999-01-01", "capabilities": {} }));
-    let discovered = client.response_to(&discover)["result"].take();
+    // Both wait for the guests to be read, and either may be the first to wake.
+    let responses = [client.response(), client.response()];
+    let [discovered, initialized] = [discover, initialize]
+        .map(|id| &responses.iter().find(|it| it["id"] == id).unwrap()["result"]);
     assert_eq!(discovered["supportedVersions"][0], MODERN);
     assert_eq!(discovered["_meta"]["io.modelcontextprotocol/serverInfo"]["name"], "runner");
-    assert_eq!(client.response_to(&initialize)["result"]["protocolVersion"], "2025-11-25");
+    assert_eq!(initialized["protocolVersion"], "2025-11-25");
     assert_eq!(
         client.call("echo__echo", json!({ "text": "hi" }))["result"],
         json!({ "content": [{ "type": "text", "text": "hi" }] })
