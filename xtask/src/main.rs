@@ -6,6 +6,7 @@ mod conformance;
 mod demo;
 mod http;
 mod interop;
+mod lint;
 mod package;
 mod process;
 mod replicas;
@@ -53,7 +54,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["demo"] => demo::run(),
         ["tools"] => tools(),
         ["test", ref rest @ ..] => test(rest),
-        ["lint"] => lint(),
+        ["lint"] => lint::run(),
         ["interop"] => interop::run(),
         ["conformance"] => conformance::run(),
         ["schemas", folder] => conformance::schemas(folder.as_ref()),
@@ -143,30 +144,4 @@ fn fuzz() -> Result<()> {
         .run()?;
     }
     Ok(())
-}
-
-fn lint() -> Result<()> {
-    target::ensure()?;
-    let clippy = |arguments: &[&str]| {
-        cargo(&["clippy", "--all-targets"]).args(arguments).args(["--", "-D", "warnings"]).run()
-    };
-    cargo(&["fmt", "--all", "--check"]).run()?;
-    clippy(&["--workspace"])?;
-    clippy(&[
-        "--workspace",
-        "--exclude",
-        "wasi-mcp-runner",
-        "--exclude",
-        "xtask",
-        "--exclude",
-        "guest-sdk-macros",
-        "--target",
-        target::WASM,
-    ])?;
-    clippy(&["--package", "echo", "--target", target::WASM])?;
-    cargo(&["fmt", "--check", "--manifest-path=fuzz/Cargo.toml"]).run()?;
-    clippy(&["--manifest-path=fuzz/Cargo.toml", "--target-dir", &target_dir().to_string_lossy()])?;
-    cargo(&["doc", "--workspace", "--no-deps", "--document-private-items"])
-        .env("RUSTDOCFLAGS", "-D warnings")
-        .run()
 }

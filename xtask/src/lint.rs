@@ -1,0 +1,60 @@
+//! `cargo xtask lint`: rustfmt, clippy and rustdoc, with warnings denied.
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::shell::{Run, cargo, target_dir};
+use crate::target::{self, WASM};
+
+pub(crate) fn run() -> Result<()> {
+    target::ensure()?;
+    cargo(&["fmt", "--all", "--check"]).run()?;
+    clippy(&["--workspace"])?;
+
+    // The guests' own profile shares its macros and build scripts with their build.
+    let for_wasm =
+        |selection: &[&str]| clippy(&[&["--profile=guest", "--target", WASM], selection].concat());
+    for_wasm(&[
+        "--workspace",
+        "--exclude=wasi-mcp-runner",
+        "--exclude=xtask",
+        "--exclude=guest-sdk-macros",
+    ])?;
+    // Alone, it has the SDK without its optional features.
+    for_wasm(&["--package=echo"])?;
+
+    let fuzz = "--manifest-path=fuzz/Cargo.toml";
+    cargo(&["fmt", "--check", fuzz]).run()?;
+    clippy(&[fuzz, "--no-default-features", "--target-dir", &target_dir().to_string_lossy()])?;
+    rustdoc()
+}
+
+fn clippy(arguments: &[&str]) -> Result<()> {
+    cargo(&["clippy", "--all-targets"]).args(arguments).args(["--", "-D", "warnings"]).run()
+}
+
+/// `--examples` brings in the dev-dependencies' features, so what clippy checked is reused. But
+/// naming one kind of target means naming them all.
+fn rustdoc() -> Result<()> {
+    cargo(&["doc", "--workspace", "--no-deps", "--document-private-items", "--lib", "--examples"])
+        .args(documented_binaries()?)
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()
+}
+
+/// A `--bin` for each binary that a plain `cargo doc` would document.
+fn documented_binaries() -> Result<Vec<String>> {
+    let metadata: Value =
+        serde_json::from_str(&cargo(&["metadata", "--no-deps", "--format-version=1"]).read()?)?;
+    let mut flags = Vec::new();
+    for package in metadata["packages"].as_array().context("cargo listed no packages")? {
+        let targets = package["targets"].as_array().context("cargo listed no targets")?;
+        for target in targets.iter().filter(|it| it["kind"][0] == "bin" && it["doc"] == true) {
+            let name = target["name"].as_str().context("a target has no name")?;
+            if targets.iter().all(|it| it["kind"][0] != "lib" || it["name"] != name) {
+                flags.push(format!("--bin={name}"));
+            }
+        }
+    }
+    Ok(flags)
+}
