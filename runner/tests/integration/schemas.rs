@@ -155,7 +155,6 @@ fn everything_that_the_runner_says_fits_the_schema_of_its_revision() {
             }
         }
         judge.call("legacy__touch", json!({}));
-        judge.call("ask", json!({ "method": "roots/list", "params": {} }));
         judge.call("fail", json!({ "code": 1, "message": "x".repeat(30_000) }));
         judge.call("result", json!({ "content": [], "structuredContent": [1] }));
         let link = judge
@@ -181,6 +180,8 @@ fn everything_that_the_runner_says_fits_the_schema_of_its_revision() {
         while !awaited.iter().all(|kind| judge.seen.contains(kind)) {
             judge.receive();
         }
+        // Last, as a modern client leaves this unanswered, and a later call would wait for its expiry.
+        judge.call("ask", json!({ "method": "roots/list", "params": {} }));
         if revision == MODERN {
             judge.client.close_input();
             while judge.receive()["id"].is_null() {}
