@@ -32,13 +32,18 @@ pub(crate) fn run() -> Result<()> {
     fs::create_dir_all(work.join("guests"))?;
     crate::tools()?;
     let runner = crate::build_runner(false)?;
-    build_go_guest(&work)?;
     let built = crate::build_guests(&["test-guests"])?;
     for (guest, name) in [("legacy.wasm", "old.wasm"), ("conformance.wasm", "new.wasm")] {
         fs::copy(built.join(guest), work.join("guests").join(name))?;
     }
-    let (rust, [typescript, python]) =
-        both(|| rust(&work), || Ok([typescript(&work)?, python(&work)?]))?;
+    let (rust, [typescript, python]) = both(
+        || rust(&work),
+        || {
+            let clients = [typescript(&work)?, python(&work)?];
+            build_go_guest(&work)?;
+            Ok(clients)
+        },
+    )?;
 
     let serve = || {
         let mut serve = crate::serve(&runner, &work);
