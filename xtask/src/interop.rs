@@ -113,20 +113,27 @@ fn build_go_guest(work: &Path) -> Result<()> {
     go(&["build", "-buildvcs=false", "-o"]).arg(work.join("guests/go.wasm")).run()
 }
 
-/// Builds the guest too. Like the two below, it checks its source and returns the client.
+/// Cargo, in the workspace of the programs on rmcp.
+pub(crate) fn rmcp(arguments: &[&str]) -> Command {
+    let mut cargo = cargo(arguments);
+    cargo.current_dir(source("rust")).env("CARGO_TARGET_DIR", rmcp_target_dir());
+    cargo
+}
+
+pub(crate) fn rmcp_target_dir() -> PathBuf {
+    target_dir().join("interop/rust")
+}
+
+/// Builds the guest too, and returns the client.
 fn rust(work: &Path) -> Result<Command> {
-    let out = work.join("rust");
-    let cargo = |arguments: &[&str]| {
-        cargo(arguments).current_dir(source("rust")).env("CARGO_TARGET_DIR", &out).run()
-    };
-    cargo(&["fmt", "--check"])?;
-    cargo(&["clippy", "--all-targets", "--", "-D", "warnings"])?;
-    cargo(&["build", "--bin", "client"])?;
-    cargo(&["build", "--bin", "guest", "--target", WASM])?;
+    let out = rmcp_target_dir();
+    rmcp(&["build", "--bin", "client"]).run()?;
+    rmcp(&["build", "--bin", "guest", "--target", WASM]).run()?;
     fs::copy(out.join(WASM).join("debug/guest.wasm"), work.join("guests/rmcp.wasm"))?;
     Ok(command(out.join("debug/client")))
 }
 
+/// Like the one below, it checks its source and returns the client.
 pub(crate) fn typescript(work: &Path) -> Result<Command> {
     let dir = work.join("typescript");
     fs::create_dir_all(&dir)?;

@@ -3,11 +3,21 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::shell::{Run, cargo, target_dir};
+use crate::interop::rmcp;
+use crate::shell::{Run, both, cargo, target_dir};
 use crate::target::{self, WASM};
 
 pub(crate) fn run() -> Result<()> {
     target::ensure()?;
+    both(workspace_and_fuzz, interop).map(drop)
+}
+
+fn interop() -> Result<()> {
+    rmcp(&["fmt", "--check"]).run()?;
+    rmcp(&["clippy", "--all-targets", "--", "-D", "warnings"]).run()
+}
+
+fn workspace_and_fuzz() -> Result<()> {
     cargo(&["fmt", "--all", "--check"]).run()?;
     clippy(&["--workspace"])?;
 

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use self::report::Report;
 use crate::client::Client;
 use crate::interop;
-use crate::shell::{Run, cargo, command, python_in, root, target_dir};
+use crate::shell::{Run, command, python_in, root, target_dir};
 
 /// How many turns each contender gets at one kind of work.
 const ROUNDS: usize = 10;
@@ -44,13 +44,10 @@ pub(crate) fn run(targets_only: bool) -> Result<()> {
     let bench = Bench {
         runner: crate::build_runner(true)?,
         guests: crate::build_guests(&["test-guests"])?,
-        natives: work.join("rust/release"),
+        natives: interop::rmcp_target_dir().join("release"),
         work,
     };
-    cargo(&["build", "--release", "--bin", "native", "--bin", "floor"])
-        .current_dir(interop::source("rust"))
-        .env("CARGO_TARGET_DIR", bench.work.join("rust"))
-        .run()?;
+    interop::rmcp(&["build", "--release", "--bin", "native", "--bin", "floor"]).run()?;
     interop::typescript(&bench.work)?;
     interop::python(&bench.work)?;
     let mut report = Report::default();
