@@ -1,5 +1,7 @@
 //! `cargo xtask lint`: rustfmt, clippy and rustdoc, with warnings denied.
 
+use std::process::Command;
+
 use anyhow::{Context, Result};
 use serde_json::Value;
 
@@ -14,16 +16,17 @@ pub(crate) fn run() -> Result<()> {
 
 fn interop() -> Result<()> {
     rmcp(&["fmt", "--check"]).run()?;
-    rmcp(&["clippy", "--all-targets", "--", "-D", "warnings"]).run()
+    clippy(rmcp, &[])
 }
 
 fn workspace_and_fuzz() -> Result<()> {
     cargo(&["fmt", "--all", "--check"]).run()?;
-    clippy(&["--workspace"])?;
+    clippy(cargo, &["--workspace"])?;
 
     // The guests' own profile shares its macros and build scripts with their build.
-    let for_wasm =
-        |selection: &[&str]| clippy(&[&["--profile=guest", "--target", WASM], selection].concat());
+    let for_wasm = |selection: &[&str]| {
+        clippy(cargo, &[&["--profile=guest", "--target", WASM], selection].concat())
+    };
     for_wasm(&[
         "--workspace",
         "--exclude=wasi-mcp-runner",
@@ -35,11 +38,14 @@ fn workspace_and_fuzz() -> Result<()> {
 
     let fuzz = "--manifest-path=fuzz/Cargo.toml";
     cargo(&["fmt", "--check", fuzz]).run()?;
-    clippy(&[fuzz, "--no-default-features", "--target-dir", &target_dir().to_string_lossy()])?;
+    clippy(
+        cargo,
+        &[fuzz, "--no-default-features", "--target-dir", &target_dir().to_string_lossy()],
+    )?;
     rustdoc()
 }
 
-fn clippy(arguments: &[&str]) -> Result<()> {
+fn clippy(cargo: fn(&[&str]) -> Command, arguments: &[&str]) -> Result<()> {
     cargo(&["clippy", "--all-targets"]).args(arguments).args(["--", "-D", "warnings"]).run()
 }
 
