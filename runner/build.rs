@@ -1,4 +1,5 @@
-//! Embeds the kit: the source that `runner new`, `build` and `samples` need where there is no checkout.
+//! Embeds the kit: the source that `runner new`, `build`, `samples` and the runtimes need where
+//! there is no checkout.
 //!
 //! In a checkout it is taken from the workspace. A packaged crate cannot reach outside itself, or
 //! hold another `Cargo.toml`, so there it is taken from `kit/`, whose links cargo has followed.
@@ -7,7 +8,8 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-const SHARED: [&str; 5] = ["Cargo.toml", "Cargo.lock", "guest-sdk", "sample-tools", "wit"];
+const SHARED: [&str; 6] =
+    ["Cargo.toml", "Cargo.lock", "guest-sdk", "runner/runtimes", "sample-tools", "wit"];
 const OWN: [&str; 3] = ["build.rs", "src", "templates"];
 
 fn main() -> io::Result<()> {

@@ -10,9 +10,12 @@
 mod text;
 mod units;
 
+mod atomic_file;
 mod backlog;
 mod blocking;
+mod kit;
 mod platform;
+mod text_file;
 
 mod json;
 mod pipe;
@@ -27,6 +30,8 @@ mod artifact;
 mod grants;
 
 mod sandbox;
+
+mod packages;
 
 mod supervisor;
 

@@ -18,7 +18,7 @@ use crate::text;
 
 #[derive(Args)]
 pub(super) struct Call {
-    /// The guest's .wasm file, or its name in --config
+    /// The guest: npm:NAME, a .wasm file, or the name that it was added under
     guest: PathBuf,
 
     /// The tool, by its own name or its published one

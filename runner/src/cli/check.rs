@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, ValueEnum};
 
-use super::status::StatusLine;
+use super::status::{self, StatusLine};
 use super::{FAILED, Result, arguments, warn};
 use crate::check::html::Page;
 use crate::check::text::Text;
 use crate::check::{Host, Plan, Report};
-use crate::config::{self, CacheDir, GuestFlags, Selection};
+use crate::config::{self, Folders, GuestFlags, Selection};
 use crate::json::{Json, Object};
 use crate::lab::{Loader, Outcome, Scenario};
 use crate::pipe::PROFILES;
@@ -18,7 +18,7 @@ use crate::units::Size;
 
 #[derive(Args)]
 pub(super) struct Check {
-    /// The guest's .wasm file, or its name in --config
+    /// The guest: npm:NAME, a .wasm file, or the name that it was added under
     guest: PathBuf,
 
     /// Call this tool too. Repeat it for several calls, which are made in order
@@ -57,13 +57,13 @@ pub(super) struct Check {
     flags: GuestFlags<false>,
 
     #[command(flatten)]
-    cache: CacheDir,
+    folders: Folders,
 }
 
 impl Check {
     /// `matches` are this subcommand's own, which know where each argument stood.
     pub(super) fn run(&self, matches: &ArgMatches) -> Result<u8> {
-        let mut plan = self.flags.plan(Selection::One(&self.guest), self.cache.trusted())?;
+        let mut plan = self.flags.plan(Selection::One(&self.guest), self.folders.trusted())?;
         warn(&plan.warnings);
         let (spec, calls) = (plan.specs.remove(0), self.calls(matches)?);
         if let Some(tool) = self.call.iter().find(|tool| !spec.tools.permits(tool)) {
@@ -73,12 +73,16 @@ impl Check {
             .into());
         }
         let name = spec.sandbox.name.clone();
+        let cache = self.folders.cache.open();
+        let image = status::showing(|progress| {
+            self.folders.packages().image(&spec.source, cache.as_ref(), progress)
+        })?;
+        spec.check_pin(&image.binary)?;
         let mut line = io::stderr().is_terminal().then(StatusLine::new);
         let mut status = |status: &str| line.iter_mut().for_each(|line| line.show(status));
         status(&format!("compiling {name}"));
-        let guest = Loader::new().load_with(&spec.path, self.cache.open())?;
-        let pinned = guest.program.source.check_pin(spec.pin.as_deref());
-        pinned.map_err(|error| format!("{} {error}", spec.path.display()))?;
+        let guest = Loader::new().load_image(&image, &spec.sandbox, cache)?;
+        spec.check_pin(&guest.program.binary)?;
         let scenario = guest.scenario().seed(self.seed).settings(spec.sandbox);
         let scenario = self.fuel.into_iter().fold(scenario, Scenario::fuel);
         self.verify_tools(&scenario)?;

@@ -6,16 +6,17 @@ use std::path::PathBuf;
 use clap::Args;
 use serde::Serialize;
 
-use super::{FAILED, Result, complain, warn};
-use crate::config::{CacheDir, GuestFlags, Selection};
-use crate::sandbox::{Engine, LoadError, Mode};
+use super::{FAILED, Result, complain, status, warn};
+use crate::config::{Folders, GuestFlags, Selection};
+use crate::packages::{Error, Packages};
+use crate::sandbox::{Engine, Mode};
 use crate::supervisor::Spec;
 use crate::text;
 use crate::units::{Elapsed, Size};
 
 #[derive(Args)]
 pub(super) struct Inspect {
-    /// Guests: .wasm files, folders of them, or patterns
+    /// Guests: npm:NAME, .wasm files, folders of them, or patterns [default: those that were added]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
@@ -27,7 +28,7 @@ pub(super) struct Inspect {
     flags: GuestFlags,
 
     #[command(flatten)]
-    cache: CacheDir,
+    folders: Folders,
 }
 
 #[derive(Serialize)]
@@ -35,10 +36,21 @@ struct Inspection {
     name: String,
     path: String,
     kind: &'static str,
+    /// For a package, that of its runtime.
     sha256: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    package: Option<Package>,
     imports: Vec<String>,
     capabilities: Vec<Capability>,
     limits: String,
+}
+
+#[derive(Serialize)]
+struct Package {
+    version: String,
+    executable: String,
+    data: String,
+    quota: u64,
 }
 
 #[derive(Serialize)]
@@ -52,15 +64,15 @@ struct Capability {
 
 impl Inspect {
     pub(super) fn run(&self) -> Result<u8> {
-        let plan = self.flags.plan(Selection::All(&self.paths), self.cache.trusted())?;
+        let plan = self.flags.plan(Selection::All(&self.paths), self.folders.trusted())?;
         warn(&plan.warnings);
         let (engine, mut inspections, mut code) =
-            (Engine::new(Mode::Serve, self.cache.open())?, Vec::new(), 0);
+            (Engine::new(Mode::Serve, self.folders.cache.open())?, Vec::new(), 0);
         for spec in &plan.specs {
-            match Inspection::new(&engine, spec) {
+            match Inspection::new(&engine, &self.folders.packages(), spec) {
                 Ok(inspection) => inspections.push(inspection),
                 Err(error) => {
-                    complain(&format!("{} {error}", spec.path.display()));
+                    complain(&error);
                     code = FAILED;
                 }
             }
@@ -75,9 +87,11 @@ impl Inspect {
 }
 
 impl Inspection {
-    fn new(engine: &Engine, spec: &Spec) -> std::result::Result<Self, LoadError> {
-        let program = engine.load(&spec.path)?;
-        program.source.check_pin(spec.pin.as_deref())?;
+    fn new(engine: &Engine, packages: &Packages, spec: &Spec) -> std::result::Result<Self, Error> {
+        let image =
+            status::showing(|progress| packages.image(&spec.source, engine.cache(), progress))?;
+        let program = engine.load(&image).map_err(Error::unloadable(&image.file))?;
+        spec.check_pin(&program.binary)?;
         let (imports, grants, policy) = (program.imports(), &spec.sandbox.grants, spec.policy);
         let capability = |name, signs: &[&str], granted: Vec<String>, remedy: &str| {
             let imported =
@@ -129,9 +143,31 @@ impl Inspection {
             policy.concurrency,
             if policy.isolates_calls { ", each on a fresh instance" } else { "" },
         );
-        let kind = if program.source.is_component { "component" } else { "preview 1 module" };
-        let (name, path) = (spec.sandbox.name.clone(), spec.path.display().to_string());
-        Ok(Self { name, path, kind, sha256: program.source.digest, imports, capabilities, limits })
+        let (name, path) = (spec.sandbox.name.clone(), spec.source.to_string());
+        let package = match (&image.contents, packages.data_of(&name, &spec.source)?) {
+            (Some(contents), Some(data)) => Some(Package {
+                version: contents.title.clone(),
+                executable: contents.args.last().cloned().unwrap_or_default(),
+                data: data.display().to_string(),
+                quota: spec.sandbox.data_quota,
+            }),
+            _ => None,
+        };
+        let kind = match (&package, program.binary.is_component) {
+            (Some(_), _) => "npm package",
+            (None, true) => "component",
+            (None, false) => "preview 1 module",
+        };
+        Ok(Self {
+            name,
+            path,
+            kind,
+            sha256: program.binary.digest,
+            package,
+            imports,
+            capabilities,
+            limits,
+        })
     }
 
     fn print(&self, out: &mut impl Write) -> io::Result<()> {
@@ -139,7 +175,14 @@ impl Inspection {
             writeln!(out, "{}", text::printable(format!("{label:14}{value}").trim_end()))
         };
         row(&format!("{} ", self.name), &format!("{} ({})", self.path, self.kind))?;
-        row("  sha256", &self.sha256)?;
+        match &self.package {
+            Some(Package { version, executable, data, quota }) => {
+                row("  version", version)?;
+                row("  runs", executable)?;
+                row("  own data", &format!("{data}, up to {}", Size(*quota)))?;
+            }
+            None => row("  sha256", &self.sha256)?,
+        }
         for Capability { name, granted, difference, .. } in &self.capabilities {
             let mut lines = granted.iter().chain(difference).map(String::as_str);
             row(&format!("  {name}"), lines.next().unwrap_or("not imported"))?;

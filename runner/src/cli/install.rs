@@ -7,13 +7,11 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command};
 
 use super::{FAILED, Result, complain, status, warn};
-use crate::config::{Guests, Role, Selection, expand_home};
+use crate::config::{Guests, Plan, Role, Selection, expand_home, map_path_in};
 use crate::gateway::Status;
 use crate::install::{self, Client, Entry};
+use crate::packages::Source;
 use crate::text;
-
-/// The flags whose whole value is a path.
-const PATHS: [&str; 6] = ["paths", "config", "ca-file", "cache_dir", "artifact_dir", "log_dir"];
 
 #[derive(Args)]
 pub(super) struct Install {
@@ -57,7 +55,8 @@ impl Install {
             .into_iter()
             .chain(self.watch.then_some("--watch"))
             .map(String::from)
-            .chain(arguments(matches)?);
+            .chain(arguments(matches)?)
+            .chain(self.implied(&plan, matches)?);
         let passed =
             matches.get_many::<String>("env").into_iter().flatten().filter(|it| !it.contains('='));
         let entry = Entry { command, args: args.collect(), variables: passed.cloned().collect() };
@@ -92,6 +91,20 @@ impl Install {
             warn(&entry.variables.iter().map(advice).collect::<Vec<_>>());
         }
         self.place.update(Some(&entry))
+    }
+
+    /// The flags for what we found by our environment, which the client may not pass on.
+    fn implied(&self, plan: &Plan, matches: &ArgMatches) -> Result<Vec<String>> {
+        let has_packages = plan.specs.iter().any(|spec| matches!(spec.source, Source::Npm(_)));
+        let config = plan.config.clone().filter(|_| !matches.contains_id("config"));
+        let data_dir = self.guests.options.folders.moved_data_dir().filter(|_| has_packages);
+        let mut words = Vec::new();
+        for (flag, path) in [("--config", config), ("--data-dir", data_dir)] {
+            if let Some(path) = path {
+                words.extend([flag.into(), unicode(&path)?]);
+            }
+        }
+        Ok(words)
     }
 }
 
@@ -150,14 +163,7 @@ fn arguments(matches: &ArgMatches) -> Result<Vec<String>> {
 }
 
 fn absolute(flag: &str, value: &str) -> Result<String> {
-    let (start, end) = match flag {
-        "dir" | "dir-rw" => (0, value.rfind("::").unwrap_or(value.len())),
-        "secret-file" => (value.find('=').map_or(0, |at| at + 1), value.len()),
-        _ if PATHS.contains(&flag) => (0, value.len()),
-        _ => return Ok(value.into()),
-    };
-    let path = unicode(&std::path::absolute(expand_home(value[start..end].as_ref()))?)?;
-    Ok([&value[..start], &path, &value[end..]].concat())
+    map_path_in(flag, value, |path| unicode(&std::path::absolute(expand_home(path.as_ref()))?))
 }
 
 fn unicode(path: &Path) -> Result<String> {

@@ -60,7 +60,7 @@ impl List {
 }
 
 /// The tool's signature, and the first line of its description.
-fn describe(tool: &Item) -> String {
+pub(super) fn describe(tool: &Item) -> String {
     let fields = &tool.definition.fields;
     let schema: Value = fields.get_as("inputSchema").unwrap_or_default();
     let parameter = |(name, property): (&String, &Value)| {

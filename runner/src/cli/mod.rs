@@ -1,5 +1,6 @@
 //! The `runner` command.
 
+mod add;
 mod arguments;
 mod artifacts;
 mod call;
@@ -8,8 +9,11 @@ mod inspect;
 mod install;
 mod list;
 mod project;
+mod remove;
 mod serve;
 mod status;
+mod trial;
+mod update;
 
 use std::io;
 use std::path::Path;
@@ -43,9 +47,22 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Add a published server or a .wasm file to your guests, and show its tools
+    #[command(
+        after_help = "Examples:\n  runner add npm:@modelcontextprotocol/server-memory\n  runner add npm:@modelcontextprotocol/server-filesystem --name notes --dir-rw ~/notes\n  runner add tools/fetch.wasm --allow-host public"
+    )]
+    Add(add::Add),
+    /// Take a guest out of your guests
+    #[command(
+        after_help = "Examples:\n  runner remove memory\n  runner remove memory --delete-data"
+    )]
+    Remove(remove::Remove),
+    /// Move your guests on to their latest versions
+    #[command(after_help = "Examples:\n  runner update\n  runner update memory")]
+    Update(update::Update),
     /// Serve the guests as one MCP server, on stdio or HTTP
     #[command(
-        after_help = "Examples:\n  runner serve tools/*.wasm\n  runner serve tools --for files --dir ~/notes --for fetch --allow-host public\n  runner serve --config runner.toml --watch\n  runner serve tools --http 8080"
+        after_help = "Examples:\n  runner serve\n  runner serve npm:@modelcontextprotocol/server-memory\n  runner serve tools/*.wasm\n  runner serve tools --for files --dir ~/notes --for fetch --allow-host public\n  runner serve --config runner.toml --watch\n  runner serve tools --http 8080"
     )]
     Serve(serve::Serve),
     /// Show the tools that `serve` would publish
@@ -106,6 +123,9 @@ pub fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let own = matches.subcommand().map_or(&matches, |(_, own)| own);
     let outcome = match cli.command {
+        Command::Add(add) => run(add.options.log(LevelFilter::WARN), add.run()),
+        Command::Remove(remove) => remove.run(),
+        Command::Update(update) => run(update.options.log(LevelFilter::WARN), update.run()),
         Command::Serve(serve) => run(serve.guests.options.log(LevelFilter::INFO), serve.run()),
         Command::Inspect(inspect) => inspect.run(),
         Command::List(list) => run(list.guests.options.log(LevelFilter::WARN), list.run()),
@@ -153,6 +173,10 @@ fn complete(shell: clap_complete::Shell) -> Result<u8> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "runner", &mut script);
     Ok(io::Write::write_all(&mut io::stdout(), &script).map(|()| 0)?)
+}
+
+fn say(sentence: &str) -> io::Result<()> {
+    io::Write::write_all(&mut io::stdout(), format!("{}\n", text::printable(sentence)).as_bytes())
 }
 
 fn warn(warnings: &[String]) {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{FAILED, Result, complain};
-use crate::config::{CacheDir, expand_home};
+use super::{FAILED, Result, complain, status};
+use crate::config::{CacheDir, Folders, expand_home};
 use crate::project::{self, Language};
 use crate::text;
 
@@ -37,6 +37,9 @@ pub(super) struct Build {
     /// Where to put the guest [default: DIR/NAME.wasm]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
+
+    #[command(flatten)]
+    folders: Folders,
 }
 
 #[derive(Args)]
@@ -74,15 +77,10 @@ impl New {
 impl Build {
     pub(super) fn run(&self) -> Result<u8> {
         let out = self.out.as_deref().map(expand_home);
-        report(
-            project::build(
-                &expand_home(&self.dir),
-                self.lang,
-                self.entry.as_deref(),
-                out.as_deref(),
-            )
-            .map(|it| vec![it]),
-        )
+        let (dir, packages) = (expand_home(&self.dir), self.folders.packages());
+        let embed = |server| Ok(status::showing(|progress| packages.embed(server, progress))?);
+        let built = project::build(&dir, self.lang, self.entry.as_deref(), out.as_deref(), embed);
+        report(built.map(|it| vec![it]))
     }
 }
 

@@ -10,7 +10,6 @@ use tokio::sync::oneshot;
 use super::{Guests, Result};
 use crate::config::{Changes, HttpOptions, Plan, Role, Selection, Watch};
 use crate::gateway::Wanted;
-use crate::sandbox::Source;
 use crate::supervisor::Spec;
 use crate::transport::http::{self, Hub};
 use crate::transport::stdio;
@@ -71,7 +70,7 @@ impl Serve {
         selection: Selection<'_>,
         changes: &Changes,
     ) -> std::result::Result<(Option<Watch>, Vec<Wanted>), String> {
-        let Plan { specs, warnings, sources } =
+        let Plan { specs, warnings, sources, .. } =
             self.guests.options.plan(selection, self.http.token_file())?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         // Watching first, so that a file that changes as it is read is read again.
@@ -126,9 +125,9 @@ impl Serve {
     }
 }
 
-/// Blocks, to read the file.
+/// Blocks, to read its files.
 fn fingerprinted(spec: Spec) -> Wanted {
     let mut hasher = DefaultHasher::new();
-    (&spec, Source::read(&spec.path).ok().map(|(source, _)| source.digest)).hash(&mut hasher);
+    (&spec, spec.source.fingerprint()).hash(&mut hasher);
     Wanted { spec, fingerprint: hasher.finish() }
 }

@@ -3,9 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
-use crate::gateway::{Gateway, Status};
+use crate::gateway::{Gateway, Member, Status};
+use crate::packages::Progress;
 use crate::{platform, text};
 
 /// How long a wait goes unremarked, and how often its clock is redrawn.
@@ -29,7 +31,7 @@ impl StatusLine {
     }
 
     pub(super) fn show(&mut self, status: &str) {
-        let status = text::abridged(&text::printable(status), 66).into_owned();
+        let status = text::abridged(&text::printable(status), 70).into_owned();
         let line = match self.is_terminal {
             true => format!("\r\x1b[K{status} ({} s)", self.began.elapsed().as_secs()),
             false if status == self.shown => return,
@@ -63,15 +65,27 @@ impl Drop for StatusLine {
     }
 }
 
+/// Does blocking work that says how it is getting on.
+pub(super) fn showing<T>(work: impl FnOnce(Progress<'_>) -> T) -> T {
+    let line = Mutex::new(StatusLine::new());
+    work(&|step| line.lock().show(step))
+}
+
 /// Waits until every guest has listed its tools or failed, however long compiling takes.
 pub(super) async fn until_listed(gateway: &Gateway) {
     let (mut changes, catalogue) = (gateway.catalogue(), gateway.catalogue());
     let status = || {
         let catalogue = catalogue.borrow();
         let pending = catalogue.guests().iter().filter(|member| member.is_pending());
-        let compiling = pending.clone().any(|member| matches!(member.status, Status::Compiling));
-        let names: Vec<_> = pending.map(|member| &*member.name).collect();
-        format!("{} {}", if compiling { "compiling" } else { "starting" }, names.join(", "))
+        let describe = |member: &Member| match &member.status {
+            Status::Preparing(step) if step == "compiling" => {
+                (1, format!("{step} {}", member.name))
+            }
+            Status::Preparing(step) => (0, format!("{}: {step}", member.name)),
+            _ => (2, format!("starting {}", member.name)),
+        };
+        // The slowest step is the one worth knowing of.
+        pending.map(describe).min().map(|(_, status)| status).unwrap_or_default()
     };
     let listed = async { drop(changes.wait_for(|catalogue| catalogue.is_complete()).await) };
     StatusLine::new().during(listed, status).await;

@@ -9,14 +9,14 @@ use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 
 use super::keys::Key;
-use super::paths::{GuestFile, resolve};
-use super::text_file;
+use super::paths::{Named, resolve};
 use crate::grants::{Folder, Grants};
+use crate::packages::Source;
 use crate::pipe::PROFILES;
 use crate::platform::{self, PinnedDir};
-use crate::sandbox;
-use crate::supervisor::{Policy, Spec, ToolFilter};
+use crate::supervisor::{Pin, Policy, Spec, ToolFilter};
 use crate::units::{GIB, MIB, Size};
+use crate::{sandbox, text_file};
 
 /// A variable whose name holds one of these is masked even if its value was typed out.
 const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
@@ -47,13 +47,13 @@ pub(super) struct Draft {
 impl Draft {
     /// Applies `entries` in order, over the defaults.
     pub(super) fn new<'a>(
-        file: &GuestFile,
+        guest: &Named,
         entries: impl Iterator<Item = &'a Entry>,
     ) -> Result<Self, String> {
         let spec = Spec {
-            path: file.path.clone(),
-            pin: None,
-            sandbox: sandbox::Settings::new(&file.name),
+            source: guest.source.clone(),
+            pin: guest.sha256.clone().map(|sha256| Pin { sha256, is_locked: true }),
+            sandbox: sandbox::Settings::new(&guest.name),
             policy: Policy::default(),
             max_message: 2 * GIB,
             tools: ToolFilter::default(),
@@ -72,7 +72,7 @@ impl Draft {
         if draft.spec.policy.isolates_calls && draft.spec.policy.concurrency > 1 {
             return Err(format!(
                 "{}: isolation \"call\" rules out concurrency; raise instances instead",
-                file.name
+                guest.name
             ));
         }
         Ok(draft)
@@ -144,7 +144,21 @@ impl Draft {
         if text.len() != 64 || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err("expected 64 hexadecimal digits, as `runner inspect` shows".into());
         }
-        self.spec.pin = Some(text.to_lowercase());
+        if let Source::Npm(_) = self.spec.source {
+            return Err("it pins a file; `runner add` pins a package, in runner.lock".into());
+        }
+        self.spec.pin = Some(Pin { sha256: text.to_lowercase(), is_locked: false });
+        Ok(())
+    }
+
+    pub(super) fn set_bin(&mut self, text: &str) -> Outcome {
+        let Source::Npm(package) = &mut self.spec.source else {
+            return Err(format!(
+                "{} is a file, and only a package has executables",
+                self.spec.source
+            ));
+        };
+        package.bin = Some(text.into());
         Ok(())
     }
 

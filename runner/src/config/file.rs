@@ -7,21 +7,27 @@ use toml::de::{DeTable, DeValue};
 
 use super::draft::Entry;
 use super::keys::{KEYS, Key, Kind, suggest};
-use super::paths::{GuestFile, resolve};
-use super::text_file;
+use super::paths::{self, Named, resolve};
+use crate::packages::{APP, Lock, Locked, Source};
+use crate::text_file;
+use crate::units::MIB;
 
 const VERSION: &str = "1";
 const SECTIONS: [&str; 3] = ["version", "defaults", "guests"];
 
+/// Room for a few hundred large servers.
+const MAX_LOCK: u64 = 64 * MIB as u64;
+
 #[derive(Default)]
 pub(super) struct ConfigFile {
     pub defaults: Vec<Entry>,
-    pub guests: Vec<(GuestFile, Vec<Entry>)>,
+    pub guests: Vec<(Named, Vec<Entry>)>,
 }
 
 struct Parser<'a> {
     path: &'a Path,
     text: &'a str,
+    lock: &'a Lock,
 }
 
 type Value<'a> = Spanned<DeValue<'a>>;
@@ -29,8 +35,38 @@ type Value<'a> = Spanned<DeValue<'a>>;
 impl ConfigFile {
     /// `path` is absolute. An error begins with the file and the line.
     pub(super) fn read(path: &Path) -> Result<Self, String> {
-        Parser { path, text: &text_file::read(path)? }.parse()
+        Self::parse(path, &text_file::read(path)?, &read_lock(path)?)
     }
+
+    /// As if the file at `path` held `text`, and its lock were `lock`.
+    pub(super) fn parse(path: &Path, text: &str, lock: &Lock) -> Result<Self, String> {
+        Parser { path, text, lock }.parse()
+    }
+}
+
+/// The user's own `runner.toml`, whether or not there is one yet.
+pub(crate) fn own_file() -> Option<PathBuf> {
+    Some(dirs::config_dir()?.join(APP).join("runner.toml"))
+}
+
+pub(super) fn lock_beside(config: &Path) -> PathBuf {
+    config.with_file_name("runner.lock")
+}
+
+/// An empty one, if there is none.
+pub(super) fn read_lock(config: &Path) -> Result<Lock, String> {
+    let path = lock_beside(config);
+    if !path.exists() {
+        return Ok(Lock::default());
+    }
+    let text = text_file::read_up_to(&path, MAX_LOCK)?;
+    Lock::parse(&text).map_err(|error| format!("{} {error}", path.display()))
+}
+
+/// Why `name` cannot be a guest's, if it cannot. It names a log file and a folder.
+pub(super) fn fault_in_name(name: &str) -> Option<&'static str> {
+    let is_unfit = name.is_empty() || name.starts_with('.') || name.contains(['/', '\\', ':']);
+    is_unfit.then_some("a guest's name must be fit for a file's")
 }
 
 impl Parser<'_> {
@@ -91,23 +127,28 @@ impl Parser<'_> {
         Ok(file)
     }
 
-    fn guest(&self, name: &str, value: &Value<'_>) -> Result<(GuestFile, Vec<Entry>), String> {
-        // It names a log file.
-        if name.is_empty() || name.starts_with('.') || name.contains(['/', '\\', ':']) {
-            return Err(self.error(value, "a guest's name must be fit for a file's"));
+    fn guest(&self, name: &str, value: &Value<'_>) -> Result<(Named, Vec<Entry>), String> {
+        if let Some(fault) = fault_in_name(name) {
+            return Err(self.error(value, fault));
         }
         let table = self.table(value, "[guests.NAME]")?;
         let entries = self.entries(table, &["path"])?;
         let path = table
             .get("path")
             .ok_or_else(|| self.error(value, &format!("guest `{name}` needs a `path`")))?;
-        let resolved = path
-            .get_ref()
-            .as_str()
-            .ok_or("expected a string".into())
-            .and_then(|it| resolve(&self.base(), it));
-        let path = resolved.map_err(|problem| self.error(path, &format!("path: {problem}")))?;
-        Ok((GuestFile { name: name.into(), path }, entries))
+        let wrong = |problem: String| self.error(path, &format!("path: {problem}"));
+        let written = path.get_ref().as_str().ok_or_else(|| wrong("expected a string".into()))?;
+        let source = paths::package(&self.base(), written.as_ref())
+            .unwrap_or_else(|| resolve(&self.base(), written).map(Source::File));
+        let mut guest = Named { name: name.into(), source: source.map_err(wrong)?, sha256: None };
+        match (self.lock.get(name, written).cloned(), &mut guest.source) {
+            (Some(Locked::Npm(locked)), Source::Npm(package)) => {
+                package.locked = Some(locked.into())
+            }
+            (Some(Locked::Sha256(sha256)), _) => guest.sha256 = Some(sha256),
+            _ => {}
+        }
+        Ok((guest, entries))
     }
 
     /// `own` are the keys that the caller reads itself.
@@ -205,7 +246,7 @@ mod tests {
             json!({ "type": "object", "properties": shared, "additionalProperties": false });
         shared.insert(
             "path".into(),
-            json!({ "type": "string", "description": "The guest's .wasm file" }),
+            json!({ "type": "string", "description": "The guest's .wasm file, npm:NAME[@VERSION] or npm:./FOLDER" }),
         );
         let guest = json!({ "type": "object", "properties": shared, "required": ["path"], "additionalProperties": false });
         json!({

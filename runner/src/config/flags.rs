@@ -8,7 +8,7 @@ use super::draft::Entry;
 use super::keys::{Group, KEYS, Key};
 
 /// `SERVING` says whether to offer the settings that mean something only when calls are served.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct GuestFlags<const SERVING: bool = true> {
     pub(super) config: Option<PathBuf>,
     pub(super) unscoped: Vec<Entry>,
@@ -42,7 +42,7 @@ impl<const SERVING: bool> Args for GuestFlags<SERVING> {
             flag.action(ArgAction::Append).allow_hyphen_values(key.name == "arg")
         };
         command
-            .arg(config.help("Take guests and their settings from this runner.toml"))
+            .arg(config.help("Take guests and their settings from this runner.toml [default: with no PATH, the user's own]"))
             .arg(scope.help("Apply the grants and limits that follow to this guest alone"))
             .args(Self::keys().map(flag))
     }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use clap::Args;
 
 use super::draft::count;
-use super::{Trusted, expand_home, text_file};
+use super::{Trusted, expand_home};
+use crate::text_file;
 use crate::transport::http::{Settings, Token};
 use crate::units::{MIB, Size, parse_duration};
 

@@ -77,6 +77,14 @@ pub(super) const KEYS: &[Key] = &[
         },
     },
     Key {
+        name: "bin",
+        value_name: "NAME",
+        kind: Kind::Text,
+        group: Group::Grants,
+        help: "Which of a package's executables to run [default: the one that npx would]",
+        apply: Draft::set_bin,
+    },
+    Key {
         name: "allow-host",
         value_name: "HOST[:PORT]",
         kind: Kind::List,
@@ -127,6 +135,14 @@ pub(super) const KEYS: &[Key] = &[
         apply: |draft, text| {
             text.parse().map(|size: Size| draft.spec.sandbox.memory = size.as_usize())
         },
+    },
+    Key {
+        name: "data-quota",
+        value_name: "SIZE",
+        kind: Kind::Size,
+        group: Group::Limits,
+        help: "The most that a package may keep in its private folders [default: 1GiB]",
+        apply: |draft, text| text.parse().map(|Size(size)| draft.spec.sandbox.data_quota = size),
     },
     Key {
         name: "max-http-body",

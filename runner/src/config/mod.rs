@@ -1,6 +1,7 @@
 //! From what the user typed to the plain settings that the other modules take.
 
 mod draft;
+mod edit;
 mod file;
 mod flags;
 mod guard;
@@ -8,20 +9,20 @@ mod http;
 mod keys;
 mod paths;
 mod plan;
-mod text_file;
 mod watch;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::http::HttpOptions;
 use clap::Args;
 pub(crate) use draft::parse_pipe;
+pub(crate) use edit::{Added, Editor};
 pub(crate) use flags::GuestFlags;
 pub(crate) use guard::Trusted;
-pub(crate) use paths::expand_home;
+pub(crate) use paths::{expand_home, map_path_in};
 pub(crate) use plan::{Plan, Selection};
 use tracing::level_filters::LevelFilter;
 pub(crate) use watch::{Changes, Watch};
@@ -29,14 +30,12 @@ pub(crate) use watch::{Changes, Watch};
 use crate::artifact::{Limits, Store};
 use crate::gateway::{self, Gateway, MIN_LINE, Wanted};
 use crate::metrics::Metrics;
+use crate::packages::{APP, Packages, Source};
 use crate::sandbox::{Cache, Engine, Mode};
 use crate::supervisor::{Seats, Services};
 use crate::transport::http::Hub;
 use crate::units::{Size, parse_duration};
 use crate::{log, platform, transport};
-
-/// The name of our folders among those of the user's other programs.
-const APP: &str = "wasi-mcp-runner";
 
 /// Who the guests are run for.
 #[derive(Clone, Copy)]
@@ -45,12 +44,14 @@ pub(crate) enum Role {
     Server { prefixed: bool, watches: bool },
     /// A command, which prints them.
     Command { prefixed: bool },
+    /// A command that must see them start, whatever the cache remembers.
+    Trial,
 }
 
 /// Which guests to serve, and how.
 #[derive(Args)]
 pub(crate) struct Guests {
-    /// Guests: .wasm files, folders of them, or patterns
+    /// Guests: npm:NAME, .wasm files, folders of them, or patterns [default: those that were added]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 
@@ -73,7 +74,7 @@ pub(crate) struct Options {
     max_inline: u64,
 
     #[command(flatten)]
-    cache_dir: CacheDir,
+    pub folders: Folders,
 
     #[command(flatten)]
     artifact_dir: ArtifactDir,
@@ -97,6 +98,17 @@ pub(crate) struct Options {
     /// off, error, warn or info; guests' own lines are info [default: info for serve or with --log-dir, else off]
     #[arg(long, value_name = "LEVEL", help_heading = "Logging")]
     log_level: Option<LevelFilter>,
+}
+
+/// Where the cache is, and where packages and their data are.
+#[derive(Args)]
+pub(crate) struct Folders {
+    #[command(flatten)]
+    pub cache: CacheDir,
+
+    /// Where packages, their runtime and their own data are kept [default: the user's local data folder]
+    #[arg(long, value_name = "DIR", help_heading = "Storage")]
+    data_dir: Option<PathBuf>,
 }
 
 /// Where the cache is.
@@ -143,18 +155,35 @@ impl Options {
             || matches!(self.log_format, log::Format::Json)
     }
 
+    pub(crate) fn config(&self) -> Option<&Path> {
+        self.flags.config.as_deref()
+    }
+
+    pub(crate) fn has_settings(&self) -> bool {
+        !self.flags.unscoped.is_empty() || !self.flags.scoped.is_empty()
+    }
+
+    /// Whether the settings can be applied to this guest. Blocks.
+    pub(crate) fn check_flags(&self, name: &str, source: &Source) -> Result<(), String> {
+        let guest = paths::Named { name: name.into(), source: source.clone(), sha256: None };
+        draft::Draft::new(&guest, self.flags.unscoped.iter()).map(drop)
+    }
+
     /// Blocks. No guest may write to `also` either.
     pub(crate) fn plan(
         &self,
         selection: Selection<'_>,
         also: Option<Trusted>,
     ) -> Result<Plan, String> {
-        let mut own = self.cache_dir.trusted();
+        self.flags.plan(selection, self.trusted().into_iter().chain(also).collect())
+    }
+
+    /// Where it keeps things.
+    fn trusted(&self) -> Vec<Trusted> {
+        let mut own = self.folders.trusted();
         own.push(Trusted::tree(&self.artifact_dir.path(), "the artifacts"));
-        own.extend(
-            self.log_dir.iter().map(|dir| Trusted::file(&expand_home(dir), "the logs")).chain(also),
-        );
-        self.flags.plan(selection, own)
+        own.extend(self.log_dir.iter().map(|dir| Trusted::file(&expand_home(dir), "the logs")));
+        own
     }
 
     pub(crate) fn start(&self, guests: Vec<Wanted>, role: Role) -> io::Result<Arc<Gateway>> {
@@ -200,11 +229,13 @@ impl Options {
             // A guest that is only on disk could not go on serving once its file is broken.
             Role::Server { prefixed, watches } => (prefixed, true, watches),
             Role::Command { prefixed } => (prefixed, false, false),
+            Role::Trial => (true, false, true),
         };
         platform::raise_file_limit();
         let limits = Limits { quota: self.artifact_quota.0, expiry: self.artifact_expiry };
         let artifacts = Arc::new(Store::new(&self.artifact_dir.path(), limits)?);
-        let (engine, spill) = (Engine::new(Mode::Serve, self.cache_dir.open())?, artifacts.clone());
+        let (engine, spill) =
+            (Engine::new(Mode::Serve, self.folders.cache.open())?, artifacts.clone());
         let settings = gateway::Settings {
             prefixed,
             max_line: self.max_inline,
@@ -213,7 +244,29 @@ impl Options {
             key: rand::random(),
             tenant: None,
         };
-        Ok((Services::new(engine, Arc::new(move || spill.scratch()), eager), settings))
+        let (packages, scratch) = (self.folders.packages(), Arc::new(move || spill.scratch()));
+        Ok((Services::new(engine, packages, scratch, eager), settings))
+    }
+}
+
+impl Folders {
+    pub(crate) fn packages(&self) -> Packages {
+        Packages::new(self.data_dir.as_deref().map(expand_home), self.cache.path())
+    }
+
+    /// The user's own too, which another runner would trust even if this one does not.
+    pub(crate) fn trusted(&self) -> Vec<Trusted> {
+        let (given, usual) = (self.packages(), Packages::new(None, None));
+        let folders = given.folders().chain(usual.folders());
+        let folders = folders.map(|(folder, what)| Trusted::tree(&folder, what));
+        self.cache.trusted().into_iter().chain(folders).collect()
+    }
+
+    /// The data folder, if it was not given and this environment has moved it. A client may start
+    /// us without that environment.
+    pub(crate) fn moved_data_dir(&self) -> Option<PathBuf> {
+        let is_moved = self.data_dir.is_none() && std::env::var_os("XDG_DATA_HOME").is_some();
+        Some(dirs::data_local_dir().filter(|_| is_moved)?.join(APP))
     }
 }
 
@@ -230,8 +283,7 @@ impl CacheDir {
             .ok()
     }
 
-    /// The user's own cache too, which another runner would trust even if this one does not.
-    pub(crate) fn trusted(&self) -> Vec<Trusted> {
+    fn trusted(&self) -> Vec<Trusted> {
         let dirs = [self.path(), Self { cache_dir: None }.path()].into_iter().flatten();
         dirs.map(|dir| Trusted::tree(&Cache::folder(&dir), "the cache of compiled code")).collect()
     }

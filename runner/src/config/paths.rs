@@ -6,16 +6,22 @@ use std::{fs, io};
 
 use super::Trusted;
 use crate::gateway::names;
+use crate::packages::Source;
 
-/// A guest's file, and the name that it goes by.
+/// A guest's source, and the name that it goes by.
 #[derive(Clone)]
-pub(super) struct GuestFile {
+pub(super) struct Named {
     pub name: String,
-    pub path: PathBuf,
+    pub source: Source,
+    /// What runner.lock has for its file.
+    pub sha256: Option<String>,
 }
 
-/// The files that `argument` names: it is one, or a folder of `.wasm` files, or a pattern.
-pub(super) fn find(argument: &Path, must_match: bool) -> Result<Vec<PathBuf>, String> {
+/// What `argument` names: a package, a file, a folder of `.wasm` files, or a pattern.
+pub(super) fn find(argument: &Path, must_match: bool) -> Result<Vec<Source>, String> {
+    if let Some(package) = package(Path::new(""), argument) {
+        return Ok(vec![package?]);
+    }
     let unreadable = |error| format!("cannot look for guests in {}: {error}", argument.display());
     let argument = std::path::absolute(expand_home(argument)).map_err(unreadable)?;
     let found = matches(&argument).map_err(unreadable)?;
@@ -23,7 +29,13 @@ pub(super) fn find(argument: &Path, must_match: bool) -> Result<Vec<PathBuf>, St
         let shown = if argument.is_dir() { argument.join("*.wasm") } else { argument };
         return Err(format!("no guest matches {}", shown.display()));
     }
-    Ok(found)
+    Ok(found.into_iter().map(Source::File).collect())
+}
+
+/// `None` unless `argument` begins with `npm:`. A folder is relative to `base`.
+pub(super) fn package(base: &Path, argument: &Path) -> Option<Result<Source, String>> {
+    let parsed = Source::package(argument)?.map_err(|error| error.to_string());
+    Some(parsed.and_then(|it| it.map_path(|folder| resolve(base, &folder.to_string_lossy()))))
 }
 
 /// Where a file would have to be put for `argument` to name it.
@@ -36,33 +48,50 @@ pub(super) fn place(argument: &Path) -> Trusted {
     place
 }
 
-/// Adds `found` to the configured guests, each named after its file. The result is sorted by name.
-pub(super) fn merge(
-    configured: Vec<GuestFile>,
-    found: &[PathBuf],
-) -> Result<Vec<GuestFile>, String> {
-    let is_new = |path: &&PathBuf| !configured.iter().any(|guest| is_same(&guest.path, path));
-    let named = |path: &PathBuf| GuestFile {
-        name: path.file_stem().unwrap_or_default().to_string_lossy().into(),
-        path: path.clone(),
+/// Adds `found` to the configured guests, each under its usual name. The result is sorted by name.
+pub(super) fn merge(configured: Vec<Named>, found: &[Source]) -> Result<Vec<Named>, String> {
+    let is_new = |source: &&Source| !configured.iter().any(|guest| guest.source.is_same(source));
+    let named = |source: &Source| Named {
+        name: source.default_name(),
+        source: source.clone(),
+        sha256: None,
     };
-    let mut guests = BTreeMap::<String, GuestFile>::new();
+    let mut guests = BTreeMap::<String, Named>::new();
     for guest in configured.iter().cloned().chain(found.iter().filter(is_new).map(named)) {
         let prefix = names::prefix(&guest.name);
         let first = guests.entry(prefix.clone()).or_insert(guest.clone());
-        if first.name != guest.name || !is_same(&first.path, &guest.path) {
-            return Err(format!(
-                "{} and {} would both be called `{prefix}`; rename one",
-                first.path.display(),
-                guest.path.display()
-            ));
+        if first.name != guest.name || !first.source.is_same(&guest.source) {
+            let remedy = match guest.source {
+                Source::File(_) => "rename one",
+                Source::Npm(_) => "give one another name with `runner add --name`",
+            };
+            let (first, second) = (&first.source, &guest.source);
+            return Err(format!("{first} and {second} would both be called `{prefix}`; {remedy}"));
         }
     }
     Ok(guests.into_values().collect())
 }
 
-pub(super) fn is_same(a: &Path, b: &Path) -> bool {
-    a == b || fs::canonicalize(a).is_ok_and(|a| fs::canonicalize(b).is_ok_and(|b| a == b))
+/// The value of a flag, with the path in it, if it has one, put through `change`.
+pub(crate) fn map_path_in<E>(
+    flag: &str,
+    value: &str,
+    change: impl FnOnce(&str) -> Result<String, E>,
+) -> Result<String, E> {
+    let (start, end) = match flag {
+        "dir" | "dir-rw" => (0, value.rfind("::").unwrap_or(value.len())),
+        "secret-file" => (value.find('=').map_or(0, |at| at + 1), value.len()),
+        "paths" => match Source::package(value.as_ref()) {
+            None => (0, value.len()),
+            Some(Ok(source)) if source.path().is_some() => ("npm:".len(), value.len()),
+            Some(_) => return Ok(value.into()),
+        },
+        "config" | "ca-file" | "cache_dir" | "data_dir" | "artifact_dir" | "log_dir" => {
+            (0, value.len())
+        }
+        _ => return Ok(value.into()),
+    };
+    Ok([&value[..start], &change(&value[start..end])?, &value[end..]].concat())
 }
 
 /// Makes a path from a setting absolute.

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::GuestFlags;
 use super::draft::{Draft, Entry};
-use super::file::ConfigFile;
+use super::file::{ConfigFile, lock_beside, own_file};
 use super::guard::{self, Trusted};
 use super::keys::suggest;
-use super::paths::{self, GuestFile, expand_home};
+use super::paths::{self, Named, expand_home};
+use crate::packages::Source;
 use crate::supervisor::Spec;
 
 /// Which guests a command is about.
@@ -17,7 +18,7 @@ pub(crate) enum Selection<'a> {
     All(&'a [PathBuf]),
     /// The same, later on: a path that no longer matches anything is no mistake.
     Remaining(&'a [PathBuf]),
-    /// A file, or the name of a configured guest.
+    /// A file, a package, or the name of a configured guest.
     One(&'a Path),
 }
 
@@ -25,6 +26,8 @@ pub(crate) struct Plan {
     /// Sorted by name.
     pub specs: Vec<Spec>,
     pub warnings: Vec<String>,
+    /// The `runner.toml` that was read, if one was.
+    pub config: Option<PathBuf>,
     /// The files and folders that it was made from.
     pub sources: Vec<Trusted>,
 }
@@ -32,14 +35,34 @@ pub(crate) struct Plan {
 impl<const SERVING: bool> GuestFlags<SERVING> {
     /// Blocks. `own` is where the runner keeps things; no guest may write there either.
     pub(crate) fn plan(&self, selection: Selection<'_>, own: Vec<Trusted>) -> Result<Plan, String> {
-        let mut sources = Vec::from_iter(
-            self.config.iter().map(|path| Trusted::file(&expand_home(path), "the configuration")),
-        );
-        let config = sources
-            .first()
-            .map(|file| ConfigFile::read(&file.path))
-            .transpose()?
-            .unwrap_or_default();
+        let path = self.config_for(selection);
+        let config = path.as_deref().map(ConfigFile::read).transpose()?.unwrap_or_default();
+        self.plan_from(path, &config, selection, own)
+    }
+
+    /// The file that `--config` names. Failing that it is the user's own, unless a guest is named by its path.
+    fn config_for(&self, selection: Selection<'_>) -> Option<PathBuf> {
+        if let Some(path) = &self.config {
+            return Some(std::path::absolute(expand_home(path)).unwrap_or(path.clone()));
+        }
+        let names_a_path = match selection {
+            Selection::All(paths) | Selection::Remaining(paths) => !paths.is_empty(),
+            Selection::One(name) => {
+                paths::find(name, false).map_or(true, |found| !found.is_empty())
+            }
+        };
+        own_file().filter(|path| !names_a_path && path.exists())
+    }
+
+    /// `config` is what the file at `path` holds, or is about to.
+    pub(super) fn plan_from(
+        &self,
+        path: Option<PathBuf>,
+        config: &ConfigFile,
+        selection: Selection<'_>,
+        own: Vec<Trusted>,
+    ) -> Result<Plan, String> {
+        let mut sources = configuration(path.as_deref());
         let configured = config.guests.iter().map(|(file, _)| file.clone());
         let (selected, known) = select(selection, configured.collect(), &mut sources)?;
         if let Some((unknown, _)) =
@@ -51,9 +74,9 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
                 suggest(unknown, known.iter().map(|it| it.name.as_str()))
             ));
         }
-        sources.extend(known.iter().map(|file| Trusted::file(&file.path, "a guest")));
+        sources.extend(known.iter().filter_map(|guest| trusted(&guest.source)));
 
-        let draft = |file: &GuestFile| {
+        let draft = |file: &Named| {
             let own = config
                 .guests
                 .iter()
@@ -78,7 +101,9 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
 
         let binary =
             std::env::current_exe().ok().map(|path| Trusted::file(&path, "the runner itself"));
-        let trusted: Vec<_> = sources.iter().cloned().chain(own).chain(binary).collect();
+        // Another runner would trust the user's own configuration, even if this one does not.
+        let others = own.into_iter().chain(binary).chain(configuration(own_file().as_deref()));
+        let trusted: Vec<_> = sources.iter().cloned().chain(others).collect();
         let granted: Vec<_> = drafts.iter().flat_map(|it| it.folders.clone()).collect();
         let mut warnings = Vec::new();
         for draft in &drafts {
@@ -91,39 +116,62 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
                 )?);
             }
         }
-        Ok(Plan { specs: drafts.into_iter().map(Draft::finish).collect(), warnings, sources })
+        let specs = drafts.into_iter().map(Draft::finish).collect();
+        Ok(Plan { specs, warnings, config: path, sources })
+    }
+}
+
+fn configuration(path: Option<&Path>) -> Vec<Trusted> {
+    let files = path.into_iter().flat_map(|path| [path.into(), lock_beside(path)]);
+    files.map(|file| Trusted::file(&file, "the configuration")).collect()
+}
+
+fn trusted(source: &Source) -> Option<Trusted> {
+    match source {
+        Source::File(path) => Some(Trusted::file(path, "a guest")),
+        Source::Npm(_) => Some(Trusted::tree(source.path()?, "a guest's package")),
     }
 }
 
 /// The guests that were asked for, and all that are known of.
 fn select(
     selection: Selection<'_>,
-    configured: Vec<GuestFile>,
+    configured: Vec<Named>,
     sources: &mut Vec<Trusted>,
-) -> Result<(Vec<GuestFile>, Vec<GuestFile>), String> {
+) -> Result<(Vec<Named>, Vec<Named>), String> {
     let (arguments, must_match) = match selection {
         Selection::All([]) if configured.is_empty() => {
-            return Err("there are no guests: name a PATH, or a --config that has some".into());
+            return Err(
+                "there are no guests: add one with `runner add`, or name a PATH or a --config"
+                    .into(),
+            );
         }
         Selection::All(arguments) => (arguments.to_vec(), true),
         Selection::Remaining(arguments) => (arguments.to_vec(), false),
         Selection::One(name) => {
             match configured.iter().find(|file| name == Path::new(&file.name)) {
                 Some(file) => return Ok((vec![file.clone()], configured)),
+                None if !configured.is_empty() && paths::find(name, false)?.is_empty() => {
+                    let names = configured.iter().map(|guest| guest.name.as_str());
+                    let hint = suggest(&name.to_string_lossy(), names);
+                    return Err(format!("no guest matches {}; {hint}", name.display()));
+                }
                 None => (vec![name.into()], true),
             }
         }
     };
     let mut found = Vec::new();
     for argument in &arguments {
-        sources.push(paths::place(argument));
+        if Source::package(argument).is_none() {
+            sources.push(paths::place(argument));
+        }
         found.extend(paths::find(argument, must_match)?);
     }
     let known = paths::merge(configured, &found)?;
     let Selection::One(argument) = selection else { return Ok((known.clone(), known)) };
     let named: Vec<_> = known
         .iter()
-        .filter(|file| found.iter().any(|path| paths::is_same(path, &file.path)))
+        .filter(|file| found.iter().any(|source| source.is_same(&file.source)))
         .cloned()
         .collect();
     if named.len() > 1 {

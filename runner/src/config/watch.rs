@@ -48,10 +48,13 @@ impl Watch {
                 .map(|it| (it.path.clone(), RecursiveMode::Recursive)),
         );
 
+        let trees: Vec<PathBuf> =
+            sources.iter().filter(|it| it.recursive).flat_map(spellings).collect();
         let Changes(changed) = changes.clone();
         let matters = move |path: &Path| {
             path.extension().is_some_and(|it| it.eq_ignore_ascii_case("wasm"))
                 || paths.iter().any(|it| it.starts_with(path))
+                || trees.iter().any(|tree| path.starts_with(tree))
                 // Kubernetes replaces the files of a mounted volume by renaming this link.
                 || path.ends_with("..data")
         };

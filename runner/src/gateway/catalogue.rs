@@ -46,7 +46,8 @@ pub(crate) enum Status {
     /// The cache has yet to be consulted.
     Reading,
     Starting,
-    Compiling,
+    /// With the slow step that it is at.
+    Preparing(String),
     Listed,
     Failed(Failure),
 }
@@ -154,8 +155,10 @@ impl Catalogue {
             Report::Starting(profile) => {
                 (member.status, member.profile) = (Status::Starting, profile)
             }
-            Report::Compiling if member.is_pending() => member.status = Status::Compiling,
-            Report::Compiling | Report::Notice(_) => {}
+            Report::Preparing(step) if member.is_pending() => {
+                member.status = Status::Preparing(step)
+            }
+            Report::Preparing(_) | Report::Notice(_) => {}
             // What it once listed stays, so that asking for it says what is wrong.
             Report::Failed(failure) => member.status = Status::Failed(failure),
             Report::Listed(profile, lists) => {
@@ -292,7 +295,7 @@ impl Member {
     }
 
     pub(crate) fn is_pending(&self) -> bool {
-        matches!(self.status, Status::Reading | Status::Starting | Status::Compiling)
+        matches!(self.status, Status::Reading | Status::Starting | Status::Preparing(_))
     }
 }
 

@@ -20,7 +20,7 @@ mod subscriptions;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use catalogue::{Catalogue, Item, Status};
+pub(crate) use catalogue::{Catalogue, Item, Member, Status};
 pub(crate) use client::Client;
 pub(crate) use outbox::{Kind, Messages, Outbox, Outgoing};
 use parking_lot::Mutex;

@@ -55,6 +55,7 @@ impl Roster {
     ) -> Member {
         self.last_id += 1;
         spec.sandbox.storage = Storage::Store(gateway.settings.artifacts.clone());
+        spec.add_data(&self.services.packages, gateway.settings.tenant.as_deref());
         let (gateway, id) = (Arc::downgrade(gateway), self.last_id);
         let (guest, task) = Guest::new(spec, self.services.clone(), move |report| {
             if let Some(gateway) = gateway.upgrade() {

@@ -3,9 +3,10 @@
 mod json;
 mod toml;
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
+
+use crate::atomic_file::replace;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum Client {
@@ -82,9 +83,9 @@ impl Client {
         if new == before {
             return Ok(false);
         }
-        let backed_up = old.iter().try_for_each(|old| replace(&backup(path), old, path));
+        let backed_up = old.iter().try_for_each(|old| replace(&backup(path), old.as_bytes(), path));
         backed_up
-            .and_then(|()| replace(path, &new, path))
+            .and_then(|()| replace(path, new.as_bytes(), path))
             .map(|()| true)
             .map_err(|error| untouched(&error))
     }
@@ -92,17 +93,4 @@ impl Client {
 
 pub(crate) fn backup(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or(path.into()).with_added_extension("before-runner")
-}
-
-/// Writes atomically, with the permissions of `like` if there is one, and otherwise privately.
-fn replace(path: &Path, text: &str, like: &Path) -> io::Result<()> {
-    let dir = path.parent().unwrap_or(path);
-    fs::create_dir_all(dir)?;
-    let mut file = tempfile::NamedTempFile::new_in(dir)?;
-    file.write_all(text.as_bytes())?;
-    fs::metadata(like)
-        .into_iter()
-        .try_for_each(|it| file.as_file().set_permissions(it.permissions()))?;
-    file.as_file().sync_all()?;
-    Ok(file.persist(path).map(drop)?)
 }

@@ -2,15 +2,22 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Scenario;
-use crate::sandbox::{Cache, Engine, Mode, Program};
+use crate::packages::{Error, Packages, Source};
+use crate::sandbox::{Cache, Engine, Image, Mode, PrivateData, Program, Settings};
+
+/// Several times what the largest packages take to compile their scripts.
+const WARMING_FUEL: u64 = 200_000_000_000;
 
 /// A compiled guest. Clones share its code, and every run gets a fresh instance of it.
 #[derive(Clone)]
 pub struct Guest {
     pub(crate) name: String,
     pub(crate) program: Program,
+    /// For a package, the data that holds its bytecode.
+    pub(super) warm: Option<Arc<PrivateData>>,
 }
 
 /// Loads guests, with choices that [`Guest::load`] leaves at their defaults.
@@ -27,6 +34,9 @@ pub struct LoadError(String);
 
 impl Guest {
     /// Compiles a `wasi:cli/command` component, or a WASI preview 1 module.
+    ///
+    /// `npm:NAME` or `npm:./FOLDER` is a package, as for `runner serve`. Each run of one begins
+    /// with empty private folders.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
         Loader::new().load(path)
     }
@@ -62,14 +72,41 @@ impl Loader {
                 LoadError(format!("cannot use {} as a cache: {error}", dir.display()))
             })
         };
-        self.load_with(path.as_ref(), self.cache_dir.as_deref().map(open).transpose()?)
+        let cache = self.cache_dir.as_deref().map(open).transpose()?;
+        let source =
+            Source::package(path.as_ref()).unwrap_or(Ok(Source::File(path.as_ref().into())));
+        let source = source.map_err(LoadError::new)?;
+        let packages = Packages::new(None, None);
+        let image = packages.image(&source, cache.as_ref(), &|_| {}).map_err(LoadError::new)?;
+        self.load_image(&image, &Settings::new(&source.default_name()), cache)
     }
 
-    pub(crate) fn load_with(&self, path: &Path, cache: Option<Cache>) -> Result<Guest, LoadError> {
+    /// A package is started once, with `settings`, so that no run has to compile its scripts.
+    pub(crate) fn load_image(
+        &self,
+        image: &Image,
+        settings: &Settings,
+        cache: Option<Cache>,
+    ) -> Result<Guest, LoadError> {
         let load =
-            || Engine::new(Mode::Simulate { interpreted: self.interpreted }, cache)?.load(path);
-        let program = load().map_err(|error| LoadError(format!("{} {error}", path.display())))?;
-        Ok(Guest { name: path.file_stem().unwrap_or_default().to_string_lossy().into(), program })
+            || Engine::new(Mode::Simulate { interpreted: self.interpreted }, cache)?.load(image);
+        let program = load().map_err(Error::unloadable(&image.file)).map_err(LoadError::new)?;
+        let mut guest = Guest { name: settings.name.clone(), program, warm: None };
+        if image.contents.is_some() {
+            let data = PrivateData::temporary(settings.data_quota, None).map_err(LoadError::new)?;
+            let data = Some(Arc::new(data));
+            let settings = Settings { data: data.clone(), ..settings.clone() };
+            // However it ends, a real run will end so too, and report it.
+            drop(guest.scenario().settings(settings).fuel(WARMING_FUEL).run());
+            guest.warm = data;
+        }
+        Ok(guest)
+    }
+}
+
+impl LoadError {
+    fn new(error: impl fmt::Display) -> Self {
+        Self(error.to_string())
     }
 }
 

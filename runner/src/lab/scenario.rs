@@ -115,7 +115,7 @@ impl Scenario {
     ///
     /// # Panics
     ///
-    /// If a custom reader panics, or the system has no thread to spare.
+    /// If a custom reader panics, or the system has no thread or temporary folder to spare.
     pub fn run(&self) -> Run {
         let simulate = || {
             let mut builder = tokio::runtime::Builder::new_current_thread();

@@ -11,7 +11,7 @@ use futures::task::AtomicWaker;
 use super::Scenario;
 use super::tap::{Tap, Tapped};
 use crate::pipe::Level;
-use crate::sandbox::{Doing, Process, Settings, Simulated, Storage};
+use crate::sandbox::{Doing, PrivateData, Process, Settings, Simulated, Storage};
 use crate::supervisor::{Event, Instance};
 use crate::units::{Count, MIB};
 
@@ -54,8 +54,12 @@ impl World {
     pub(super) fn new(scenario: &Scenario) -> Self {
         let Scenario { guest, readers, seed, fuel, .. } = scenario;
         let simulated = Some(Simulated { seed: *seed, fuel: *fuel });
-        let settings =
+        let mut settings =
             Settings { simulated, storage: Storage::Discard, ..scenario.settings.clone() };
+        if let Some(warm) = &guest.warm {
+            let data = PrivateData::temporary(settings.data_quota, Some(warm));
+            settings.data = Some(data.expect("there is room for a temporary folder").into());
+        }
         let process = Process::new(&guest.program, &settings, None);
         let taps = [
             Tap::new(&readers[0], process.stdout.clone()),

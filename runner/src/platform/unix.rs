@@ -85,6 +85,15 @@ pub(crate) fn file_version(file: &fs::Metadata) -> Option<FileVersion> {
     Some(FileVersion { device: file.dev(), inode: file.ino(), changed: UNIX_EPOCH + changed })
 }
 
+/// Whether an open file no longer has a name.
+pub(crate) fn is_deleted(file: &fs::Metadata) -> bool {
+    file.nlink() == 0
+}
+
+pub(crate) fn disk_full() -> io::Error {
+    Errno::NOSPC.into()
+}
+
 /// Lets the I/O thread run ahead of this one. Only Linux gives each thread its own niceness.
 pub(crate) fn deprioritize_thread() {
     if cfg!(target_os = "linux") {

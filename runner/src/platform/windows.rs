@@ -114,6 +114,15 @@ pub(crate) fn file_version(_: &fs::Metadata) -> Option<FileVersion> {
     None
 }
 
+/// Whether an open file no longer has a name. The standard library cannot tell, so it may not.
+pub(crate) fn is_deleted(_: &fs::Metadata) -> bool {
+    true
+}
+
+pub(crate) fn disk_full() -> io::Error {
+    io::ErrorKind::StorageFull.into()
+}
+
 /// A new file has taken the access list of its folder already.
 pub(crate) fn make_private(_: &File) -> io::Result<()> {
     Ok(())

@@ -1,6 +1,5 @@
 //! Guests' source projects: writing new ones, and building them with their own toolchains.
 
-mod kit;
 mod rust;
 mod scripts;
 mod toolchain;
@@ -11,6 +10,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use rust::build_samples;
 
 use self::toolchain::Tool;
+use crate::kit;
 
 /// What stands for the project's name in a template.
 const PLACEHOLDER: &str = "my-guest";
@@ -52,12 +52,14 @@ pub(crate) fn create(dir: &Path, language: Language) -> Result<()> {
     Ok(())
 }
 
-/// Returns where the guest was put: `out`, or `NAME.wasm` in the project.
+/// Returns where the guest was put: `out`, or `NAME.wasm` in the project. `embed` makes a component
+/// of a bundle of JavaScript.
 pub(crate) fn build(
     dir: &Path,
     language: Option<Language>,
     entry: Option<&str>,
     out: Option<&Path>,
+    embed: impl FnOnce(String) -> Result<Vec<u8>>,
 ) -> Result<PathBuf> {
     let dir = &std::path::absolute(dir)?;
     if !dir.is_dir() {
@@ -80,7 +82,9 @@ pub(crate) fn build(
             .map(|()| built)?
         }
         Language::Python => scripts::build_python(dir, entry, &built).map(|()| built)?,
-        Language::Typescript => scripts::build_typescript(dir, entry, &built).map(|()| built)?,
+        Language::Typescript => {
+            kit::write(&built, &embed(scripts::bundle_typescript(dir, entry)?)?).map(|()| built)?
+        }
     };
     let out = out.map_or(dir.join(format!("{}.wasm", name_of(dir)?)), Into::into);
     kit::write(&out, &fs::read(built)?)?;

@@ -7,7 +7,8 @@ use std::process::Stdio;
 use serde_json::Value;
 
 use super::toolchain::Tool;
-use super::{Result, WORK, kit};
+use super::{Result, WORK};
+use crate::kit;
 
 const TARGET: &str = "wasm32-wasip2";
 const SAMPLES: [&str; 4] = ["files", "fetch", "slides", "echo"];

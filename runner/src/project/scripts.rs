@@ -2,22 +2,31 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use serde_json::json;
 
 use super::toolchain::Tool;
-use super::{Result, WORK, kit};
+use super::{Result, WORK};
+use crate::kit;
 
-const NODE: Tool = Tool { program: "node", advice: "install Node.js 22 or later" };
-const NPM: Tool = Tool { program: if cfg!(windows) { "npm.cmd" } else { "npm" }, ..NODE };
+const NPM: Tool = Tool {
+    program: if cfg!(windows) { "npm.cmd" } else { "npm" },
+    advice: "install Node.js 22 or later",
+};
 const COMPONENTIZE_PY: Tool = Tool {
     program: "componentize-py",
     advice: "run `pip install componentize-py`, in the project's .venv or anywhere on the PATH",
 };
 
-const NEEDED: [&str; 2] = ["esbuild", "@bytecodealliance/jco"];
+const BUNDLER: &str = "esbuild";
 
-pub(super) fn build_typescript(dir: &Path, entry: Option<&str>, out: &Path) -> Result<()> {
+/// What CommonJS within the bundle expects to find. The names are kept apart from the server's own.
+const PRELUDE: &str = "import { createRequire as __createRequire } from 'node:module'; \
+    Object.assign(globalThis, { require: __createRequire(import.meta.url), __dirname: '/', __filename: import.meta.filename });\n";
+
+/// The server and all that it imports, as one ES module.
+pub(super) fn bundle_typescript(dir: &Path, entry: Option<&str>) -> Result<String> {
     let entry = find(
         dir,
         entry,
@@ -31,25 +40,30 @@ pub(super) fn build_typescript(dir: &Path, entry: Option<&str>, out: &Path) -> R
             "index.js",
         ],
     )?;
-    let is_installed =
-        |package: &str| dir.ancestors().any(|it| it.join("node_modules").join(package).is_dir());
-    if !NEEDED.into_iter().all(is_installed) {
+    if !dir.ancestors().any(|it| it.join("node_modules").join(BUNDLER).is_dir()) {
         let manifest = fs::read_to_string(dir.join("package.json")).unwrap_or_default();
-        if !NEEDED.iter().all(|package| manifest.contains(&json!(package).to_string())) {
-            return Err(format!(
-                "the project lacks its compilers; run `npm install --save-dev {}`",
-                NEEDED.join(" ")
-            )
-            .into());
+        if !manifest.contains(&json!(BUNDLER).to_string()) {
+            let advice = format!("run `npm install --save-dev {BUNDLER}`");
+            return Err(format!("the project lacks its bundler; {advice}").into());
         }
         NPM.run(NPM.command(dir).args(["install", "--no-audit", "--no-fund"]))?;
     }
-    let glue = unpack_glue(dir, "typescript")?;
-    NODE.run(NODE.command(dir).arg(glue.join("build.mjs")).arg(entry).arg(out))
+    let mut bundler = NPM.command(dir);
+    bundler.args(["exec", "--no", "--", BUNDLER]).arg(entry).stdout(Stdio::piped());
+    bundler.args([
+        "--bundle",
+        "--format=esm",
+        "--platform=node",
+        "--target=es2022",
+        "--log-level=warning",
+    ]);
+    let bundle = NPM.read(&mut bundler)?;
+    // A line that begins with `#!` is allowed only as the first.
+    Ok([PRELUDE, if bundle.starts_with("#!") { "//" } else { "" }, &bundle].concat())
 }
 
 pub(super) fn build_python(dir: &Path, entry: Option<&str>, out: &Path) -> Result<()> {
-    let (entry, glue) = (find(dir, entry, &["server.py", "main.py"])?, unpack_glue(dir, "python")?);
+    let (entry, glue) = (find(dir, entry, &["server.py", "main.py"])?, unpack_glue(dir)?);
     let source = json!(fs::read_to_string(&entry)?.trim_start_matches('\u{FEFF}'));
     let name = json!(entry.file_name().unwrap_or_default().to_string_lossy());
     kit::write(
@@ -92,11 +106,10 @@ fn find(dir: &Path, entry: Option<&str>, usual: &[&str]) -> Result<PathBuf> {
 }
 
 /// Returns the folder that it is in.
-fn unpack_glue(dir: &Path, language: &str) -> Result<PathBuf> {
-    let (glue, own) = (dir.join(WORK).join(language), format!("runner/templates/glue/{language}/"));
-    let wit = kit::under("runner/templates/glue/").filter(|(path, _)| *path == "script.wit");
-    kit::under(&own)
-        .chain(wit)
-        .try_for_each(|(path, content)| kit::write(&glue.join(path), content))?;
+fn unpack_glue(dir: &Path) -> Result<PathBuf> {
+    let glue = dir.join(WORK).join("python");
+    for (path, content) in kit::under("runner/templates/glue/python/") {
+        kit::write(&glue.join(path), content)?;
+    }
     Ok(glue)
 }

@@ -11,11 +11,14 @@ use wasmtime_wasi::p2::bindings::CommandPre;
 use super::cache::{Cache, Entry};
 use super::host::{self, Host};
 use super::ticker::Ticker;
-use super::{LoadError, Source, preview1};
+use super::{Binary, Contents, Image, LoadError, preview1};
 use crate::units::MIB;
 use crate::{platform, text};
 
 const PULLEY: &str = if cfg!(target_pointer_width = "64") { "pulley64" } else { "pulley32" };
+
+/// Enough for the Node.js runtime to recurse as deep as Node does. Only what is used is resident.
+const MAX_STACK: usize = 32 * MIB;
 
 /// The compiler, its cache and the imports, shared by all guests.
 pub(crate) struct Engine {
@@ -39,7 +42,9 @@ pub(crate) enum Mode {
 #[derive(Clone)]
 pub(crate) struct Program {
     /// What was compiled: the file may have changed since it was first read.
-    pub source: Source,
+    pub binary: Binary,
+    /// The package that it is to run, if it is a shared runtime.
+    pub contents: Option<Arc<Contents>>,
     pub(super) code: Code,
     pub(super) engine: wasmtime::Engine,
     pub(super) ticker: Option<Arc<Ticker>>,
@@ -59,7 +64,7 @@ enum Compiled {
 impl Engine {
     pub(crate) fn new(mode: Mode, cache: Option<Cache>) -> io::Result<Self> {
         let mut config = Config::new();
-        config.max_wasm_stack(MIB).wasm_backtrace_max_frames(None);
+        limit_stack(&mut config).wasm_backtrace_max_frames(None);
         match mode {
             Mode::Serve => config.epoch_interruption(true),
             Mode::Simulate { .. } => config
@@ -82,59 +87,60 @@ impl Engine {
         self.cache.as_ref()
     }
 
-    /// The program for `source`, if the cache has its code intact. Blocks briefly.
-    pub(crate) fn load_cached(&self, source: &Source) -> Option<Result<Program, LoadError>> {
-        let compiled = self.map(source, self.entry(source)?.verified_path()?).ok()?;
-        Some(self.link(source.clone(), compiled))
+    /// The program for `binary`, if the cache has its code intact. Blocks briefly.
+    pub(crate) fn load_cached(&self, binary: &Binary) -> Option<Result<Program, LoadError>> {
+        let compiled = self.map(binary, self.entry(binary)?.verified_path()?).ok()?;
+        Some(self.link(binary.clone(), compiled))
     }
 
     /// From the cache if it can be, and compiled otherwise. Blocks.
-    pub(crate) fn load(&self, path: &Path) -> Result<Program, LoadError> {
-        self.load_cached(&Source::read(path)?.0).unwrap_or_else(|| self.compile(path))
+    pub(crate) fn load(&self, image: &Image) -> Result<Program, LoadError> {
+        let program = self.load_cached(&image.binary).unwrap_or_else(|| self.compile(&image.file));
+        Ok(program?.for_image(image))
     }
 
     /// Compiles the file, and caches the code. Blocks for up to many seconds.
     pub(crate) fn compile(&self, path: &Path) -> Result<Program, LoadError> {
-        let (source, wasm) = Source::read(path)?;
+        let (binary, wasm) = Binary::read(path)?;
         // Threads of its own: in a shared pool, a small guest would wait for a large one.
         let pool = rayon::ThreadPoolBuilder::new()
             .start_handler(|_| platform::deprioritize_thread())
             .build()
             .map_err(io::Error::other)?;
-        let compiled = pool.install(|| match source.is_component {
+        let compiled = pool.install(|| match binary.is_component {
             true => Component::from_binary(&self.engine, &wasm).map(Compiled::Component),
             false => Module::from_binary(&self.engine, &wasm).map(Compiled::Module),
         });
         let compiled = compiled.map_err(|error| LoadError::Invalid(brief(error.root_cause())))?;
-        if let Some(entry) = self.entry(&source) {
+        if let Some(entry) = self.entry(&binary) {
             let serialized = match &compiled {
                 Compiled::Component(component) => component.serialize(),
                 Compiled::Module(module) => module.serialize(),
             };
             entry.write(&serialized.map_err(io::Error::other)?);
         }
-        self.link(source, compiled)
+        self.link(binary, compiled)
     }
 
-    fn entry(&self, source: &Source) -> Option<Entry> {
-        let key = (&source.digest, self.engine.precompile_compatibility_hash());
+    fn entry(&self, binary: &Binary) -> Option<Entry> {
+        let key = (&binary.digest, self.engine.precompile_compatibility_hash());
         Some(self.cache.as_ref()?.entry("code", key))
     }
 
     #[expect(unsafe_code, reason = "wasmtime must be trusted to run only code that it compiled")]
-    fn map(&self, source: &Source, path: &Path) -> wasmtime::Result<Compiled> {
+    fn map(&self, binary: &Binary, path: &Path) -> wasmtime::Result<Compiled> {
         // SAFETY: the file is in a folder that only this user can enter and no guest can reach,
         // its checksum shows it is what `serialize` produced, and entries are replaced by renaming,
         // never changed in place.
         unsafe {
-            match source.is_component {
+            match binary.is_component {
                 true => Component::deserialize_file(&self.engine, path).map(Compiled::Component),
                 false => Module::deserialize_file(&self.engine, path).map(Compiled::Module),
             }
         }
     }
 
-    fn link(&self, source: Source, compiled: Compiled) -> Result<Program, LoadError> {
+    fn link(&self, binary: Binary, compiled: Compiled) -> Result<Program, LoadError> {
         const FIXED: &str = "the host's imports are fixed, and have distinct names";
         let engine = &self.engine;
         let import = |error: wasmtime::Error| LoadError::Import(brief(format_args!("{error:#}")));
@@ -152,11 +158,22 @@ impl Engine {
                 Code::Module(linker.instantiate_pre(&module).map_err(import)?)
             }
         };
-        Ok(Program { source, code, engine: engine.clone(), ticker: self.ticker.clone() })
+        let (engine, ticker) = (engine.clone(), self.ticker.clone());
+        Ok(Program { binary, contents: None, code, engine, ticker })
     }
 }
 
 impl Program {
+    /// The same code, to run what `image` holds.
+    pub(crate) fn for_image(&self, image: &Image) -> Self {
+        Self { contents: image.contents.clone(), ..self.clone() }
+    }
+
+    /// As [`Image::digest`], for the file as it was when it was compiled.
+    pub(crate) fn digest(&self) -> &str {
+        self.contents.as_ref().map_or(&self.binary.digest, |contents| &contents.digest)
+    }
+
     /// The interfaces that a component imports, or the functions that a module does.
     pub(crate) fn imports(&self) -> Vec<String> {
         match &self.code {
@@ -167,6 +184,11 @@ impl Program {
             Code::Module(module) => module.module().imports().map(|it| it.name().into()).collect(),
         }
     }
+}
+
+/// The host's own frames get what they have by default, beyond the guest's.
+pub(super) fn limit_stack(config: &mut Config) -> &mut Config {
+    config.max_wasm_stack(MAX_STACK).async_stack_size(MAX_STACK + MIB)
 }
 
 fn brief(error: impl std::fmt::Display) -> String {

@@ -1,9 +1,10 @@
 //! What a guest can reach: the state behind its imports, and the imports of a component.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use wasmtime::component::Linker;
-use wasmtime::{Engine, Result, Store};
+use wasmtime::{Engine, Result, Store, format_err};
 use wasmtime_wasi::p1::WasiP1Ctx;
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
@@ -12,8 +13,10 @@ use super::activity::Activity;
 use super::denials::Denials;
 use super::http::{self, Network};
 use super::memory::Budget;
+use super::quota::{self, Meter};
 use super::stdio::{Input, Output};
-use super::{Settings, Storage, artifacts, wrappers};
+use super::{Contents, PrivateData, Program, Settings, Storage, artifacts, wrappers};
+use crate::grants::Grants;
 use crate::pipe::{self, MAX_WRITE};
 use crate::units::MIB;
 
@@ -30,6 +33,7 @@ pub(super) struct Host {
     pub nonblocking_stdin: bool,
     pub storage: Storage,
     pub open_writers: usize,
+    pub meter: Option<Arc<Meter>>,
     denials: Arc<Denials>,
     http: WasiHttpCtx,
     network: Network,
@@ -38,7 +42,7 @@ pub(super) struct Host {
 
 impl Host {
     pub(super) fn store(
-        engine: &Engine,
+        program: &Program,
         settings: &Settings,
         stdio: (Input, Output, Output),
         denials: Arc<Denials>,
@@ -46,7 +50,13 @@ impl Host {
         let ((stdin, stdout, stderr), grants) = (stdio, &settings.grants);
         let mut builder = WasiCtxBuilder::new();
         builder.stdin(stdin.clone()).stdout(stdout).stderr(stderr);
-        builder.arg(&settings.name).args(&grants.args).envs(&grants.env);
+        builder.arg(&settings.name);
+        let meter = settings.data.as_ref().map(|data| add_data(&mut builder, data, &denials));
+        let meter = meter.transpose()?;
+        if let Some(contents) = &program.contents {
+            add_contents(&mut builder, contents, grants)?;
+        }
+        builder.args(&grants.args).envs(&grants.env);
         for folder in &grants.folders {
             let access = if folder.writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
             builder.preopened_dir(folder.pinned.path()?, &folder.guest, access)?;
@@ -69,12 +79,13 @@ impl Host {
             nonblocking_stdin: false,
             storage: settings.storage.clone(),
             open_writers: 0,
+            meter,
             http,
             network: Network::new(settings, denials.clone()),
             denials,
             budget: Budget::new(settings.memory),
         };
-        let mut store = Store::new(engine, host);
+        let mut store = Store::new(&program.engine, host);
         store.limiter(|host| &mut host.budget);
         store.set_hostcall_fuel(largest_write.saturating_add(MIB));
         Ok(store)
@@ -107,6 +118,45 @@ impl WasiHttpView for Host {
     }
 }
 
+/// These must be the first folders, which is how the meter knows them.
+fn add_data(
+    builder: &mut WasiCtxBuilder,
+    data: &Arc<PrivateData>,
+    denials: &Arc<Denials>,
+) -> Result<Arc<Meter>> {
+    let folders = data.create_folders()?;
+    for (host, guest) in &folders {
+        add_own_folder(builder, host, guest, FsPerms::ReadWrite)?;
+    }
+    Ok(Meter::new(data.clone(), folders.len(), denials.clone()).into())
+}
+
+fn add_contents(builder: &mut WasiCtxBuilder, contents: &Contents, grants: &Grants) -> Result<()> {
+    for tree in &contents.trees {
+        add_own_folder(builder, &tree.host, tree.guest, FsPerms::ReadOnly)?;
+    }
+    for (name, value) in &contents.env {
+        if !grants.env.iter().any(|(granted, _)| granted == name) {
+            builder.env(name, value);
+        }
+    }
+    builder.args(&contents.args);
+    Ok(())
+}
+
+/// No guest can put a FIFO in a folder of ours, so its files are worked on with no thread hop.
+fn add_own_folder(
+    builder: &mut WasiCtxBuilder,
+    host: &Path,
+    guest: &str,
+    access: FsPerms,
+) -> Result<()> {
+    let opened = builder.allow_blocking_current_thread(true).preopened_dir(host, guest, access);
+    let builder = opened.map_err(|error| format_err!("cannot open {}: {error}", host.display()))?;
+    builder.allow_blocking_current_thread(false);
+    Ok(())
+}
+
 /// WASI 0.2 with outbound HTTP, and our own interface.
 pub(super) fn linker(engine: &Engine) -> Result<Linker<Host>> {
     let mut linker = Linker::new(engine);
@@ -114,5 +164,6 @@ pub(super) fn linker(engine: &Engine) -> Result<Linker<Host>> {
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     artifacts::add_to_linker(&mut linker)?;
     wrappers::add_to_linker(&mut linker)?;
+    quota::add_to_linker(&mut linker)?;
     Ok(linker)
 }

@@ -2,16 +2,20 @@
 
 mod activity;
 mod artifacts;
+mod binary;
 mod cache;
 mod denials;
 mod engine;
 mod host;
 mod http;
+mod image;
 mod memory;
 mod preview1;
+mod private;
 mod process;
+mod quota;
 mod simulated;
-mod source;
+mod snapshot;
 mod stdio;
 mod threads;
 mod ticker;
@@ -23,16 +27,19 @@ use std::sync::Arc;
 
 pub(crate) use activity::Doing;
 pub(crate) use artifacts::Storage;
+pub(crate) use binary::{Binary, LoadError};
 pub(crate) use cache::{Cache, Entry};
 pub(crate) use engine::{Engine, Mode, Program};
+pub(crate) use image::{Contents, Image, Tree};
+pub(crate) use private::{HOME, PrivateData};
 pub(crate) use process::{Exit, Process};
 pub(crate) use simulated::{FUEL_PER_SLICE, Simulated};
-pub(crate) use source::{LoadError, Source};
+pub(crate) use snapshot::snapshot;
 pub(crate) use threads::Threads;
 
 use crate::grants::Grants;
 use crate::pipe::PROFILES;
-use crate::units::MIB;
+use crate::units::{GIB, MIB};
 
 /// What one instance of a guest is given.
 #[derive(Clone)]
@@ -45,6 +52,10 @@ pub(crate) struct Settings {
     pub memory: usize,
     pub max_http_body: u64,
     pub grants: Arc<Grants>,
+    /// The most that `data` may hold.
+    pub data_quota: u64,
+    /// Only a package has any.
+    pub data: Option<Arc<PrivateData>>,
     pub storage: Storage,
     pub simulated: Option<Simulated>,
 }
@@ -58,15 +69,18 @@ impl Settings {
             memory: 256 * MIB,
             max_http_body: 64 * MIB as u64,
             grants: Arc::default(),
+            data_quota: GIB,
+            data: None,
             storage: Storage::Discard,
             simulated: None,
         }
     }
 }
 
-/// Covers all that a user can set.
+/// Covers all that a user can set, and whose data it has.
 impl Hash for Settings {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (&self.name, self.pipes, self.memory, self.max_http_body, &self.grants).hash(state);
+        (self.data_quota, self.data.as_ref().map(|data| &data.path)).hash(state);
     }
 }

@@ -95,7 +95,7 @@ impl Process {
             !settings.grants.folders.is_empty() || !settings.grants.hosts.is_empty();
         let prepare = || -> wasmtime::Result<Task> {
             let threads = threads.filter(|_| needs_threads).map(Threads::handle).transpose()?;
-            let mut store = Host::store(&program.engine, settings, stdio, denials.clone())?;
+            let mut store = Host::store(program, settings, stdio, denials.clone())?;
             if let Some(simulated) = settings.simulated {
                 simulated.add_fuel(&mut store);
             } else {

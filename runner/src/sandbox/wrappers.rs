@@ -16,6 +16,7 @@ use wasmtime_wasi_io::bindings::wasi::io::streams::Host as _;
 
 use super::activity::Mark;
 use super::host::Host;
+use crate::text;
 
 /// The longest method or authority of a request. wasmtime keeps either for as long as the handle.
 const MAX_WORD: usize = 1024;
@@ -67,26 +68,61 @@ fn wrap_io(linker: &mut Linker<Host>) -> Result<()> {
 
 fn wrap_files(linker: &mut Linker<Host>) -> Result<()> {
     let mut files = linker.instance("wasi:filesystem/types@0.2.12")?;
+    files.func_wrap_async("[method]descriptor.open-at", |mut store: Store<'_>, arguments| {
+        Box::new(async move { open_at(store.data_mut(), arguments).await })
+    })?;
+    files.func_wrap_async(
+        "[method]descriptor.create-directory-at",
+        |mut store: Store<'_>, (dir, path): (Dir, String)| {
+            Box::new(async move {
+                let host = store.data_mut();
+                let attempt = Attempt::new(host, &dir, &path, true);
+                let create = async {
+                    host.reserve_entry(&dir)?;
+                    host.filesystem().create_directory_at(dir, path).await
+                };
+                let outcome = create.await;
+                attempt.conclude(host, outcome)
+            })
+        },
+    )?;
     macro_rules! wrap {
         ($name:literal, $function:ident($dir:ident, $($argument:ident: $type:ty),*), $path:ident, $writes:expr) => {
             files.func_wrap_async($name, |mut store: Store<'_>, ($dir, $($argument),*): (Dir, $($type),*)| {
                 Box::new(async move {
                     let host = store.data_mut();
-                    let attempt = Attempt { path: crate::text::abridged(&$path, 200).into(), writes: $writes, read_only: is_read_only(host, &$dir) };
+                    let attempt = Attempt::new(host, &$dir, &$path, $writes);
                     let outcome = host.filesystem().$function($dir, $($argument),*).await;
                     attempt.conclude(host, outcome)
                 })
             })?;
         };
     }
-    wrap!("[method]descriptor.open-at", open_at(dir, lookup: PathFlags, path: String, open: OpenFlags, access: DescriptorFlags), path,
-        access.contains(DescriptorFlags::WRITE) || open.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE));
     wrap!("[method]descriptor.stat-at", stat_at(dir, lookup: PathFlags, path: String), path, false);
-    wrap!("[method]descriptor.create-directory-at", create_directory_at(dir, path: String), path, true);
     wrap!("[method]descriptor.remove-directory-at", remove_directory_at(dir, path: String), path, true);
     wrap!("[method]descriptor.unlink-file-at", unlink_file_at(dir, path: String), path, true);
     wrap!("[method]descriptor.rename-at", rename_at(dir, from: String, other: Dir, to: String), from, true);
     Ok(())
+}
+
+async fn open_at(
+    host: &mut Host,
+    (dir, lookup, path, open, access): (Dir, PathFlags, String, OpenFlags, DescriptorFlags),
+) -> Result<(Result<Resource<Descriptor>, ErrorCode>,)> {
+    let writes = access.contains(DescriptorFlags::WRITE)
+        || open.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
+    let (attempt, parent) = (Attempt::new(host, &dir, &path, writes), dir.rep());
+    let opening = async {
+        if open.contains(OpenFlags::CREATE) {
+            host.reserve_file(&dir, lookup, &path).await?;
+        }
+        host.filesystem().open_at(dir, lookup, path, open, access).await
+    };
+    let outcome = opening.await;
+    if let Ok(opened) = &outcome {
+        host.note_opened(parent, opened)?;
+    }
+    attempt.conclude(host, outcome)
 }
 
 fn wrap_http(linker: &mut Linker<Host>) -> Result<()> {
@@ -124,6 +160,10 @@ struct Attempt {
 }
 
 impl Attempt {
+    fn new(host: &mut Host, dir: &Dir, path: &str, writes: bool) -> Self {
+        Self { path: text::abridged(path, 200).into(), writes, read_only: is_read_only(host, dir) }
+    }
+
     fn conclude<T>(self, host: &Host, outcome: FsResult<T>) -> Result<(Result<T, ErrorCode>,)> {
         let code = match outcome {
             Ok(value) => return Ok((Ok(value),)),

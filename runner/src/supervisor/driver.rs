@@ -25,7 +25,7 @@ use super::seats::Seat;
 use crate::backlog::Backlog;
 use crate::metrics::{Meters, Outcome};
 use crate::protocol::{Answer, RpcError, code, content};
-use crate::sandbox::{Process, Source, Threads};
+use crate::sandbox::{Image, Process, Threads};
 use crate::units::MIB;
 
 /// A guest gets no further call while this much of its replies waits for a slow client.
@@ -40,7 +40,7 @@ pub(super) struct Driver {
     supervisor: Supervisor,
     responders: BTreeMap<Ticket, Responder>,
     undelivered: Arc<Backlog>,
-    source: Option<Source>,
+    image: Option<Image>,
     listing: Option<Listing>,
     /// Those who are waiting for the next listing.
     refreshing: Vec<oneshot::Sender<()>>,
@@ -72,7 +72,7 @@ enum News {
 impl Driver {
     pub(super) async fn new(loader: Loader, own: mpsc::WeakUnboundedSender<Command>) -> Self {
         let identified = loader.identify().await;
-        let (source, listing) = identified.clone().ok().unzip();
+        let (image, listing) = identified.clone().ok().unzip();
         let (listing, spec) = (listing.flatten(), &loader.spec);
         let mut supervisor = Supervisor::new(
             &spec.sandbox.name,
@@ -93,7 +93,7 @@ impl Driver {
             supervisor,
             responders: BTreeMap::new(),
             undelivered: Backlog::new(MAX_UNDELIVERED),
-            source,
+            image,
             listing,
             refreshing: Vec::new(),
             preparing: FuturesUnordered::new(),
@@ -272,9 +272,9 @@ impl Driver {
             Action::Listed { listing, is_fresh } => {
                 if self.listing.as_ref() != Some(&listing) {
                     // What calls have added is not for the next start, nor for other tokens.
-                    let source =
-                        self.program.as_ref().filter(|_| is_fresh).map(|(it, _)| it.source.clone());
-                    self.loader.update(source, listing.clone()).await;
+                    let program = self.program.as_ref().filter(|_| is_fresh);
+                    let digest = program.map(|(program, _)| program.digest().into());
+                    self.loader.update(digest, listing.clone()).await;
                     self.listing = Some(listing);
                 }
                 self.refreshing.clear();
@@ -291,8 +291,8 @@ impl Driver {
         let Loader { spec, services, .. } = &self.loader;
         let Some((program, _)) = &self.program else {
             self.awaiting_program.push(index);
-            if let Some(source) = self.source.take() {
-                self.preparing.push(self.loader.clone().load(source).map(News::Loaded).boxed());
+            if let Some(image) = self.image.take() {
+                self.preparing.push(self.loader.clone().load(image).map(News::Loaded).boxed());
             }
             return;
         };

@@ -1,7 +1,6 @@
 //! What a guest is, and the handle to a running one.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -15,9 +14,10 @@ use super::machine::{Subscriptions, Ticket};
 use super::{Failure, GuestLine, Notice, Profile, Seats, Submission};
 use crate::json::Scratch;
 use crate::metrics::Metrics;
+use crate::packages::{self, Packages, Source};
 use crate::protocol::schema::Definition;
 use crate::protocol::{Answer, Id};
-use crate::sandbox::{self, Engine, Program};
+use crate::sandbox::{self, Binary, Engine, LoadError, PrivateData, Program};
 
 /// A handle to a supervised guest. The callers bound how many calls they have outstanding.
 #[derive(Clone)]
@@ -29,13 +29,20 @@ pub(crate) struct Guest {
 /// Which guest to run, with what, and within what limits.
 #[derive(Clone, Hash)]
 pub(crate) struct Spec {
-    pub path: PathBuf,
+    pub source: Source,
     /// The SHA-256 that the file must have.
-    pub pin: Option<String>,
+    pub pin: Option<Pin>,
     pub sandbox: sandbox::Settings,
     pub policy: Policy,
     pub max_message: u64,
     pub tools: ToolFilter,
+}
+
+#[derive(Clone, Hash)]
+pub(crate) struct Pin {
+    pub sha256: String,
+    /// Whether it comes from runner.lock, and not from a setting.
+    pub is_locked: bool,
 }
 
 /// How a guest's calls are timed, and shared among its instances.
@@ -67,6 +74,7 @@ pub(crate) struct ToolFilter {
 /// What all guests share.
 pub(crate) struct Services {
     pub engine: Arc<Engine>,
+    pub packages: Packages,
     pub scratch: Scratch,
     pub seats: Option<Arc<Seats>>,
     pub metrics: Option<Metrics>,
@@ -85,7 +93,8 @@ pub(crate) struct Services {
 pub(crate) enum Report {
     /// Its file has been read, and there is no listing to trust. This is what the cache knows of it.
     Starting(Profile),
-    Compiling,
+    /// A slow step has begun, such as "compiling" or "fetching zod".
+    Preparing(String),
     /// With the definitions in each [`List`](crate::protocol::List).
     Listed(Profile, [Vec<Definition>; 4]),
     Notice(Notice),
@@ -157,6 +166,28 @@ impl Guest {
     }
 }
 
+impl Spec {
+    pub(crate) fn check_pin(&self, binary: &Binary) -> Result<(), packages::Error> {
+        let (Some(pin), Source::File(path)) = (&self.pin, &self.source) else { return Ok(()) };
+        if pin.sha256 == binary.digest {
+            return Ok(());
+        }
+        Err(packages::Error::unloadable(path)(match pin.is_locked {
+            true => LoadError::Changed(self.sandbox.name.clone()),
+            false => LoadError::Pin(binary.digest.clone()),
+        }))
+    }
+
+    /// Gives a package the data that is for `token`'s clients. If there is nowhere to keep any,
+    /// loading the package says so.
+    pub(crate) fn add_data(&mut self, packages: &Packages, token: Option<&str>) {
+        if let Ok(Some(folder)) = packages.data_of(&self.sandbox.name, &self.source) {
+            let path = folder.join(Packages::part_for(token));
+            self.sandbox.data = Some(PrivateData::new(path, self.sandbox.data_quota).into());
+        }
+    }
+}
+
 impl Policy {
     /// How long a call may go without progress.
     pub(crate) fn patience(&self) -> Duration {
@@ -188,9 +219,10 @@ impl ToolFilter {
 }
 
 impl Services {
-    pub(crate) fn new(engine: Engine, scratch: Scratch, eager: bool) -> Self {
+    pub(crate) fn new(engine: Engine, packages: Packages, scratch: Scratch, eager: bool) -> Self {
         Self {
             engine: Arc::new(engine),
+            packages,
             scratch,
             seats: None,
             metrics: None,

@@ -1,7 +1,6 @@
 //! Gets a guest's program and its remembered listing, off the I/O thread.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use serde_json::json;
 use tokio::sync::OnceCell;
@@ -11,9 +10,10 @@ use super::listing::Listing;
 use super::{Report, Services, Spec};
 use crate::blocking;
 use crate::json::Json;
+use crate::packages::{Error, Source};
 use crate::protocol::List;
 use crate::protocol::schema::Definition;
-use crate::sandbox::{Entry, LoadError, Program, Source};
+use crate::sandbox::{Entry, Image, LoadError, Program};
 use crate::units::Elapsed;
 
 /// A program, which other guests with the same content share for as long as this is held.
@@ -27,46 +27,56 @@ pub(super) struct Loader {
 }
 
 impl Loader {
-    /// Finds out what the file is, and reports what the cache knows of it.
-    pub(super) async fn identify(&self) -> Result<(Source, Option<Listing>), String> {
-        let _reading = self.services.readers.acquire().await;
+    /// Finds out what the guest is, fetching it if need be, and reports what the cache knows of it.
+    pub(super) async fn identify(&self) -> Result<(Image, Option<Listing>), String> {
+        // A package can take minutes, and would hold up the reading of other guests' files.
+        let _reading = match self.spec.source {
+            Source::File(_) => Some(self.services.readers.acquire().await),
+            Source::Npm(_) => None,
+        };
         let this = self.clone();
         let identified = blocking::run(move || {
-            let cache = this.services.engine.cache();
-            let source = Source::identify(&this.spec.path, cache, SystemTime::now())?;
-            this.check_pin(&source)?;
-            let mut listing = this.entry(&source).and_then(|entry| Listing::parse(entry.read()?));
-            let distrusted = listing.take_if(|_| this.services.eager);
+            let Services { engine, packages, eager, .. } = &*this.services;
+            let progress = |step: &str| {
+                tracing::info!(guest = this.spec.sandbox.name, "{step}");
+                (this.report)(Report::Preparing(step.into()));
+            };
+            let image = packages.image(&this.spec.source, engine.cache(), &progress)?;
+            this.spec.check_pin(&image.binary)?;
+            let mut listing = this.entry(image.digest()).and_then(|it| Listing::parse(it.read()?));
+            let distrusted = listing.take_if(|_| *eager);
             match &listing {
                 Some(listing) => this.publish(listing),
                 None => (this.report)(Report::Starting(distrusted.unwrap_or_default().profile)),
             }
-            Ok((source, listing))
+            Ok((image, listing))
         });
-        identified.await.map_err(|error| self.describe(&error))
+        identified.await.map_err(|error: Error| error.to_string())
     }
 
-    pub(super) async fn load(self, source: Source) -> Result<Loaded, String> {
+    pub(super) async fn load(self, image: Image) -> Result<Loaded, String> {
         let shared = {
             let mut programs = self.services.programs.lock();
             programs.retain(|_, program| program.strong_count() > 0);
-            let known = programs.entry(source.digest.clone()).or_default();
+            let known = programs.entry(image.binary.digest.clone()).or_default();
             let shared = known.upgrade().unwrap_or_default();
             *known = Arc::downgrade(&shared);
             shared
         };
-        let program = shared.get_or_try_init(|| self.obtain(source)).await;
-        // To be compiled the file was read again, and may have changed.
-        let program = program.and_then(|it| self.check_pin(&it.source).map(|()| it.clone()));
-        Ok((program.map_err(|error| self.describe(&error))?, shared))
+        let program = shared.get_or_try_init(|| self.obtain(&image)).await;
+        let program = program.map_err(Error::unloadable(&image.file)).and_then(|program| {
+            // To be compiled the file was read again, and may have changed.
+            self.spec.check_pin(&program.binary).map(|()| program.for_image(&image))
+        });
+        Ok((program.map_err(|error| error.to_string())?, shared))
     }
 
-    /// Reports a new listing. It is remembered only under a `source`.
-    pub(super) async fn update(&self, source: Option<Source>, listing: Listing) {
+    /// Reports a new listing. It is remembered only under a `digest`.
+    pub(super) async fn update(&self, digest: Option<String>, listing: Listing) {
         let this = self.clone();
         blocking::run(move || {
             if let (Some(entry), Ok(text)) =
-                (source.and_then(|it| this.entry(&it)), listing.to_json().load())
+                (digest.and_then(|it| this.entry(&it)), listing.to_json().load())
             {
                 entry.write(&text);
             }
@@ -86,15 +96,15 @@ impl Loader {
         Json::of(&folders.filter_map(|folder| root(&folder.guest)).collect::<Vec<_>>())
     }
 
-    async fn obtain(&self, source: Source) -> Result<Program, LoadError> {
-        let engine = self.services.engine.clone();
-        if let Some(cached) = blocking::run(move || engine.load_cached(&source)).await {
+    async fn obtain(&self, image: &Image) -> Result<Program, LoadError> {
+        let (engine, binary) = (self.services.engine.clone(), image.binary.clone());
+        if let Some(cached) = blocking::run(move || engine.load_cached(&binary)).await {
             return cached;
         }
         let _compiling = self.services.compilers.acquire().await;
-        (self.report)(Report::Compiling);
+        (self.report)(Report::Preparing("compiling".into()));
         let (engine, path, began) =
-            (self.services.engine.clone(), self.spec.path.clone(), Instant::now());
+            (self.services.engine.clone(), image.file.clone(), Instant::now());
         let program = blocking::run(move || engine.compile(&path)).await?;
         tracing::info!(guest = self.spec.sandbox.name, "compiled in {}", Elapsed(began.elapsed()));
         Ok(program)
@@ -120,15 +130,7 @@ impl Loader {
         (self.report)(Report::Listed(listing.profile.clone(), lists));
     }
 
-    fn check_pin(&self, source: &Source) -> Result<(), LoadError> {
-        source.check_pin(self.spec.pin.as_deref())
-    }
-
-    fn entry(&self, source: &Source) -> Option<Entry> {
-        Some(self.services.engine.cache()?.entry("tools", (&source.digest, &self.spec.sandbox)))
-    }
-
-    fn describe(&self, error: &LoadError) -> String {
-        format!("{} {error}", self.spec.path.display())
+    fn entry(&self, digest: &str) -> Option<Entry> {
+        Some(self.services.engine.cache()?.entry("tools", (digest, &self.spec.sandbox)))
     }
 }

@@ -19,7 +19,7 @@ mod tests;
 
 pub(crate) use call::{Call, CallEvent, Notice, Reply, Request, Submission};
 pub(crate) use failure::{Cause, Failure};
-pub(crate) use guest::{Guest, Policy, Report, Services, Spec, ToolFilter};
+pub(crate) use guest::{Guest, Pin, Policy, Report, Services, Spec, ToolFilter};
 pub(crate) use guest_log::{GuestLine, Transcript};
 pub(crate) use instance::{Event, Instance};
 pub(crate) use listing::Profile;

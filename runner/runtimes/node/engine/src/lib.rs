@@ -1,0 +1,94 @@
+//! QuickJS as a WASI command, with the system calls that Node's modules are written on.
+//!
+//! It is run in two ways. With [`PRELOAD`] as its first argument it takes in scripts, and the
+//! runner then keeps a snapshot of its memory. Otherwise it starts the server. Nothing that is
+//! preloaded may keep a WASI handle, a variable or random state: each instance has its own.
+//!
+//! `js/host.ts` declares what the scripts can call.
+
+mod bytes;
+mod code;
+mod files;
+mod http;
+mod modules;
+mod stdio;
+mod system;
+mod wait;
+mod zone;
+
+use std::cell::OnceCell;
+
+use rquickjs::{CatchResultExt, Context, Ctx, Function, Object, Result, Runtime};
+
+const PRELOAD: &str = "runner:preload";
+
+/// How much of its stack QuickJS may use before it throws a `RangeError`. The recipe gives it
+/// more than this, and the runner allows the machine's own stack to grow in proportion.
+const STACK_LIMIT: usize = 7 << 20;
+
+thread_local! {
+    static CONTEXT: OnceCell<Context> = const { OnceCell::new() };
+}
+
+struct Command;
+
+wasip2::cli::command::export!(Command);
+
+impl wasip2::exports::cli::run::Guest for Command {
+    fn run() -> std::result::Result<(), ()> {
+        let context = CONTEXT.with(|context| context.get_or_init(new_context).clone());
+        context.with(|ctx| {
+            let outcome = run(&ctx, wasip2::cli::environment::get_arguments());
+            outcome.catch(&ctx).map_err(|error| {
+                stdio::write(stdio::STDERR, format!("{error}\n").as_bytes());
+            })
+        })
+    }
+}
+
+fn new_context() -> Context {
+    let runtime = Runtime::new().expect("there is memory for a runtime");
+    runtime.set_max_stack_size(STACK_LIMIT);
+    runtime.set_loader(modules::Hooks, modules::Hooks);
+    runtime.set_host_promise_rejection_tracker(Some(Box::new(code::report_rejection)));
+    Context::full(&runtime).expect("there is memory for a context")
+}
+
+/// The arguments of a preload are pairs of a name and a script. The very first is the runtime.
+fn run(ctx: &Ctx<'_>, arguments: Vec<String>) -> Result<()> {
+    if arguments.first().is_none_or(|first| first != PRELOAD) {
+        rand::rng().reseed().expect("WASI has random numbers");
+        return hook(ctx, "main")?.call((arguments,));
+    }
+    for [name, source] in arguments[1..].as_chunks().0 {
+        if ctx.userdata::<Host<'_>>().is_some() {
+            hook(ctx, "preload")?.call::<_, ()>((name, source))?;
+        } else {
+            boot(ctx, name, source)?;
+        }
+    }
+    ctx.run_gc();
+    Ok(())
+}
+
+/// The object through which the scripts call us, and on whose `hooks` we call them.
+#[derive(rquickjs::JsLifetime)]
+struct Host<'js>(Object<'js>);
+
+fn boot(ctx: &Ctx<'_>, name: &str, source: &str) -> Result<()> {
+    let host = Object::new(ctx.clone())?;
+    host.set("borrowed", borrowed::modules(ctx)?)?;
+    for add in [code::add, files::add, http::add, modules::add, stdio::add, system::add] {
+        add(&host)?;
+    }
+    wait::add(&host)?;
+    zone::add(&host)?;
+    ctx.store_userdata(Host(host.clone())).expect("nothing else is using the user data");
+    let bytecode = code::compile(ctx, name, source, code::Source::Strip)?;
+    code::evaluate(ctx, &bytecode)?.get::<Function>()?.call((host,))
+}
+
+fn hook<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Function<'js>> {
+    let host = ctx.userdata::<Host<'js>>().expect("the runtime has been preloaded");
+    host.0.get::<_, Object>("hooks")?.get(name)
+}

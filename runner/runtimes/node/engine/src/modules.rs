@@ -1,0 +1,73 @@
+//! ES modules. QuickJS asks us for each, and we ask the loader in `js/loader`.
+
+use std::cell::Cell;
+
+use rquickjs::function::Func;
+use rquickjs::loader::{ImportAttributes, Loader, Resolver};
+use rquickjs::module::WriteOptions;
+use rquickjs::promise::Promise;
+use rquickjs::{Ctx, Module, Object, Result, TypedArray, Value};
+
+use crate::bytes::{self, Bytes};
+use crate::hook;
+
+thread_local! {
+    /// How many modules are being declared. A static import is loaded while its importer is.
+    static DECLARING: Cell<usize> = const { Cell::new(0) };
+}
+
+pub(crate) struct Hooks;
+
+pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
+    host.set("runModule", Func::from(run_module))?;
+    let declare = |ctx: Ctx<'js>, name: String| Hooks.load(&ctx, &name, None).map(drop);
+    host.set("declareModule", Func::from(declare))
+}
+
+/// Runs a module as far as it goes without waiting, and returns the promise of its end.
+fn run_module(ctx: Ctx<'_>, name: String, source: String) -> Result<Promise<'_>> {
+    Module::evaluate(ctx, name, source)
+}
+
+impl Resolver for Hooks {
+    fn resolve<'js>(
+        &mut self,
+        ctx: &Ctx<'js>,
+        importer: &str,
+        specifier: &str,
+        _: Option<ImportAttributes<'js>>,
+    ) -> Result<String> {
+        hook(ctx, "resolve")?.call((specifier, importer))
+    }
+}
+
+impl Loader for Hooks {
+    fn load<'js>(
+        &mut self,
+        ctx: &Ctx<'js>,
+        name: &str,
+        _: Option<ImportAttributes<'js>>,
+    ) -> Result<Module<'js>> {
+        let depth = DECLARING.get();
+        let code: Value = hook(ctx, "load")?.call((name, depth > 0))?;
+        DECLARING.set(depth + 1);
+        let declared = declare(ctx, name, code);
+        DECLARING.set(depth);
+        let module = declared?;
+        hook(ctx, "describe")?.call::<_, ()>((name, module.meta()?))?;
+        Ok(module)
+    }
+}
+
+/// `code` is source or bytecode.
+fn declare<'js>(ctx: &Ctx<'js>, name: &str, code: Value<'js>) -> Result<Module<'js>> {
+    if !code.is_string() {
+        let bytecode = Bytes::Array(TypedArray::from_value(code)?);
+        // SAFETY: as for `code::evaluate`. Hooks run while it is read, but none has this array.
+        return unsafe { Module::load(ctx.clone(), bytecode.as_slice()) };
+    }
+    let module = Module::declare(ctx.clone(), name, code.get::<String>()?)?;
+    let bytecode = module.write(WriteOptions { strip_source: true, ..Default::default() })?;
+    hook(ctx, "compiled")?.call::<_, ()>((name, bytes::array(ctx, bytecode)?))?;
+    Ok(module)
+}

@@ -1,0 +1,61 @@
+// Errors with Node's codes, and those for what the sandbox lacks.
+
+import { host } from "./host.ts";
+
+export function withCode<E extends Error>(error: E, code: string): E & { code: string } {
+  return Object.assign(error, { code });
+}
+
+export function invalidType(name: string, expected: string, value: unknown): TypeError {
+  const received = value === null || value === undefined ? String(value) : `type ${typeof value}`;
+  return withCode(new TypeError(`The "${name}" argument must be ${expected}. Received ${received}`), "ERR_INVALID_ARG_TYPE");
+}
+
+export function requireFunction(name: string, value: unknown): asserts value is Function {
+  if (typeof value !== "function") throw invalidType(name, "of type function", value);
+}
+
+export function abortError(signal: AbortSignal): Error {
+  return Object.assign(new Error("The operation was aborted", { cause: signal.reason }), { name: "AbortError", code: "ABORT_ERR" });
+}
+
+/** The server needs what it cannot have here. However it is printed, it is one sentence. */
+export class Unsupported extends Error {
+  /** Whether the server should go on if nothing handles it. */
+  declare isHarmless?: boolean;
+
+  constructor(need: string) {
+    super(`This server needs ${need}, which the sandbox does not have.`);
+    Object.defineProperties(this, {
+      stack: { value: this.message, writable: true, configurable: true },
+      code: { value: "ERR_NOT_IN_SANDBOX", writable: true, configurable: true },
+    });
+  }
+
+  [Symbol.for("nodejs.util.inspect.custom")](): string {
+    return this.message;
+  }
+}
+
+const MAX_REPORTED = 32;
+const reported = new Set<string>();
+
+/** Logs each sentence once, since a server may catch the error and say nothing. */
+export function report(error: Unsupported): Unsupported {
+  if (!reported.has(error.message) && reported.size < MAX_REPORTED) {
+    reported.add(error.message);
+    host.writeOutput(2, `${error.message.toWellFormed()}\n`);
+  }
+  return error;
+}
+
+export function unsupported(need: string): Unsupported {
+  return report(new Unsupported(need));
+}
+
+/** A function or class that fails, by name, when it is used. */
+export function lacking(need: string): () => never {
+  return function lacking(): never {
+    throw unsupported(need);
+  };
+}

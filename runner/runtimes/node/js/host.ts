@@ -1,0 +1,127 @@
+// What the engine offers, and what it asks of us. The other side of each is in engine/src.
+
+/** A file's type, links and size, and in milliseconds when it was accessed, modified and changed. */
+export type RawStats = [type: FileType, links: number, size: number, accessed: number, modified: number, changed: number];
+
+/** WASI's numbers. */
+export enum FileType {
+  BlockDevice = 1,
+  CharacterDevice,
+  Directory,
+  Fifo,
+  SymbolicLink,
+  File,
+  Socket,
+}
+
+/** A failure throws WASI's name for it, such as "no-entry". */
+export interface Files {
+  mounts(): string[];
+  cwd(): string;
+  chdir(path: string): void;
+  stat(path: string, follow: boolean): RawStats;
+  identity(path: string, follow: boolean): number;
+  realpath(path: string): string;
+  readlink(path: string): string;
+  readdir(path: string): [name: string, type: FileType][];
+  mkdir(path: string): void;
+  rmdir(path: string): void;
+  unlink(path: string): void;
+  rename(from: string, to: string): void;
+  link(from: string, to: string): void;
+  symlink(target: string, path: string): void;
+  utimes(path: string, follow: boolean, accessed: number, modified: number): void;
+  open(path: string, flags: number): number;
+  read(fd: number, length: number, position: number | undefined): Uint8Array;
+  readRest(fd: number, asText: true): string;
+  readRest(fd: number, asText: false): Uint8Array;
+  write(fd: number, data: Uint8Array | string, position: number | undefined): number;
+  fstat(fd: number): RawStats;
+  fidentity(fd: number): number;
+  fsync(fd: number): void;
+  ftruncate(fd: number, length: number): void;
+  futimes(fd: number, accessed: number, modified: number): void;
+  close(fd: number): void;
+}
+
+export interface RequestHead {
+  method: string;
+  isSecure: boolean;
+  authority: string;
+  path: string;
+  headers: [string, string][];
+}
+
+export interface ResponseHead {
+  status: number;
+  headers: [string, string][];
+}
+
+export enum PromiseStep {
+  Created,
+  BeforeThen,
+  AfterThen,
+  Fulfilled,
+}
+
+export interface Hooks {
+  preload(name: string, source: string): void;
+  main(args: string[]): void;
+  resolve(specifier: string, importer: string): string;
+  /** Source or bytecode. `isStatic` is false for `import()`. */
+  load(name: string, isStatic: boolean): string | Uint8Array;
+  compiled(name: string, bytecode: Uint8Array): void;
+  describe(name: string, meta: object): void;
+  rejection(promise: Promise<unknown>, reason: unknown, isHandled: boolean): void;
+  promise(step: PromiseStep, promise: Promise<unknown>): void;
+}
+
+/** Strings that are passed to it must be well-formed. */
+interface Host {
+  hooks: Hooks;
+  files: Files;
+
+  compileScript(name: string, source: string, keepSource: boolean): Uint8Array;
+  runScript(bytecode: Uint8Array): unknown;
+  /** Runs a module as far as it goes without waiting. */
+  runModule(name: string, source: string): Promise<void>;
+  declareModule(name: string): void;
+  runJobs(): void;
+  queueJob(job: () => void): void;
+  watchPromises(): void;
+  collectGarbage(): void;
+  collectGarbageAt(heapSize: number): void;
+  heapSize(): number;
+  memorySize(): number;
+
+  /** A source is stdin, which is 0, or a request's id. Returns those that are ready. */
+  wait(sources: number[], timeoutMs: number | undefined): number[];
+  /** What has arrived, which may be nothing, or `null` at the end. */
+  readStdin(): Uint8Array | null;
+  /** Returns whether the stream is still open. */
+  writeOutput(fd: number, data: Uint8Array | string): boolean;
+
+  /** These throw WASI's name for a failure, such as "ConnectionRefused". */
+  startRequest(id: number, request: RequestHead & { body: Uint8Array }): void;
+  /** The head, then each piece of the body, then `null`. While it must wait, `undefined`. */
+  stepRequest(id: number): ResponseHead | Uint8Array | null | undefined;
+  closeRequest(id: number): void;
+
+  environment(): [string, string][];
+  /** Monotonic, in milliseconds. */
+  now(): number;
+  random(): number;
+  /** Returns the zone's proper name, if there is such a zone. */
+  setTimeZone(name: string): string | undefined;
+  exit(status: number): never;
+}
+
+declare const ENGINE: Host;
+
+export const host: Host = ENGINE;
+
+/** Where the runner mounts what it gives a package. */
+export const PACKAGE = "/opt/package";
+export const LAYER = "/opt/runner/layer";
+export const CACHE = "/opt/runner/cache";
+export const HOME = "/home/guest";

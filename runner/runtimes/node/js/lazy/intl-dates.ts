@@ -1,0 +1,4 @@
+// Intl.DateTimeFormat, with every time zone.
+
+import "@formatjs/intl-datetimeformat/polyfill-force.js";
+import "@formatjs/intl-datetimeformat/add-all-tz.js";

@@ -1,0 +1,111 @@
+// What loading a package found out and compiled, kept in one file for its next start.
+//
+// The file is the bytecode, then an index in JSON, then the index's length in four bytes. It is the
+// guest's own, and disposable: one that is damaged or is for another package is made again.
+
+import { Buffer } from "node:buffer";
+import { constants } from "../fs/arguments.ts";
+import { attempt } from "../fs/errors.ts";
+import { CACHE, FileType, host, LAYER, PACKAGE } from "../host.ts";
+import { whenIdle } from "../loop.ts";
+import { asBuffer } from "../stdio.ts";
+
+const { files } = host;
+const FILE = `${CACHE}/modules`;
+
+interface Index {
+  /** The runner's digest of the package and of this runtime. */
+  digest: string;
+  facts: Record<string, string>;
+  code: Record<string, [start: number, length: number]>;
+  /** Where the bytecode ends. */
+  end: number;
+}
+
+let index: Index | undefined;
+let stored: number | undefined;
+const unsaved = new Map<string, Uint8Array>();
+
+/** Until this is called, nothing is cached. */
+export function openCache(digest: string): void {
+  if (hasChangedItsCode(LAYER)) return;
+  stored = attempt(() => files.open(FILE, constants.O_RDONLY));
+  const found = stored === undefined ? undefined : readIndex(stored);
+  index = found?.digest === digest ? found : { digest, facts: {}, code: {}, end: 0 };
+}
+
+/** Whether what is known of `path` still holds at the next start. */
+export function isStable(path: string): boolean {
+  return path.startsWith(PACKAGE) || path.startsWith("node:");
+}
+
+export function recallFact(key: string): string | undefined {
+  return index?.facts[key];
+}
+
+export function rememberFact(key: string, fact: string): void {
+  if (!index) return;
+  index.facts[key] = fact;
+  whenIdle(save);
+}
+
+export function recallCode(key: string): Uint8Array | undefined {
+  const place = index?.code[key];
+  return place ? files.read(stored!, place[1], place[0]) : unsaved.get(key);
+}
+
+export function rememberCode(key: string, bytecode: Uint8Array): void {
+  if (!index) return;
+  unsaved.set(key, bytecode);
+  whenIdle(save);
+}
+
+function readIndex(fd: number): Index | undefined {
+  try {
+    const end = files.fstat(fd)[2] - 4;
+    const length = asBuffer(files.read(fd, 4, end)).readUInt32LE();
+    return JSON.parse(asBuffer(files.read(fd, length, end - length)).toString());
+  } catch {
+    return undefined;
+  }
+}
+
+/** Other instances may be reading the file, so it is replaced whole. A failure costs only time. */
+function save(): void {
+  const [old, partial] = [index!, `${FILE}.${Math.random().toString(36).slice(2)}`];
+  const fd = attempt(() => files.open(partial, constants.O_RDWR | constants.O_CREAT));
+  if (fd === undefined) return unsaved.clear();
+  const saved = attempt(() => {
+    const next = write(fd, old);
+    files.rename(partial, FILE);
+    return next;
+  });
+  // That takes what a failure or a stopped instance has left, too.
+  for (const [name] of attempt(() => files.readdir(CACHE)) ?? []) {
+    if (`${CACHE}/${name}` !== FILE) attempt(() => files.unlink(`${CACHE}/${name}`));
+  }
+  const unwanted = saved ? stored : fd;
+  if (unwanted !== undefined) files.close(unwanted);
+  if (saved) [index, stored] = [saved, fd];
+  unsaved.clear();
+}
+
+function write(fd: number, old: Index): Index {
+  const next: Index = { ...old, code: { ...old.code } };
+  for (let at = 0; at < old.end; at += 1 << 20) files.write(fd, files.read(stored!, Math.min(1 << 20, old.end - at), at), undefined);
+  for (const [key, bytecode] of unsaved) {
+    next.code[key] = [next.end, bytecode.length];
+    next.end += files.write(fd, bytecode, undefined);
+  }
+  const length = Buffer.alloc(4);
+  length.writeUInt32LE(files.write(fd, JSON.stringify(next), undefined));
+  files.write(fd, length, undefined);
+  files.fsync(fd);
+  return next;
+}
+
+function hasChangedItsCode(folder: string): boolean {
+  return (attempt(() => files.readdir(folder)) ?? []).some(([name, type]) =>
+    type === FileType.Directory ? hasChangedItsCode(`${folder}/${name}`) : /(\.[cm]?[jt]s|package\.json)$/.test(name),
+  );
+}

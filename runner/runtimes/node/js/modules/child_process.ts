@@ -1,0 +1,63 @@
+// `child_process`. Nothing starts, and each function fails as it does when a program is missing,
+// so that a server which only tries one can go on.
+
+import { EventEmitter } from "node:events";
+import { basename } from "node:path";
+import { PassThrough } from "node:stream";
+import { type Unsupported, unsupported } from "../errors.ts";
+import { type Callback, nextTick } from "../tasks.ts";
+
+const BROWSER = /chrom|firefox|webkit|edge|headless_shell|xdg-open|browser/i;
+
+function failure(command: string): Unsupported {
+  const program = basename(String(command));
+  return unsupported(BROWSER.test(program) ? `a browser (${program})` : `a child process (${program})`);
+}
+
+/** The program that a shell would start. */
+function firstWord(line: string): string {
+  const [, quoted, bare] = /^\s*(?:"([^"]*)"|(\S*))/.exec(line)!;
+  return quoted ?? bare;
+}
+
+class ChildProcess extends EventEmitter {
+  readonly stdin = new PassThrough().resume();
+  readonly stdout = new PassThrough().end();
+  readonly stderr = new PassThrough().end();
+  readonly stdio = [this.stdin, this.stdout, this.stderr];
+  readonly exitCode = -2;
+  readonly killed = false;
+
+  kill(): boolean { return false; }
+  ref(): void {}
+  unref(): void {}
+}
+
+function spawn(command: string): ChildProcess {
+  const [child, error] = [new ChildProcess(), failure(command)];
+  nextTick(() => {
+    child.emit("error", error);
+    child.emit("close", child.exitCode, null);
+  });
+  return child;
+}
+
+function execFile(command: string, ...rest: unknown[]): ChildProcess {
+  const done = rest.findLast((arg) => typeof arg === "function") as Callback | undefined;
+  return spawn(command).on("error", (error) => done?.(error, "", ""));
+}
+
+function execFileSync(command: string): never {
+  throw failure(command);
+}
+
+export default {
+  ChildProcess,
+  spawn,
+  fork: (): ChildProcess => spawn("node"),
+  exec: (line: string, ...rest: unknown[]): ChildProcess => execFile(firstWord(line), ...rest),
+  execFile,
+  execSync: (line: string): never => execFileSync(firstWord(line)),
+  execFileSync,
+  spawnSync: (command: string): object => ({ error: failure(command), status: null, signal: null, output: null, pid: 0, stdout: null, stderr: null }),
+};

@@ -1,0 +1,141 @@
+// `net`, `tls`, `dns` and `tty`. Addresses can be examined, but no socket opens.
+
+import { EventEmitter } from "node:events";
+import { Duplex } from "node:stream";
+import { lacking, unsupported } from "../errors.ts";
+import { promised, withCallback } from "../fs/later.ts";
+import { type Callback, nextTick } from "../tasks.ts";
+import { setTimeout } from "../timers.ts";
+
+const OCTET = "(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)";
+const IPV4 = new RegExp(`^${OCTET}(\\.${OCTET}){3}$`);
+
+/** It also stands for the connection of an HTTP request, whose timeout it keeps. */
+export class Socket extends Duplex {
+  connecting = false;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+
+  connect(): this {
+    nextTick(() => this.destroy(unsupported("a raw TCP connection")));
+    return this;
+  }
+
+  setTimeout(ms: number, listener?: Callback): this {
+    this.#timer?.close();
+    this.#timer = ms > 0 && !this.destroyed ? setTimeout(() => this.emit("timeout"), ms).unref() : undefined;
+    return listener ? this.once("timeout", listener) : this;
+  }
+
+  /** Notes that something has arrived. */
+  touch(): void {
+    this.#timer?.refresh();
+  }
+
+  setKeepAlive(): this { return this; }
+  setNoDelay(): this { return this; }
+  ref(): this { return this; }
+  unref(): this { return this; }
+  address(): object { return {}; }
+
+  override _read(): void {}
+
+  override _write(_chunk: unknown, _encoding: string, done: (error: Error) => void): void {
+    done(unsupported("a raw TCP connection"));
+  }
+
+  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    this.#timer?.close();
+    done(error);
+  }
+}
+
+export class Server extends EventEmitter {
+  readonly listening = false;
+
+  listen(): this {
+    nextTick(() => this.emit("error", unsupported("a port to listen on")));
+    return this;
+  }
+
+  close(done?: Callback): this {
+    if (done) nextTick(done);
+    return this;
+  }
+
+  address(): null { return null; }
+  setTimeout(): this { return this; }
+  ref(): this { return this; }
+  unref(): this { return this; }
+}
+
+function isIPv4(text: string): boolean {
+  return IPV4.test(text);
+}
+
+function isIPv6(text: string): boolean {
+  return /^[\da-f:.]+(%[\w.:-]+)?$/i.test(text) && URL.canParse(`http://[${String(text).split("%")[0]}]`);
+}
+
+function isIP(text: string): number {
+  return isIPv4(text) ? 4 : isIPv6(text) ? 6 : 0;
+}
+
+/** As 128 bits, with an IPv4 address in its mapped form. */
+function toNumber(address: string): bigint {
+  const canonical = new URL(`http://[${isIPv4(address) ? "::ffff:" : ""}${address.split("%")[0]}]`).hostname.slice(1, -1);
+  const [before, after = []] = canonical.split("::").map((half) => half.split(":").filter(Boolean));
+  const groups = [...before, ...Array<string>(8 - before.length - after.length).fill("0"), ...after];
+  return BigInt(`0x${groups.map((group) => group.padStart(4, "0")).join("")}`);
+}
+
+class BlockList {
+  readonly #ranges: [first: bigint, last: bigint][] = [];
+
+  addAddress(address: string): void {
+    this.addRange(address, address);
+  }
+
+  addRange(first: string, last: string): void {
+    this.#ranges.push([toNumber(first), toNumber(last)]);
+  }
+
+  addSubnet(network: string, prefix: number): void {
+    const rest = (1n << BigInt((isIPv4(network) ? 32 : 128) - prefix)) - 1n;
+    this.#ranges.push([toNumber(network) & ~rest, toNumber(network) | rest]);
+  }
+
+  check(address: string): boolean {
+    return isIP(address) !== 0 && this.#ranges.some(([first, last]) => first <= toNumber(address) && toNumber(address) <= last);
+  }
+}
+
+const connect = (): Socket => new Socket().connect();
+const createServer = (): Server => new Server();
+
+export const net: object = { Socket, Stream: Socket, Server, BlockList, connect, createConnection: connect, createServer, isIP, isIPv4, isIPv6 };
+
+export const tls: object = { TLSSocket: class TLSSocket extends Socket {}, Server, connect, createServer, rootCertificates: [] };
+
+/** The runner looks names up as it connects. Here only those that need no lookup have an answer. */
+function lookup(name: string, options?: { all?: boolean }): object {
+  const address = name === "localhost" ? "127.0.0.1" : name;
+  if (!isIP(address)) throw unsupported("to look up a host's address itself, by a resolver");
+  const found = { address, family: isIP(address) };
+  return options?.all ? [found] : found;
+}
+
+const ordering = { setDefaultResultOrder(): void {}, getDefaultResultOrder: (): string => "verbatim" };
+
+export const dnsPromises: object = { ...ordering, lookup: promised(lookup) };
+
+export const dns: object = {
+  ...ordering,
+  promises: dnsPromises,
+  lookup: withCallback(lookup, (found: any) => (Array.isArray(found) ? [found] : [found.address, found.family])),
+};
+
+export const tty: object = {
+  isatty: (): boolean => false,
+  ReadStream: lacking("a terminal"),
+  WriteStream: Object.assign(lacking("a terminal"), { prototype: { hasColors: (): boolean => false, getColorDepth: (): number => 1 } }),
+};

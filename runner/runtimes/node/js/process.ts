@@ -1,0 +1,154 @@
+// `process`, apart from its streams, and how the server ends.
+
+import { EventEmitter } from "node:events";
+import { inspect } from "node:util";
+import { report, Unsupported, unsupported, withCode } from "./errors.ts";
+import { systemCall } from "./fs/errors.ts";
+import { host } from "./host.ts";
+import { doChore } from "./loop.ts";
+import { failures, nextTick } from "./tasks.ts";
+
+export { nextTick };
+
+/** The release of Node.js that we stand for. */
+const VERSION = "24.0.0";
+const EXECUTABLE = "/usr/bin/node";
+const ID = 1000;
+
+let startedAt = 0;
+let isExiting = false;
+let mask = 0o022;
+
+export let timeZone = "UTC";
+
+export const env: Record<string, string | undefined> = new Proxy(
+  {},
+  {
+    set(variables: Record<string | symbol, string>, name: string | symbol, value: unknown): boolean {
+      variables[name] = String(value);
+      if (name === "TZ") setTimeZone(variables[name]);
+      return true;
+    },
+  },
+);
+
+const process = Object.assign(new (class process extends EventEmitter {})(), {
+  title: "node",
+  version: `v${VERSION}`,
+  versions: { node: VERSION, modules: "137", v8: "13.6.0.0", uv: "1.50.0", openssl: "3.0.0" },
+  release: { name: "node" },
+  config: { variables: {} },
+  features: { inspector: false, tls: true, typescript: "transform", require_module: true },
+  // Packages take any other name for a browser, or refuse to run.
+  platform: "linux",
+  arch: "x64",
+  pid: 2,
+  ppid: 1,
+  env,
+  argv: [EXECUTABLE],
+  argv0: "node",
+  execArgv: [] as string[],
+  execPath: EXECUTABLE,
+  exitCode: undefined as number | string | undefined,
+  allowedNodeEnvironmentFlags: new Set<string>(),
+  nextTick,
+  exit,
+  abort: (): never => host.exit(134),
+  kill,
+  emitWarning,
+  cwd: (): string => host.files.cwd(),
+  chdir: (path: string): void => systemCall("chdir", path, () => host.files.chdir(path)),
+  umask(next?: number): number {
+    const previous = mask;
+    mask = next ?? mask;
+    return previous;
+  },
+  getuid: (): number => ID,
+  geteuid: (): number => ID,
+  getgid: (): number => ID,
+  getegid: (): number => ID,
+  getgroups: (): number[] => [ID],
+  uptime: (): number => elapsed() / 1000,
+  hrtime: Object.assign(hrtime, { bigint: (): bigint => BigInt(Math.round(host.now() * 1e6)) }),
+  cpuUsage: (since?: { user: number }) => ({ user: Math.round(elapsed() * 1000) - (since?.user ?? 0), system: 0 }),
+  memoryUsage: Object.assign(memoryUsage, { rss: (): number => host.memorySize() }),
+  constrainedMemory: (): number => 0,
+  setSourceMapsEnabled(): void {},
+});
+Object.defineProperty(process, Symbol.toStringTag, { value: "process" });
+
+export default process;
+
+/** Gives it what differs between instances. */
+export function startProcess(variables: [string, string][], args: string[]): void {
+  startedAt = host.now();
+  for (const [name, value] of variables) env[name] = value;
+  process.argv.push(...args);
+}
+
+/** Milliseconds since the server started. */
+export function elapsed(): number {
+  return host.now() - startedAt;
+}
+
+export function exit(status: number | string | undefined = process.exitCode): never {
+  process.exitCode = status;
+  if (!isExiting) {
+    isExiting = true;
+    process.emit("exit", Number(status ?? 0));
+  }
+  doChore();
+  return host.exit(Number(process.exitCode ?? 0));
+}
+
+failures.uncaught = (error: unknown, origin: string = "uncaughtException"): void => {
+  try {
+    process.emit("uncaughtExceptionMonitor", error, origin);
+    if (process.emit("uncaughtException", error, origin)) return;
+  } catch (another) {
+    error = another;
+  }
+  if (error instanceof Unsupported) report(error);
+  else host.writeOutput(2, `${inspect(error).toWellFormed()}\n`);
+  exit(1);
+};
+
+failures.unhandled = (reason: unknown, promise: Promise<unknown>): void => {
+  if (reason instanceof Unsupported && reason.isHarmless) return;
+  if (!process.emit("unhandledRejection", reason, promise)) throw reason;
+};
+
+function setTimeZone(name: string): void {
+  const found = host.setTimeZone(name.replace(/^:/, "") || "UTC");
+  if (found) timeZone = found;
+  else emitWarning(`TZ is ${name}, which is not a name such as Europe/Paris; the time zone stays ${timeZone}`);
+}
+
+function kill(pid: number, signal: string | number = "SIGTERM"): true {
+  if (pid !== process.pid) throw withCode(new Error("kill ESRCH"), "ESRCH");
+  if (signal === 0) return true;
+  if (typeof signal !== "string") throw unsupported("signals");
+  if (process.listenerCount(signal) === 0) host.exit(1);
+  nextTick(() => process.emit(signal, signal));
+  return true;
+}
+
+function emitWarning(warning: string | Error, type?: string | { type?: string; code?: string }, code?: string): void {
+  const options = typeof type === "object" ? type : { type, code };
+  const name = typeof options.type === "string" ? options.type : "Warning";
+  const error = typeof warning === "string" ? Object.assign(new Error(warning), { name, code: options.code }) : warning;
+  nextTick(() => {
+    if (!("NODE_NO_WARNINGS" in env)) host.writeOutput(2, `(node) ${error.name}: ${error.message}\n`.toWellFormed());
+    process.emit("warning", error);
+  });
+}
+
+function hrtime([seconds, nanoseconds]: [number, number] = [0, 0]): [number, number] {
+  const passed = Math.round(host.now() * 1e6) - seconds * 1e9 - nanoseconds;
+  return [Math.floor(passed / 1e9), passed % 1e9];
+}
+
+function memoryUsage(): NodeJS.MemoryUsage {
+  const [total, used] = [host.memorySize(), host.heapSize()];
+  return { rss: total, heapTotal: total, heapUsed: used, external: 0, arrayBuffers: 0 };
+}

@@ -1,0 +1,87 @@
+//! `runner add`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::trial::{self, Trial};
+use super::{FAILED, Result, complain, say, status};
+use crate::config::{Added, Editor, Options, Selection};
+use crate::packages::{Locked, Source};
+
+#[derive(Args)]
+pub(super) struct Add {
+    /// npm:NAME[@VERSION], npm:./FOLDER or a .wasm file
+    source: PathBuf,
+
+    /// What to call it; its tools are published as NAME__TOOL [default: from the package or the file]
+    #[arg(long)]
+    name: Option<String>,
+
+    #[command(flatten)]
+    pub options: Options,
+}
+
+impl Add {
+    pub(super) async fn run(&self) -> Result<u8> {
+        let (options, packages) = (&self.options, self.options.folders.packages());
+        let source = Editor::source(&self.source)?;
+        let name = self.name.clone().unwrap_or_else(|| source.default_name());
+        // A mistake in a flag is reported as that, and not as a line of a file that was never saved.
+        options.check_flags(&name, &source)?;
+        let mut editor =
+            status::showing(|progress| Editor::open(options.config(), &packages, progress))?;
+        let was_sound = editor.plan(options, Selection::Remaining(&[])).is_ok();
+        let added = editor.add(&name, &source, options)?;
+        if was_sound {
+            // Its grants must not reach what another guest is made from, or none would be served.
+            editor.plan(options, Selection::All(&[]))?;
+        }
+
+        let locked = match status::showing(|progress| packages.lock(&source, progress)) {
+            Ok(locked) => locked,
+            Err(error) => return Ok(refuse(&error)),
+        };
+        let title = title(&source, locked.as_ref());
+        editor.set_locked(&name, locked);
+        let tools = match trial::run(&editor, &name, options).await? {
+            Trial::Started(tools) => tools,
+            Trial::Failed(report) => return Ok(refuse(&report)),
+        };
+        let path = editor.path.clone();
+        editor.save()?;
+
+        for tool in tools {
+            writeln!(io::stdout(), "{tool}")?;
+        }
+        let path = path.display();
+        say(&match added {
+            Added::New => format!("Added {title} to {path} as `{name}`."),
+            Added::Changed { replaced } if replaced.is_empty() => {
+                format!("`{name}` in {path} is now {title}.")
+            }
+            Added::Changed { replaced } => {
+                let replaced = replaced.join(", ");
+                format!(
+                    "`{name}` in {path} is now {title}. These settings were replaced: {replaced}."
+                )
+            }
+        })?;
+        Ok(0)
+    }
+}
+
+/// The source, with the version that it was locked at.
+pub(super) fn title(source: &Source, locked: Option<&Locked>) -> String {
+    let version = match locked {
+        Some(Locked::Npm(resolution)) if source.path().is_none() => resolution.version(),
+        _ => None,
+    };
+    version.map_or_else(|| source.to_string(), |version| format!("{}@{version}", source.identity()))
+}
+
+fn refuse(cause: &dyn std::fmt::Display) -> u8 {
+    complain(&format!("{cause}\nNothing was changed."));
+    FAILED
+}

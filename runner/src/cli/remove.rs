@@ -1,0 +1,61 @@
+//! `runner remove`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Result, say, status};
+use crate::config::{Editor, Folders};
+
+#[derive(Args)]
+pub(super) struct Remove {
+    /// The guest's name
+    name: String,
+
+    /// Also delete what it has saved in its private folders, for every token
+    #[arg(long)]
+    delete_data: bool,
+
+    /// The runner.toml to change [default: the user's own]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    #[command(flatten)]
+    folders: Folders,
+}
+
+impl Remove {
+    pub(super) fn run(&self) -> Result<u8> {
+        let (name, packages) = (&self.name, self.folders.packages());
+        let mut editor =
+            status::showing(|progress| Editor::open(self.config.as_deref(), &packages, progress))?;
+        let data = match editor.guest(name) {
+            Ok(source) => {
+                let path = editor.path.clone();
+                editor.remove(name);
+                editor.save()?;
+                say(&format!("Removed `{name}` from {}.", path.display()))?;
+                Vec::from_iter(packages.data_of(name, &source)?.filter(|folder| folder.exists()))
+            }
+            // It was removed earlier, or was only ever served by its source.
+            Err(unknown) => match packages.data_named(name)? {
+                found if self.delete_data && !found.is_empty() => found,
+                _ => return Err(unknown.into()),
+            },
+        };
+        for folder in data {
+            let shown = folder.display();
+            if self.delete_data {
+                fs::remove_dir_all(&folder)
+                    .map_err(|error| format!("cannot delete {shown}: {error}"))?;
+                say(&format!("Deleted its data, {shown}."))?;
+            } else {
+                say(&format!(
+                    "Its data is kept in {shown}; `runner remove {name} --delete-data` deletes it."
+                ))?;
+            }
+        }
+        Ok(0)
+    }
+}

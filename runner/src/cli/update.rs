@@ -1,0 +1,95 @@
+//! `runner update`.
+
+use clap::Args;
+
+use super::add::title;
+use super::trial::{self, Trial};
+use super::{FAILED, Result, complain, say, status};
+use crate::config::{Editor, Options};
+use crate::packages::{Locked, Source};
+
+#[derive(Args)]
+pub(super) struct Update {
+    /// A guest's name, or npm:NAME for a package that is served without being added [default: all guests]
+    name: Option<String>,
+
+    #[command(flatten)]
+    pub options: Options,
+}
+
+impl Update {
+    pub(super) async fn run(&self) -> Result<u8> {
+        let (options, packages) = (&self.options, self.options.folders.packages());
+        if options.has_settings() {
+            return Err("`update` changes no settings; give them to `runner add` again".into());
+        }
+        let mut editor =
+            status::showing(|progress| Editor::open(options.config(), &packages, progress))?;
+        let mut guests = editor.guests()?;
+        match &self.name {
+            Some(package) if Source::package(package.as_ref()).is_some() => {
+                let source = Editor::source(package.as_ref())?;
+                guests.retain(|(_, other)| other.is_same(&source));
+                if guests.is_empty() {
+                    return self.update_remembered(&source);
+                }
+            }
+            Some(name) => guests = vec![(name.clone(), editor.guest(name)?)],
+            None if guests.is_empty() => {
+                return Err(format!("{} has no guests", editor.path.display()).into());
+            }
+            None => {}
+        }
+        let (mut outcomes, mut code) = (Vec::new(), 0);
+        for (name, source) in guests {
+            let old = editor.locked(&name);
+            match self.update(&mut editor, &name, &source).await {
+                Ok(outcome) => outcomes.push(outcome),
+                Err(error) => {
+                    complain(&format!("{error}\n`{name}` stays as it was."));
+                    editor.set_locked(&name, old);
+                    code = FAILED;
+                }
+            }
+        }
+        editor.save()?;
+        for outcome in outcomes {
+            say(&outcome)?;
+        }
+        Ok(code)
+    }
+
+    /// Returns a sentence about what it did.
+    async fn update(&self, editor: &mut Editor, name: &str, source: &Source) -> Result<String> {
+        let packages = self.options.folders.packages();
+        let (old, new) =
+            (editor.locked(name), status::showing(|progress| packages.lock(source, progress))?);
+        let (before, after) = (title(source, old.as_ref()), title(source, new.as_ref()));
+        if old == new {
+            return Ok(format!("`{name}` is up to date with {source}."));
+        }
+        editor.set_locked(name, new);
+        if let Trial::Failed(report) = trial::run(editor, name, &self.options).await? {
+            return Err(report.into());
+        }
+        Ok(match old {
+            None => format!("`{name}` is now locked to {after}."),
+            Some(Locked::Sha256(_)) => format!("`{name}` is now the file as it is today."),
+            Some(_) if before == after => {
+                format!("`{name}` is still {after}, with newer dependencies.")
+            }
+            Some(_) => format!("`{name}` went from {before} to {after}."),
+        })
+    }
+
+    /// Its grants are in some client's command line, so it cannot be tried here.
+    fn update_remembered(&self, source: &Source) -> Result<u8> {
+        let packages = self.options.folders.packages();
+        let locked = status::showing(|progress| packages.lock(source, progress))?;
+        if let Some(Locked::Npm(resolution)) = &locked {
+            packages.remember(resolution)?;
+        }
+        say(&format!("From its next start, {source} is {}.", title(source, locked.as_ref())))?;
+        Ok(0)
+    }
+}

@@ -1,0 +1,249 @@
+//! Changes a `runner.toml` and its lock, and leaves the rest of the file as the user wrote it.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+
+use super::draft::Entry;
+use super::file::{ConfigFile, fault_in_name, lock_beside, own_file, read_lock};
+use super::keys::{Kind, suggest};
+use super::paths::{self, expand_home, map_path_in};
+use super::{GuestFlags, Options, Plan, Selection};
+use crate::packages::{Lock, Locked, Packages, Progress, Source};
+use crate::{atomic_file, text_file};
+
+const NEW_FILE: &str = "version = 1\n";
+const GUESTS: &str = "guests";
+
+/// Nothing is written until [`Editor::save`]. No other editor is open meanwhile.
+pub(crate) struct Editor {
+    pub path: PathBuf,
+    /// `None` if there was no file.
+    original: Option<String>,
+    document: DocumentMut,
+    original_lock: String,
+    lock: Lock,
+    _turn: File,
+}
+
+/// What adding a guest did to one of that name.
+pub(crate) enum Added {
+    New,
+    /// With the keys whose earlier values went.
+    Changed {
+        replaced: Vec<&'static str>,
+    },
+}
+
+impl Editor {
+    /// `given` is the file, if it is not the user's own. Blocks until it is our turn.
+    pub(crate) fn open(
+        given: Option<&Path>,
+        packages: &Packages,
+        progress: Progress<'_>,
+    ) -> Result<Self, String> {
+        let path = given.map(expand_home).or_else(own_file);
+        let path = path.ok_or("there is no home folder; name a file with --config")?;
+        let path = std::path::absolute(path).map_err(|error| error.to_string())?;
+        let turn = packages.turn_to_configure(progress).map_err(|error| error.to_string())?;
+        let (original, lock) = (read_if_any(&path)?, read_lock(&path)?);
+        let text = original.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or(NEW_FILE);
+        // This has the better words for whatever is wrong with it.
+        ConfigFile::parse(&path, text, &lock)?;
+        let document = text.parse().map_err(|error| format!("{}: {error}", path.display()))?;
+        Ok(Self { path, original, document, original_lock: lock.to_text(), lock, _turn: turn })
+    }
+
+    /// The one guest that an argument names.
+    pub(crate) fn source(argument: &Path) -> Result<Source, String> {
+        match <[_; 1]>::try_from(paths::find(argument, true)?) {
+            Ok([source]) => Ok(source),
+            Err(_) => {
+                Err(format!("{} is several guests; add them one at a time", argument.display()))
+            }
+        }
+    }
+
+    /// Each guest's name and source.
+    pub(crate) fn guests(&self) -> Result<Vec<(String, Source)>, String> {
+        let guests = self.parsed()?.guests.into_iter();
+        Ok(guests.map(|(guest, _)| (guest.name, guest.source)).collect())
+    }
+
+    /// The source of the guest of this name, which must be there.
+    pub(crate) fn guest(&self, name: &str) -> Result<Source, String> {
+        let guests = self.guests()?;
+        if let Some((_, source)) = guests.iter().find(|(other, _)| other == name) {
+            return Ok(source.clone());
+        }
+        let hint = match guests.is_empty() {
+            true => "it has none".into(),
+            false => suggest(name, guests.iter().map(|(name, _)| name.as_str())),
+        };
+        Err(format!("{} has no guest `{name}`; {hint}", self.path.display()))
+    }
+
+    /// Adds a guest with the settings in `options`. If it is there already, as any version of the
+    /// same thing, those settings take the place of the ones with the same keys.
+    pub(crate) fn add(
+        &mut self,
+        name: &str,
+        source: &Source,
+        options: &Options,
+    ) -> Result<Added, String> {
+        if let Some(fault) = fault_in_name(name) {
+            return Err(format!("`{name}` will not do: {fault}; choose a --name"));
+        } else if !options.flags.scoped.is_empty() {
+            return Err("the settings are all for the guest that is added; leave out --for".into());
+        }
+        let existing = self.guest(name).ok();
+        if let Some(other) = existing.as_ref().filter(|it| it.identity() != source.identity()) {
+            return Err(format!(
+                "`{name}` is {other} already; choose another --name, or run `runner remove {name}` first"
+            ));
+        }
+        let folder = self.path.parent().unwrap_or(&self.path).to_owned();
+        let path = source.clone().map_path(|path| portable(path, &folder).map(PathBuf::from))?;
+        let table = table_of(table_of(self.document.as_table_mut(), GUESTS), name);
+        set(table, "path", path.to_string().into());
+        let replaced = apply(table, &options.flags.unscoped)?;
+        Ok(if existing.is_some() { Added::Changed { replaced } } else { Added::New })
+    }
+
+    pub(crate) fn remove(&mut self, name: &str) {
+        if let Some(guests) = self.document.get_mut(GUESTS).and_then(Item::as_table_like_mut) {
+            guests.remove(name);
+        }
+        self.lock.set(name, "", None);
+    }
+
+    pub(crate) fn locked(&self, name: &str) -> Option<Locked> {
+        self.lock.get(name, &self.written_path(name)).cloned()
+    }
+
+    pub(crate) fn set_locked(&mut self, name: &str, locked: Option<Locked>) {
+        self.lock.set(name, &self.written_path(name), locked);
+    }
+
+    /// What `serve` would make of the file as it now stands.
+    pub(crate) fn plan(&self, options: &Options, selection: Selection<'_>) -> Result<Plan, String> {
+        let no_flags = GuestFlags::<true>::default();
+        no_flags.plan_from(Some(self.path.clone()), &self.parsed()?, selection, options.trusted())
+    }
+
+    /// The lock goes first. If we are stopped in between, it has an entry that nothing uses.
+    pub(crate) fn save(self) -> Result<(), String> {
+        if read_if_any(&self.path)? != self.original {
+            let path = self.path.display();
+            return Err(format!("{path} was changed meanwhile, and is left as it is; try again"));
+        }
+        let (lock, text) = (self.lock.to_text(), self.text());
+        let lock_path = lock_beside(&self.path);
+        if lock != self.original_lock {
+            write(&lock_path, &lock, &self.path)?;
+        }
+        if self.original.as_ref() == Some(&text) {
+            return Ok(());
+        }
+        write(&self.path, &text, &self.path).inspect_err(|_| {
+            let _ = write(&lock_path, &self.original_lock, &self.path);
+        })
+    }
+
+    fn parsed(&self) -> Result<ConfigFile, String> {
+        ConfigFile::parse(&self.path, &self.text(), &self.lock)
+    }
+
+    fn written_path(&self, name: &str) -> String {
+        let guest = self.document.get(GUESTS).and_then(|guests| guests.get(name));
+        guest.and_then(|guest| guest.get("path")?.as_str()).unwrap_or_default().into()
+    }
+
+    fn text(&self) -> String {
+        let text = self.document.to_string();
+        // The editor writes every line ending as LF.
+        match self.original.as_ref().is_some_and(|original| original.contains("\r\n")) {
+            true => text.replace("\r\n", "\n").replace('\n', "\r\n"),
+            false => text,
+        }
+    }
+}
+
+/// The file has been parsed as a configuration, so whatever is under `key` is a table.
+fn table_of<'a>(parent: &'a mut dyn TableLike, key: &str) -> &'a mut dyn TableLike {
+    if !parent.contains_key(key) {
+        let mut table = Table::new();
+        table.set_implicit(true);
+        parent.insert(key, table.into());
+    }
+    parent.get_mut(key).and_then(Item::as_table_like_mut).expect("it is a table")
+}
+
+/// Returns the keys that had other values.
+fn apply(table: &mut dyn TableLike, entries: &[Entry]) -> Result<Vec<&'static str>, String> {
+    let mut values: Vec<(&'static str, Value)> = Vec::new();
+    for Entry { key, value, .. } in entries {
+        let value = map_path_in(key.name, value, lasting)?;
+        let earlier = values.iter_mut().find(|(name, _)| *name == key.name);
+        let value = match (key.kind, value.parse::<i64>()) {
+            (Kind::Number, Ok(number)) => Value::from(number),
+            _ => Value::from(value),
+        };
+        match (earlier, key.kind) {
+            (Some((_, Value::Array(list))), _) => list.push(value),
+            (Some((_, earlier)), _) => *earlier = value,
+            (None, Kind::List) => values.push((key.name, Array::from_iter([value]).into())),
+            (None, _) => values.push((key.name, value)),
+        }
+    }
+    let replaced =
+        values.into_iter().filter_map(|(key, value)| set(table, key, value).then_some(key));
+    Ok(replaced.collect())
+}
+
+/// Keeps the comments around the key. Returns whether it had another value.
+fn set(table: &mut dyn TableLike, key: &str, mut value: Value) -> bool {
+    let Some(old) = table.get_mut(key).and_then(Item::as_value_mut) else {
+        table.insert(key, value.into());
+        return false;
+    };
+    *value.decor_mut() = old.decor().clone();
+    let differs = old.to_string() != value.to_string();
+    *old = value;
+    differs
+}
+
+/// A path that means the same wherever the runner is started.
+fn lasting(path: &str) -> Result<String, String> {
+    if path.starts_with('~') {
+        return Ok(path.into());
+    }
+    unicode(&paths::resolve(Path::new(""), path)?)
+}
+
+/// Relative if it is in the configuration's `folder`, so that the two can be moved together.
+fn portable(path: &Path, folder: &Path) -> Result<String, String> {
+    match path.strip_prefix(folder) {
+        Ok(inside) => Ok(format!("./{}", unicode(inside)?)),
+        Err(_) => unicode(path),
+    }
+}
+
+fn unicode(path: &Path) -> Result<String, String> {
+    let text = path.to_str().map(String::from);
+    text.ok_or_else(|| {
+        format!("{} is not Unicode, so no configuration can hold it", path.display())
+    })
+}
+
+fn read_if_any(path: &Path) -> Result<Option<String>, String> {
+    path.exists().then(|| text_file::read(path)).transpose()
+}
+
+fn write(path: &Path, text: &str, like: &Path) -> Result<(), String> {
+    // A link into somebody's dotfiles stays a link.
+    let real = fs::canonicalize(path).unwrap_or(path.into());
+    atomic_file::replace(&real, text.as_bytes(), like)
+        .map_err(|error| format!("cannot write {}: {error}; nothing was changed", path.display()))
+}

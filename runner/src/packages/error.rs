@@ -1,0 +1,44 @@
+//! Why a guest cannot be had.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::sandbox::LoadError;
+
+/// Each names its subject, and where there is one, the next step.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("{} {error}", path.display())]
+    Unloadable { path: PathBuf, error: LoadError },
+    #[error("cannot {action} {}: {error}", path.display())]
+    Io { action: &'static str, path: PathBuf, error: io::Error },
+    #[error("there is no home folder to keep packages in; set {0}")]
+    NoHome(&'static str),
+    #[error("{0} was not found; install Node.js, which comes with npm, and put it on the PATH")]
+    NoNode(&'static str),
+    #[error("cannot fetch {package}: {cause}")]
+    Fetch { package: String, cause: String },
+    #[error("{package} {problem}")]
+    Package { package: String, problem: String },
+    #[error("cannot build the Node.js runtime: {0}")]
+    Runtime(String),
+}
+
+impl Error {
+    pub(crate) fn unloadable(path: &Path) -> impl FnOnce(LoadError) -> Self {
+        move |error| Self::Unloadable { path: path.into(), error }
+    }
+
+    /// `action` follows "cannot", and comes before the path.
+    pub(super) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::Io { action, path: path.into(), error }
+    }
+
+    /// For a program of Node.js's that could not be started.
+    pub(super) fn starting(program: &'static str) -> impl FnOnce(io::Error) -> Self {
+        move |error| match error.kind() {
+            io::ErrorKind::NotFound => Self::NoNode(program),
+            _ => Self::io("start", program.as_ref())(error),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! `runner.lock`: exactly what each guest of a `runner.toml` was when it was added or updated.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Resolution;
+
+const VERSION: u64 = 1;
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Lock {
+    version: u64,
+    guests: BTreeMap<String, Entry>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Entry {
+    /// As `runner.toml` had it. Once that is changed, the entry is for something else.
+    path: String,
+    #[serde(flatten)]
+    locked: Locked,
+}
+
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Locked {
+    Sha256(String),
+    Npm(Resolution),
+}
+
+/// It prints as the end of the sentence "the file ...".
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum LockError {
+    #[error("has version {0}, and this runner reads only version {VERSION}")]
+    Version(u64),
+    #[error("is damaged ({0}); restore it, or delete it and run `runner update`")]
+    Damaged(#[from] serde_json::Error),
+}
+
+impl Lock {
+    pub(crate) fn parse(text: &str) -> Result<Self, LockError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u64,
+        }
+        match serde_json::from_str(text)? {
+            Versioned { version: VERSION } => Ok(serde_json::from_str(text)?),
+            Versioned { version } => Err(LockError::Version(version)),
+        }
+    }
+
+    pub(crate) fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("its keys are strings") + "\n"
+    }
+
+    pub(crate) fn get(&self, guest: &str, path: &str) -> Option<&Locked> {
+        self.guests.get(guest).filter(|entry| entry.path == path).map(|entry| &entry.locked)
+    }
+
+    pub(crate) fn set(&mut self, guest: &str, path: &str, locked: Option<Locked>) {
+        match locked {
+            Some(locked) => self.guests.insert(guest.into(), Entry { path: path.into(), locked }),
+            None => self.guests.remove(guest),
+        };
+    }
+}
+
+impl Default for Lock {
+    fn default() -> Self {
+        Self { version: VERSION, guests: BTreeMap::new() }
+    }
+}

@@ -1,0 +1,145 @@
+//! Has npm resolve and fetch, with the user's registry settings and with no code of a package run.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use super::resolution::Dependencies;
+use super::{Error, Resolution};
+use crate::text;
+
+const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+
+/// No such program exists.
+const NO_PROGRAM: &str = "runner-starts-no-program";
+
+/// These override the user's settings.
+const SETTINGS: [(&str, &str); 20] = [
+    // Older releases of npm prepare a git dependency by running its scripts, whatever they are told.
+    ("ignore-scripts", "true"),
+    ("script-shell", NO_PROGRAM),
+    ("git", NO_PROGRAM),
+    // The same tree on every machine, with none of the optional packages that hold native code.
+    ("install-strategy", "hoisted"),
+    ("legacy-peer-deps", "false"),
+    ("include", "optional"),
+    ("os", "linux"),
+    ("cpu", "none"),
+    ("bin-links", "false"),
+    ("engine-strict", "false"),
+    // A lock that names no registry, for this folder alone.
+    ("package-lock", "true"),
+    ("lockfile-version", "3"),
+    ("omit-lockfile-registry-resolved", "true"),
+    ("global", "false"),
+    ("workspaces", "false"),
+    ("dry-run", "false"),
+    // With no network, it fails in seconds.
+    ("fetch-retry-mintimeout", "500"),
+    ("fetch-retry-maxtimeout", "2000"),
+    ("audit", "false"),
+    ("update-notifier", "false"),
+];
+
+/// Chooses a version of everything that `dependencies` need. `folder` is empty.
+pub(super) fn resolve(dependencies: &Dependencies, folder: &Path) -> Result<Resolution, Error> {
+    run(&["install", "--package-lock-only", "--prefer-online"], dependencies, folder)?;
+    let path = folder.join("package-lock.json");
+    let lock = fs::read(&path).map_err(Error::io("read", &path))?;
+    let resolution = Resolution::from_npm(dependencies, &lock).map_err(|error| {
+        failure(dependencies, format!("npm wrote a lock that is not valid: {error}"))
+    })?;
+    require_sound(&resolution)?;
+    Ok(resolution)
+}
+
+/// Fills the empty `folder`. npm checks each archive against its hash.
+pub(super) fn install(resolution: &Resolution, folder: &Path) -> Result<(), Error> {
+    require_sound(resolution)?;
+    write(&folder.join("package-lock.json"), &resolution.to_npm())?;
+    run(&["ci", "--prefer-offline"], resolution.dependencies(), folder)
+}
+
+/// What to call them in a message.
+pub(super) fn describe(dependencies: &Dependencies) -> String {
+    match dependencies.iter().next().filter(|_| dependencies.len() == 1) {
+        Some((name, version)) if version == "*" => name.clone(),
+        Some((name, version)) => format!("{name}@{version}"),
+        None => "the package's dependencies".into(),
+    }
+}
+
+fn run(arguments: &[&str], dependencies: &Dependencies, folder: &Path) -> Result<(), Error> {
+    write(&folder.join("package.json"), &json!({ "private": true, "dependencies": dependencies }))?;
+    let mut npm = Command::new(NPM);
+    npm.args(arguments)
+        .args(["--json", "--loglevel=warn"])
+        .current_dir(folder)
+        .stdin(Stdio::null());
+    for (name, value) in SETTINGS {
+        // As a variable, it holds for any npm that this one starts.
+        npm.arg(format!("--{name}={value}"))
+            .env(format!("npm_config_{}", name.replace('-', "_")), value);
+    }
+    // Only newer releases know this one, so it is not given as a flag.
+    npm.env("npm_config_allow_git", "none");
+    let output = npm.output().map_err(Error::starting("npm"))?;
+    let log = String::from_utf8_lossy(&output.stderr);
+    let cause = match unpacking_fault(&log) {
+        Some(cause) => cause,
+        None if output.status.success() => return Ok(()),
+        None => explain(&serde_json::from_slice(&output.stdout).unwrap_or_default(), &log),
+    };
+    Err(failure(dependencies, cause))
+}
+
+/// npm only warns of a file that it has not unpacked, and reports success.
+fn unpacking_fault(log: &str) -> Option<String> {
+    let (_, warning) = log.lines().find_map(|line| line.split_once("TAR_ENTRY_"))?;
+    let detail = warning.split_once(' ').map_or(warning, |(_, detail)| detail);
+    Some(if detail.contains("ENOSPC") || detail.contains("EDQUOT") {
+        "the disk is full".into()
+    } else if detail.contains("'..'") || detail.contains("absolute path") {
+        "an archive holds a path that leads out of its package".into()
+    } else {
+        format!("an archive cannot be unpacked: {detail}")
+    })
+}
+
+/// `report` is what npm printed for `--json`.
+fn explain(report: &Value, log: &str) -> String {
+    let error = &report["error"];
+    let said = error["summary"].as_str().and_then(|text| text.lines().next());
+    let said = said.or(log.lines().rfind(|line| !line.trim().is_empty())).unwrap_or("nothing");
+    let cause = match error["code"].as_str().unwrap_or_default() {
+        "E404" => "the registry has no such package, or not for you",
+        "ETARGET" | "ENOVERSIONS" => "the registry has no such version",
+        "E401" | "E403" | "ENEEDAUTH" => "the registry refused; see `npm login`",
+        "EINTEGRITY" => "an archive does not have the hash that it should",
+        "ENOSPC" | "EDQUOT" => "the disk is full",
+        "EALLOWGIT" | "ENOGIT" => {
+            "it needs a package from git, and only published archives are taken"
+        }
+        _ if said.contains(NO_PROGRAM) || log.contains(NO_PROGRAM) => {
+            return "it needs a package from git, and only published archives are taken".into();
+        }
+        "ECONNREFUSED" | "ECONNRESET" | "ENOTFOUND" | "EAI_AGAIN" | "ETIMEDOUT" | "ENETUNREACH"
+        | "EHOSTUNREACH" | "ENOTCACHED" => "the registry cannot be reached",
+        _ => "npm failed",
+    };
+    format!("{cause} (npm says: {})", text::abridged(said.trim_end_matches('.'), 300))
+}
+
+fn require_sound(resolution: &Resolution) -> Result<(), Error> {
+    resolution.fault().map_or(Ok(()), |fault| Err(failure(resolution.dependencies(), fault)))
+}
+
+fn write(path: &Path, content: &Value) -> Result<(), Error> {
+    fs::write(path, content.to_string()).map_err(Error::io("write", path))
+}
+
+fn failure(dependencies: &Dependencies, cause: String) -> Error {
+    Error::Fetch { package: describe(dependencies), cause }
+}

@@ -1,0 +1,132 @@
+//! The exact packages that npm chose for some dependencies, and the hash of each.
+
+use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::digest;
+
+/// Versions as they were asked for, by package.
+pub(super) type Dependencies = BTreeMap<String, String>;
+
+/// What it takes to get the same tree again, from any registry.
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub(crate) struct Resolution {
+    dependencies: Dependencies,
+    /// By their paths in the tree, such as `node_modules/zod`.
+    packages: BTreeMap<String, Entry>,
+}
+
+/// The members of an entry in `package-lock.json` that decide what is installed. Leaving out the
+/// rest also keeps npm from reading a package's own `npm-shrinkwrap.json` over ours.
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    integrity: Option<String>,
+    /// Set only for what does not come from the registry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    resolved: Option<String>,
+    /// Whether it comes inside its parent's archive, and so under its parent's hash.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    in_bundle: bool,
+    #[serde(flatten)]
+    rest: BTreeMap<String, Value>,
+}
+
+const ALSO_KEPT: [&str; 12] = [
+    "bundleDependencies",
+    "cpu",
+    "dependencies",
+    "libc",
+    "link",
+    "name",
+    "optional",
+    "optionalDependencies",
+    "os",
+    "peer",
+    "peerDependencies",
+    "peerDependenciesMeta",
+];
+
+impl Resolution {
+    /// From the `package-lock.json` that npm wrote for `dependencies`.
+    pub(super) fn from_npm(dependencies: &Dependencies, lock: &[u8]) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct PackageLock {
+            packages: BTreeMap<String, Entry>,
+        }
+        let PackageLock { mut packages } = serde_json::from_slice(lock)?;
+        packages.remove("");
+        for entry in packages.values_mut() {
+            entry.rest.retain(|key, _| ALSO_KEPT.contains(&key.as_str()));
+        }
+        Ok(Self { dependencies: dependencies.clone(), packages })
+    }
+
+    /// A `package-lock.json` for it.
+    pub(super) fn to_npm(&self) -> Value {
+        let mut lock = json!({ "lockfileVersion": 3, "requires": true, "packages": self.packages });
+        lock["packages"][""] = json!({ "dependencies": self.dependencies });
+        lock
+    }
+
+    /// Why it must not be installed, if there is a reason. It may have come from anybody's runner.lock.
+    pub(super) fn fault(&self) -> Option<String> {
+        self.packages.iter().find_map(|(path, entry)| {
+            let name = path.rsplit("node_modules/").next().unwrap_or(path);
+            let is_archive =
+                |address: &str| address.starts_with("https://") || address.starts_with("http://");
+            if let Some(address) = entry.resolved.as_deref().filter(|it| !is_archive(it)) {
+                Some(format!(
+                    "it needs {name} from {address}, and only published archives are taken"
+                ))
+            } else if !is_inside(path)
+                || entry.rest.keys().any(|key| key == "link" || !ALSO_KEPT.contains(&key.as_str()))
+            {
+                Some(format!("`{path}` is not a package within its own tree"))
+            } else if entry.integrity.is_none() && !self.is_bundled(path, entry) {
+                Some(format!("there is no hash to check {name} by"))
+            } else {
+                None
+            }
+        })
+    }
+
+    pub(super) fn dependencies(&self) -> &Dependencies {
+        &self.dependencies
+    }
+
+    pub(super) fn is_for(&self, dependencies: &Dependencies) -> bool {
+        self.dependencies == *dependencies
+    }
+
+    pub(super) fn digest(&self) -> String {
+        digest([serde_json::to_vec(self).expect("its keys are strings")])
+    }
+
+    /// The version that the one package asked for has, or `None` if several were.
+    pub(crate) fn version(&self) -> Option<&str> {
+        let name = self.dependencies.keys().next().filter(|_| self.dependencies.len() == 1)?;
+        self.packages.get(&format!("node_modules/{name}"))?.version.as_deref()
+    }
+
+    fn is_bundled(&self, path: &str, entry: &Entry) -> bool {
+        entry.in_bundle && path.contains("/node_modules/")
+    }
+}
+
+impl Hash for Resolution {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.digest().hash(state);
+    }
+}
+
+fn is_inside(path: &str) -> bool {
+    let is_name = |name: &str| !["", ".", ".."].contains(&name) && !name.contains(['\\', ':']);
+    path.starts_with("node_modules/") && path.split('/').all(is_name)
+}

@@ -1,0 +1,42 @@
+//! All that a guest runs from: its code, and whatever that code is to load.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Binary;
+
+/// Many images can have one binary, which is then compiled and mapped once.
+#[derive(Clone, Debug)]
+pub(crate) struct Image {
+    pub file: PathBuf,
+    pub binary: Binary,
+    /// Set if the binary is a shared runtime.
+    pub contents: Option<Arc<Contents>>,
+}
+
+/// A package, as its runtime is given it.
+#[derive(Debug)]
+pub(crate) struct Contents {
+    /// The package's name and version, for people.
+    pub title: String,
+    /// Changes whenever the trees, the arguments or the runtime do.
+    pub digest: String,
+    pub trees: Vec<Tree>,
+    /// These come before the user's own, and a variable of the user's takes the place of one here.
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+}
+
+/// A folder that the guest can only read.
+#[derive(Debug)]
+pub(crate) struct Tree {
+    pub host: PathBuf,
+    pub guest: &'static str,
+}
+
+impl Image {
+    /// What its lists may be remembered under.
+    pub(crate) fn digest(&self) -> &str {
+        self.contents.as_ref().map_or(&self.binary.digest, |contents| &contents.digest)
+    }
+}

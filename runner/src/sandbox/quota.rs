@@ -1,0 +1,235 @@
+//! Holds one instance to the quota on its private folders, by wrapping all that can make them grow.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::sync::{Arc, Weak};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use wasmtime::component::{Linker, Resource};
+use wasmtime::{Result, StoreContextMut};
+use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
+use wasmtime_wasi::p2::bindings::filesystem::preopens::Host as _;
+use wasmtime_wasi::p2::bindings::filesystem::types::{ErrorCode, HostDescriptor, PathFlags};
+use wasmtime_wasi::p2::{
+    DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult,
+};
+use wasmtime_wasi::{WasiView, async_trait};
+
+use super::denials::Denials;
+use super::host::Host;
+use super::private::{ENTRY_COST, PrivateData};
+use crate::platform;
+use crate::units::Size;
+
+type Store<'a> = StoreContextMut<'a, Host>;
+type Handle = Resource<Descriptor>;
+
+/// Knows which of an instance's handles are to its private folders.
+pub(super) struct Meter {
+    data: Arc<PrivateData>,
+    denials: Arc<Denials>,
+    /// How many of its first preopened folders are private.
+    preopened: usize,
+    /// By handle, with the file if it is one. A number is reused only by way of [`Meter::note`].
+    handles: Mutex<HashMap<u32, Weak<File>>>,
+    /// Every private file that may still be open, by a handle or by a stream.
+    files: Mutex<Vec<Weak<File>>>,
+}
+
+/// A stream to a private file.
+struct Metered {
+    stream: DynOutputStream,
+    meter: Arc<Meter>,
+}
+
+impl Meter {
+    pub(super) fn new(data: Arc<PrivateData>, preopened: usize, denials: Arc<Denials>) -> Self {
+        Self { data, denials, preopened, handles: Mutex::default(), files: Mutex::default() }
+    }
+
+    fn note(&self, handle: &Handle, descriptor: &Descriptor, is_private: bool) {
+        let file = match descriptor {
+            Descriptor::File(file) => Arc::downgrade(&file.file),
+            Descriptor::Dir(_) => Weak::new(),
+        };
+        if !is_private {
+            self.handles.lock().remove(&handle.rep());
+            return;
+        }
+        let mut files = self.files.lock();
+        files.retain(|file| file.strong_count() > 0);
+        files.push(file.clone());
+        self.handles.lock().insert(handle.rep(), file);
+    }
+
+    fn covers(&self, handle: &Handle) -> bool {
+        self.handles.lock().contains_key(&handle.rep())
+    }
+
+    /// Makes room for the file to be `len` bytes long.
+    fn extend(&self, handle: &Handle, len: u64) -> FsResult<()> {
+        let file = self.handles.lock().get(&handle.rep()).and_then(Weak::upgrade);
+        match file {
+            Some(file) => self.reserve(len.saturating_sub(file.metadata()?.len())),
+            None => Ok(()),
+        }
+    }
+
+    fn reserve(&self, growth: u64) -> FsResult<()> {
+        let unnamed = || {
+            let open: Vec<_> = self.files.lock().iter().filter_map(Weak::upgrade).collect();
+            let sizes = open.iter().filter_map(|file| file.metadata().ok());
+            sizes.filter(platform::is_deleted).map(|metadata| metadata.len()).sum()
+        };
+        if growth == 0 || self.data.reserve(growth, unnamed) {
+            return Ok(());
+        }
+        let quota = Size(self.data.quota);
+        self.denials
+            .record(format!("more than {quota} of its own data; raise it with --data-quota"));
+        Err(ErrorCode::Quota.into())
+    }
+}
+
+impl Host {
+    /// The meter, if `handle` is to something private.
+    fn meter_for(&self, handle: &Handle) -> Option<Arc<Meter>> {
+        self.meter.clone().filter(|meter| meter.covers(handle))
+    }
+
+    /// Makes room for one more name in the folder `dir`.
+    pub(super) fn reserve_entry(&self, dir: &Handle) -> FsResult<()> {
+        self.meter_for(dir).map_or(Ok(()), |meter| meter.reserve(ENTRY_COST))
+    }
+
+    /// Likewise, unless `path` is there already: a guest at its quota must be able to empty a file.
+    pub(super) async fn reserve_file(
+        &mut self,
+        dir: &Handle,
+        lookup: PathFlags,
+        path: &str,
+    ) -> FsResult<()> {
+        if self.meter_for(dir).is_none() {
+            return Ok(());
+        }
+        let same = Resource::new_borrow(dir.rep());
+        let exists = self.filesystem().stat_at(same, lookup, path.into()).await.is_ok();
+        if exists { Ok(()) } else { self.reserve_entry(dir) }
+    }
+
+    /// Whatever is opened in a private folder is private.
+    pub(super) fn note_opened(&mut self, dir: u32, opened: &Handle) -> Result<()> {
+        if let Some(meter) = self.meter.clone() {
+            let is_private = meter.covers(&Resource::new_borrow(dir));
+            meter.note(opened, self.ctx().table.get(opened)?, is_private);
+        }
+        Ok(())
+    }
+
+    fn extend(&self, file: &Handle, len: u64) -> FsResult<()> {
+        self.meter.as_ref().map_or(Ok(()), |meter| meter.extend(file, len))
+    }
+
+    fn metered(
+        &mut self,
+        file: Handle,
+        open: impl FnOnce(&mut Self, Handle) -> FsResult<Resource<DynOutputStream>>,
+    ) -> FsResult<Resource<DynOutputStream>> {
+        let meter = self.meter_for(&file);
+        let stream = open(self, file)?;
+        let Some(meter) = meter else { return Ok(stream) };
+        let table = self.ctx().table;
+        let metered: DynOutputStream = Box::new(Metered { stream: table.delete(stream)?, meter });
+        Ok(table.push(metered)?)
+    }
+}
+
+/// `open-at` and `create-directory-at` are wrapped with the other operations on paths.
+pub(super) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
+    let mut preopens = linker.instance("wasi:filesystem/preopens@0.2.12")?;
+    preopens.func_wrap("get-directories", |mut store: Store<'_>, (): ()| {
+        let host = store.data_mut();
+        let folders = host.filesystem().get_directories()?;
+        if let Some(meter) = host.meter.clone() {
+            for (index, (handle, _)) in folders.iter().enumerate() {
+                meter.note(handle, host.ctx().table.get(handle)?, index < meter.preopened);
+            }
+        }
+        Ok((folders,))
+    })?;
+
+    let mut files = linker.instance("wasi:filesystem/types@0.2.12")?;
+    macro_rules! wrap {
+        ($name:literal, |$host:ident, $($argument:ident: $type:ty),*| $body:expr) => {
+            files.func_wrap_async($name, |mut store: Store<'_>, ($($argument,)*): ($($type,)*)| {
+                Box::new(async move {
+                    let $host = store.data_mut();
+                    let outcome: FsResult<_> = async { $body }.await;
+                    Ok((match outcome {
+                        Ok(value) => Ok(value),
+                        Err(error) => Err(error.downcast()?),
+                    },))
+                })
+            })?
+        };
+    }
+    wrap!("[method]descriptor.write", |host, file: Handle, bytes: Vec<u8>, offset: u64| {
+        host.extend(&file, offset.saturating_add(bytes.len() as u64))?;
+        host.filesystem().write(file, bytes, offset).await
+    });
+    wrap!("[method]descriptor.set-size", |host, file: Handle, len: u64| {
+        host.extend(&file, len)?;
+        host.filesystem().set_size(file, len).await
+    });
+    wrap!("[method]descriptor.write-via-stream", |host, file: Handle, offset: u64| {
+        host.extend(&file, offset)?;
+        host.metered(file, |host, file| host.filesystem().write_via_stream(file, offset))
+    });
+    wrap!("[method]descriptor.append-via-stream", |host, file: Handle| {
+        host.metered(file, |host, file| host.filesystem().append_via_stream(file))
+    });
+    wrap!("[method]descriptor.symlink-at", |host, dir: Handle, target: String, path: String| {
+        host.reserve_entry(&dir)?;
+        host.filesystem().symlink_at(dir, target, path).await
+    });
+    wrap!("[method]descriptor.link-at", |host,
+                                         dir: Handle,
+                                         lookup: PathFlags,
+                                         from: String,
+                                         other: Handle,
+                                         to: String| {
+        host.reserve_entry(&other)?;
+        host.filesystem().link_at(dir, lookup, from, other, to).await
+    });
+    Ok(())
+}
+
+#[async_trait]
+impl Pollable for Metered {
+    async fn ready(&mut self) {
+        self.stream.ready().await;
+    }
+}
+
+#[async_trait]
+impl OutputStream for Metered {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        if self.meter.reserve(bytes.len() as u64).is_err() {
+            return Err(StreamError::LastOperationFailed(platform::disk_full().into()));
+        }
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        self.stream.flush()
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        self.stream.check_write()
+    }
+
+    async fn cancel(&mut self) {
+        self.stream.cancel().await;
+    }
+}
