@@ -1,11 +1,15 @@
 // Bundles js/ and the modules that it borrows into the scripts that the engine preloads.
 
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { deflateRawSync } from "node:zlib";
 import { build } from "esbuild";
 
 const js = join(dirname(fileURLToPath(import.meta.url)), "js");
+
+/** @type {import("esbuild").BuildOptions} */
+const OPTIONS = { bundle: true, format: "iife", target: "esnext", charset: "utf8", logLevel: "error", absWorkingDir: js };
 
 /** The files of wasm-rquickjs that go by another name than their own. */
 const BORROWED = new Map([
@@ -31,29 +35,37 @@ const OURS = new Map([
 export async function bundle(borrowed, out) {
   rmSync(out, { recursive: true, force: true });
   mkdirSync(out, { recursive: true });
-  /** @type {import("esbuild").BuildOptions} */
-  const options = { bundle: true, format: "iife", target: "esnext", charset: "utf8", logLevel: "error", absWorkingDir: js };
   await build({
-    ...options,
+    ...OPTIONS,
     entryPoints: ["main.ts"],
     outfile: join(out, "main.js"),
     banner: { js: "(function (ENGINE) {" },
     footer: { js: "})" },
     plugins: [nodeModules(borrowed)],
   });
-  // The value of each of these scripts is its exports.
-  const lazy = { ...options, globalName: "exported", banner: { js: "(function () {" }, footer: { js: "return exported; })()" } };
-  const entryPoints = ["commonjs-lexer", "intl-core", "intl-dates", "intl-segmenter", "typescript"].map((name) => `lazy/${name}.ts`);
-  await build({ ...lazy, entryPoints, outdir: out });
+  for (const name of ["commonjs-lexer", "intl-core", "intl-dates", "intl-segmenter", "typescript"]) {
+    await bundleLazy({ entryPoints: [`lazy/${name}.ts`] }, join(out, name));
+  }
   /** @type {string[]} */
   const locales = JSON.parse(readFileSync(join(js, "lazy/locales.json"), "utf8"));
   for (const locale of locales) {
     const data = (/** @type {string} */ api, tag = locale) => `import "@formatjs/intl-${api}/locale-data/${tag}.js";`;
     const core = [data("pluralrules", locale.split("-")[0]), data("numberformat"), data("listformat"), data("relativetimeformat")];
     for (const [name, contents] of [["intl-core", core.join("")], ["intl-dates", data("datetimeformat")]]) {
-      await build({ ...options, stdin: { contents, resolveDir: js }, outfile: join(out, `${name}-${locale}.js`) });
+      await bundleLazy({ stdin: { contents, resolveDir: js } }, join(out, `${name}-${locale}`));
     }
   }
+}
+
+/**
+ * The script's value is its exports. It is compressed, since all that the engine is handed leaves
+ * its mark on the snapshot.
+ * @param {import("esbuild").BuildOptions} input @param {string} file
+ */
+async function bundleLazy(input, file) {
+  const { outputFiles } = await build({ ...OPTIONS, ...input, globalName: "exported", minifyWhitespace: true, write: false });
+  const script = `(function () { ${outputFiles[0].text}\nreturn exported; })()`;
+  writeFileSync(`${file}.base64`, deflateRawSync(script).toString("base64"));
 }
 
 /** @param {string} borrowed @returns {import("esbuild").Plugin} */

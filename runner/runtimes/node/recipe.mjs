@@ -1,6 +1,6 @@
 // Builds the Node.js runtime from pinned registry packages: `node recipe.mjs WORK [--lint]`.
 //
-// It leaves WORK/engine.wasm and WORK/scripts/*.js, of which the runner makes one snapshot.
+// It leaves WORK/engine.wasm and WORK/scripts, of which the runner makes one snapshot.
 // Each line on stdout is progress for a person. If it fails, the end of stderr says why.
 
 import { spawn, spawnSync } from "node:child_process";
@@ -13,7 +13,7 @@ import { fileURLToPath } from "node:url";
 const TARGET = "wasm32-wasip2";
 
 /** QuickJS throws a RangeError a little short of this; see `STACK_LIMIT` in the engine. */
-const STACK_SIZE = 8 << 20;
+const STACK_SIZE = 4 << 20;
 
 const here = dirname(fileURLToPath(import.meta.url));
 const work = resolve(process.argv[2]);
@@ -136,7 +136,8 @@ function cargoEnvironment(borrowed) {
     CC_wasm32_wasip2: "zig cc",
     AR_wasm32_wasip2: "zig ar",
     CC_SHELL_ESCAPED_FLAGS: "1",
-    CFLAGS_wasm32_wasip2: `-target wasm32-wasi -g0 -O3 -include ${JSON.stringify(prelude)}`,
+    // With bulk memory, every small copy would be a call to the host.
+    CFLAGS_wasm32_wasip2: `-target wasm32-wasi -mcpu=generic-bulk_memory-bulk_memory_opt -g0 -O3 -include ${JSON.stringify(prelude)}`,
   };
 }
 

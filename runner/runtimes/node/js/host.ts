@@ -85,6 +85,9 @@ interface Host {
   runScript(bytecode: Uint8Array): unknown;
   /** Runs a module as far as it goes without waiting. */
   runModule(name: string, source: string): Promise<void>;
+  /** The bytecode holds its source. */
+  compileModule(name: string, source: string): Uint8Array;
+  findFunctionText(bytecode: Uint8Array, source: string, line: number, column: number): string | undefined;
   declareModule(name: string): void;
   runJobs(): void;
   queueJob(job: () => void): void;

@@ -1,6 +1,7 @@
 // The runtime's entry. Its top level runs once, ahead of the snapshot; `main` runs in each instance.
 
 import console from "node:console";
+import { mendBorrowedModules } from "./borrowed/mends.ts";
 import { builtin, builtinName, completeBuiltins } from "./builtins.ts";
 import { onPromiseStep } from "./context.ts";
 import { attempt } from "./fs/errors.ts";
@@ -9,6 +10,7 @@ import { HOME, host } from "./host.ts";
 import { openCache } from "./loader/cache.ts";
 import { Module } from "./loader/commonjs.ts";
 import { embed, moduleHooks, runEntry } from "./loader/esm.ts";
+import { installFunctionText } from "./loader/function_text.ts";
 import { hasWork, runLoop } from "./loop.ts";
 import process, { exit, startProcess } from "./process.ts";
 import { storeScript } from "./scripts.ts";
@@ -29,7 +31,9 @@ let hasOwnServer = false;
 Object.assign(process, {
   getBuiltinModule: (specifier: string): unknown => builtin(builtinName(specifier) ?? ""),
 });
+mendBorrowedModules();
 installGlobals();
+installFunctionText();
 completeBuiltins({ module: Module });
 
 host.hooks = { ...moduleHooks, preload, main, rejection: onRejection, promise: onPromiseStep };

@@ -6,7 +6,9 @@ import { host } from "./host.ts";
 const stored = new Map<string, Uint8Array>();
 const values = new Map<string, unknown>();
 
-export function storeScript(name: string, source: string): void {
+/** `packed` is its source, compressed and in base64. */
+export function storeScript(name: string, packed: string): void {
+  const source = inflateRawSync(Uint8Array.fromBase64(packed)).toString();
   stored.set(name, deflateRawSync(host.compileScript(name, source, false)));
 }
 

@@ -9,6 +9,7 @@
 mod bytes;
 mod code;
 mod files;
+mod function_text;
 mod http;
 mod modules;
 mod stdio;
@@ -24,7 +25,7 @@ const PRELOAD: &str = "runner:preload";
 
 /// How much of its stack QuickJS may use before it throws a `RangeError`. The recipe gives it
 /// more than this, and the runner allows the machine's own stack to grow in proportion.
-const STACK_LIMIT: usize = 7 << 20;
+const STACK_LIMIT: usize = 7 << 19;
 
 thread_local! {
     static CONTEXT: OnceCell<Context> = const { OnceCell::new() };
@@ -78,9 +79,13 @@ struct Host<'js>(Object<'js>);
 fn boot(ctx: &Ctx<'_>, name: &str, source: &str) -> Result<()> {
     let host = Object::new(ctx.clone())?;
     host.set("borrowed", borrowed::modules(ctx)?)?;
-    for add in [code::add, files::add, http::add, modules::add, stdio::add, system::add] {
-        add(&host)?;
-    }
+    code::add(&host)?;
+    files::add(&host)?;
+    function_text::add(&host)?;
+    http::add(&host)?;
+    modules::add(&host)?;
+    stdio::add(&host)?;
+    system::add(&host)?;
     wait::add(&host)?;
     zone::add(&host)?;
     ctx.store_userdata(Host(host.clone())).expect("nothing else is using the user data");

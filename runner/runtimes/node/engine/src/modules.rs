@@ -20,6 +20,11 @@ pub(crate) struct Hooks;
 
 pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
     host.set("runModule", Func::from(run_module))?;
+    let compile = |ctx: Ctx<'js>, name: String, source: String| {
+        let module = Module::declare(ctx.clone(), name, source)?;
+        bytes::array(&ctx, module.write(WriteOptions::default())?)
+    };
+    host.set("compileModule", Func::from(compile))?;
     let declare = |ctx: Ctx<'js>, name: String| Hooks.load(&ctx, &name, None).map(drop);
     host.set("declareModule", Func::from(declare))
 }

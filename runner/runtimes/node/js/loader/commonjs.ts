@@ -67,7 +67,7 @@ export class Module {
 
   _compile(source: string, filename: string): void {
     this.filename = filename;
-    call(host.runScript(compileCommonJs(filename, source.toWellFormed())) as Function, this);
+    call(host.runScript(compileCommonJs(filename, source.toWellFormed(), true)) as Function, this);
   }
 }
 

@@ -11,9 +11,6 @@ import { type Condition, declaredFormat, readText, resolve } from "./resolve.ts"
 /** What a package that we stand in for resolves to, before its name. */
 export const REPLACED = "runner:";
 
-/** The text of functions costs memory, and only `toString` reads it. */
-const KEEPS_SOURCE = false;
-
 /** Returns a path, `node:NAME` or `runner:NAME`. */
 export function locate(specifier: string, importer: string, condition: Condition): string {
   const folder = importer.slice(0, importer.lastIndexOf("/")) || "/";
@@ -48,8 +45,8 @@ export function commonJsFunction(file: string): Function {
   return host.runScript(commonJsBytecode(file)) as Function;
 }
 
-export function compileCommonJs(file: string, source: string): Uint8Array {
-  return host.compileScript(file, `(function (exports, require, module, __filename, __dirname) {${source}\n})`, KEEPS_SOURCE);
+export function compileCommonJs(file: string, source: string, keepsSource: boolean): Uint8Array {
+  return host.compileScript(file, `(function (exports, require, module, __filename, __dirname) {${source}\n})`, keepsSource);
 }
 
 /** The names that an ES module can import from a CommonJS file, found without running it. */
@@ -81,7 +78,7 @@ function commonJsBytecode(file: string): Uint8Array {
   const key = `commonjs ${file}`;
   const known = recallCode(key);
   if (known) return known;
-  const bytecode = compileCommonJs(file, sourceOf(file));
+  const bytecode = compileCommonJs(file, sourceOf(file), false);
   if (isStable(file)) rememberCode(key, bytecode);
   return bytecode;
 }
@@ -96,7 +93,7 @@ function detectFormat(file: string): string {
   }
 }
 
-function fact(kind: string, file: string, find: () => string): string {
+export function fact(kind: string, file: string, find: () => string): string {
   const key = `${kind} ${file}`;
   const known = recallFact(key);
   if (known !== undefined) return known;

@@ -1,7 +1,7 @@
 // `readline`, for a stream that is not a terminal.
 
-import { EventEmitter, on } from "node:events";
-import type { Readable, Writable } from "node:stream";
+import { EventEmitter } from "node:events";
+import { Readable, type Writable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import type { Callback } from "../tasks.ts";
 
@@ -64,11 +64,12 @@ class Interface extends EventEmitter {
   write(text: string): void { this.#onData(text); }
   [Symbol.dispose](): void { this.close(); }
 
-  [Symbol.asyncIterator](): AsyncGenerator<string> {
-    const lines = this.closed ? [] : on(this, "line", { close: ["close"], highWaterMark: 1024 });
-    return (async function* () {
-      for await (const [line] of lines) yield line;
-    })();
+  [Symbol.asyncIterator](): AsyncIterator<string> {
+    const lines = new Readable({ objectMode: true, read: () => this.closed || this.input.resume() });
+    this.on("line", (line) => lines.push(line) || this.input.pause());
+    this.on("close", () => lines.push(null)).on("error", (error) => lines.destroy(error));
+    if (this.closed) lines.push(null);
+    return lines[Symbol.asyncIterator]();
   }
 
   readonly #onData = (chunk: Uint8Array | string): void => {

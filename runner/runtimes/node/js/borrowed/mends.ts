@@ -1,0 +1,30 @@
+// Where the borrowed modules differ from Node's in ways that servers meet.
+
+import events, { type EventEmitter } from "node:events";
+import { TextEncoder } from "borrowed:encoding";
+
+export function mendBorrowedModules(): void {
+  encodeLoneSurrogates();
+  endIterationOnClose();
+}
+
+function encodeLoneSurrogates(): void {
+  const { encode, encodeInto } = TextEncoder.prototype;
+  TextEncoder.prototype.encode = function (text: string = "") {
+    return encode.call(this, String(text).toWellFormed());
+  };
+  TextEncoder.prototype.encodeInto = function (text: string, target: Uint8Array) {
+    return encodeInto.call(this, String(text).toWellFormed(), target);
+  };
+}
+
+/** `events.on` ends at any of the events in its option `close`. */
+function endIterationOnClose(): void {
+  const { on } = events;
+  const closing = (emitter: EventEmitter, name: string, options?: { close?: string[] }): AsyncIterator<unknown> => {
+    const iterator = on(emitter, name, options);
+    for (const event of options?.close ?? []) emitter.once(event, () => iterator.return?.());
+    return iterator;
+  };
+  Object.assign(events, { on: closing });
+}

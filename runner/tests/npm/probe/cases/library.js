@@ -1,0 +1,66 @@
+import assert from "node:assert/strict";
+import crypto from "node:crypto";
+import net from "node:net";
+import { Readable, Transform } from "node:stream";
+import { text } from "node:stream/consumers";
+import util from "node:util";
+import zlib from "node:zlib";
+
+export default {
+  "buffers and text"() {
+    assert.equal(Buffer.from("é😀").toString("base64"), "w6nwn5iA");
+    assert.equal(Buffer.from("w6k_Pw\n", "base64").toString("hex"), "c3a93f3f");
+    assert.equal(Buffer.from([251, 255]).toString("base64url"), "-_8");
+    assert.equal(new TextDecoder("windows-1252").decode(new Uint8Array([0xe9])), "é");
+    assert.deepEqual([...new TextEncoder().encode("\uD800")], [0xef, 0xbf, 0xbd]);
+    assert.equal(atob(btoa("é")), "é");
+  },
+  "hashes and ciphers"() {
+    assert.equal(crypto.createHash("sha256").update("abc").digest("hex").slice(0, 16), "ba7816bf8f01cfea");
+    assert.equal(crypto.hash("md5", "abc"), "900150983cd24fb0d6963f7d28e17f72");
+    assert.equal(crypto.createHmac("sha1", "key").update("abc").digest("base64"), "T9CyFSdu8S8rPkyOysKBFJi2Vvw=");
+    const [key, iv] = [crypto.scryptSync("password", "salt", 32, { N: 16 }), crypto.randomBytes(12)];
+    const cipher = crypto.createCipheriv("aes-256-gcm", key, iv);
+    const sealed = Buffer.concat([cipher.update("secret"), cipher.final()]);
+    const decipher = crypto.createDecipheriv("aes-256-gcm", key, iv).setAuthTag(cipher.getAuthTag());
+    assert.equal(Buffer.concat([decipher.update(sealed), decipher.final()]).toString(), "secret");
+    assert.match(crypto.randomUUID(), /^[\da-f-]{36}$/);
+  },
+  async "RSA, by both interfaces"() {
+    const { publicKey, privateKey } = crypto.generateKeyPairSync("rsa", { modulusLength: 1024 });
+    const pem = privateKey.export({ type: "pkcs8", format: "pem" });
+    const signature = crypto.createSign("RSA-SHA256").update("claims").sign(pem);
+    const algorithm = { name: "RSASSA-PKCS1-v1_5", hash: "SHA-256" };
+    const imported = await globalThis.crypto.subtle.importKey("spki", publicKey.export({ type: "spki", format: "der" }), algorithm, false, ["verify"]);
+    assert.equal(await globalThis.crypto.subtle.verify(algorithm, imported, signature, Buffer.from("claims")), true);
+    assert.equal(crypto.verify("sha256", Buffer.from("other"), publicKey, signature), false);
+  },
+  async "compression"() {
+    assert.equal(zlib.gunzipSync(Buffer.from("H4sIAAAAAAAAA0tMSgYAwkEkNQMAAAA=", "base64")).toString(), "abc");
+    assert.equal(String(await util.promisify(zlib.brotliDecompress)(zlib.brotliCompressSync("abc"))), "abc");
+    assert.equal(await text(Readable.from(["a", "bc"]).pipe(zlib.createDeflate()).pipe(zlib.createInflate())), "abc");
+    const packed = new Blob(["abc"]).stream().pipeThrough(new CompressionStream("gzip"));
+    assert.equal(await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).text(), "abc");
+  },
+  async "streams of both kinds"() {
+    const upper = new Transform({ transform: (chunk, _, done) => done(null, String(chunk).toUpperCase()) });
+    const web = Readable.toWeb(Readable.from(["a", "b"]).pipe(upper)).pipeThrough(new TextDecoderStream());
+    assert.equal((await Array.fromAsync(web)).join(""), "AB");
+  },
+  "util, URLs and addresses"() {
+    assert.equal(util.format("%s %d %o", "a", 1, new Map([[1, { b: 2n }]])), "a 1 Map(1) { 1 => { b: 2n } }");
+    assert.equal(util.inspect(class A {}), "[class A]");
+    assert.deepEqual({ ...util.parseArgs({ args: ["-f"], options: { force: { type: "boolean", short: "f" } } }).values }, { force: true });
+    assert.equal(util.stripVTControlCharacters(util.styleText("red", "a")), "a");
+    assert.equal(new URL("../é?a=b c", "https://bücher.example/x/y").href, "https://xn--bcher-kva.example/%C3%A9?a=b%20c");
+    assert.deepEqual(["1.2.3.4", "::ffff:1.2.3.4", "1.2.3", "a"].map(net.isIP), [4, 6, 0, 0]);
+    const list = new net.BlockList();
+    list.addSubnet("10.0.0.0", 8);
+    assert.deepEqual([list.check("10.9.9.9"), list.check("11.0.0.0")], [true, false]);
+    assert.deepEqual(structuredClone({ a: new Set([new Date(0)]) }), { a: new Set([new Date(0)]) });
+    assert.deepEqual([AbortSignal, Buffer, Headers, URL].map(({ name }) => name), ["AbortSignal", "Buffer", "Headers", "URL"]);
+  },
+  "errors and their stacks"() {
+    assert.match(new TypeError("wrong").stack, /^TypeError: wrong\n\s+at .*library\.js:\d+/);
+  },
+};

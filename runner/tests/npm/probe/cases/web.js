@@ -1,0 +1,56 @@
+// Each takes the address of a server that has the pages in `web_page`, in tests/integration/node.rs.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import http from "node:http";
+import https from "node:https";
+import { text } from "node:stream/consumers";
+
+const client = (url) => (url.startsWith("https") ? https : http);
+
+export default {
+  async "a page, its status and its headers"(url) {
+    const response = await fetch(`${url}/json`);
+    assert.deepEqual([response.status, response.statusText, response.ok, response.redirected], [200, "OK", true, false]);
+    assert.deepEqual(response.headers.getSetCookie(), ["a=1", "b=2"]);
+    assert.deepEqual([await response.clone().json(), await response.text()], [{ é: 1 }, '{"é":1}']);
+    await assert.rejects(response.text(), TypeError);
+    assert.equal((await fetch(`${url}/none`)).status, 404);
+  },
+  async "redirects"(url) {
+    const followed = await fetch(`${url}/moved`, { method: "POST", body: "dropped" });
+    assert.deepEqual([followed.status, followed.url, followed.redirected], [200, `${url}/json`, true]);
+    assert.equal((await fetch(`${url}/moved`, { redirect: "manual" })).status, 301);
+    await assert.rejects(fetch(`${url}/loop`), { message: "fetch failed" });
+  },
+  async "compression and a long body"(url) {
+    assert.equal(await (await fetch(`${url}/gzip`)).text(), "abc");
+    let length = 0;
+    for await (const chunk of (await fetch(`${url}/long`)).body) length += chunk.length;
+    assert.equal(length, 3_000_000);
+  },
+  async "more at once than there are connections, with bodies left unread"(url) {
+    const responses = await Promise.all(Array.from({ length: 40 }, () => fetch(`${url}/json`)));
+    assert.deepEqual([...new Set(responses.map(({ status }) => status))], [200]);
+  },
+  async "bodies of each kind"(url) {
+    const form = new FormData();
+    form.append("file", new Blob(["content"], { type: "text/plain" }), "a.txt");
+    for (const body of ["x".repeat(300_000), new URLSearchParams({ a: "é" }), form]) {
+      assert.equal((await fetch(`${url}/json`, { method: "PUT", body })).status, 200);
+    }
+  },
+  async "aborting"(url) {
+    await assert.rejects(fetch(`${url}/slow`, { signal: AbortSignal.timeout(20) }), { name: "TimeoutError" });
+    await assert.rejects(fetch(`${url}/json`, { signal: AbortSignal.abort() }), { name: "AbortError" });
+  },
+  async "node:http"(url) {
+    const request = client(url).request(`${url}/json`, { method: "POST", auth: "a:b", headers: { "X-Name": "value" } });
+    request.write("one ");
+    const [response] = await once(request.end("two"), "response");
+    assert.deepEqual([response.statusCode, response.headers["set-cookie"], await text(response)], [200, ["a=1", "b=2"], '{"é":1}']);
+    const slow = client(url).get(`${url}/slow`, { timeout: 20 });
+    await once(slow, "timeout");
+    assert.equal((await once(slow.destroy(), "error"))[0].code, "ECONNRESET");
+  },
+};
