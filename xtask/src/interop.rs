@@ -10,14 +10,16 @@ use serde_json::json;
 
 use crate::client::Client;
 use crate::http::Server;
-use crate::shell::{NPM, PYTHON, Run, both, cargo, command, python_in, root, target_dir};
+use crate::shell::{
+    NPM, PYTHON, Run, both, cargo, command, copy_tree, python_in, root, target_dir,
+};
 use crate::target::WASM;
 
 const CLIENT_LIMIT: Duration = Duration::from_secs(300);
 
 pub(crate) fn run() -> Result<()> {
     for (program, flag, needs) in [
-        ("node", "--version", "Node.js 22"),
+        ("node", "--version", "Node.js 24"),
         (NPM, "--version", "npm"),
         (PYTHON, "--version", "Python 3.10"),
         ("go", "version", "Go 1.22"),
@@ -62,6 +64,7 @@ pub(crate) fn run() -> Result<()> {
     go_keeps_reading(Client::connect(&mut serve())?)?;
     crate::replicas::run(&runner, &built, &work)?;
     examples(&runner, &built, &work)?;
+    crate::node::run_cases_natively()?;
     crate::templates::run(&runner, &work, &remote)
 }
 
@@ -136,20 +139,13 @@ fn rust(work: &Path) -> Result<Command> {
 /// Like the one below, it checks its source and returns the client.
 pub(crate) fn typescript(work: &Path) -> Result<Command> {
     let dir = work.join("typescript");
-    fs::create_dir_all(&dir)?;
-    for file in ["package.json", "tsconfig.json", "client.ts", "server.ts"] {
-        fs::copy(source("typescript").join(file), dir.join(file))?;
-    }
+    copy_tree(&source("typescript"), &dir)?;
     let npm = |arguments: &[&str]| command(NPM).current_dir(&dir).args(arguments).run();
     npm(&["install", "--no-audit", "--no-fund", "--loglevel=error"])?;
-    npm(&["exec", "--", "oxlint", "--deny-warnings", &source("typescript").to_string_lossy()])?;
-    npm(&[
-        "exec",
-        "--",
-        "oxlint",
-        "--deny-warnings",
-        &root().join("runner/templates").to_string_lossy(),
-    ])?;
+    for folder in ["interop/typescript", "runner/runtimes", "runner/templates", "runner/tests/npm"]
+    {
+        npm(&["exec", "--", "oxlint", "--deny-warnings", &root().join(folder).to_string_lossy()])?;
+    }
     npm(&["exec", "--", "tsc"])?;
     let mut client = command("node");
     client.arg(dir.join("client.js"));

@@ -1,4 +1,4 @@
-//! `cargo xtask lint`: rustfmt, clippy and rustdoc, with warnings denied.
+//! `cargo xtask lint`: rustfmt, clippy, rustdoc and the runtime's type check, with warnings denied.
 
 use std::process::Command;
 
@@ -6,12 +6,13 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::interop::rmcp;
+use crate::node;
 use crate::shell::{Run, both, cargo, target_dir};
 use crate::target::{self, WASM};
 
 pub(crate) fn run() -> Result<()> {
     target::ensure()?;
-    both(workspace_and_fuzz, interop).map(drop)
+    both(workspace_and_fuzz, || interop().and_then(|()| node::lint())).map(drop)
 }
 
 fn interop() -> Result<()> {

@@ -7,9 +7,12 @@ mod demo;
 mod http;
 mod interop;
 mod lint;
+mod manual;
+mod node;
 mod package;
 mod process;
 mod replicas;
+mod servers;
 mod shell;
 mod soak;
 mod target;
@@ -28,9 +31,11 @@ usage: cargo xtask COMMAND
 
   demo          build everything, make a slide deck, replay a deadlock, and print the lines for a client
   tools         build the sample tools into tools/*.wasm
-  test          run every test that needs only Rust; further arguments go to `cargo test`
-  lint          run rustfmt, clippy and rustdoc
+  test          run the tests; further arguments go to `cargo test`; needs Node.js, and pip or uv
+  lint          run rustfmt, clippy and rustdoc, and check the Node.js runtime's types
   interop       run the official SDKs and nginx against the runner; needs Node.js, Python, Go and nginx
+  servers       compare published servers with the same on Node.js, and write docs/packages.md;
+                --ci for three of them, or part of a name; needs Linux, iproute2 and openssl
   conformance   run the official conformance suite; needs Node.js 22
   schemas DIR   hold what the runner says to the specification's schemas, given as DIR/REVISION.json
   package       install from the packaged crate and from git, and use each with no checkout
@@ -56,11 +61,17 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["test", ref rest @ ..] => test(rest),
         ["lint"] => lint::run(),
         ["interop"] => interop::run(),
+        ["servers"] => servers::run("all"),
+        ["servers", "--ci"] => servers::run("ci"),
+        ["servers", part] => servers::run(part),
         ["conformance"] => conformance::run(),
         ["schemas", folder] => conformance::schemas(folder.as_ref()),
         ["package"] => package::run(),
         ["bench"] => bench::run(false),
         ["bench", "--targets"] => bench::run(true),
+        ["bench", "--isolated", runner, folder] => {
+            bench::measure_isolated(runner.as_ref(), folder.as_ref())
+        }
         ["soak"] => soak::run(1_200_000, 1, true),
         ["soak", "--short"] => soak::run(200_000, 1, false),
         ["soak", "--seed", seed] => soak::run(1_200_000, seed.parse()?, true),
@@ -126,6 +137,8 @@ fn test(arguments: &[&str]) -> Result<()> {
         || build_guests(&[&TOOLS[..], &["test-guests"]].concat()),
         || cargo(&["build", "--workspace", "--tests"]).run(),
     )?;
+    // Otherwise the first test to need it would build it, and starve the others.
+    node::build(&build_runner(false)?)?;
     cargo(&["test", "--workspace"]).args(arguments).run()
 }
 

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::client::Client;
 use crate::http::Server;
+use crate::node;
 use crate::shell::{NPM, PYTHON, Run, both, command, python_in, root};
 
 pub(crate) fn run(runner: &Path, work: &Path, page: &Server) -> Result<()> {
@@ -26,7 +27,7 @@ pub(crate) fn run(runner: &Path, work: &Path, page: &Server) -> Result<()> {
 
 fn new_to_call(runner: &Path, work: &Path, language: &str) -> Result<()> {
     let project = create(runner, work, language)?;
-    let guest = command(runner).arg("build").arg(&project).read()?;
+    let guest = command(runner).arg("build").arg(&project).args(node::folder_flags()).read()?;
     test_and_lint(&project, work, language)?;
     let arguments = json!({ "text": "ab", "times": 100_000 }).to_string();
     let cached = |subcommand: &str| {
@@ -77,6 +78,7 @@ pub(crate) fn build_server(runner: &Path, work: &Path, language: &str) -> Result
         .arg(project)
         .args(["--entry", file, "--out"])
         .arg(&guest)
+        .args(node::folder_flags())
         .read()?;
     Ok(guest)
 }
@@ -114,19 +116,7 @@ fn test_and_lint(project: &Path, work: &Path, language: &str) -> Result<()> {
             python(&format!("-m ruff check --no-cache {files}"))?;
             python(&format!("-m mypy --strict --follow-imports=silent {files}"))
         }
-        _ => {
-            run(command(NPM), "test --silent")?;
-            run(
-                command(NPM),
-                "exec -- jco guest-types .runner/typescript/script.wit --world-name typescript --quiet --out-dir .runner/typescript/types",
-            )?;
-            let glue = project.join(".runner/typescript");
-            fs::write(glue.join("server.d.ts"), "declare module 'guest:server';")?;
-            let options = json!({ "allowJs": true, "lib": ["esnext", "dom"] });
-            let config: Value = json!({ "extends": "../../tsconfig.json", "compilerOptions": options, "include": ["*.ts", "*.mjs", "types"] });
-            fs::write(glue.join("tsconfig.json"), config.to_string())?;
-            run(command(NPM), "exec -- tsc --project .runner/typescript")
-        }
+        _ => run(command(NPM), "test --silent"),
     }
 }
 

@@ -45,7 +45,6 @@ async function build(borrowed) {
 function lint(borrowed) {
   run("cargo", ["fmt", "--all", "--check"]);
   run("cargo", ["clippy", "--locked", "--release", "--target", TARGET, "--", "-D", "warnings"], cargoEnvironment(borrowed));
-  run("npm", ["exec", "--no", "--", "oxlint", "--deny-warnings", "js", "recipe.mjs", "bundle.mjs"]);
   run("npm", ["exec", "--no", "--", "tsc"]);
 }
 

@@ -2,19 +2,15 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Cache;
-use crate::platform;
 use crate::units::{MIB, Size};
 
 const MAX_FILE: u64 = 512 * MIB as u64;
-
-/// File times can be this coarse, so a file changed more recently could change again unnoticed.
-const SETTLED: Duration = Duration::from_secs(3);
 
 /// A WebAssembly file as it was when last read.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -56,23 +52,11 @@ impl Binary {
         cache: Option<&Cache>,
         now: SystemTime,
     ) -> Result<Self, LoadError> {
-        let version = || {
-            let file = fs::metadata(path).ok()?;
-            let version = platform::file_version(&file).filter(|it| it.changed + SETTLED < now)?;
-            Some((version, file.len(), file.modified().ok()))
-        };
-        let (Some(cache), Some(before)) = (cache, version()) else {
-            return Ok(Self::read(path)?.0);
-        };
-        let entry = cache.entry("source", (path, &before));
-        if let Some(known) = entry.read().and_then(|it| serde_json::from_slice(&it).ok()) {
-            return Ok(known);
+        let read = || Ok(Self::read(path)?.0);
+        match cache {
+            Some(cache) => cache.while_unchanged("source", path, now, read),
+            None => read(),
         }
-        let (binary, _) = Self::read(path)?;
-        if version() == Some(before) {
-            entry.write(&serde_json::to_vec(&binary).unwrap_or_default());
-        }
-        Ok(binary)
     }
 
     /// Reads the file, and returns its content too.
@@ -115,6 +99,8 @@ fn is_cut_short(mut sections: &[u8]) -> bool {
 
 #[cfg(all(test, unix))]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]

@@ -8,14 +8,23 @@ use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use crate::platform;
-use crate::units::{GIB, KIB};
+use crate::units::{GIB, KIB, MIB};
 
 /// Past this total, the entries written longest ago are deleted.
 const MAX_BYTES: u64 = 2 * GIB;
+
+/// A larger entry is checked once, and again only if it changes. A smaller one is quicker to check.
+const CHECKED_EVERY_TIME: u64 = MIB as u64;
+
+/// File times can be this coarse, so a file changed more recently could change again unnoticed.
+const SETTLED: Duration = Duration::from_secs(3);
 
 /// The folder of entries.
 #[derive(Clone)]
@@ -42,17 +51,48 @@ impl Cache {
         (env!("CARGO_PKG_VERSION"), key).hash(&mut hasher);
         Entry(self.0.join(format!("{:x}.{kind}", hasher.0.finalize())))
     }
+
+    /// What `examine` finds in the file at `path`, or found when the file was last as it is now.
+    pub(super) fn while_unchanged<T: Serialize + DeserializeOwned, E>(
+        &self,
+        kind: &str,
+        path: &Path,
+        now: SystemTime,
+        examine: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        let version = || {
+            let file = fs::metadata(path).ok()?;
+            let version = platform::file_version(&file).filter(|it| it.changed + SETTLED < now)?;
+            Some((version, file.len(), file.modified().ok()))
+        };
+        let Some(before) = version() else { return examine() };
+        let entry = self.entry(kind, (path, &before));
+        if let Some(known) = entry.read().and_then(|it| serde_json::from_slice(&it).ok()) {
+            return Ok(known);
+        }
+        let found = examine()?;
+        if version() == Some(before) {
+            entry.write(&serde_json::to_vec(&found).unwrap_or_default());
+        }
+        Ok(found)
+    }
+
+    /// The entry's file, if it is intact. The checksum follows the content.
+    pub(super) fn verified_path<'a>(&self, entry: &'a Entry, now: SystemTime) -> Option<&'a Path> {
+        let check = || entry.verify(|_| {}).ok().filter(|&is_intact| is_intact).ok_or(());
+        let is_small = fs::metadata(&entry.0).ok()?.len() <= CHECKED_EVERY_TIME;
+        let checked = match is_small {
+            true => check(),
+            false => self.while_unchanged("checked", &entry.0, now, check),
+        };
+        checked.is_ok().then_some(&entry.0)
+    }
 }
 
 impl Entry {
     pub(crate) fn read(&self) -> Option<Vec<u8>> {
         let mut content = Vec::new();
         self.verify(|chunk| content.extend_from_slice(chunk)).ok()?.then_some(content)
-    }
-
-    /// The file, if it is intact. The checksum follows the content.
-    pub(super) fn verified_path(&self) -> Option<&Path> {
-        self.verify(|_| {}).ok()?.then_some(&self.0)
     }
 
     /// A failure costs only time, at the next start.
@@ -70,6 +110,10 @@ impl Entry {
         let mut file = tempfile::NamedTempFile::new_in(dir)?;
         file.write_all(content)?;
         file.write_all(&checksum.finalize().to_le_bytes())?;
+        if file.as_file().metadata()?.len() > CHECKED_EVERY_TIME {
+            // Once checked it is trusted, so a power cut must not be able to undo part of it.
+            file.as_file().sync_all()?;
+        }
         file.persist(&self.0)?;
         prune(dir, MAX_BYTES)
     }
@@ -132,9 +176,22 @@ impl Hasher for KeyHasher {
 
 #[cfg(test)]
 mod tests {
-    use std::time::{Duration, SystemTime};
-
     use super::*;
+
+    #[test]
+    #[cfg(unix)]
+    fn a_large_entry_that_was_found_intact_is_checked_again_once_it_changes() {
+        let dir = tempfile::tempdir().unwrap();
+        let (cache, later) = (Cache::open(dir.path()).unwrap(), SystemTime::now() + 2 * SETTLED);
+        let entry = cache.entry("test", 0);
+        entry.write(&vec![1; 2 * MIB]);
+        assert!(cache.verified_path(&entry, later).is_some());
+        assert_eq!(fs::read_dir(&cache.0).unwrap().count(), 2);
+        let mut file = File::options().write(true).open(&entry.0).unwrap();
+        file.write_all(&[0]).unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        assert!(cache.verified_path(&entry, later).is_none());
+    }
 
     #[test]
     fn the_oldest_entries_go_when_the_cache_is_too_large() {

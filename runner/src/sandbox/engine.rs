@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use wasmtime::component::{self, Component};
 use wasmtime::{Config, InstancePre, Linker, Module};
@@ -89,7 +90,9 @@ impl Engine {
 
     /// The program for `binary`, if the cache has its code intact. Blocks briefly.
     pub(crate) fn load_cached(&self, binary: &Binary) -> Option<Result<Program, LoadError>> {
-        let compiled = self.map(binary, self.entry(binary)?.verified_path()?).ok()?;
+        let entry = self.entry(binary)?;
+        let path = self.cache.as_ref()?.verified_path(&entry, SystemTime::now())?;
+        let compiled = self.map(binary, path).ok()?;
         Some(self.link(binary.clone(), compiled))
     }
 

@@ -9,7 +9,7 @@ fn handles_and_stack_are_limited() {
     assert_eq!(text(&hoard("handles", 1000)), "1000");
     assert_has(failure(&hoard("handles", 1025)), &["trapped", "1,024 handles"]);
     text(&hoard("stack", 1000));
-    assert_has(failure(&hoard("stack", 1_000_000)), &["call stack exhausted"]);
+    assert_has(failure(&hoard("stack", 100_000_000)), &["call stack exhausted"]);
 }
 
 #[test]

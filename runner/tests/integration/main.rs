@@ -1,5 +1,6 @@
 //! Real guests, served by the real binary.
 
+mod adding;
 mod artifacts;
 mod bridging;
 mod caching;
@@ -23,7 +24,10 @@ mod listing;
 mod loading;
 mod logging;
 mod network;
+mod node;
+mod packages;
 mod pools;
+mod private_data;
 mod projects;
 mod protocol;
 mod samples;

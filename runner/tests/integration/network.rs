@@ -1,8 +1,5 @@
 //! Outbound HTTP, to servers on loopback. The rules for other addresses are tested in `grants::hosts`.
 
-use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
-use tokio_rustls::rustls::{ServerConfig, crypto};
-
 use crate::support::*;
 
 fn hello() -> Web {
@@ -62,19 +59,10 @@ fn raw_sockets_stay_off_whatever_is_granted() {
 
 #[test]
 fn a_certificate_must_come_from_the_system_or_from_a_granted_authority() {
-    let rcgen::CertifiedKey { cert, signing_key } =
-        rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
-    let key = PrivatePkcs8KeyDer::from(signing_key.serialize_der());
-    #[expect(deprecated, reason = "the runner is built with this provider alone")]
-    let tls = ServerConfig::builder_with_provider(crypto::ring::default_provider().into());
-    let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let web = Web::start_with(
-        Some(tls.with_single_cert(vec![cert.der().clone()], key.into()).unwrap()),
-        |_| response("200 OK", &[], "secure"),
-    );
+    let (web, certificate) = Web::start_secure(|_| response("200 OK", &[], "secure"));
     let call = |setup: Setup, flags: &str, host: &str| {
         let mut client = setup
-            .put("ca.pem", cert.pem())
+            .put("ca.pem", &certificate)
             .flags(&format!("--allow-host {host} {flags}"))
             .connect();
         client.call("reach__request", json!({ "url": format!("https://{host}:{}/", web.port) }))

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: real processes, one client, contenders taking turns, and every answer checked.
 
 mod others;
+mod published;
 mod report;
 mod targets;
 
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+pub(crate) use self::published::measure_isolated;
 use self::report::Report;
 use crate::client::Client;
 use crate::interop;
@@ -51,6 +53,7 @@ pub(crate) fn run(targets_only: bool) -> Result<()> {
     interop::typescript(&bench.work)?;
     interop::python(&bench.work)?;
     let mut report = Report::default();
+    published::measure(&bench, &mut report)?;
     targets::measure(&bench, &mut report)?;
     if targets_only {
         return Ok(());

@@ -1,22 +1,22 @@
 //! Writes the figures into the docs, as tables and a chart.
 
+use std::fmt;
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Times;
+use crate::manual;
 use crate::shell::{Run, command};
-
-const BEGIN: &str = "<!-- `cargo xtask bench` writes from here -->\n";
-const END: &str = "<!-- to here -->\n";
 
 const CONTENDERS: [&str; 5] = ["runner", "rmcp", "TypeScript", "Python", "Bare loop"];
 
 /// Rows of Markdown, and the median small call of each contender.
 #[derive(Default)]
 pub(super) struct Report {
+    pub published: Vec<String>,
     targets: Vec<String>,
     pub pairs: Vec<String>,
     pub large: Vec<String>,
@@ -42,9 +42,15 @@ impl Target {
     }
 }
 
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 impl Report {
     /// `cells` are in the order of [`CONTENDERS`].
-    pub(super) fn row(&mut self, work: &str, cells: &[String], Target(target): Target) {
+    pub(super) fn row(&mut self, work: &str, cells: &[String], target: Target) {
         let cells = [0, 1, 2, 3, 4].map(|index| cells.get(index).map_or("", String::as_str));
         println!(
             "{}",
@@ -81,6 +87,7 @@ impl Report {
         };
         let figures = [
             format!("Taken on {}.\n", machine()?),
+            table("Published server | runner | Node.js | The runner's | Target", &self.published),
             "![The median time of a small call, for each contender](performance.svg)\n".into(),
             table(
                 &format!("Work | {} | The runner's | Target", CONTENDERS.join(" | ")),
@@ -92,15 +99,7 @@ impl Report {
                 &self.large,
             ),
         ];
-        let page = fs::read_to_string(docs.join("performance.md"))?;
-        let (before, after) = page
-            .split_once(BEGIN)
-            .zip(page.split_once(END))
-            .context("the page has lost its markers")?;
-        fs::write(
-            docs.join("performance.md"),
-            [before.0, BEGIN, &figures.join("\n"), END, after.1].concat(),
-        )?;
+        manual::fill(&docs.join("performance.md"), "bench", &figures.join("\n"))?;
         Ok(fs::write(docs.join("performance.svg"), self.chart())?)
     }
 

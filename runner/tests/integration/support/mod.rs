@@ -1,6 +1,8 @@
 //! Builds the guests, and sets up a runner in a folder of its own.
 
 mod client;
+mod node;
+mod registry;
 mod remote;
 mod web;
 
@@ -10,6 +12,8 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 pub(crate) use client::{Client, MODERN, denial, failure, text};
+pub(crate) use node::{PROBE, eval, probe_folder, runtime_flags};
+pub(crate) use registry::{Registry, server_saying};
 pub(crate) use remote::{Remote, Request, modern};
 pub(crate) use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -51,6 +55,8 @@ static COMPILED: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
 /// A home folder with `tools`, `cache` and `artifacts` in it.
 pub(crate) struct Setup {
     home: TempDir,
+    /// What [`Setup::spawn`] serves.
+    served: Vec<String>,
     flags: Vec<String>,
     env: Vec<(String, String)>,
 }
@@ -84,6 +90,15 @@ pub(crate) fn assert_has(text: &str, parts: &[&str]) {
     }
 }
 
+impl Ran {
+    /// The output of a command that must have succeeded.
+    #[track_caller]
+    pub(crate) fn ok(self) -> String {
+        assert_eq!(self.code, Some(0), "{}{}", self.out, self.err);
+        self.out.trim_end().into()
+    }
+}
+
 impl Setup {
     pub(crate) fn new(guests: &str) -> Self {
         let setup = Self::cold(guests);
@@ -99,7 +114,8 @@ impl Setup {
     pub(crate) fn cold(guests: &str) -> Self {
         let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         fs::create_dir(home.path().join("tools")).unwrap();
-        Self { home, flags: Vec::new(), env: Vec::new() }.guests(guests)
+        Self { home, served: vec!["tools".into()], flags: Vec::new(), env: Vec::new() }
+            .guests(guests)
     }
 
     /// `guests` is a list such as `echo, old=starts`, where `old` is another name for `starts`.
@@ -132,6 +148,11 @@ impl Setup {
         self
     }
 
+    /// Has it serve these paths, and not the folder `tools`.
+    pub(crate) fn serving(self, paths: &[&str]) -> Self {
+        Self { served: paths.iter().map(|&path| path.into()).collect(), ..self }
+    }
+
     pub(crate) fn flags(mut self, flags: &str) -> Self {
         self.flags = flags.split_whitespace().map(String::from).collect();
         self
@@ -149,18 +170,22 @@ impl Setup {
     pub(crate) fn command_in(&self, mut command: Command, arguments: &[&str]) -> Command {
         command.args(arguments);
         let runs_guests = !matches!(arguments[0], "new" | "build" | "uninstall" | "completions");
-        if runs_guests && !matches!(arguments[0], "check" | "inspect") {
+        if runs_guests && !matches!(arguments[0], "check" | "inspect" | "remove") {
             command.arg("--artifact-dir").arg(self.path("artifacts"));
         }
         if runs_guests && arguments[0] != "artifacts" {
             command.args(&self.flags).arg("--cache-dir").arg(self.path("cache"));
         }
+        if runs_guests && self.path("data/runtimes-v1").exists() {
+            command.arg("--data-dir").arg(self.path("data"));
+        }
+        node::forget_npm_settings(&mut command);
         command
             .current_dir(self.path(""))
             .envs(self.env.clone())
             .env("HOME", self.path(""))
             .env("USERPROFILE", self.path(""));
-        for variable in ["XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"] {
+        for variable in ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"] {
             command.env_remove(variable);
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -176,7 +201,17 @@ impl Setup {
 
     /// A client that has said nothing yet.
     pub(crate) fn spawn(&self) -> Client {
-        Client::new(self.command(&["serve", "tools"]).spawn().unwrap())
+        Client::new(self.serve_command(&[]).spawn().unwrap())
+    }
+
+    fn serve_command(&self, flags: &[&str]) -> Command {
+        let served = self.served.iter().map(String::as_str);
+        self.command(&["serve"].into_iter().chain(served).chain(flags.to_vec()).collect::<Vec<_>>())
+    }
+
+    /// A client that has initialised, and leaves the folder for the next.
+    pub(crate) fn session(&self) -> Client {
+        self.spawn().speaking("2025-11-25")
     }
 
     /// A client that has initialised, and keeps the folder for as long as it lives.

@@ -51,8 +51,7 @@ impl Remote {
     }
 
     pub(crate) fn beside(setup: &Setup) -> Self {
-        let mut process =
-            Client::new(setup.command(&["serve", "tools", "--http", "0"]).spawn().unwrap());
+        let mut process = Client::new(setup.serve_command(&["--http", "0"]).spawn().unwrap());
         let log = process.wait_for_log("/mcp").split_once("http://").unwrap().1;
         Self { address: log.split_once("/mcp").unwrap().0.into(), process }
     }

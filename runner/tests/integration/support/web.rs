@@ -4,7 +4,8 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
-use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned};
+use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
+use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned, crypto};
 
 /// It answers one request on each connection, for as long as the tests run.
 pub(crate) struct Web {
@@ -26,7 +27,21 @@ impl Web {
         Self::start_with(None, answer)
     }
 
-    pub(crate) fn start_with(
+    /// The same over TLS, as `localhost`. Returns its certificate too.
+    pub(crate) fn start_secure(
+        answer: impl Fn(&str) -> Vec<u8> + Send + Sync + 'static,
+    ) -> (Self, String) {
+        let rcgen::CertifiedKey { cert, signing_key } =
+            rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
+        let key = PrivatePkcs8KeyDer::from(signing_key.serialize_der());
+        #[expect(deprecated, reason = "the runner is built with this provider alone")]
+        let tls = ServerConfig::builder_with_provider(crypto::ring::default_provider().into());
+        let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+        let tls = tls.with_single_cert(vec![cert.der().clone()], key.into()).unwrap();
+        (Self::start_with(Some(tls), answer), cert.pem())
+    }
+
+    fn start_with(
         tls: Option<ServerConfig>,
         answer: impl Fn(&str) -> Vec<u8> + Send + Sync + 'static,
     ) -> Self {

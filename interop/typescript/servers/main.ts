@@ -1,0 +1,134 @@
+// Compares published servers in the sandbox with the same on Node.js, through the official client.
+//
+//   node main.js fetch|compare SELECTION RUNNER FLAG...
+//
+// SELECTION is `all`, `ci`, or part of a package's name. `compare` prints the manual's tables.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { SERVERS } from "./list.js";
+import { CERTIFICATE, Mock, type Request } from "./mock.js";
+import { type Call, FILES, hostsOf, nameOf, nativeExecutable, nativeFolder, type Server } from "./server.js";
+
+/** All that one run of a server said, to its client and to its API. */
+interface Transcript {
+  tools: unknown[];
+  results: unknown[];
+  requests: Request[];
+  log: string;
+}
+
+/** A server's first start compiles its scripts, and the runner may be a debug build. */
+const PATIENCE = { timeout: 600_000 };
+
+const [step, selection, runner, ...folders] = process.argv.slice(2);
+const servers = SERVERS.filter((server) => selection === "all" || (selection === "ci" ? server.isInCi : server.package.includes(selection)));
+const mock = new Mock();
+
+assert.ok(servers.length > 0, `no server matches ${selection}`);
+if (step === "fetch") servers.forEach(fetchBoth);
+else await compareAll();
+
+/** Neither runs any code of the package's. */
+function fetchBoth(server: Server): void {
+  execFileSync(runner, ["inspect", `npm:${server.package}`, ...folders], { stdio: ["ignore", "ignore", "inherit"] });
+  const cwd = nativeFolder(server);
+  if (server.needs || existsSync(join(cwd, "package-lock.json"))) return;
+  mkdirSync(cwd, { recursive: true });
+  writeFileSync(join(cwd, "package.json"), "{}");
+  execFileSync("npm", ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", server.package], { cwd });
+}
+
+async function compareAll(): Promise<void> {
+  await mock.start(servers.flatMap(hostsOf));
+  const running = ["| Package | Version | Tools | Calls compared | Its API is mocked over |", "|---|---|---|---|---|"];
+  const refused = ["| Package | Version | Needs |", "|---|---|---|"];
+  for (const server of servers) {
+    try {
+      const cells = server.needs ? await confirmRefusal(server, server.needs) : await compare(server);
+      const [name, version] = [`\`${nameOf(server)}\``, server.package.replace(/.*@/, "")];
+      (server.needs ? refused : running).push(`| ${[name, version, ...cells].join(" | ")} |`);
+      console.error(`ok: ${server.package}`);
+    } catch (error) {
+      console.error(`FAILED: ${server.package}: ${error instanceof Error ? error.message : error}`);
+      process.exitCode = 1;
+    }
+  }
+  console.log([...running, "", "These are told what they lack, when they start or when a tool is called:", "", ...refused].join("\n"));
+}
+
+/** Returns the rest of its row. */
+async function compare(server: Server): Promise<unknown[]> {
+  const native = await converse(server, onNode(server), server.calls);
+  // The first run loads its source, and the second its bytecode.
+  const { tools } = await converse(server, sandboxed(server), []);
+  const ours = await converse(server, sandboxed(server), server.calls);
+  for (const { results, requests, log } of [native, ours]) {
+    for (const [index, [tool, , expected]] of server.calls.entries()) {
+      const said = JSON.stringify(results[index]);
+      const asked = requests.map(({ line }) => line).join("\n");
+      assert.ok(said.includes(expected), `${tool} said ${said}\n${asked}\n${log}`);
+    }
+  }
+  const steady = (value: unknown): unknown => JSON.parse(JSON.stringify(value).replace(server.varies ?? /^$/, ""));
+  assert.deepEqual(steady(tools), steady(native.tools));
+  assert.deepEqual(steady(ours.results), steady(native.results));
+  assert.deepEqual(steady(ours.requests), steady(native.requests));
+  const schemes = new Set(ours.requests.map(({ line }) => new URL(line.split(" ")[1]).protocol.slice(0, -1).toUpperCase()));
+  return [tools.length, server.calls.length, [...schemes].join(", ")];
+}
+
+async function confirmRefusal(server: Server, need: string): Promise<unknown[]> {
+  const { results, log } = await converse(server, sandboxed(server), server.calls);
+  const said = results.length > 0 ? JSON.stringify(results) : log;
+  assert.ok(said.includes(`This server needs ${need}`), `${said}\n${log}`);
+  return [need[0].toUpperCase() + need.slice(1)];
+}
+
+function onNode(server: Server): StdioServerParameters {
+  const env = { ...server.env, HOME: emptied(join(import.meta.dirname, "home")), TZ: "UTC", NODE_EXTRA_CA_CERTS: CERTIFICATE };
+  return { command: process.execPath, args: [nativeExecutable(server), ...(server.args ?? [])], env, cwd: env.HOME };
+}
+
+function sandboxed(server: Server): StdioServerParameters {
+  const grants = [
+    ...(server.args ?? []).flatMap((arg) => [`--arg=${arg}`, ...(arg === FILES ? [`--dir-rw=${FILES}`] : [])]),
+    ...Object.entries(server.env ?? {}).map(([name, value]) => `--env=${name}=${value}`),
+    ...hostsOf(server).flatMap((host) => [`--allow-host=${host}`, "--allow-host=127.0.0.1"]),
+  ];
+  const settings = ["--no-prefix", "--timeout=10min", `--ca-file=${CERTIFICATE}`, `--artifact-dir=${join(import.meta.dirname, "artifacts")}`];
+  return { command: runner, args: ["serve", `npm:${server.package}`, ...folders, ...settings, ...grants] };
+}
+
+async function converse(server: Server, parameters: StdioServerParameters, calls: Call[]): Promise<Transcript> {
+  mkdirSync(join(emptied(FILES), "notes"));
+  writeFileSync(join(FILES, "notes/é.md"), "# Tea\n\nBoil the water.\n");
+  Object.assign(mock, { pages: server.pages ?? {}, requests: [] });
+
+  const [client, transport] = [new Client({ name: "interop", version: "0" }), new StdioClientTransport({ ...parameters, stderr: "pipe" })];
+  const transcript: Transcript = { tools: [], results: [], requests: mock.requests, log: "" };
+  transport.stderr?.on("data", (chunk) => (transcript.log += chunk));
+  try {
+    await client.connect(transport, PATIENCE);
+    const { tools } = await client.listTools({}, PATIENCE);
+    transcript.tools = tools.filter(({ name }) => !name.startsWith("runner__"));
+    for (const [name, input] of calls) {
+      transcript.results.push(await client.callTool({ name, arguments: input }, undefined, PATIENCE).catch(String));
+    }
+  } catch (error) {
+    throw new Error(`${error}\n${transcript.log}`, { cause: error });
+  } finally {
+    await client.close();
+  }
+  return transcript;
+}
+
+function emptied(folder: string): string {
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder);
+  return folder;
+}

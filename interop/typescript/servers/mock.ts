@@ -1,0 +1,55 @@
+// Stands for every server's API, on loopback. It must run in network and mount namespaces of its own.
+
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import http from "node:http";
+import https from "node:https";
+import { networkInterfaces } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+
+const here = (name: string): string => join(import.meta.dirname, name);
+
+export const CERTIFICATE: string = here("mock.pem");
+
+/** These are about the connection, which in the sandbox is the runner's. */
+const CONNECTION_HEADERS = new Set(["accept-encoding", "connection", "content-length", "transfer-encoding"]);
+
+export interface Request {
+  line: string;
+  headers: Record<string, unknown>;
+  body: string;
+}
+
+export class Mock {
+  pages: Record<string, unknown> = {};
+  requests: Request[] = [];
+
+  /** Makes the hosts' names lead here. */
+  async start(hosts: string[]): Promise<void> {
+    if (Object.keys(networkInterfaces()).length > 0) throw new Error("this has a network; run `cargo xtask servers`");
+    execFileSync("ip", ["link", "set", "lo", "up"]);
+    writeFileSync(here("hosts"), ["localhost", ...hosts].map((host) => `127.0.0.1 ${host}\n`).join(""));
+    execFileSync("mount", ["--bind", here("hosts"), "/etc/hosts"]);
+
+    const names = ["localhost", ...hosts].map((host) => `DNS:${host}`).join(",");
+    const extensions = ["-addext", `subjectAltName=${names}`, "-addext", "basicConstraints=critical,CA:FALSE"];
+    const files = ["-keyout", here("mock.key"), "-out", CERTIFICATE];
+    execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=mock", ...extensions, ...files], { stdio: "pipe" });
+    const identity = { key: readFileSync(here("mock.key")), cert: readFileSync(CERTIFICATE) };
+    const plain = http.createServer((request, response) => this.#answer("http", request, response));
+    const secure = https.createServer(identity, (request, response) => this.#answer("https", request, response));
+    await Promise.all([plain.listen(80, "127.0.0.1"), secure.listen(443, "127.0.0.1")].map((server) => once(server.unref(), "listening")));
+  }
+
+  async #answer(scheme: string, request: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
+    const address = `${scheme}://${request.headers.host}${request.url}`;
+    const headers = Object.fromEntries(Object.entries(request.headers).filter(([name]) => !CONNECTION_HEADERS.has(name)));
+    this.requests.push({ line: `${request.method} ${address}`, headers, body: await text(request) });
+    const page = Object.entries(this.pages).find(([start]) => address.startsWith(start))?.[1];
+    if (page === undefined) response.writeHead(404).end();
+    else if (typeof page === "string") response.writeHead(200, { "content-type": "text/html; charset=utf-8" }).end(page);
+    else response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(page));
+  }
+}

@@ -1,0 +1,158 @@
+//! The Node.js runtime. The cases in tests/npm/probe/cases state what Node.js does, and
+//! `cargo xtask interop` holds them to it.
+
+use crate::support::*;
+
+/// "abc", compressed.
+const GZIP: &[u8] = b"\x1f\x8b\x08\0\0\0\0\0\0\x03\x4b\x4c\x4a\x06\0\xc2\x41\x24\x35\x03\0\0\0";
+
+#[track_caller]
+fn assert_cases_pass(client: &mut Client, file: &str, url: &str) {
+    let outcome = client.call("cases", json!({ "file": file, "url": url }));
+    assert!(text(&outcome).ends_with(" passed") && !text(&outcome).starts_with('0'), "{outcome}");
+}
+
+fn web_page(path: &str) -> Vec<u8> {
+    let page = |status, headers: &[&str], body: &[u8]| {
+        response(status, &[headers, &["Connection: close"]].concat(), body)
+    };
+    match path {
+        "/json" => page("200 OK", &["Set-Cookie: a=1", "Set-Cookie: b=2"], r#"{"é":1}"#.as_bytes()),
+        "/moved" => page("301 Moved Permanently", &["Location: /json"], b""),
+        "/loop" => page("302 Found", &["Location: /loop"], b""),
+        "/gzip" => page("200 OK", &["Content-Encoding: gzip"], GZIP),
+        "/long" => page("200 OK", &[], &vec![b'x'; 3_000_000]),
+        "/slow" => loop {
+            std::thread::park();
+        },
+        _ => page("404 Not Found", &[], b""),
+    }
+}
+
+#[test]
+fn modules_load_as_on_node_from_source_and_from_bytecode() {
+    let setup = Setup::probe("");
+    for _ in 0..2 {
+        let mut client = setup.session();
+        assert_cases_pass(&mut client, "modules", "");
+        client.finish();
+    }
+}
+
+#[test]
+fn files_behave_as_on_node() {
+    assert_cases_pass(&mut Setup::probe("").connect(), "files", "");
+}
+
+#[test]
+fn the_event_loop_behaves_as_on_node() {
+    assert_cases_pass(&mut Setup::probe("").connect(), "loop", "");
+}
+
+#[test]
+fn crypto_zlib_and_streams_behave_as_on_node() {
+    assert_cases_pass(&mut Setup::probe("").connect(), "library", "");
+}
+
+#[test]
+fn time_zones_and_intl_behave_as_on_node() {
+    assert_cases_pass(&mut Setup::probe("").connect(), "intl", "");
+}
+
+#[test]
+fn requests_behave_as_on_node() {
+    let web = Web::start(web_page);
+    let mut client = Setup::probe(&format!("--allow-host {}", web.host())).connect();
+    assert_cases_pass(&mut client, "web", &web.url(""));
+    let sent = web.requests().join("\n");
+    assert_has(&sent, &["authorization: Basic YTpi", "x-name: value", "one two", "a=%C3%A9"]);
+    assert_has(&sent, &["filename=\"a.txt\"", &"x".repeat(300_000)]);
+}
+
+#[test]
+fn requests_behave_the_same_over_tls() {
+    let (web, certificate) = Web::start_secure(web_page);
+    let setup = Setup::probe("--allow-host localhost --ca-file ca.pem").put("ca.pem", certificate);
+    assert_cases_pass(&mut setup.connect(), "web", &format!("https://localhost:{}", web.port));
+}
+
+#[test]
+fn a_package_has_no_files_environment_or_network_of_the_users() {
+    let web = Web::start(web_page);
+    let mut client = Setup::probe("").env("TOKEN", "private").put("note", "private").connect();
+    assert_eq!(text(&eval(&mut client, "return Object.keys(process.env)")), "HOME");
+    let note = json!(client.setup().path("note"));
+    for path in [note, json!("/etc/passwd"), json!("/opt/package/local/../../../etc/passwd")] {
+        let read = eval(&mut client, &format!("require('fs').readFileSync({path})"));
+        assert_has(failure(&read), &["ENOENT"]);
+    }
+    let fetched = eval(&mut client, &format!("await fetch('{}')", web.url("/json")));
+    assert_has(denial(&fetched), &[&format!("--allow-host {}", web.host())]);
+    assert!(web.requests().is_empty());
+}
+
+#[test]
+fn it_gets_its_arguments_its_zone_and_its_folders_and_only_those_are_roots() {
+    let setup = Setup::probe("--arg=-v --env TZ=Asia/Tokyo --dir notes::/notes");
+    let mut client = setup.put("notes/a.txt", "é").connect();
+    let code = "return [process.argv.slice(2), new Date(0).getHours(), require('fs').readFileSync('/notes/a.txt')]";
+    assert_eq!(text(&eval(&mut client, code)), "-v,9,é");
+    assert_has(
+        failure(&eval(&mut client, "require('fs').writeFileSync('/notes/b', '')")),
+        &["/notes/b"],
+    );
+    let ask = r#"process.stdout.write('{"jsonrpc":"2.0","id":"r","method":"roots/list"}\n');
+        for await (const [chunk] of require('events').on(process.stdin, 'data')) return JSON.stringify(JSON.parse(chunk).result)"#;
+    assert_eq!(text(&eval(&mut client, ask)), r#"{"roots":[{"uri":"file:///notes"}]}"#);
+}
+
+#[test]
+fn no_instance_repeats_the_random_numbers_or_the_clock_of_the_snapshot() {
+    let mut client = Setup::probe("--isolation call").connect();
+    for code in [
+        "Math.random()",
+        "crypto.randomUUID()",
+        "require('crypto').randomBytes(16).toString('hex')",
+    ] {
+        let [first, second] = [(); 2].map(|()| eval(&mut client, &format!("return {code}")));
+        assert_ne!(text(&first), text(&second), "{code}");
+    }
+    let before = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis();
+    let origin = eval(&mut client, "return Math.ceil(performance.timeOrigin + performance.now())");
+    assert!(text(&origin).parse::<u128>().unwrap() >= before);
+}
+
+#[test]
+fn what_is_lacking_fails_by_name() {
+    let mut client = Setup::probe("").connect();
+    for (code, need) in [
+        ("require('child_process').execSync('git status')", "a child process (git)"),
+        ("require('child_process').execFileSync('/usr/bin/chromium')", "a browser (chromium)"),
+        ("require('./build/keytar.node')", "a native addon (keytar.node)"),
+        ("new (require('worker_threads').Worker)('a.js')", "a worker thread"),
+        (
+            "await require('events').once(require('net').connect(5432), 'connect')",
+            "a raw TCP connection",
+        ),
+        ("new WebSocket('ws://localhost')", "a WebSocket"),
+        ("(await import('node:v8')).writeHeapSnapshot()", "writeHeapSnapshot of node:v8"),
+    ] {
+        let sentence = format!("This server needs {need}, which the sandbox does not have.");
+        assert_eq!(failure(&eval(&mut client, code)), sentence);
+    }
+}
+
+#[test]
+fn a_package_that_spins_floods_or_hoards_costs_one_call() {
+    let mut client = Setup::probe("--timeout 5s --memory 64MiB").connect();
+    let flood = "console.error('x'.repeat(5e6)); return 'done'";
+    assert_eq!(text(&eval(&mut client, flood)), "done");
+    for (code, cause) in [
+        ("for (;;);", "It was computing"),
+        ("for (const all = []; ; ) all.push(Buffer.alloc(1e7, 1))", "64 MiB memory limit"),
+        ("setTimeout(() => null.name); await new Promise(() => {})", "TypeError"),
+    ] {
+        assert_has(failure(&eval(&mut client, code)), &[cause]);
+        assert_eq!(text(&eval(&mut client, "return 1")), "1");
+    }
+}

@@ -1,0 +1,68 @@
+//! Builds the Node.js runtime once, and gives it to each setup that runs packages.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use super::{Client, Setup, Value, files, json};
+
+/// A package with no dependencies, whose tools run whatever they are given.
+pub(crate) const PROBE: &str = concat!("npm:", env!("CARGO_MANIFEST_DIR"), "/tests/npm/probe");
+
+/// It has `data` with the runtime in it, and `cache` with its code. It lasts from run to run.
+static RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime");
+    let mut call = Command::new(env!("CARGO_BIN_EXE_runner"));
+    call.args(["call", PROBE, "eval", "code=", "--timeout=1h"]).args(flags_for(&folder));
+    let called = call.arg("--artifact-dir").arg(folder.join("artifacts")).output().unwrap();
+    assert!(called.status.success(), "{}", String::from_utf8_lossy(&called.stderr));
+    folder
+});
+
+pub(crate) fn probe_folder() -> &'static Path {
+    Path::new(&PROBE["npm:".len()..])
+}
+
+/// For what runs outside a [`Setup`].
+pub(crate) fn runtime_flags() -> [String; 2] {
+    flags_for(&RUNTIME)
+}
+
+/// Has the probe, served with no prefix, run the body of an async function.
+pub(crate) fn eval(client: &mut Client, code: &str) -> Value {
+    client.call("eval", json!({ "code": code }))
+}
+
+impl Setup {
+    /// With the runtime built and compiled, and no package. Its data is in `data`.
+    pub(crate) fn node() -> Self {
+        let setup = Self::cold("");
+        for (folder, extension) in [("data/runtimes-v1", "wasm"), ("cache/entries", "code")] {
+            fs::create_dir_all(setup.path(folder)).unwrap();
+            for file in files(&RUNTIME.join(folder), extension) {
+                fs::hard_link(&file, setup.path(folder).join(file.file_name().unwrap())).unwrap();
+            }
+        }
+        setup
+    }
+
+    /// Serving the probe with no prefix, and with these flags.
+    pub(crate) fn probe(flags: &str) -> Self {
+        Self::node().serving(&[PROBE]).flags(&format!("--no-prefix {flags}"))
+    }
+}
+
+/// Whatever this machine says of registries and proxies, npm then asks only a test's own.
+pub(super) fn forget_npm_settings(command: &mut Command) {
+    for (name, _) in std::env::vars_os() {
+        let lower = name.to_string_lossy().to_lowercase();
+        if lower.starts_with("npm_config_") || lower.ends_with("_proxy") {
+            command.env_remove(name);
+        }
+    }
+}
+
+fn flags_for(folder: &Path) -> [String; 2] {
+    ["cache", "data"].map(|name| format!("--{name}-dir={}", folder.join(name).display()))
+}

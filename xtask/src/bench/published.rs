@@ -1,0 +1,150 @@
+//! Published npm servers, against the same packages on Node.js.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::report::{Report, Target, time};
+use super::{Bench, Contender, ROUNDS, Times, expect, take_turns};
+use crate::client::Client;
+use crate::node;
+use crate::process::usage;
+use crate::shell::{NPM, Run, command};
+
+/// The official servers are released together.
+const VERSION: &str = "2026.8.31";
+
+/// Each server's name, a small call, and some text of its answer.
+const SERVERS: [(&str, &str, &str, &str); 4] = [
+    ("memory", "search_nodes", r#"{"query":"tea"}"#, "entities"),
+    ("filesystem", "list_allowed_directories", "{}", "Allowed"),
+    ("everything", "echo", r#"{"message":"hello"}"#, "hello"),
+    (
+        "sequential-thinking",
+        "sequentialthinking",
+        r#"{"thought":"a","thoughtNumber":1,"totalThoughts":1,"nextThoughtNeeded":false}"#,
+        "thoughtNumber",
+    ),
+];
+
+/// With those above they make ten. Each starts with these made-up variables.
+const MORE: [&str; 6] = [
+    "@modelcontextprotocol/server-github@2025.4.8",
+    "@notionhq/notion-mcp-server@2.5.2",
+    "@upstash/context7-mcp@4.7.1",
+    "airtable-mcp-server@1.14.0",
+    "firecrawl-mcp@3.26.0",
+    "tavily-mcp@0.2.22",
+];
+const VARIABLES: [&str; 2] = ["--env=AIRTABLE_API_KEY=made-up", "--env=FIRECRAWL_API_KEY=made-up"];
+
+/// Fetches, and then has [`measure_isolated`] run with no network.
+pub(super) fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+    let folder = bench.work.join("published");
+    fs::create_dir_all(folder.join("files"))?;
+    fs::write(folder.join("package.json"), "{}")?;
+    let packages =
+        SERVERS.map(|(name, ..)| format!("@modelcontextprotocol/server-{name}@{VERSION}"));
+    let mut install = command(NPM);
+    install.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]);
+    install.args(&packages).current_dir(&folder).read()?;
+    for package in packages.iter().map(String::as_str).chain(MORE) {
+        let mut add = command(&bench.runner);
+        add.args(["add", &format!("npm:{package}")]).args(VARIABLES).args(node::folder_flags());
+        add.arg("--config").arg(folder.join("ten/runner.toml")).read()?;
+    }
+    let mut ourselves = node::isolated(std::env::current_exe()?);
+    let rows = ourselves.args(["bench", "--isolated"]).arg(&bench.runner).arg(folder).read()?;
+    println!("{rows}");
+    report.published.extend(rows.lines().map(String::from));
+    Ok(())
+}
+
+/// Prints its rows.
+pub(crate) fn measure_isolated(runner: &Path, folder: &Path) -> Result<()> {
+    for (name, tool, arguments, expected) in SERVERS {
+        let arguments: Value = arguments.parse()?;
+        let call = |client: &mut Client, _: &str| {
+            let is_right = |it: &Value| it["text"].as_str().is_some_and(|it| it.contains(expected));
+            expect(client, tool, arguments.clone(), is_right)
+        };
+        let mut both = contenders(runner, folder, name);
+        let (mut starts, mut resident) = ([Vec::new(), Vec::new()], [0.0; 2]);
+        for round in 0..=2 * ROUNDS {
+            for (index, contender) in both.iter_mut().enumerate() {
+                let began = Instant::now();
+                let mut client = contender.connect()?;
+                client.request("tools/list", json!({}))?;
+                call(&mut client, "")?;
+                starts[index].extend((round > 0).then(|| began.elapsed()));
+                resident[index] = usage(client.server.id())?.resident_mib;
+            }
+        }
+        race(&format!("{name}: start to first result"), &starts.map(Times::new), 0.35);
+        race(&format!("{name}: small call"), &take_turns(&mut both, 200, call)?, 5.0);
+        let ratio = Target::at_most(resident[0] / resident[1], Some(0.6), "x");
+        println!(
+            "| {name}: resident memory | {:.1} MiB | {:.1} MiB | {ratio} |",
+            resident[0], resident[1]
+        );
+    }
+    ten_servers(runner, folder)
+}
+
+fn contenders(runner: &Path, folder: &Path, name: &str) -> [Contender; 2] {
+    let package = format!("@modelcontextprotocol/server-{name}");
+    let script = folder.join("node_modules").join(&package).join("dist/index.js");
+    let mut both = [serving(runner, folder), Contender::new(command("node"), Some(script))];
+    both[0].command.args(["--no-prefix", &format!("npm:{package}@{VERSION}")]);
+    if name == "filesystem" {
+        let files: PathBuf = folder.join("files");
+        both[0].command.arg("--dir").arg(&files).arg("--arg").arg(&files);
+        both[1].command.arg(files);
+    }
+    both[1].quiet();
+    both
+}
+
+fn serving(runner: &Path, folder: &Path) -> Contender {
+    let mut contender = Contender::new(command(runner), None);
+    contender.command.arg("serve").args(node::folder_flags());
+    contender.command.arg("--artifact-dir").arg(folder.join("artifacts"));
+    contender.quiet();
+    contender
+}
+
+fn race(work: &str, times: &[Times; 2], limit: f64) {
+    let [ours, native] = times.each_ref().map(Times::median);
+    let ratio = Target::at_most(ours.div_duration_f64(native), Some(limit), "x");
+    println!("| {work} | {} | {} | {ratio} |", time(ours), time(native));
+}
+
+fn ten_servers(runner: &Path, folder: &Path) -> Result<()> {
+    let mut ten = serving(runner, folder);
+    ten.command.arg("--config").arg(folder.join("ten/runner.toml"));
+    let (mut times, mut resident) = (Vec::new(), 0.0);
+    for _ in 0..2 * ROUNDS {
+        let began = Instant::now();
+        let mut client = ten.connect()?;
+        let listing = client.request("tools/list", json!({}))?;
+        times.push(began.elapsed());
+        resident = usage(client.server.id())?.resident_mib;
+        let tools = listing["tools"].as_array().context("no tools were listed")?;
+        let mut guests: Vec<_> = tools
+            .iter()
+            .filter_map(|tool| Some(tool["name"].as_str()?.split_once("__")?.0))
+            .collect();
+        guests.retain(|&guest| guest != "runner");
+        guests.dedup();
+        ensure!(guests.len() == 10, "only these were listed: {guests:?}");
+    }
+    let took = Times::new(times).median();
+    let target = Target::at_most(took.as_secs_f64() * 1e3, Some(50.0), " ms");
+    println!("| Ten added servers: start to their list of tools | {} | | {target} |", time(took));
+    let target = Target::at_most(resident, Some(30.0), " MiB");
+    println!("| Ten added servers: resident memory then | {resident:.1} MiB | | {target} |");
+    Ok(())
+}
