@@ -25,6 +25,8 @@ interface Transcript {
 /** A server's first start compiles its scripts, and the runner may be a debug build. */
 const PATIENCE = { timeout: 600_000 };
 
+const RANDOM_ID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
+
 const [step, selection, runner, ...folders] = process.argv.slice(2);
 const servers = SERVERS.filter((server) => selection === "all" || (selection === "ci" ? server.isInCi : server.package.includes(selection)));
 const mock = new Mock();
@@ -74,7 +76,7 @@ async function compare(server: Server): Promise<unknown[]> {
       assert.ok(said.includes(expected), `${tool} said ${said}\n${asked}\n${log}`);
     }
   }
-  const steady = (value: unknown): unknown => JSON.parse(JSON.stringify(value).replace(server.varies ?? /^$/, ""));
+  const steady = (value: unknown): unknown => JSON.parse(JSON.stringify(value).replace(RANDOM_ID, "").replace(server.varies ?? /^$/, ""));
   assert.deepEqual(steady(tools), steady(native.tools));
   assert.deepEqual(steady(ours.results), steady(native.results));
   assert.deepEqual(steady(ours.requests), steady(native.requests));
@@ -91,7 +93,7 @@ async function confirmRefusal(server: Server, need: string): Promise<unknown[]> 
 
 function onNode(server: Server): StdioServerParameters {
   const env = { ...server.env, HOME: emptied(join(import.meta.dirname, "home")), TZ: "UTC", NODE_EXTRA_CA_CERTS: CERTIFICATE };
-  return { command: process.execPath, args: [nativeExecutable(server), ...(server.args ?? [])], env, cwd: env.HOME };
+  return { command: process.execPath, args: [nativeExecutable(server), ...(server.args ?? [])], env, cwd: server.args?.includes(FILES) ? FILES : env.HOME };
 }
 
 function sandboxed(server: Server): StdioServerParameters {
@@ -107,6 +109,8 @@ function sandboxed(server: Server): StdioServerParameters {
 async function converse(server: Server, parameters: StdioServerParameters, calls: Call[]): Promise<Transcript> {
   mkdirSync(join(emptied(FILES), "notes"));
   writeFileSync(join(FILES, "notes/é.md"), "# Tea\n\nBoil the water.\n");
+  writeFileSync(join(FILES, "tea.js"), "const kettle = 1;\n");
+  writeFileSync(join(FILES, "eslint.config.mjs"), 'export default [{ rules: { "no-unused-vars": "error" } }];\n');
   Object.assign(mock, { pages: server.pages ?? {}, requests: [] });
 
   const [client, transport] = [new Client({ name: "interop", version: "0" }), new StdioClientTransport({ ...parameters, stderr: "pipe" })];

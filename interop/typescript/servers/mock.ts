@@ -48,8 +48,9 @@ export class Mock {
     const headers = Object.fromEntries(Object.entries(request.headers).filter(([name]) => !CONNECTION_HEADERS.has(name)));
     this.requests.push({ line: `${request.method} ${address}`, headers, body: await text(request) });
     const page = Object.entries(this.pages).find(([start]) => address.startsWith(start))?.[1];
-    if (page === undefined) response.writeHead(404).end();
+    const json = { "content-type": "application/json" };
+    if (page === undefined) response.writeHead(404, json).end(JSON.stringify({ message: "Not Found" }));
     else if (typeof page === "string") response.writeHead(200, { "content-type": "text/html; charset=utf-8" }).end(page);
-    else response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(page));
+    else response.writeHead(200, json).end(JSON.stringify(page));
   }
 }

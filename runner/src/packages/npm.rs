@@ -143,3 +143,17 @@ fn write(path: &Path, content: &Value) -> Result<(), Error> {
 fn failure(dependencies: &Dependencies, cause: String) -> Error {
     Error::Fetch { package: describe(dependencies), cause }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Which of these npm says depends on what it was writing when the room ran out.
+    #[test]
+    fn a_full_disk_is_named_however_npm_reports_it() {
+        let warning = "npm warn tar TAR_ENTRY_ERROR ENOSPC: no space left on device, write\n";
+        assert_eq!(unpacking_fault(warning).unwrap(), "the disk is full");
+        let report = json!({ "error": { "code": "ENOSPC", "summary": "no space left" } });
+        assert_eq!(explain(&report, ""), "the disk is full (npm says: no space left)");
+    }
+}

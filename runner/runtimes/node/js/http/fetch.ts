@@ -13,7 +13,7 @@ import { STATUS_CODES } from "./words.ts";
 const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
-const DEFAULT_HEADERS = { accept: "*/*", "accept-language": "*", "accept-encoding": "gzip, deflate, br", "user-agent": "node" };
+const DEFAULT_HEADERS = { accept: "*/*", "accept-language": "*", "accept-encoding": "gzip, deflate, br", "sec-fetch-mode": "cors", "user-agent": "node" };
 const CREDENTIALS = ["authorization", "cookie", "proxy-authorization"];
 const ABOUT_BODY = ["content-encoding", "content-language", "content-length", "content-location", "content-type"];
 
