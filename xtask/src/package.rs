@@ -59,8 +59,12 @@ fn try_out(home: &Path) -> Result<()> {
 
     // This builds the Node.js runtime from the sources that the binary carries.
     let folders = ["--config=conf/runner.toml", "--data-dir=data", "--timeout=1h"];
-    runner(&[&["add", "npm:@modelcontextprotocol/server-memory@2026.8.31"], &folders[..]].concat())?;
-    ensure!(runner(&[&["call", "memory", "read_graph"], &folders[..]].concat())?.contains("entities"));
+    runner(
+        &[&["add", "npm:@modelcontextprotocol/server-memory@2026.8.31"], &folders[..]].concat(),
+    )?;
+    ensure!(
+        runner(&[&["call", "memory", "read_graph"], &folders[..]].concat())?.contains("entities")
+    );
     Ok(())
 }
 

@@ -16,7 +16,7 @@ const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 const NO_PROGRAM: &str = "runner-starts-no-program";
 
 /// These override the user's settings.
-const SETTINGS: [(&str, &str); 20] = [
+const SETTINGS: [(&str, &str); 21] = [
     // Older releases of npm prepare a git dependency by running its scripts, whatever they are told.
     ("ignore-scripts", "true"),
     ("script-shell", NO_PROGRAM),
@@ -36,6 +36,8 @@ const SETTINGS: [(&str, &str); 20] = [
     ("global", "false"),
     ("workspaces", "false"),
     ("dry-run", "false"),
+    // What npm has cached about a package may be older than the version that is wanted.
+    ("prefer-online", "true"),
     // With no network, it fails in seconds.
     ("fetch-retry-mintimeout", "500"),
     ("fetch-retry-maxtimeout", "2000"),
@@ -45,7 +47,7 @@ const SETTINGS: [(&str, &str); 20] = [
 
 /// Chooses a version of everything that `dependencies` need. `folder` is empty.
 pub(super) fn resolve(dependencies: &Dependencies, folder: &Path) -> Result<Resolution, Error> {
-    run(&["install", "--package-lock-only", "--prefer-online"], dependencies, folder)?;
+    run(&["install", "--package-lock-only"], dependencies, folder)?;
     let path = folder.join("package-lock.json");
     let lock = fs::read(&path).map_err(Error::io("read", &path))?;
     let resolution = Resolution::from_npm(dependencies, &lock).map_err(|error| {
@@ -59,7 +61,7 @@ pub(super) fn resolve(dependencies: &Dependencies, folder: &Path) -> Result<Reso
 pub(super) fn install(resolution: &Resolution, folder: &Path) -> Result<(), Error> {
     require_sound(resolution)?;
     write(&folder.join("package-lock.json"), &resolution.to_npm())?;
-    run(&["ci", "--prefer-offline"], resolution.dependencies(), folder)
+    run(&["ci"], resolution.dependencies(), folder)
 }
 
 /// What to call them in a message.

@@ -35,7 +35,7 @@ fn what_is_added_is_what_commands_use_when_given_no_path() {
     assert_has(&setup.run(&["list"]).err, &["add one with `runner add`"]);
     let added = setup.run(&["add", "npm:@acme/notes-mcp-server", "--env", "COLOUR=red"]);
     assert_has(
-        &added.err,
+        &added.out,
         &["npm:@acme/notes-mcp-server@1.0.0", ".config/wasi-mcp-runner/runner.toml"],
     );
     assert_has(&added.ok(), &["notes__eval", "notes__cases"]);
@@ -61,7 +61,7 @@ fn the_file_stays_as_the_user_wrote_it() {
             &["[guests.mine]", "instances = 2", &setup.path("notes").to_string_lossy()],
         );
         assert_has(
-            &run(&setup, &["add", PROBE, "--name=mine", "--instances=3"]).err,
+            &run(&setup, &["add", PROBE, "--name=mine", "--instances=3"]).ok(),
             &["replaced: instances"],
         );
         run(&setup, &["remove", "mine"]).ok();
@@ -80,7 +80,7 @@ fn the_lock_gives_another_machine_the_same_tree_until_an_update() {
     );
     let first = registry.setup();
     run(&first, &["add", "npm:tool"]).ok();
-    assert_has(&run(&first, &["update"]).err, &["`tool` is up to date"]);
+    assert_has(&run(&first, &["update"]).ok(), &["`tool` is up to date"]);
     registry.publish("word@1.1.0", json!({}), &[]).server(
         "tool@2.0.0",
         needs_word(),
@@ -92,7 +92,7 @@ fn the_lock_gives_another_machine_the_same_tree_until_an_update() {
     let second = copy();
     let versions = || ["tool", "word"].map(|package| version_of(&second, "tool", package));
     assert_eq!(versions(), ["1.0.0", "1.0.0"]);
-    assert_has(&run(&second, &["update", "tool"]).err, &["from npm:tool@1.0.0 to npm:tool@2.0.0"]);
+    assert_has(&run(&second, &["update", "tool"]).ok(), &["from npm:tool@1.0.0 to npm:tool@2.0.0"]);
     assert_eq!(versions(), ["2.0.0", "1.1.0"]);
 
     // The registry now gives other content and another hash under the same version.

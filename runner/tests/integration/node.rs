@@ -101,9 +101,11 @@ fn it_gets_its_arguments_its_zone_and_its_folders_and_only_those_are_roots() {
         failure(&eval(&mut client, "require('fs').writeFileSync('/notes/b', '')")),
         &["/notes/b"],
     );
-    let ask = r#"process.stdout.write('{"jsonrpc":"2.0","id":"r","method":"roots/list"}\n');
-        for await (const [chunk] of require('events').on(process.stdin, 'data')) return JSON.stringify(JSON.parse(chunk).result)"#;
-    assert_eq!(text(&eval(&mut client, ask)), r#"{"roots":[{"uri":"file:///notes"}]}"#);
+    // During a call the question would go to the client, so it is put once the call has ended.
+    let ask = r#"process.stdin.on('data', (chunk) => console.error(JSON.parse(chunk).result.roots));
+        setTimeout(() => process.stdout.write('{"jsonrpc":"2.0","id":"r","method":"roots/list"}\n'))"#;
+    text(&eval(&mut client, ask));
+    client.wait_for_log("[ { uri: 'file:///notes' } ]");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn a_version_is_exact_a_range_or_the_latest_and_stays_until_it_is_updated() {
     );
     registry.probe("tool@3.0.0");
     assert_eq!(version("npm:tool"), "2.0.0");
-    assert_has(&setup.run(&["update", "npm:tool"]).err, &["npm:tool@3.0.0"]);
+    assert_has(&setup.run(&["update", "npm:tool"]).ok(), &["npm:tool@3.0.0"]);
     assert_eq!(version("npm:tool"), "3.0.0");
 }
 

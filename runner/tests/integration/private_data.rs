@@ -23,10 +23,10 @@ fn data_outlasts_restarts_updates_and_removal_and_goes_only_when_asked() {
     run(&["add", "npm:tool"]).ok();
     assert_eq!([mark(&setup, "tool"), mark(&setup, "tool")], ["x,x,x", "xx,xx,xx"]);
     registry.probe("tool@2.0.0");
-    assert_has(&run(&["update"]).err, &["tool@2.0.0"]);
+    assert_has(&run(&["update"]).ok(), &["tool@2.0.0"]);
     assert_eq!(mark(&setup, "tool"), "xxx,xxx,xxx");
 
-    assert_has(&run(&["remove", "tool"]).err, &["Its data is kept", "--delete-data"]);
+    assert_has(&run(&["remove", "tool"]).ok(), &["Its data is kept", "--delete-data"]);
     run(&["add", "npm:tool"]).ok();
     assert_eq!(mark(&setup, "tool"), "xxxx,xxxx,xxxx");
     run(&["remove", "tool", "--delete-data"]).ok();
@@ -90,7 +90,9 @@ fn the_quota_covers_all_three_places_and_freed_room_can_be_used_again() {
         more("process.env.HOME"),
         more("here"),
         "fs.truncateSync('/tmp/big', 5 << 20)".into(),
-        "fs.writeSync(fs.openSync('/tmp/big', 'r+'), 'x', 5 << 20)".into(),
+        "const fd = fs.openSync('/tmp/big', 'r+');
+         try { fs.writeSync(fd, 'x', 5 << 20) } finally { fs.closeSync(fd) }"
+            .into(),
         "const fd = fs.openSync('/tmp/big'); fs.unlinkSync('/tmp/big');
          try { fs.writeFileSync('/tmp/more', Buffer.alloc(2 << 20)) } finally { fs.closeSync(fd) }"
             .into(),
