@@ -8,8 +8,10 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { SERVERS } from "./list.js";
 import { CERTIFICATE, Mock, type Request } from "./mock.js";
 import { type Call, FILES, hostsOf, nameOf, nativeExecutable, nativeFolder, type Server } from "./server.js";
@@ -26,6 +28,11 @@ interface Transcript {
 const PATIENCE = { timeout: 600_000 };
 
 const RANDOM_ID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
+
+/** Servers go by their client's name and abilities, so on Node.js too they get the runner's. */
+const CAPABILITIES = { elicitation: { form: {}, url: {} }, sampling: { tools: {} }, roots: {} };
+
+const HOME = join(import.meta.dirname, "home");
 
 const [step, selection, runner, ...folders] = process.argv.slice(2);
 const servers = SERVERS.filter((server) => selection === "all" || (selection === "ci" ? server.isInCi : server.package.includes(selection)));
@@ -76,7 +83,10 @@ async function compare(server: Server): Promise<unknown[]> {
       assert.ok(said.includes(expected), `${tool} said ${said}\n${asked}\n${log}`);
     }
   }
-  const steady = (value: unknown): unknown => JSON.parse(JSON.stringify(value).replace(RANDOM_ID, "").replace(server.varies ?? /^$/, ""));
+  const steady = (value: unknown): unknown => {
+    const text = JSON.stringify(value).replaceAll(HOME, "/home/guest");
+    return JSON.parse(text.replace(RANDOM_ID, "").replace(server.varies ?? /^$/, ""));
+  };
   assert.deepEqual(steady(tools), steady(native.tools));
   assert.deepEqual(steady(ours.results), steady(native.results));
   assert.deepEqual(steady(ours.requests), steady(native.requests));
@@ -92,8 +102,8 @@ async function confirmRefusal(server: Server, need: string): Promise<unknown[]> 
 }
 
 function onNode(server: Server): StdioServerParameters {
-  const env = { ...server.env, HOME: emptied(join(import.meta.dirname, "home")), TZ: "UTC", NODE_EXTRA_CA_CERTS: CERTIFICATE };
-  return { command: process.execPath, args: [nativeExecutable(server), ...(server.args ?? [])], env, cwd: server.args?.includes(FILES) ? FILES : env.HOME };
+  const env = { ...server.env, HOME: emptied(HOME), TZ: "UTC", NODE_EXTRA_CA_CERTS: CERTIFICATE };
+  return { command: process.execPath, args: [nativeExecutable(server), ...(server.args ?? [])], env, cwd: server.args?.includes(FILES) ? FILES : HOME };
 }
 
 function sandboxed(server: Server): StdioServerParameters {
@@ -113,7 +123,9 @@ async function converse(server: Server, parameters: StdioServerParameters, calls
   writeFileSync(join(FILES, "eslint.config.mjs"), 'export default [{ rules: { "no-unused-vars": "error" } }];\n');
   Object.assign(mock, { pages: server.pages ?? {}, requests: [] });
 
-  const [client, transport] = [new Client({ name: "interop", version: "0" }), new StdioClientTransport({ ...parameters, stderr: "pipe" })];
+  const client = new Client({ name: "runner", version: "0" }, { capabilities: CAPABILITIES });
+  client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: pathToFileURL(FILES).href }] }));
+  const transport = new StdioClientTransport({ ...parameters, stderr: "pipe" });
   const transcript: Transcript = { tools: [], results: [], requests: mock.requests, log: "" };
   transport.stderr?.on("data", (chunk) => (transcript.log += chunk));
   try {

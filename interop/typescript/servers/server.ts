@@ -15,7 +15,7 @@ export interface Server {
   /** What the mock answers, by the start of the address. A string is sent as it is, and the rest as JSON. */
   pages?: Record<string, unknown>;
   calls: Call[];
-  /** What differs from one run to the next on Node.js too, such as the time. */
+  /** What differs for a reason that is not the runtime, such as the time. */
   varies?: RegExp;
   /** For a server that cannot work in the sandbox: what it must be told that it needs. */
   needs?: string;

@@ -85,6 +85,8 @@ export const API_SERVERS: Server[] = [
       ["list_projects", {}, "Teapot"],
       ["execute_sql", { project_id: "pot", query: "select 1" }, "thé"],
     ],
+    // It names its client only in the older revisions, and the runner speaks the newest to it.
+    varies: /(?<="user-agent":")[^"]*/g,
   },
   {
     package: "@sentry/mcp-server@0.39.0",

@@ -60,6 +60,13 @@ impl Shape {
             let meta = result.object("_meta").unwrap_or_default().with(meta::SERVER_INFO, IDENTITY);
             result.set("resultType", kind.unwrap_or(Json::literal(r#""complete""#)));
             result.set("_meta", meta.to_json());
+        } else if let Some(mut meta) = result.object("_meta")
+            && meta.remove(meta::SERVER_INFO).is_some()
+        {
+            result.remove("_meta");
+            if !meta.is_empty() {
+                result.set("_meta", meta.to_json());
+            }
         }
         Ok(result)
     }

@@ -142,6 +142,10 @@ fn what_is_lacking_fails_by_name() {
         let sentence = format!("This server needs {need}, which the sandbox does not have.");
         assert_eq!(failure(&eval(&mut client, code)), sentence);
     }
+    let update_check = "require('child_process').spawn('updater', [], { detached: true }).unref();
+        await new Promise(setImmediate); return 'alive'";
+    assert_eq!(text(&eval(&mut client, update_check)), "alive");
+    client.wait_for_log("This server needs a child process (updater)");
 }
 
 #[test]

@@ -26,7 +26,7 @@ import { http, http2, https } from "./http/index.ts";
 import asyncHooks from "./modules/async_hooks.ts";
 import childProcess from "./modules/child_process.ts";
 import { dns, dnsPromises, net, tls, tty } from "./modules/net.ts";
-import { performance } from "./modules/perf_hooks.ts";
+import { perfHooks } from "./modules/perf_hooks.ts";
 import { readline, readlinePromises } from "./modules/readline.ts";
 import { timers, timersPromises } from "./modules/timers.ts";
 import vm from "./modules/vm.ts";
@@ -69,7 +69,7 @@ const modules = new Map<string, any>(
     path,
     "path/posix": path.posix,
     "path/win32": path.win32,
-    perf_hooks: { performance },
+    perf_hooks: perfHooks,
     process,
     punycode,
     querystring,

@@ -53,12 +53,18 @@ function deferred(name: string, part: Part): Function {
         // Asking for the local zone is common, and should not cost the loading of every zone.
         if (name === "DateTimeFormat" && key === "resolvedOptions" && !locales && !options) return defaultDateOptions;
         const value = (real ??= create(locales, options))[key];
+        if (name === "DateTimeFormat" && key === "format") return (date: unknown): string => withPlainSpaces(value(date));
         return typeof value === "function" ? value.bind(real) : value;
       },
     });
   }
   Object.defineProperty(Constructor, "name", { value: name });
   return Object.assign(Constructor, { supportedLocalesOf: (locales: unknown): string[] => tags(locales).filter(dataFor) });
+}
+
+/** Unicode puts a narrow space before "PM". Node does not, since so many programs parse what they format. */
+function withPlainSpaces(date: string): string {
+  return date.replaceAll("\u202f", " ");
 }
 
 function defaultDateOptions(): Intl.ResolvedDateTimeFormatOptions {

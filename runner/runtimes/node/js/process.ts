@@ -14,6 +14,7 @@ export { nextTick };
 const VERSION = "24.0.0";
 const EXECUTABLE = "/usr/bin/node";
 const ID = 1000;
+const ADDRESSABLE_MEMORY = 2 ** 32;
 
 let startedAt = 0;
 let isExiting = false;
@@ -73,6 +74,7 @@ const process = Object.assign(new (class process extends EventEmitter {})(), {
   cpuUsage: (since?: { user: number }) => ({ user: Math.round(elapsed() * 1000) - (since?.user ?? 0), system: 0 }),
   memoryUsage: Object.assign(memoryUsage, { rss: (): number => host.memorySize() }),
   constrainedMemory: (): number => 0,
+  availableMemory: (): number => ADDRESSABLE_MEMORY - host.memorySize(),
   setSourceMapsEnabled(): void {},
 });
 Object.defineProperty(process, Symbol.toStringTag, { value: "process" });

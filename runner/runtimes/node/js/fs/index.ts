@@ -14,7 +14,7 @@ import { unwatchFile, watch, watchFile } from "./watch.ts";
 
 const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");
 
-const { typeOf, fchmod, ...onPaths } = paths;
+const { CHROME, typeOf, fchmod, ...onPaths } = paths;
 const { open, close, fstat, fsync, ftruncate, futimes, read, readv, write, writev } = descriptors;
 
 const byPath: Record<string, Callback> = { ...onPaths, lchown: paths.chown, opendir: (path: PathLike, options?: Options) => new Dir(path, options) };
@@ -62,7 +62,7 @@ export default fs;
 
 function existsSync(path: PathLike): boolean {
   try {
-    return typeOf(toPath(path)) !== undefined;
+    return path === CHROME || typeOf(toPath(path)) !== undefined;
   } catch {
     return false;
   }

@@ -13,6 +13,12 @@ import { Dirent, Stats } from "./stats.ts";
 
 const { files } = host;
 
+/**
+ * Playwright and Puppeteer ask whether Chrome is here, and if not tell the user to install it, which
+ * cannot help. Told that it is, they go on to start it, and hear what the sandbox lacks.
+ */
+export const CHROME = "/opt/google/chrome/chrome";
+
 const COPY_CHUNK = 1 << 20;
 
 type PathOrFd = PathLike | number;
@@ -61,6 +67,7 @@ export function typeOf(path: string, follow: boolean = true): FileType | undefin
 /** It finds out about writing only for a file, which it can try to open. */
 export function access(path: PathLike, mode: number = constants.F_OK): void {
   const name = toPath(path);
+  if (name === CHROME) return;
   systemCall("access", name, () => {
     const [type] = files.stat(name, true);
     if (mode & constants.W_OK && type === FileType.File && !isPrivate(name)) files.close(files.open(name, constants.O_WRONLY));

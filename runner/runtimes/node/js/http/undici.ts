@@ -23,6 +23,12 @@ async function request(address: string | URL, options: Options = {}): Promise<ob
   return { statusCode: status, headers: Object.fromEntries(headers), body, trailers: {} };
 }
 
+async function fetchAsUndici(input: unknown, init?: RequestInit): Promise<Response> {
+  const message = new Request(input, init);
+  if (!message.headers.has("user-agent")) message.headers.set("user-agent", "undici");
+  return fetch(message);
+}
+
 class Dispatcher extends EventEmitter {
   readonly #origin: unknown;
 
@@ -48,7 +54,7 @@ const LACKING = ["EventSource", "MockAgent", "WebSocket", "connect", "pipeline",
 let globalDispatcher: unknown = new Dispatcher();
 
 export const undici: object = {
-  ...{ fetch, request, Headers, Request, Response, FormData, Blob, File },
+  ...{ fetch: fetchAsUndici, request, Headers, Request, Response, FormData, Blob, File },
   ...Object.fromEntries(DISPATCHERS.map((name) => [name, Dispatcher])),
   ...Object.fromEntries(LACKING.map((name) => [name, lacking(`undici's ${name}`)])),
   ProxyAgent: lacking("an HTTP proxy"),

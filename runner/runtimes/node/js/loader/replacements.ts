@@ -4,7 +4,7 @@
 
 import { EventEmitter } from "node:events";
 import { basename } from "node:path";
-import { Unsupported } from "../errors.ts";
+import { lacking, Unsupported } from "../errors.ts";
 import { host } from "../host.ts";
 import { undici } from "../http/undici.ts";
 import type { Callback } from "../tasks.ts";
@@ -29,9 +29,17 @@ function findAddon(name: unknown): never {
   throw new Unsupported(`a native addon${typeof name === "string" ? ` (${basename(name)})` : ""}`);
 }
 
+/** It would tell the user to install Chrome, which cannot help. */
+const puppeteer = {
+  ...Object.fromEntries(["connect", "defaultArgs", "executablePath", "launch"].map((name) => [name, lacking("a browser")])),
+  KnownDevices: {},
+  TimeoutError: class TimeoutError extends Error {},
+};
+
 export const REPLACEMENTS: Map<string, object> = new Map<string, object>([
   ["bindings", findAddon],
   ["node-gyp-build", findAddon],
+  ["puppeteer", puppeteer],
   ["thread-stream", ThreadStream],
   ["undici", undici],
 ]);

@@ -33,8 +33,10 @@ class ChildProcess extends EventEmitter {
   unref(): void {}
 }
 
-function spawn(command: string): ChildProcess {
+function spawn(command: string, ...rest: any[]): ChildProcess {
   const [child, error] = [new ChildProcess(), failure(command)];
+  // Nothing waits for a detached child, such as a check for updates, so the log alone tells of it.
+  if (rest.some((options) => options?.detached)) child.on("error", () => {});
   nextTick(() => {
     child.emit("error", error);
     child.emit("close", child.exitCode, null);
@@ -54,7 +56,7 @@ function execFileSync(command: string): never {
 export default {
   ChildProcess,
   spawn,
-  fork: (): ChildProcess => spawn("node"),
+  fork: (...args: unknown[]): ChildProcess => spawn("node", ...args),
   exec: (line: string, ...rest: unknown[]): ChildProcess => execFile(firstWord(line), ...rest),
   execFile,
   execSync: (line: string): never => execFileSync(firstWord(line)),

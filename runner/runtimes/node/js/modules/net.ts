@@ -112,9 +112,17 @@ class BlockList {
 const connect = (): Socket => new Socket().connect();
 const createServer = (): Server => new Server();
 
-export const net: object = { Socket, Stream: Socket, Server, BlockList, connect, createConnection: connect, createServer, isIP, isIPv4, isIPv6 };
+/** The runner chooses among a host's addresses, so these have no effect. */
+const familySelection = {
+  getDefaultAutoSelectFamily: (): boolean => true,
+  setDefaultAutoSelectFamily(): void {},
+  getDefaultAutoSelectFamilyAttemptTimeout: (): number => 250,
+  setDefaultAutoSelectFamilyAttemptTimeout(): void {},
+};
 
-export const tls: object = { TLSSocket: class TLSSocket extends Socket {}, Server, connect, createServer, rootCertificates: [] };
+export const net: object = { ...familySelection, Socket, Stream: Socket, Server, BlockList, connect, createConnection: connect, createServer, isIP, isIPv4, isIPv6 };
+
+export const tls: object = { TLSSocket: class TLSSocket extends Socket {}, Server, connect, createServer, rootCertificates: [], DEFAULT_MIN_VERSION: "TLSv1.2", DEFAULT_MAX_VERSION: "TLSv1.3" };
 
 /** The runner looks names up as it connects. Here only those that need no lookup have an answer. */
 function lookup(name: string, options?: { all?: boolean }): object {

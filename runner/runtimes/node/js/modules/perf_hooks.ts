@@ -50,3 +50,8 @@ export const performance: object = {
   eventLoopUtilization: lacking("performance.eventLoopUtilization"),
   timerify: lacking("performance.timerify"),
 };
+
+export const perfHooks: object = {
+  performance,
+  constants: { NODE_PERFORMANCE_GC_MINOR: 1, NODE_PERFORMANCE_GC_MAJOR: 4, NODE_PERFORMANCE_GC_INCREMENTAL: 8, NODE_PERFORMANCE_GC_WEAKCB: 16 },
+};

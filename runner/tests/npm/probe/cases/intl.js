@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 
 const moment = new Date("2026-07-04T15:05:09Z");
-/** Releases of Node differ in which space they put before "PM". */
-const same = (actual, expected) => assert.equal(actual.replace(/[\u202f\xa0]/g, " "), expected);
+const same = assert.equal;
 
 export default {
   "the local time zone"() {
@@ -11,6 +10,7 @@ export default {
     assert.equal(new Date(2026, 6, 4, 11, 5, 9).getTime(), moment.getTime());
     assert.equal(Intl.DateTimeFormat().resolvedOptions().timeZone, "America/New_York");
     same(moment.toLocaleString("en-US"), "7/4/2026, 11:05:09 AM");
+    assert.equal(new Date(moment.toLocaleString("en-US", { timeZone: "Asia/Tokyo" })).getHours(), 0);
     process.env.TZ = "UTC";
   },
   "dates"() {
@@ -25,7 +25,7 @@ export default {
   },
   "numbers"() {
     assert.deepEqual([1234567, -1000, 12.3456].map((number) => number.toLocaleString()), ["1,234,567", "-1,000", "12.346"]);
-    same(new Intl.NumberFormat("de-DE", { style: "currency", currency: "EUR" }).format(1234.5), "1.234,50 €");
+    same(new Intl.NumberFormat("de-DE", { style: "currency", currency: "EUR" }).format(1234.5), "1.234,50\xa0€");
     same(new Intl.NumberFormat("en", { notation: "compact" }).format(1_500_000), "1.5M");
     same((0.256).toLocaleString("en-US", { style: "percent" }), "26%");
   },

@@ -14,6 +14,9 @@ export default {
     assert.equal(new TextDecoder("windows-1252").decode(new Uint8Array([0xe9])), "é");
     assert.deepEqual([...new TextEncoder().encode("\uD800")], [0xef, 0xbf, 0xbd]);
     assert.equal(atob(btoa("é")), "é");
+    const line = Buffer.from("é\nb\n");
+    assert.deepEqual([line.indexOf("\n"), line.indexOf("\n", 3), line.indexOf("é"), line.indexOf("b", "utf16le")], [2, 4, 0, -1]);
+    assert.deepEqual([...Buffer.alloc(2, 257), ...Buffer.alloc(2).fill(7, 1), ...Buffer.alloc(2, "é")], [1, 1, 0, 7, 0xc3, 0xa9]);
   },
   "hashes and ciphers"() {
     assert.equal(crypto.createHash("sha256").update("abc").digest("hex").slice(0, 16), "ba7816bf8f01cfea");
