@@ -12,7 +12,7 @@ use crate::packages::{Locked, Source};
 
 #[derive(Args)]
 pub(super) struct Add {
-    /// npm:NAME[@VERSION], npm:./FOLDER or a .wasm file
+    #[arg(help = "npm:NAME[@VERSION], npm:./FOLDER or a .wasm file")]
     source: PathBuf,
 
     /// What to call it; its tools are published as NAME__TOOL [default: from the package or the file]
