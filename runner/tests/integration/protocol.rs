@@ -261,6 +261,20 @@ fn instructions_come_from_the_cache_and_trace_context_passes_both_ways() {
 }
 
 #[test]
+fn a_result_names_the_runner_to_a_modern_client_and_no_server_to_a_legacy_one() {
+    const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+    // The guest answers with the `_meta` that it is sent.
+    let meta_of_result = |revision| {
+        let meta = json!({ SERVER_INFO: { "name": "guest" }, "own": 1 });
+        let call = json!({ "name": "result", "arguments": {}, "_meta": meta });
+        let mut client = Setup::new("legacy").flags("--no-prefix").connect_as(revision);
+        client.request("tools/call", call)["result"]["_meta"].take()
+    };
+    assert_eq!(meta_of_result("2025-11-25"), json!({ "own": 1 }));
+    assert_eq!(meta_of_result(MODERN)[SERVER_INFO]["name"], "runner");
+}
+
+#[test]
 fn the_conformance_fixture_says_what_the_suite_does_not_check() {
     for revision in ERAS {
         let mut client = Setup::new("conformance").flags("--no-prefix").connect_as(revision);
