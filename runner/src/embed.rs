@@ -89,7 +89,7 @@ impl Runner {
                 "an app reads the log with `Runner::logs` and `tracing`, not with the --log flags",
             ));
         }
-        let plan = guests.options.plan(Selection::All(&guests.paths), None).map_err(Error::new)?;
+        let plan = guests.options.plan(Selection::All(&guests.paths)).map_err(Error::new)?;
         plan.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let role = Role::Server { prefixed: !guests.no_prefix, watches: false };
         let (mut services, settings) = guests.options.prepare(role).map_err(Error::new)?;

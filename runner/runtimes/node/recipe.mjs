@@ -69,7 +69,8 @@ function installCompiler() {
 }
 
 function installPackages() {
-  const development = lints ? "--include=dev" : "--omit=dev";
+  const hasLinted = existsSync(join(here, "node_modules/typescript"));
+  const development = lints || hasLinted ? "--include=dev" : "--omit=dev";
   unlessDone("package-lock.json", join(here, "node_modules"), development, () => {
     console.log("fetching JavaScript libraries");
     run("npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", "--include=optional", development]);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::install::warn_of_variables;
 use super::trial::{self, Trial};
 use super::{FAILED, Result, complain, say, status};
 use crate::config::{Added, Editor, Options, Selection};
@@ -39,9 +40,13 @@ impl Add {
             editor.plan(options, Selection::All(&[]))?;
         }
 
-        let locked = match status::showing(|progress| packages.lock(&source, progress)) {
-            Ok(locked) => locked,
-            Err(error) => return Ok(refuse(&error)),
+        // Changing a published package's settings does not change its version.
+        let locked = match editor.locked(&name).filter(|_| source.path().is_none()) {
+            Some(locked) => Some(locked),
+            None => match status::showing(|progress| packages.lock(&source, progress)) {
+                Ok(locked) => locked,
+                Err(error) => return Ok(refuse(&error)),
+            },
         };
         let title = title(&source, locked.as_ref());
         editor.set_locked(&name, locked);
@@ -49,6 +54,7 @@ impl Add {
             Trial::Started(tools) => tools,
             Trial::Failed(report) => return Ok(refuse(&report)),
         };
+        warn_of_variables(&editor.plan(options, Selection::One(name.as_ref()))?.passed_variables);
         let path = editor.path.clone();
         editor.save()?;
 

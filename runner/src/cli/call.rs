@@ -42,7 +42,7 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) async fn run(&self) -> Result<u8> {
-        let plan = self.options.plan(Selection::One(&self.guest), None)?;
+        let plan = self.options.plan(Selection::One(&self.guest))?;
         warn(&plan.warnings);
         let guests = plan.specs.into_iter().map(Into::into).collect();
         let gateway = self.options.start(guests, Role::Command { prefixed: true })?;

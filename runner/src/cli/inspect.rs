@@ -147,7 +147,7 @@ impl Inspection {
         let package = match (&image.contents, packages.data_of(&name, &spec.source)?) {
             (Some(contents), Some(data)) => Some(Package {
                 version: contents.title.clone(),
-                executable: contents.args.last().cloned().unwrap_or_default(),
+                executable: contents.executable.clone(),
                 data: data.display().to_string(),
                 quota: spec.sandbox.data_quota,
             }),

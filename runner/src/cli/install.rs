@@ -48,7 +48,7 @@ pub(super) struct Place {
 impl Install {
     pub(super) async fn run(&self, matches: &ArgMatches) -> Result<u8> {
         let Guests { paths, no_prefix, options } = &self.guests;
-        let plan = options.plan(Selection::All(paths), None)?;
+        let plan = options.plan(Selection::All(paths))?;
         warn(&plan.warnings);
         let command = unicode(&std::env::current_exe()?)?;
         let args = ["serve"]
@@ -57,9 +57,8 @@ impl Install {
             .map(String::from)
             .chain(arguments(matches)?)
             .chain(self.implied(&plan, matches)?);
-        let passed =
-            matches.get_many::<String>("env").into_iter().flatten().filter(|it| !it.contains('='));
-        let entry = Entry { command, args: args.collect(), variables: passed.cloned().collect() };
+        let variables = plan.passed_variables.iter().cloned().collect();
+        let entry = Entry { command, args: args.collect(), variables };
         if self.print {
             writeln!(
                 io::stdout(),
@@ -83,12 +82,7 @@ impl Install {
             }
         }
         if self.place.client != Client::Codex {
-            let advice = |name| {
-                format!(
-                    "the client must have {name} in its own environment; --secret-file does without that"
-                )
-            };
-            warn(&entry.variables.iter().map(advice).collect::<Vec<_>>());
+            warn_of_variables(&entry.variables);
         }
         self.place.update(Some(&entry))
     }
@@ -131,6 +125,16 @@ impl Place {
         writeln!(io::stdout(), "{}", text::printable(&outcome))?;
         Ok(0)
     }
+}
+
+/// For those that a guest takes from the runner's environment, which a client seldom shares.
+pub(super) fn warn_of_variables<'a>(names: impl IntoIterator<Item = &'a String>) {
+    let advice = |name| {
+        format!(
+            "the client must have {name} in its own environment; --secret-file does without that"
+        )
+    };
+    warn(&names.into_iter().map(advice).collect::<Vec<_>>());
 }
 
 /// What was given for `serve`, in the same order, with every path made absolute.

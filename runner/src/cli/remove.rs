@@ -36,24 +36,29 @@ impl Remove {
                 editor.remove(name);
                 editor.save()?;
                 say(&format!("Removed `{name}` from {}.", path.display()))?;
-                Vec::from_iter(packages.data_of(name, &source)?.filter(|folder| folder.exists()))
+                packages.data_of(name, &source)?.filter(|folder| folder.exists())
             }
             // It was removed earlier, or was only ever served by its source.
-            Err(unknown) => match packages.data_named(name)? {
-                found if self.delete_data && !found.is_empty() => found,
+            Err(unknown) => match &packages.data_named(name)?[..] {
+                [only] if self.delete_data => Some(only.clone()),
+                [first, second, ..] if self.delete_data => {
+                    let (first, second) = (first.display(), second.display());
+                    return Err(format!(
+                        "several packages have had data as `{name}`, such as {first} and {second}; delete the folder that you mean"
+                    )
+                    .into());
+                }
                 _ => return Err(unknown.into()),
             },
         };
-        for folder in data {
+        if let Some(folder) = data {
             let shown = folder.display();
             if self.delete_data {
                 fs::remove_dir_all(&folder)
                     .map_err(|error| format!("cannot delete {shown}: {error}"))?;
                 say(&format!("Deleted its data, {shown}."))?;
             } else {
-                say(&format!(
-                    "Its data is kept in {shown}; `runner remove {name} --delete-data` deletes it."
-                ))?;
+                say(&format!("Its data is kept in {shown}, which you may delete."))?;
             }
         }
         Ok(0)

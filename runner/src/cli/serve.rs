@@ -71,7 +71,7 @@ impl Serve {
         changes: &Changes,
     ) -> std::result::Result<(Option<Watch>, Vec<Wanted>), String> {
         let Plan { specs, warnings, sources, .. } =
-            self.guests.options.plan(selection, self.http.token_file())?;
+            self.guests.options.plan_to_serve(selection, self.http.token_file())?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         // Watching first, so that a file that changes as it is read is read again.
         let watch = self

@@ -78,10 +78,8 @@ pub(super) async fn until_listed(gateway: &Gateway) {
         let catalogue = catalogue.borrow();
         let pending = catalogue.guests().iter().filter(|member| member.is_pending());
         let describe = |member: &Member| match &member.status {
-            Status::Preparing(step) if step == "compiling" => {
-                (1, format!("{step} {}", member.name))
-            }
             Status::Preparing(step) => (0, format!("{}: {step}", member.name)),
+            Status::Compiling => (1, format!("compiling {}", member.name)),
             _ => (2, format!("starting {}", member.name)),
         };
         // The slowest step is the one worth knowing of.

@@ -1,6 +1,6 @@
 //! Starts a guest once, before a change to it is saved.
 
-use std::fs;
+use std::sync::Arc;
 
 use super::{Result, list, status, warn};
 use crate::config::{Editor, Options, Role, Selection};
@@ -14,13 +14,17 @@ pub(super) enum Trial {
     Failed(String),
 }
 
-/// Runs the guest as `editor` now has it. If it fails, it leaves no data where it had none.
+/// Runs the guest as `editor` now has it. A package works on a copy of its data, since a new
+/// version may change that and then fail.
 pub(super) async fn run(editor: &Editor, name: &str, options: &Options) -> Result<Trial> {
     let mut plan = editor.plan(options, Selection::One(name.as_ref()))?;
     warn(&plan.warnings);
-    let spec = plan.specs.remove(0);
-    let new_data =
-        options.folders.packages().data_of(name, &spec.source)?.filter(|it| !it.exists());
+    let (mut spec, packages) = (plan.specs.remove(0), options.folders.packages());
+    spec.add_data(&packages, None);
+    let (real, staging) = (spec.sandbox.data.take(), packages.stage("trial")?);
+    let copy = real.as_ref().map(|real| real.copy_to(staging.path())).transpose()?;
+    let copy = copy.map(Arc::new);
+    spec.sandbox.data.clone_from(&copy);
 
     let gateway = options.start(vec![spec.into()], Role::Trial)?;
     status::until_listed(&gateway).await;
@@ -28,11 +32,10 @@ pub(super) async fn run(editor: &Editor, name: &str, options: &Options) -> Resul
     let catalogue = gateway.catalogue();
     let catalogue = catalogue.borrow();
     if let Status::Failed(failure) = &catalogue.guests()[0].status {
-        if let Some(folder) = new_data {
-            // It may never have got as far as making one.
-            let _ = fs::remove_dir_all(folder);
-        }
         return Ok(Trial::Failed(failure.report()));
+    }
+    if let Some((real, copy)) = real.zip(copy) {
+        real.take_bytecode(&copy)?;
     }
     let all = catalogue.list(List::Tools);
     let tools = all.iter().filter(|tool| tool.guest.is_some());

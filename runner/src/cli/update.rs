@@ -30,9 +30,8 @@ impl Update {
             Some(package) if Source::package(package.as_ref()).is_some() => {
                 let source = Editor::source(package.as_ref())?;
                 guests.retain(|(_, other)| other.is_same(&source));
-                if guests.is_empty() {
-                    return self.update_remembered(&source);
-                }
+                // It may be served both ways.
+                self.update_remembered(&source)?;
             }
             Some(name) => guests = vec![(name.clone(), editor.guest(name)?)],
             None if guests.is_empty() => {
@@ -83,13 +82,14 @@ impl Update {
     }
 
     /// Its grants are in some client's command line, so it cannot be tried here.
-    fn update_remembered(&self, source: &Source) -> Result<u8> {
+    fn update_remembered(&self, source: &Source) -> Result<()> {
         let packages = self.options.folders.packages();
         let locked = status::showing(|progress| packages.lock(source, progress))?;
         if let Some(Locked::Npm(resolution)) = &locked {
             packages.remember(resolution)?;
         }
-        say(&format!("From its next start, {source} is {}.", title(source, locked.as_ref())))?;
-        Ok(0)
+        let title = title(source, locked.as_ref());
+        say(&format!("From its next start, `runner serve {source}` runs {title}."))?;
+        Ok(())
     }
 }

@@ -41,7 +41,11 @@ pub(super) struct Draft {
     /// The files that were read for it, and its folders as they were spelled.
     pub files: Vec<PathBuf>,
     pub folders: Vec<PathBuf>,
+    /// The variables that it takes from the runner's own environment.
+    pub passed_variables: Vec<String>,
+    /// Those of the entry that is being applied.
     base: PathBuf,
+    origin: String,
 }
 
 impl Draft {
@@ -57,16 +61,20 @@ impl Draft {
             policy: Policy::default(),
             max_message: 2 * GIB,
             tools: ToolFilter::default(),
+            unmet: None,
         };
         let mut draft = Self {
             spec,
             grants: Grants::default(),
             files: Vec::new(),
             folders: Vec::new(),
+            passed_variables: Vec::new(),
             base: PathBuf::new(),
+            origin: String::new(),
         };
         for Entry { key, value, base, origin } in entries {
             draft.base.clone_from(base);
+            draft.origin.clone_from(origin);
             (key.apply)(&mut draft, value).map_err(|problem| format!("{origin}: {problem}"))?;
         }
         if draft.spec.policy.isolates_calls && draft.spec.policy.concurrency > 1 {
@@ -87,9 +95,10 @@ impl Draft {
         let (host, guest) =
             text.rsplit_once("::").map_or((text, None), |(host, guest)| (host, Some(guest)));
         let spelled = resolve(&self.base, host)?;
-        let cannot = |error| format!("cannot open the folder {}: {error}", spelled.display());
-        let host = fs::canonicalize(&spelled).map_err(cannot)?;
-        let pinned = Arc::new(PinnedDir::open(&host).map_err(cannot)?);
+        let opened = fs::canonicalize(&spelled)
+            .and_then(|host| Ok((Arc::new(PinnedDir::open(&host)?), host)))
+            .map_err(|error| format!("cannot open the folder {}: {error}", spelled.display()));
+        let Some((pinned, host)) = self.require(opened) else { return Ok(()) };
         let climbs = |path: &Path| path.components().any(|it| it == Component::ParentDir);
         let guest = match guest {
             Some(guest) if guest != "." && (!guest.starts_with('/') || climbs(guest.as_ref())) => {
@@ -112,8 +121,10 @@ impl Draft {
 
     pub(super) fn add_variable(&mut self, text: &str) -> Outcome {
         let Some((name, value)) = text.split_once('=') else {
+            self.passed_variables.push(text.into());
             let value = std::env::var(text)
-                .map_err(|error| format!("{text}: {error}; set it where the runner is started"))?;
+                .map_err(|error| format!("{text}: {error}; set it where the runner is started"));
+            let Some(value) = self.require(value) else { return Ok(()) };
             return self.set_variable(text, value, true);
         };
         let is_secret = SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
@@ -122,13 +133,14 @@ impl Draft {
 
     pub(super) fn add_secret_file(&mut self, text: &str) -> Outcome {
         let (name, file) = text.split_once('=').ok_or("expected NAME=FILE")?;
-        let value = self.read(file)?.trim_end_matches(['\r', '\n']).into();
-        self.set_variable(name, value, true)
+        let Some(text) = self.read(file)? else { return Ok(()) };
+        self.set_variable(name, text.trim_end_matches(['\r', '\n']).into(), true)
     }
 
     pub(super) fn add_authorities(&mut self, file: &str) -> Outcome {
+        let Some(text) = self.read(file)? else { return Ok(()) };
         let certificates: Result<Vec<_>, _> =
-            CertificateDer::pem_slice_iter(self.read(file)?.as_bytes()).collect();
+            CertificateDer::pem_slice_iter(text.as_bytes()).collect();
         let certificates = certificates.unwrap_or_default();
         if !matches!(
             RootCertStore::empty().add_parsable_certificates(certificates.clone()),
@@ -183,9 +195,19 @@ impl Draft {
         Ok(())
     }
 
-    fn read(&mut self, file: &str) -> Result<String, String> {
+    fn read(&mut self, file: &str) -> Result<Option<String>, String> {
         let path = resolve(&self.base, file)?;
-        text_file::read(&path).inspect(|_| self.files.push(path))
+        let text = text_file::read(&path);
+        self.files.push(path);
+        Ok(self.require(text))
+    }
+
+    /// For something of this machine's that a setting names. Without it, the guest cannot start.
+    fn require<T>(&mut self, found: Result<T, String>) -> Option<T> {
+        if let Err(problem) = &found {
+            self.spec.unmet.get_or_insert(format!("{}: {problem}", self.origin));
+        }
+        found.ok()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+use toml_edit::{Array, DocumentMut, Item, RawString, Table, TableLike, Value};
 
 use super::draft::Entry;
 use super::file::{ConfigFile, fault_in_name, lock_beside, own_file, read_lock};
@@ -112,8 +112,9 @@ impl Editor {
     }
 
     pub(crate) fn remove(&mut self, name: &str) {
-        if let Some(guests) = self.document.get_mut(GUESTS).and_then(Item::as_table_like_mut) {
-            guests.remove(name);
+        let guests = self.document.get_mut(GUESTS).and_then(Item::as_table_like_mut);
+        if let Some(Item::Table(removed)) = guests.and_then(|guests| guests.remove(name)) {
+            keep_earlier_comments(&mut self.document, &removed);
         }
         self.lock.set(name, "", None);
     }
@@ -132,7 +133,7 @@ impl Editor {
         no_flags.plan_from(Some(self.path.clone()), &self.parsed()?, selection, options.trusted())
     }
 
-    /// The lock goes first. If we are stopped in between, it has an entry that nothing uses.
+    /// The lock goes first, so that if we are stopped in between, no new guest is left unlocked.
     pub(crate) fn save(self) -> Result<(), String> {
         if read_if_any(&self.path)? != self.original {
             let path = self.path.display();
@@ -143,7 +144,7 @@ impl Editor {
         if lock != self.original_lock {
             write(&lock_path, &lock, &self.path)?;
         }
-        if self.original.as_ref() == Some(&text) {
+        if self.original.as_ref() == Some(&text) || (self.original.is_none() && text == NEW_FILE) {
             return Ok(());
         }
         write(&self.path, &text, &self.path).inspect_err(|_| {
@@ -178,6 +179,30 @@ fn table_of<'a>(parent: &'a mut dyn TableLike, key: &str) -> &'a mut dyn TableLi
         parent.insert(key, table.into());
     }
     parent.get_mut(key).and_then(Item::as_table_like_mut).expect("it is a table")
+}
+
+/// All the comments above a header go with its table. Those before a blank line are about
+/// something else, and so are given to whatever follows.
+fn keep_earlier_comments(document: &mut DocumentMut, removed: &Table) {
+    let text_of = |raw: Option<&RawString>| {
+        raw.and_then(RawString::as_str).unwrap_or_default().replace("\r\n", "\n")
+    };
+    let above = text_of(removed.decor().prefix());
+    let Some(blank) = above.rfind("\n\n") else { return };
+    let kept = &above[..=blank];
+    let tables = document.iter_mut().filter_map(|(_, item)| item.as_table_mut());
+    let tables = tables.flat_map(|table| match table.is_implicit() {
+        true => table.iter_mut().filter_map(|(_, item)| item.as_table_mut()).collect(),
+        false => vec![table],
+    });
+    let later = tables.filter(|table| table.position() > removed.position());
+    match later.min_by_key(|table| table.position()) {
+        Some(next) => {
+            let prefix = kept.to_owned() + &text_of(next.decor().prefix());
+            next.decor_mut().set_prefix(prefix);
+        }
+        None => document.set_trailing(kept.to_owned() + &text_of(Some(document.trailing()))),
+    }
 }
 
 /// Returns the keys that had other values.

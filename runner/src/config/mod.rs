@@ -166,16 +166,22 @@ impl Options {
     /// Whether the settings can be applied to this guest. Blocks.
     pub(crate) fn check_flags(&self, name: &str, source: &Source) -> Result<(), String> {
         let guest = paths::Named { name: name.into(), source: source.clone(), sha256: None };
-        draft::Draft::new(&guest, self.flags.unscoped.iter()).map(drop)
+        draft::Draft::new(&guest, self.flags.unscoped.iter())?.spec.unmet.map_or(Ok(()), Err)
     }
 
-    /// Blocks. No guest may write to `also` either.
-    pub(crate) fn plan(
+    /// Blocks.
+    pub(crate) fn plan(&self, selection: Selection<'_>) -> Result<Plan, String> {
+        self.flags.plan(selection, self.trusted())
+    }
+
+    /// Likewise, but a guest whose settings cannot be met is kept, to fail by itself. No guest may
+    /// write to `tokens` either.
+    pub(crate) fn plan_to_serve(
         &self,
         selection: Selection<'_>,
-        also: Option<Trusted>,
+        tokens: Option<Trusted>,
     ) -> Result<Plan, String> {
-        self.flags.plan(selection, self.trusted().into_iter().chain(also).collect())
+        self.flags.plan_to_serve(selection, self.trusted().into_iter().chain(tokens).collect())
     }
 
     /// Where it keeps things.

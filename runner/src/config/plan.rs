@@ -1,5 +1,6 @@
 //! Puts the file, the paths and the flags together into the guests to run.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::GuestFlags;
@@ -30,14 +31,34 @@ pub(crate) struct Plan {
     pub config: Option<PathBuf>,
     /// The files and folders that it was made from.
     pub sources: Vec<Trusted>,
+    /// The variables that guests take from the runner's own environment.
+    pub passed_variables: BTreeSet<String>,
+}
+
+impl Plan {
+    fn require_all_met(self) -> Result<Self, String> {
+        self.specs.iter().find_map(|spec| spec.unmet.clone()).map_or(Ok(self), Err)
+    }
 }
 
 impl<const SERVING: bool> GuestFlags<SERVING> {
     /// Blocks. `own` is where the runner keeps things; no guest may write there either.
     pub(crate) fn plan(&self, selection: Selection<'_>, own: Vec<Trusted>) -> Result<Plan, String> {
+        self.plan_to_serve(selection, own)?.require_all_met()
+    }
+
+    /// Likewise, but a guest whose settings this machine cannot meet is kept, to fail by itself,
+    /// so long as there is another to serve.
+    pub(super) fn plan_to_serve(
+        &self,
+        selection: Selection<'_>,
+        own: Vec<Trusted>,
+    ) -> Result<Plan, String> {
         let path = self.config_for(selection);
         let config = path.as_deref().map(ConfigFile::read).transpose()?.unwrap_or_default();
-        self.plan_from(path, &config, selection, own)
+        let plan = self.plan_from(path, &config, selection, own)?;
+        let can_serve = plan.specs.iter().any(|spec| spec.unmet.is_none());
+        if can_serve { Ok(plan) } else { plan.require_all_met() }
     }
 
     /// The file that `--config` names. Failing that it is the user's own, unless a guest is named by its path.
@@ -116,8 +137,10 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
                 )?);
             }
         }
+        let passed_variables =
+            drafts.iter().flat_map(|draft| draft.passed_variables.clone()).collect();
         let specs = drafts.into_iter().map(Draft::finish).collect();
-        Ok(Plan { specs, warnings, config: path, sources })
+        Ok(Plan { specs, warnings, config: path, sources, passed_variables })
     }
 }
 

@@ -48,6 +48,7 @@ pub(crate) enum Status {
     Starting,
     /// With the slow step that it is at.
     Preparing(String),
+    Compiling,
     Listed,
     Failed(Failure),
 }
@@ -158,7 +159,8 @@ impl Catalogue {
             Report::Preparing(step) if member.is_pending() => {
                 member.status = Status::Preparing(step)
             }
-            Report::Preparing(_) | Report::Notice(_) => {}
+            Report::Compiling if member.is_pending() => member.status = Status::Compiling,
+            Report::Preparing(_) | Report::Compiling | Report::Notice(_) => {}
             // What it once listed stays, so that asking for it says what is wrong.
             Report::Failed(failure) => member.status = Status::Failed(failure),
             Report::Listed(profile, lists) => {
@@ -295,7 +297,7 @@ impl Member {
     }
 
     pub(crate) fn is_pending(&self) -> bool {
-        matches!(self.status, Status::Reading | Status::Starting | Status::Preparing(_))
+        !matches!(self.status, Status::Listed | Status::Failed(_))
     }
 }
 

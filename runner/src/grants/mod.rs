@@ -3,8 +3,10 @@
 mod hosts;
 mod secrets;
 
+use std::ffi::OsStr;
 use std::hash::{Hash, Hasher};
-use std::path::PathBuf;
+use std::iter::once;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use hosts::{HostRule, Target};
@@ -34,6 +36,17 @@ pub(crate) struct Folder {
     /// The folder as it was when granted. Instances start at any time, and by then another guest
     /// might have put a symbolic link in its place.
     pub pinned: Arc<PinnedDir>,
+}
+
+impl Grants {
+    /// Where the guest finds the canonical path `host`, if that is in a granted folder.
+    pub(crate) fn path_of(&self, host: &Path) -> Option<String> {
+        self.folders.iter().find_map(|folder| {
+            let names = host.strip_prefix(&folder.host).ok()?.iter().map(OsStr::to_str);
+            let path: Option<Vec<_>> = once(Some(&*folder.guest)).chain(names).collect();
+            Some(path?.join("/"))
+        })
+    }
 }
 
 impl Hash for Folder {

@@ -76,7 +76,7 @@ impl Loader {
         let source =
             Source::package(path.as_ref()).unwrap_or(Ok(Source::File(path.as_ref().into())));
         let source = source.map_err(LoadError::new)?;
-        let packages = Packages::new(None, None);
+        let packages = Packages::new(None, self.cache_dir.clone());
         let image = packages.image(&source, cache.as_ref(), &|_| {}).map_err(LoadError::new)?;
         self.load_image(&image, &Settings::new(&source.default_name()), cache)
     }

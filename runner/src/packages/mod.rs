@@ -25,7 +25,7 @@ pub(crate) use source::{Origin, Package, Source};
 
 use self::manifest::Manifest;
 use self::resolution::Dependencies;
-use crate::sandbox::{Binary, Cache, Contents, HOME, Image, Tree};
+use crate::sandbox::{Binary, Cache, Contents, Image, Tree};
 
 /// The name of our folders among those of the user's other programs.
 pub(crate) const APP: &str = "wasi-mcp-runner";
@@ -88,9 +88,7 @@ impl Packages {
         let mut contents = self.contents(package, progress)?;
         let file = self.node_runtime(progress)?;
         let binary = identify(&file)?;
-        contents.digest = digest([&contents.digest, &contents.args[0], &binary.digest]);
-        // The runtime keeps its bytecode under this.
-        contents.args.insert(0, contents.digest.clone());
+        contents.digest = digest([&contents.digest, &contents.executable, &binary.digest]);
         Ok(Image { file, binary, contents: Some(Arc::new(contents)) })
     }
 
@@ -113,7 +111,6 @@ impl Packages {
         }
     }
 
-    /// Its only argument is the executable.
     fn contents(&self, package: &Package, progress: Progress<'_>) -> Result<Contents, Error> {
         let (mut trees, mut versions) = (Vec::new(), String::new());
         let mut fetched = PathBuf::new();
@@ -124,7 +121,7 @@ impl Packages {
             };
             versions = resolution.digest();
             fetched = self.tree(&resolution, &versions, progress)?;
-            trees.push(Tree { host: fetched.clone(), guest: FETCHED });
+            trees.push(Tree { host: fetched.clone(), guest: FETCHED, is_ours: true });
         }
         let (host, guest) = match &package.origin {
             Origin::Registry { name, .. } => {
@@ -132,7 +129,7 @@ impl Packages {
             }
             Origin::Folder(folder) => {
                 versions += &local::fingerprint(folder);
-                trees.push(Tree { host: folder.clone(), guest: LOCAL });
+                trees.push(Tree { host: folder.clone(), guest: LOCAL, is_ours: false });
                 (folder.clone(), LOCAL.into())
             }
         };
@@ -143,8 +140,7 @@ impl Packages {
             title: manifest.title(),
             digest: versions,
             trees,
-            args: vec![format!("{guest}/{executable}")],
-            env: vec![("HOME".into(), HOME.into())],
+            executable: format!("{guest}/{executable}"),
         })
     }
 

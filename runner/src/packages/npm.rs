@@ -16,7 +16,7 @@ const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 const NO_PROGRAM: &str = "runner-starts-no-program";
 
 /// These override the user's settings.
-const SETTINGS: [(&str, &str); 21] = [
+const SETTINGS: &[(&str, &str)] = &[
     // Older releases of npm prepare a git dependency by running its scripts, whatever they are told.
     ("ignore-scripts", "true"),
     ("script-shell", NO_PROGRAM),
@@ -25,12 +25,14 @@ const SETTINGS: [(&str, &str); 21] = [
     ("install-strategy", "hoisted"),
     ("legacy-peer-deps", "false"),
     ("include", "optional"),
+    ("include", "peer"),
     ("os", "linux"),
     ("cpu", "none"),
     ("bin-links", "false"),
     ("engine-strict", "false"),
     // A lock that names no registry, for this folder alone.
     ("package-lock", "true"),
+    ("save", "true"),
     ("lockfile-version", "3"),
     ("omit-lockfile-registry-resolved", "true"),
     ("global", "false"),
@@ -61,7 +63,15 @@ pub(super) fn resolve(dependencies: &Dependencies, folder: &Path) -> Result<Reso
 pub(super) fn install(resolution: &Resolution, folder: &Path) -> Result<(), Error> {
     require_sound(resolution)?;
     write(&folder.join("package-lock.json"), &resolution.to_npm())?;
-    run(&["ci"], resolution.dependencies(), folder)
+    run(&["ci", "--package-lock-only=false"], resolution.dependencies(), folder)?;
+    // npm passes over an optional package that it cannot fetch, whatever the reason.
+    match resolution.first_missing(|path| folder.join(path).join("package.json").is_file()) {
+        None => Ok(()),
+        Some(name) => Err(failure(
+            resolution.dependencies(),
+            format!("{name} cannot be fetched, or does not have the hash that it should"),
+        )),
+    }
 }
 
 /// What to call them in a message.

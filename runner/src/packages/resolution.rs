@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -78,7 +79,7 @@ impl Resolution {
     /// Why it must not be installed, if there is a reason. It may have come from anybody's runner.lock.
     pub(super) fn fault(&self) -> Option<String> {
         self.packages.iter().find_map(|(path, entry)| {
-            let name = path.rsplit("node_modules/").next().unwrap_or(path);
+            let name = name_at(path);
             let is_archive =
                 |address: &str| address.starts_with("https://") || address.starts_with("http://");
             if let Some(address) = entry.resolved.as_deref().filter(|it| !is_archive(it)) {
@@ -89,12 +90,27 @@ impl Resolution {
                 || entry.rest.keys().any(|key| key == "link" || !ALSO_KEPT.contains(&key.as_str()))
             {
                 Some(format!("`{path}` is not a package within its own tree"))
-            } else if entry.integrity.is_none() && !self.is_bundled(path, entry) {
+            } else if !entry.has_hash() && !self.is_bundled(path, entry) {
                 Some(format!("there is no hash to check {name} by"))
             } else {
                 None
             }
         })
+    }
+
+    /// The name of a package that is not installed, though it should be. Those for other platforms
+    /// are left out, and with them whatever needs them, and whatever they need.
+    pub(super) fn first_missing(&self, is_installed: impl Fn(&str) -> bool) -> Option<&str> {
+        let missing = self.packages.iter().filter(|(path, _)| !is_installed(path));
+        let (mut excused, mut missing): (Vec<_>, Vec<_>) = missing
+            .map(|(path, entry)| (name_at(path), entry))
+            .partition(|(_, entry)| entry.is_for_one_platform());
+        while let Some((excused_name, excused_entry)) = excused.pop() {
+            excused.extend(missing.extract_if(.., |(name, entry)| {
+                entry.requires(excused_name) || excused_entry.mentions(name)
+            }));
+        }
+        missing.first().map(|(name, _)| *name)
     }
 
     pub(super) fn dependencies(&self) -> &Dependencies {
@@ -116,7 +132,40 @@ impl Resolution {
     }
 
     fn is_bundled(&self, path: &str, entry: &Entry) -> bool {
-        entry.in_bundle && path.contains("/node_modules/")
+        let mut parents = path.match_indices("/node_modules/").map(|(end, _)| &path[..end]);
+        let bundles = |parent| {
+            self.packages.get(parent).is_some_and(|it| it.rest.contains_key("bundleDependencies"))
+        };
+        entry.in_bundle && entry.resolved.is_none() && parents.any(bundles)
+    }
+}
+
+impl Entry {
+    /// npm checks nothing against a hash that it cannot read.
+    fn has_hash(&self) -> bool {
+        let is_hash = |text: &str| match text.split_once('-') {
+            Some(("sha1" | "sha256" | "sha384" | "sha512", hash)) => {
+                BASE64_STANDARD.decode(hash).is_ok_and(|hash| !hash.is_empty())
+            }
+            _ => false,
+        };
+        self.integrity.as_deref().is_some_and(|all| all.split(' ').all(is_hash))
+    }
+
+    fn is_for_one_platform(&self) -> bool {
+        ["cpu", "libc", "os"].iter().any(|key| self.rest.contains_key(*key))
+    }
+
+    fn requires(&self, name: &str) -> bool {
+        self.lists("dependencies", name) || self.lists("peerDependencies", name)
+    }
+
+    fn mentions(&self, name: &str) -> bool {
+        self.requires(name) || self.lists("optionalDependencies", name)
+    }
+
+    fn lists(&self, key: &str, name: &str) -> bool {
+        self.rest.get(key).is_some_and(|packages| packages.get(name).is_some())
     }
 }
 
@@ -124,6 +173,10 @@ impl Hash for Resolution {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.digest().hash(state);
     }
+}
+
+fn name_at(path: &str) -> &str {
+    path.rsplit("node_modules/").next().unwrap_or(path)
 }
 
 fn is_inside(path: &str) -> bool {

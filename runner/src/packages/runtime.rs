@@ -55,9 +55,9 @@ impl Packages {
         for folder in [&folder, &workshop] {
             platform::private_dir(folder).map_err(Error::io("create", folder))?;
         }
-        let _turn = take_turn(&workshop.join("lock"), || progress("already under way"))?;
+        let turn = take_turn(&workshop.join("lock"), || progress("already under way"))?;
         if !path.is_file() {
-            follow_recipe(&workshop, &progress)?;
+            follow_recipe(&workshop, &turn, &progress)?;
             progress("taking its snapshot");
             let runtime = preload(&workshop)?;
             atomic_file::replace(&path, &runtime, &path).map_err(Error::io("write", &path))?;
@@ -71,7 +71,7 @@ impl Packages {
     }
 }
 
-fn follow_recipe(workshop: &Path, progress: Progress<'_>) -> Result<(), Error> {
+fn follow_recipe(workshop: &Path, turn: &File, progress: Progress<'_>) -> Result<(), Error> {
     let (source, log_path) = (workshop.join("source"), workshop.join("build.log"));
     for (path, content) in kit::under(SOURCE) {
         kit::write(&source.join(path), content)
@@ -79,7 +79,9 @@ fn follow_recipe(workshop: &Path, progress: Progress<'_>) -> Result<(), Error> {
     }
     let log = File::create(&log_path).map_err(Error::io("create", &log_path))?;
     let mut node = Command::new("node");
-    node.arg(source.join("recipe.mjs")).arg(workshop).stdin(Stdio::null()).stdout(Stdio::piped());
+    // The recipe may outlive us. With the locked file as its stdin, it keeps the turn until it ends.
+    let turn = turn.try_clone().map_err(Error::io("lock", workshop))?;
+    node.arg(source.join("recipe.mjs")).arg(workshop).stdin(turn).stdout(Stdio::piped());
     let mut recipe = node.stderr(log).spawn().map_err(Error::starting("node"))?;
     let steps = BufReader::new(recipe.stdout.take().expect("it is piped")).lines();
     for step in steps.map_while(Result::ok) {

@@ -22,9 +22,15 @@ pub(super) const FOLDER: &str = "packages-v1";
 pub(super) const NAME_LEN: usize = 32;
 
 /// A folder to work in, and the right to make one thing.
-struct Staging {
+pub(crate) struct Staging {
     folder: TempDir,
     _turn: File,
+}
+
+impl Staging {
+    pub(crate) fn path(&self) -> &Path {
+        self.folder.path()
+    }
 }
 
 impl Packages {
@@ -57,7 +63,7 @@ impl Packages {
         progress: Progress<'_>,
     ) -> Result<Resolution, Error> {
         progress(&format!("resolving {}", npm::describe(wanted)));
-        npm::resolve(wanted, self.stage(&key_of(wanted))?.folder.path())
+        npm::resolve(wanted, self.stage(&key_of(wanted))?.path())
     }
 
     /// The folder that holds its `node_modules`. `digest` is the resolution's.
@@ -76,7 +82,7 @@ impl Packages {
         let staging = self.stage(name)?;
         // Whoever had the turn before us may have fetched it.
         if !tree.is_dir() {
-            npm::install(resolution, staging.folder.path())?;
+            npm::install(resolution, staging.path())?;
             let moved =
                 fs::create_dir_all(&trees).and_then(|()| fs::rename(&staging.folder, &tree));
             moved.map_err(Error::io("write", &tree))?;
@@ -97,7 +103,7 @@ impl Packages {
     }
 
     /// Waits for whoever else is making `name`.
-    fn stage(&self, name: &str) -> Result<Staging, Error> {
+    pub(crate) fn stage(&self, name: &str) -> Result<Staging, Error> {
         let store = self.folder(FOLDER)?;
         let all = store.join("staging");
         let created = platform::private_dir(&store).and_then(|()| fs::create_dir_all(&all));

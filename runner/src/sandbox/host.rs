@@ -15,7 +15,7 @@ use super::http::{self, Network};
 use super::memory::Budget;
 use super::quota::{self, Meter};
 use super::stdio::{Input, Output};
-use super::{Contents, PrivateData, Program, Settings, Storage, artifacts, wrappers};
+use super::{Contents, HOME, PrivateData, Program, Settings, Storage, artifacts, wrappers};
 use crate::grants::Grants;
 use crate::pipe::{self, MAX_WRITE};
 use crate::units::MIB;
@@ -126,32 +126,36 @@ fn add_data(
 ) -> Result<Arc<Meter>> {
     let folders = data.create_folders()?;
     for (host, guest) in &folders {
-        add_own_folder(builder, host, guest, FsPerms::ReadWrite)?;
+        add_folder(builder, host, guest, FsPerms::ReadWrite, true)?;
     }
     Ok(Meter::new(data.clone(), folders.len(), denials.clone()).into())
 }
 
 fn add_contents(builder: &mut WasiCtxBuilder, contents: &Contents, grants: &Grants) -> Result<()> {
     for tree in &contents.trees {
-        add_own_folder(builder, &tree.host, tree.guest, FsPerms::ReadOnly)?;
+        add_folder(builder, &tree.host, tree.guest, FsPerms::ReadOnly, tree.is_ours)?;
     }
-    for (name, value) in &contents.env {
-        if !grants.env.iter().any(|(granted, _)| granted == name) {
+    let working_folder = std::env::current_dir().ok().and_then(|host| grants.path_of(&host));
+    for (name, value) in [("HOME", Some(HOME)), ("PWD", working_folder.as_deref())] {
+        if let Some(value) = value
+            && !grants.env.iter().any(|(granted, _)| granted == name)
+        {
             builder.env(name, value);
         }
     }
-    builder.args(&contents.args);
+    builder.args(&[&contents.digest, &contents.executable]);
     Ok(())
 }
 
-/// No guest can put a FIFO in a folder of ours, so its files are worked on with no thread hop.
-fn add_own_folder(
+/// No guest can put a FIFO in a folder that `is_ours`, so its files are worked on with no thread hop.
+fn add_folder(
     builder: &mut WasiCtxBuilder,
     host: &Path,
     guest: &str,
     access: FsPerms,
+    is_ours: bool,
 ) -> Result<()> {
-    let opened = builder.allow_blocking_current_thread(true).preopened_dir(host, guest, access);
+    let opened = builder.allow_blocking_current_thread(is_ours).preopened_dir(host, guest, access);
     let builder = opened.map_err(|error| format_err!("cannot open {}: {error}", host.display()))?;
     builder.allow_blocking_current_thread(false);
     Ok(())

@@ -19,12 +19,11 @@ pub(crate) struct Image {
 pub(crate) struct Contents {
     /// The package's name and version, for people.
     pub title: String,
-    /// Changes whenever the trees, the arguments or the runtime do.
+    /// Changes whenever the trees, the executable or the runtime do. Bytecode is kept under it.
     pub digest: String,
     pub trees: Vec<Tree>,
-    /// These come before the user's own, and a variable of the user's takes the place of one here.
-    pub args: Vec<String>,
-    pub env: Vec<(String, String)>,
+    /// The file to run, as the guest finds it.
+    pub executable: String,
 }
 
 /// A folder that the guest can only read.
@@ -32,6 +31,8 @@ pub(crate) struct Contents {
 pub(crate) struct Tree {
     pub host: PathBuf,
     pub guest: &'static str,
+    /// Whether it is in our store, and not a folder of the user's.
+    pub is_ours: bool,
 }
 
 impl Image {

@@ -1,8 +1,9 @@
 //! The folders that a package guest has to itself, and the quota on them.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Weak;
 
 use parking_lot::Mutex;
 use tempfile::TempDir;
@@ -11,7 +12,7 @@ use crate::platform;
 use crate::units::KIB;
 
 /// Where a package guest finds its home.
-pub(crate) const HOME: &str = "/home/guest";
+pub(super) const HOME: &str = "/home/guest";
 
 /// Each folder's name on disk, and where the guest finds it. The runtime lays `layer` over the
 /// package, and keeps bytecode in `cache`.
@@ -29,30 +30,43 @@ pub(crate) struct PrivateData {
     /// At least what is in use, once that has been measured. Growth is added as it is asked for.
     /// What is freed is noticed only by measuring again, when the quota seems to be reached.
     used: Mutex<Option<u64>>,
+    /// Every file of it that an instance may still have open, by a handle or by a stream.
+    open: Mutex<Vec<Weak<File>>>,
     _temporary: Option<TempDir>,
 }
 
 impl PrivateData {
     /// Nothing is created until an instance starts.
     pub(crate) fn new(path: PathBuf, quota: u64) -> Self {
-        Self { path, quota, used: Mutex::default(), _temporary: None }
+        Self { path, quota, used: Mutex::default(), open: Mutex::default(), _temporary: None }
     }
 
     /// Empty, but for a copy of the bytecode that `warm` has. It is deleted when dropped.
     pub(crate) fn temporary(quota: u64, warm: Option<&Self>) -> io::Result<Self> {
         let folder = tempfile::tempdir()?;
-        let cache = folder.path().join(CACHE);
-        fs::create_dir(&cache)?;
         if let Some(warm) = warm {
-            for entry in fs::read_dir(warm.path.join(CACHE))? {
-                let entry = entry?;
-                if entry.file_type()?.is_file() {
-                    fs::copy(entry.path(), cache.join(entry.file_name()))?;
-                }
-            }
+            copy_tree(&warm.path.join(CACHE), &folder.path().join(CACHE))?;
         }
         let path = folder.path().into();
-        Ok(Self { path, quota, used: Mutex::default(), _temporary: Some(folder) })
+        Ok(Self { _temporary: Some(folder), ..Self::new(path, quota) })
+    }
+
+    /// The same files in `folder`, for a guest to change with no harm to these.
+    pub(crate) fn copy_to(&self, folder: &Path) -> io::Result<Self> {
+        if self.path.exists() {
+            copy_tree(&self.path, folder).map_err(|error| self.cannot("copy", &error))?;
+        }
+        Ok(Self::new(folder.into(), self.quota))
+    }
+
+    /// Spares the next start the compiling that a run on `copy` has done.
+    pub(crate) fn take_bytecode(&self, copy: &Self) -> io::Result<()> {
+        self.create_folders()?;
+        for entry in fs::read_dir(copy.path.join(CACHE))? {
+            let entry = entry?;
+            fs::rename(entry.path(), self.path.join(CACHE).join(entry.file_name()))?;
+        }
+        Ok(())
     }
 
     /// Returns each folder, and where the guest is to find it.
@@ -63,21 +77,55 @@ impl PrivateData {
         };
         let created = platform::private_dir(&self.path)
             .and_then(|()| FOLDERS.map(create).into_iter().collect());
-        created.map_err(|error| {
-            io::Error::other(format!("cannot keep its data in {}: {error}", self.path.display()))
-        })
+        created.map_err(|error| self.cannot("keep", &error))
     }
 
-    /// Counts `growth` against the quota, if it fits. `unnamed` gives the size of the files that
-    /// are open and deleted, which take room though no walk finds them.
-    pub(super) fn reserve(&self, growth: u64, unnamed: impl FnOnce() -> u64) -> bool {
+    /// Counts `growth` against the quota, if it fits.
+    pub(super) fn reserve(&self, growth: u64) -> bool {
         let mut used = self.used.lock();
         let fits = |used: &u64| used.saturating_add(growth) <= self.quota;
-        let now =
-            used.filter(fits).unwrap_or_else(|| measure(&self.path).saturating_add(unnamed()));
+        let measured = || measure(&self.path).saturating_add(self.deleted_but_open());
+        let now = used.filter(fits).unwrap_or_else(measured);
         *used = Some(if fits(&now) { now + growth } else { now });
         fits(&now)
     }
+
+    /// For when something of unknown size has been moved in.
+    pub(super) fn measure_anew(&self) {
+        *self.used.lock() = None;
+    }
+
+    pub(super) fn note_opened(&self, file: Weak<File>) {
+        let mut open = self.open.lock();
+        open.retain(|file| file.strong_count() > 0);
+        open.push(file);
+    }
+
+    /// Such files take room, though no walk finds them.
+    fn deleted_but_open(&self) -> u64 {
+        let open: Vec<_> = self.open.lock().iter().filter_map(Weak::upgrade).collect();
+        let sizes = open.iter().filter_map(|file| file.metadata().ok());
+        sizes.filter(platform::is_deleted).map(|metadata| metadata.len()).sum()
+    }
+
+    fn cannot(&self, action: &str, error: &io::Error) -> io::Error {
+        io::Error::other(format!("cannot {action} its data in {}: {error}", self.path.display()))
+    }
+}
+
+/// Links are left out, since a guest may have aimed them anywhere.
+fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (kind, copy) = (entry.file_type()?, to.join(entry.file_name()));
+        if kind.is_dir() {
+            copy_tree(&entry.path(), &copy)?;
+        } else if kind.is_file() {
+            fs::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
 }
 
 /// Links are not followed. A folder that is too deep to be read counts as more than any quota.

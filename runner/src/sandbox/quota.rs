@@ -33,8 +33,6 @@ pub(super) struct Meter {
     preopened: usize,
     /// By handle, with the file if it is one. A number is reused only by way of [`Meter::note`].
     handles: Mutex<HashMap<u32, Weak<File>>>,
-    /// Every private file that may still be open, by a handle or by a stream.
-    files: Mutex<Vec<Weak<File>>>,
 }
 
 /// A stream to a private file.
@@ -45,7 +43,7 @@ struct Metered {
 
 impl Meter {
     pub(super) fn new(data: Arc<PrivateData>, preopened: usize, denials: Arc<Denials>) -> Self {
-        Self { data, denials, preopened, handles: Mutex::default(), files: Mutex::default() }
+        Self { data, denials, preopened, handles: Mutex::default() }
     }
 
     fn note(&self, handle: &Handle, descriptor: &Descriptor, is_private: bool) {
@@ -57,9 +55,7 @@ impl Meter {
             self.handles.lock().remove(&handle.rep());
             return;
         }
-        let mut files = self.files.lock();
-        files.retain(|file| file.strong_count() > 0);
-        files.push(file.clone());
+        self.data.note_opened(file.clone());
         self.handles.lock().insert(handle.rep(), file);
     }
 
@@ -77,12 +73,7 @@ impl Meter {
     }
 
     fn reserve(&self, growth: u64) -> FsResult<()> {
-        let unnamed = || {
-            let open: Vec<_> = self.files.lock().iter().filter_map(Weak::upgrade).collect();
-            let sizes = open.iter().filter_map(|file| file.metadata().ok());
-            sizes.filter(platform::is_deleted).map(|metadata| metadata.len()).sum()
-        };
-        if growth == 0 || self.data.reserve(growth, unnamed) {
+        if growth == 0 || self.data.reserve(growth) {
             return Ok(());
         }
         let quota = Size(self.data.quota);
@@ -118,6 +109,20 @@ impl Host {
         if exists { Ok(()) } else { self.reserve_entry(dir) }
     }
 
+    /// What comes in from a granted folder counts from then on.
+    pub(super) async fn rename(
+        &mut self,
+        (dir, from): (Handle, String),
+        (other, to): (Handle, String),
+    ) -> FsResult<()> {
+        let entered = self.meter_for(&other).filter(|meter| !meter.covers(&dir));
+        self.filesystem().rename_at(dir, from, other, to).await?;
+        if let Some(meter) = entered {
+            meter.data.measure_anew();
+        }
+        Ok(())
+    }
+
     /// Whatever is opened in a private folder is private.
     pub(super) fn note_opened(&mut self, dir: u32, opened: &Handle) -> Result<()> {
         if let Some(meter) = self.meter.clone() {
@@ -145,7 +150,7 @@ impl Host {
     }
 }
 
-/// `open-at` and `create-directory-at` are wrapped with the other operations on paths.
+/// `open-at`, `rename-at` and `create-directory-at` are wrapped with the other operations on paths.
 pub(super) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
     let mut preopens = linker.instance("wasi:filesystem/preopens@0.2.12")?;
     preopens.func_wrap("get-directories", |mut store: Store<'_>, (): ()| {

@@ -101,7 +101,17 @@ fn wrap_files(linker: &mut Linker<Host>) -> Result<()> {
     wrap!("[method]descriptor.stat-at", stat_at(dir, lookup: PathFlags, path: String), path, false);
     wrap!("[method]descriptor.remove-directory-at", remove_directory_at(dir, path: String), path, true);
     wrap!("[method]descriptor.unlink-file-at", unlink_file_at(dir, path: String), path, true);
-    wrap!("[method]descriptor.rename-at", rename_at(dir, from: String, other: Dir, to: String), from, true);
+    files.func_wrap_async(
+        "[method]descriptor.rename-at",
+        |mut store: Store<'_>, (dir, from, other, to): (Dir, String, Dir, String)| {
+            Box::new(async move {
+                let host = store.data_mut();
+                let attempt = Attempt::new(host, &dir, &from, true);
+                let outcome = host.rename((dir, from), (other, to)).await;
+                attempt.conclude(host, outcome)
+            })
+        },
+    )?;
     Ok(())
 }
 

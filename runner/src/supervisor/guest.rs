@@ -30,14 +30,16 @@ pub(crate) struct Guest {
 #[derive(Clone, Hash)]
 pub(crate) struct Spec {
     pub source: Source,
-    /// The SHA-256 that the file must have.
     pub pin: Option<Pin>,
     pub sandbox: sandbox::Settings,
     pub policy: Policy,
     pub max_message: u64,
     pub tools: ToolFilter,
+    /// Why it cannot start, if its settings name a folder, file or variable that is not there.
+    pub unmet: Option<String>,
 }
 
+/// What a guest's file must be.
 #[derive(Clone, Hash)]
 pub(crate) struct Pin {
     pub sha256: String,
@@ -93,8 +95,9 @@ pub(crate) struct Services {
 pub(crate) enum Report {
     /// Its file has been read, and there is no listing to trust. This is what the cache knows of it.
     Starting(Profile),
-    /// A slow step has begun, such as "compiling" or "fetching zod".
+    /// A slow step in getting its code has begun, such as "fetching zod".
     Preparing(String),
+    Compiling,
     /// With the definitions in each [`List`](crate::protocol::List).
     Listed(Profile, [Vec<Definition>; 4]),
     Notice(Notice),
@@ -178,10 +181,12 @@ impl Spec {
         }))
     }
 
-    /// Gives a package the data that is for `token`'s clients. If there is nowhere to keep any,
-    /// loading the package says so.
+    /// Gives a package that has no data yet that which is for `token`'s clients. If there is
+    /// nowhere to keep any, loading the package says so.
     pub(crate) fn add_data(&mut self, packages: &Packages, token: Option<&str>) {
-        if let Ok(Some(folder)) = packages.data_of(&self.sandbox.name, &self.source) {
+        if self.sandbox.data.is_none()
+            && let Ok(Some(folder)) = packages.data_of(&self.sandbox.name, &self.source)
+        {
             let path = folder.join(Packages::part_for(token));
             self.sandbox.data = Some(PrivateData::new(path, self.sandbox.data_quota).into());
         }

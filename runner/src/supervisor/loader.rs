@@ -29,6 +29,9 @@ pub(super) struct Loader {
 impl Loader {
     /// Finds out what the guest is, fetching it if need be, and reports what the cache knows of it.
     pub(super) async fn identify(&self) -> Result<(Image, Option<Listing>), String> {
+        if let Some(problem) = &self.spec.unmet {
+            return Err(problem.clone());
+        }
         // A package can take minutes, and would hold up the reading of other guests' files.
         let _reading = match self.spec.source {
             Source::File(_) => Some(self.services.readers.acquire().await),
@@ -102,7 +105,7 @@ impl Loader {
             return cached;
         }
         let _compiling = self.services.compilers.acquire().await;
-        (self.report)(Report::Preparing("compiling".into()));
+        (self.report)(Report::Compiling);
         let (engine, path, began) =
             (self.services.engine.clone(), image.file.clone(), Instant::now());
         let program = blocking::run(move || engine.compile(&path)).await?;

@@ -70,6 +70,49 @@ fn the_file_stays_as_the_user_wrote_it() {
 }
 
 #[test]
+fn removing_a_guest_keeps_the_comments_that_are_about_something_else() {
+    let first = "version = 1\n\n[guests.a]\npath = '../tools/echo.wasm'\n# instances = 2\n";
+    let second = "\n# About b.\n[guests.b]\npath = '../tools/reach.wasm'\n";
+    for rest in ["", "\n# About all.\n[defaults]\ntimeout = '9s'\n"] {
+        let setup =
+            Setup::new("echo, reach").put("conf/runner.toml", [first, second, rest].concat());
+        run(&setup, &["remove", "b"]).ok();
+        assert_eq!(saved(&setup)[0], Some([first, rest].concat()));
+    }
+}
+
+#[test]
+fn a_guest_whose_folder_or_variable_is_gone_fails_and_the_others_are_served() {
+    let setup = Setup::new("a=echo, b=echo, c=echo").put("notes/a", "");
+    run(&setup, &["add", "tools/a.wasm"]).ok();
+    run(&setup, &["add", "tools/b.wasm", "--dir=notes"]).ok();
+    let mut add = setup.command(&["add", "tools/c.wasm", "--env=ONLY_HERE", CONFIG]);
+    let added = add.env("ONLY_HERE", "1").output().unwrap();
+    assert_has(&String::from_utf8_lossy(&added.stderr), &["the client must have ONLY_HERE"]);
+    let mut install = setup.command(&["install", "--client=codex", "--print", CONFIG]);
+    let entry = install.env("ONLY_HERE", "1").output().unwrap().stdout;
+    assert_has(&String::from_utf8_lossy(&entry), &["env_vars", "ONLY_HERE"]);
+
+    fs::remove_dir_all(setup.path("notes")).unwrap();
+    assert_eq!(run(&setup, &["list"]).code, Some(2));
+    let mut client = setup.serving(&[CONFIG]).connect();
+    let mut echo = |tool| client.call(tool, json!({ "text": "x" }));
+    assert_eq!(text(&echo("a__echo")), "x");
+    assert_has(failure(&echo("b__echo")), &["cannot open the folder", "notes"]);
+    assert_has(failure(&echo("c__echo")), &["ONLY_HERE", "set it where the runner is started"]);
+}
+
+#[test]
+fn changing_a_packages_settings_does_not_change_its_version() {
+    let registry = Registry::start();
+    let setup = registry.probe("tool@1.0.0").setup();
+    run(&setup, &["add", "npm:tool"]).ok();
+    registry.probe("tool@2.0.0");
+    assert_has(&run(&setup, &["add", "npm:tool", "--instances=2"]).ok(), &["npm:tool@1.0.0"]);
+    assert_has(&run(&setup, &["add", "npm:tool@2"]).ok(), &["npm:tool@2.0.0"]);
+}
+
+#[test]
 fn the_lock_gives_another_machine_the_same_tree_until_an_update() {
     let registry = Registry::start();
     let needs_word = || json!({ "dependencies": { "word": "^1" } });
@@ -137,6 +180,8 @@ fn a_package_that_cannot_be_had_gives_its_cause_and_changes_nothing() {
         json!({ "bin": "a.js" }),
         &[("a.js", ""), ("../../out.js", "")],
     );
+    let hopes = json!({ "optionalDependencies": { "swapped": "1" } });
+    registry.server("hopeful@1.0.0", hopes, &server_saying(""));
     let setup = registry.setup().put("conf/runner.toml", WRITTEN);
     let refused = |setup: &Setup, source, cause| {
         let ran = run(setup, &["add", source]);
@@ -147,6 +192,7 @@ fn a_package_that_cannot_be_had_gives_its_cause_and_changes_nothing() {
     refused(&setup, "npm:nothing", "the registry has no such package");
     refused(&setup, "npm:tool@9", "the registry has no such version");
     refused(&setup, "npm:swapped", "does not have the hash that it should");
+    refused(&setup, "npm:hopeful", "does not have the hash that it should");
     refused(&setup, "npm:climber", "a path that leads out of its package");
     refused(&setup, "npm:./conf", "is not a package");
 
@@ -241,6 +287,7 @@ fn a_lock_that_cannot_be_trusted_is_refused_by_its_cause() {
         (lock.replace("\"version\": 1,", "\"version\": 2,"), "has version 2"),
         (format!("<<<<<<< HEAD\n{lock}"), "is damaged"),
         (lock.replace("\"integrity\"", "\"os\""), "no hash to check tool by"),
+        (lock.replace("sha512-", "md0-"), "no hash to check tool by"),
         (
             lock.replace("node_modules/tool", "node_modules/../../tool"),
             "not a package within its own tree",

@@ -109,6 +109,16 @@ fn it_gets_its_arguments_its_zone_and_its_folders_and_only_those_are_roots() {
 }
 
 #[test]
+fn it_starts_in_the_runners_working_folder_if_that_is_granted_and_otherwise_at_home() {
+    for (folder, expected) in [("tools", "/home/guest"), (".", "/project")] {
+        let mut client = Setup::probe(&format!("--dir {folder}::/project")).connect();
+        assert_eq!(text(&eval(&mut client, "return process.cwd()")), expected);
+    }
+    let mut client = Setup::probe("--env HOME=/tmp").connect();
+    assert_eq!(text(&eval(&mut client, "return require('os').homedir()")), "/tmp");
+}
+
+#[test]
 fn no_instance_repeats_the_random_numbers_or_the_clock_of_the_snapshot() {
     let mut client = Setup::probe("--isolation call").connect();
     for code in [
@@ -126,8 +136,9 @@ fn no_instance_repeats_the_random_numbers_or_the_clock_of_the_snapshot() {
 
 #[test]
 fn what_is_lacking_fails_by_name() {
-    let mut client = Setup::probe("").connect();
+    let mut client = Setup::probe("--dir-rw tools::/tools").connect();
     for (code, need) in [
+        ("new (require('vm').Script)('1').runInNewContext()", "a vm context"),
         ("require('child_process').execSync('git status')", "a child process (git)"),
         ("require('child_process').execFileSync('/usr/bin/chromium')", "a browser (chromium)"),
         ("require('./build/keytar.node')", "a native addon (keytar.node)"),
@@ -142,10 +153,19 @@ fn what_is_lacking_fails_by_name() {
         let sentence = format!("This server needs {need}, which the sandbox does not have.");
         assert_eq!(failure(&eval(&mut client, code)), sentence);
     }
-    let update_check = "require('child_process').spawn('updater', [], { detached: true }).unref();
-        await new Promise(setImmediate); return 'alive'";
-    assert_eq!(text(&eval(&mut client, update_check)), "alive");
-    client.wait_for_log("This server needs a child process (updater)");
+    // These are only logged.
+    for (code, need) in [
+        (
+            "require('child_process').spawn('updater', [], { detached: true }).unref()",
+            "a child process (updater)",
+        ),
+        ("WebAssembly.compile(new Uint8Array(8))", "WebAssembly of its own"),
+        ("require('fs').writeFileSync('/tools/key', '', { mode: 0o600 })", "a way to keep other"),
+    ] {
+        let code = format!("{code}; await new Promise(setImmediate); return 'alive'");
+        assert_eq!(text(&eval(&mut client, &code)), "alive");
+        client.wait_for_log(&format!("This server needs {need}"));
+    }
 }
 
 #[test]

@@ -26,6 +26,26 @@ fn a_package_is_fetched_once_and_then_needs_neither_the_network_nor_npm() {
 }
 
 #[test]
+fn the_tree_is_whole_whatever_npmrc_says_but_for_other_platforms_packages() {
+    let registry = Registry::start();
+    for name in ["peer", "extra", "glue"] {
+        registry.publish(&format!("{name}@1.0.0"), json!({}), &[("index.js", "")]);
+    }
+    let native = json!({ "cpu": ["x64"], "dependencies": { "glue": "1" } });
+    registry.publish("native@1.0.0", native, &[("index.js", "")]);
+    registry.publish("wrapper@1.0.0", json!({ "dependencies": { "native": "1" } }), &[]);
+    let manifest = json!({
+        "peerDependencies": { "peer": "1" },
+        "optionalDependencies": { "extra": "1", "wrapper": "1" },
+    });
+    registry.server("tool@1.0.0", manifest, &server_saying(""));
+    let npmrc = "omit[]=peer\nomit[]=optional\nsave=false\npackage-lock-only=true\n";
+    let code = "return ['peer', 'extra', 'native'].map((name) => require('fs').existsSync(`${here}/../${name}`))";
+    let setup = registry.setup().put(".npmrc", npmrc);
+    assert_eq!(run_in(&setup, "npm:tool", code, &[]).ok(), "true,true,false");
+}
+
+#[test]
 fn a_version_is_exact_a_range_or_the_latest_and_stays_until_it_is_updated() {
     let registry = Registry::start();
     registry.probe("tool@1.0.0").probe("tool@1.1.0").probe("tool@2.0.0");

@@ -26,7 +26,7 @@ fn data_outlasts_restarts_updates_and_removal_and_goes_only_when_asked() {
     assert_has(&run(&["update"]).ok(), &["tool@2.0.0"]);
     assert_eq!(mark(&setup, "tool"), "xxx,xxx,xxx");
 
-    assert_has(&run(&["remove", "tool"]).ok(), &["Its data is kept", "--delete-data"]);
+    assert_has(&run(&["remove", "tool"]).ok(), &["Its data is kept in", "guests-v1"]);
     run(&["add", "npm:tool"]).ok();
     assert_eq!(mark(&setup, "tool"), "xxxx,xxxx,xxxx");
     run(&["remove", "tool", "--delete-data"]).ok();
@@ -46,6 +46,26 @@ fn guests_share_no_data_even_with_one_package_or_one_name() {
     run(&["remove", "a"]);
     run(&["add", "npm:other", "--name=a"]);
     assert_eq!(mark(&setup, "a"), "x,x,x");
+
+    run(&["remove", "a"]);
+    let delete = |name| setup.run(&["remove", name, "--delete-data", CONFIG]);
+    assert_has(&delete("a").err, &["several packages have had data as `a`"]);
+    run(&["remove", "b"]);
+    assert_has(&delete("b").ok(), &["Deleted its data"]);
+    assert_eq!(fs::read_dir(setup.path("data/guests-v1")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_version_that_is_tried_sees_the_data_and_cannot_harm_it() {
+    let registry = Registry::start();
+    let setup = registry.probe("tool@1.0.0").setup();
+    setup.run(&["add", "npm:tool", CONFIG]).ok();
+    mark(&setup, "tool");
+    let migration = "import fs from 'fs'; const marks = fs.readFileSync('marks');
+        fs.writeFileSync('marks', 'ruined'); throw new Error('found ' + marks)";
+    registry.server("tool@2.0.0", json!({}), migration);
+    assert_has(&setup.run(&["update", CONFIG]).err, &["found x"]);
+    assert_eq!(mark(&setup, "tool"), "xx,xx,xx");
 }
 
 #[test]
@@ -77,6 +97,7 @@ fn what_a_guest_changes_in_its_package_is_changed_for_it_alone() {
     let read = "return fs.readFileSync(here + '/package.json', 'utf8').endsWith('}\\n')";
     call("a", "fs.appendFileSync(here + '/package.json', '\\n')").ok();
     assert_eq!([call("a", read).ok(), call("b", read).ok()], ["true", "false"]);
+    assert_has(&call("a", "process.exit(1)").err, &["changed its own code, in", "package.json"]);
 }
 
 #[test]
@@ -102,6 +123,15 @@ fn the_quota_covers_all_three_places_and_freed_room_can_be_used_again() {
     text(&run(&more("here")));
     let many = "for (let name = 0; name < 1024; name++) fs.mkdirSync('/tmp/' + name)";
     assert_has(denial(&run(many)), &["--data-quota"]);
+}
+
+#[test]
+fn what_is_moved_in_from_a_granted_folder_counts_towards_the_quota() {
+    let setup = Setup::probe("--data-quota 4MiB --dir-rw notes::/notes");
+    let mut client = setup.put("notes/big", vec![0; 3 << 20]).connect();
+    let code = "const fs = require('fs'); fs.writeFileSync('/tmp/small', '.');
+        fs.renameSync('/notes/big', '/tmp/big'); fs.writeFileSync('/tmp/more', Buffer.alloc(2 << 20))";
+    assert_has(denial(&eval(&mut client, code)), &["--data-quota"]);
 }
 
 #[test]

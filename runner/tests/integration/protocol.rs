@@ -270,7 +270,8 @@ fn a_result_names_the_runner_to_a_modern_client_and_no_server_to_a_legacy_one() 
         let mut client = Setup::new("legacy").flags("--no-prefix").connect_as(revision);
         client.request("tools/call", call)["result"]["_meta"].take()
     };
-    assert_eq!(meta_of_result("2025-11-25"), json!({ "own": 1 }));
+    let legacy = meta_of_result("2025-11-25");
+    assert_eq!((&legacy["own"], legacy.get(SERVER_INFO)), (&json!(1), None));
     assert_eq!(meta_of_result(MODERN)[SERVER_INFO]["name"], "runner");
 }
 

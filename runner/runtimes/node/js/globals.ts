@@ -14,7 +14,7 @@ import { Blob, File } from "borrowed:http_blob";
 import { FormData } from "borrowed:http_form_data";
 import structuredClone from "borrowed:structured_clone";
 import { builtin, restoreName } from "./builtins.ts";
-import { lacking, Unsupported } from "./errors.ts";
+import { lacking, report, Unsupported } from "./errors.ts";
 import { host } from "./host.ts";
 import { fetch } from "./http/fetch.ts";
 import { Headers } from "./http/headers.ts";
@@ -43,15 +43,23 @@ const compression = {
 
 const NO_WEBASSEMBLY = "WebAssembly of its own";
 
-/** undici, which many servers bundle and never use, compiles its parser as it loads and handles no failure. */
-const refuseWebAssembly = (): Promise<never> => Promise.reject(Object.assign(new Unsupported(NO_WEBASSEMBLY), { isHarmless: true }));
+/** Libraries that a server may never use compile their modules as they load, and handle no failure. */
+function refuseWebAssembly(module: unknown): Promise<never> {
+  const error = Object.assign(new Unsupported(NO_WEBASSEMBLY), { isHarmless: true });
+  return Promise.reject(isUndicisParser(module) ? error : report(error));
+}
+
+/** So many servers bundle it unused that a word of it in the log would mislead. */
+function isUndicisParser(module: unknown): boolean {
+  return Buffer.isBuffer(module) && module.subarray(0, 1024).includes("wasm_on_headers_complete");
+}
 
 const WebAssembly = {
   compile: refuseWebAssembly,
   instantiate: refuseWebAssembly,
   validate: (): boolean => false,
   ...Object.fromEntries(["Global", "Instance", "Memory", "Module", "Table"].map((name) => [name, lacking(NO_WEBASSEMBLY)])),
-  ...{ CompileError: Error, LinkError: Error, RuntimeError: Error },
+  CompileError: Error, LinkError: Error, RuntimeError: Error,
 };
 
 export function installGlobals(): void {
@@ -59,10 +67,10 @@ export function installGlobals(): void {
   Object.assign(builtin("buffer"), { atob, btoa });
   Object.assign(builtin("stream/web"), compression);
   const globals = {
-    ...{ global: globalThis, process, console, Buffer, performance, crypto: webcrypto, queueMicrotask, structuredClone },
-    ...{ AbortController, AbortSignal, DOMException, CustomEvent, Event, EventTarget, MessageChannel, MessageEvent, MessagePort },
-    ...{ URL, URLSearchParams, TextDecoder, TextEncoder, Blob, File, FormData, fetch, Headers, Request, Response },
-    ...{ ...timerFunctions, ...webStreams, ...compression, WebAssembly },
+    global: globalThis, process, console, Buffer, performance, crypto: webcrypto, queueMicrotask, structuredClone,
+    AbortController, AbortSignal, DOMException, CustomEvent, Event, EventTarget, MessageChannel, MessageEvent, MessagePort,
+    URL, URLSearchParams, TextDecoder, TextEncoder, Blob, File, FormData, fetch, Headers, Request, Response,
+    ...timerFunctions, ...webStreams, ...compression, WebAssembly,
     BroadcastChannel: lacking("a BroadcastChannel"),
     PerformanceObserver: lacking("a PerformanceObserver"),
     WebSocket: lacking("a WebSocket"),

@@ -54,6 +54,7 @@ function main([_name, ...args]: string[]): void {
   startProcess(host.environment(), [file, ...rest]);
   // A folder that is granted as `.` is the root.
   if (!host.files.mounts().includes("/")) attempt(() => host.files.chdir(HOME));
+  attempt(() => host.files.chdir(process.env.PWD ?? "."));
 
   let hasLoaded = false;
   runTask(undefined, () => {

@@ -5,7 +5,7 @@ import { HOME, host } from "../host.ts";
 export const arch = (): string => "x64";
 export const available_parallelism = (): number => 1;
 export const endianness = (): string => "LE";
-export const homedir = (): string => HOME;
+export const homedir = (): string => globalThis.process?.env.HOME || HOME;
 export const hostname = (): string => "sandbox";
 export const machine = (): string => "x86_64";
 export const platform = (): string => "linux";

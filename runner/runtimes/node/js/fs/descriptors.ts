@@ -4,6 +4,7 @@ import { invalidType, withCode } from "../errors.ts";
 import { FileType, host } from "../host.ts";
 import { type Options, type PathLike, toBytes, toData, toFlags, toMilliseconds, toPath, toPosition } from "./arguments.ts";
 import { systemCall, systemError } from "./errors.ts";
+import { reportIgnoredMode } from "./permissions.ts";
 import { Stats } from "./stats.ts";
 
 const { files } = host;
@@ -25,12 +26,13 @@ export function isDevice(fd: number): boolean {
   return fd <= 2 || fd === NULL_FD;
 }
 
-export function open(path: PathLike, flags?: string | number | null): number {
+export function open(path: PathLike, flags?: string | number | null, mode?: unknown): number {
   const name = toPath(path);
   const device = DEVICES.get(name);
   if (device !== undefined) return device;
   if (openPaths.size >= MAX_OPEN) throw systemError("too-many-files", "open", name);
   const fd = systemCall("open", name, () => files.open(name, toFlags(flags ?? "r")));
+  reportIgnoredMode(name, mode);
   openPaths.set(fd, name);
   return fd;
 }

@@ -97,7 +97,7 @@ export function unwrap(file: PathLike | FileHandle): PathLike | number {
 export async function writeFile(file: PathLike | FileHandle, content: any, given?: OptionsOrEncoding): Promise<void> {
   const isPieces = typeof content === "object" && !ArrayBuffer.isView(content) && (content?.[Symbol.asyncIterator] ?? content?.[Symbol.iterator]);
   if (!isPieces) return promised(paths.writeFile)(unwrap(file), content, given);
-  const fd = file instanceof FileHandle ? file.fd : descriptors.open(file, toOptions(given).flag ?? "w");
+  const fd = file instanceof FileHandle ? file.fd : descriptors.open(file, toOptions(given).flag ?? "w", toOptions(given).mode);
   try {
     for await (const piece of content) paths.writeFile(fd, piece, given);
   } finally {

@@ -23,8 +23,8 @@ const byDescriptor: Record<string, Callback> = { open, close, fchmod, fchown: pa
 export const promises: Record<string, unknown> = { constants };
 
 const fs: Record<string, any> = {
-  ...{ constants, promises, Dir, Dirent, Stats, ReadStream, WriteStream },
-  ...{ createReadStream, createWriteStream, watch, watchFile, unwatchFile, existsSync, exists },
+  constants, promises, Dir, Dirent, Stats, ReadStream, WriteStream,
+  createReadStream, createWriteStream, watch, watchFile, unwatchFile, existsSync, exists,
 };
 
 for (const [name, operation] of Object.entries({ ...byPath, ...byDescriptor })) {
@@ -52,7 +52,7 @@ fs.realpathSync.native = fs.realpathSync;
 fs.exists[PROMISIFIED] = promised(existsSync);
 
 Object.assign(promises, {
-  open: promised((path: PathLike, flags?: string) => new FileHandle(open(path, flags))),
+  open: promised((path: PathLike, flags?: string, mode?: unknown) => new FileHandle(open(path, flags, mode))),
   readFile: promised((file: PathLike, options?: OptionsOrEncoding) => paths.readFile(unwrap(file), options)),
   appendFile: promised((file: PathLike, content: unknown, options?: OptionsOrEncoding) => paths.appendFile(unwrap(file), content, options)),
   writeFile,

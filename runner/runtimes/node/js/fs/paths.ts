@@ -3,12 +3,13 @@
 import { Buffer } from "node:buffer";
 import { dirname, join, resolve } from "node:path";
 import { abortError, unsupported, withCode } from "../errors.ts";
-import { FileType, HOME, host, PACKAGE } from "../host.ts";
+import { FileType, host } from "../host.ts";
 import {
   constants, decodeContent, encodeName, isUtf8, type Options, type OptionsOrEncoding, type PathLike, toData, toMilliseconds, toOptions, toPath,
 } from "./arguments.ts";
 import { close, fsync, ftruncate, isDevice, open, openPaths, readStdin, writeData } from "./descriptors.ts";
 import { attempt, systemCall, systemError } from "./errors.ts";
+import { isPrivate, reportIgnoredMode, toMode } from "./permissions.ts";
 import { Dirent, Stats } from "./stats.ts";
 
 const { files } = host;
@@ -34,8 +35,9 @@ export function readFile(file: PathOrFd, given?: OptionsOrEncoding): string | Bu
 }
 
 export function writeFile(file: PathOrFd, content: unknown, given?: OptionsOrEncoding): void {
-  const { encoding, flag, flush, signal } = toOptions(given);
+  const { encoding, flag, flush, mode, signal } = toOptions(given);
   if (signal?.aborted) throw abortError(signal);
+  if (typeof file !== "number") reportIgnoredMode(toPath(file), mode);
   const data = toData(content, encoding);
   withFile(file, flag ?? "w", (fd) => {
     writeData(fd, data);
@@ -101,6 +103,7 @@ export function readdir(path: PathLike, given?: OptionsOrEncoding): (string | Bu
 /** With `recursive`, returns the first folder that it created. */
 export function mkdir(path: PathLike, options?: Options | number | string | null): string | undefined {
   const name = toPath(path);
+  reportIgnoredMode(name, typeof options === "object" ? options?.mode : options);
   if (typeof options !== "object" || !options?.recursive) return void systemCall("mkdir", name, () => files.mkdir(name));
   const missing: string[] = [];
   for (let folder = resolve(name); typeOf(folder) !== FileType.Directory; folder = dirname(folder)) missing.unshift(folder);
@@ -191,10 +194,8 @@ export function lutimes(path: PathLike, accessed: Date | number, modified: Date 
   utimes(path, accessed, modified, false);
 }
 
-/** WASI has no permissions. That is harmless in the guest's own folders, which nobody else can enter. */
 export function chmod(path: PathLike, mode: number | string): void {
-  const wanted = typeof mode === "string" ? parseInt(mode, 8) : mode;
-  const isUnchanged = ((Number(stat(path)!.mode) ^ wanted) & 0o777) === 0;
+  const isUnchanged = ((Number(stat(path)!.mode) ^ toMode(mode)) & 0o777) === 0;
   if (!isUnchanged && !isPrivate(toPath(path))) throw unsupported("a way to change the permissions of a file in a granted folder");
 }
 
@@ -204,12 +205,6 @@ export function fchmod(fd: number, mode: number | string): void {
 
 export function chown(_file: PathOrFd, user: number, group: number): void {
   if (![user, group].every((id) => id === -1 || id === 1000)) throw systemError("not-permitted", "chown");
-}
-
-function isPrivate(path: string): boolean {
-  const absolute = `${resolve(path)}/`;
-  const mount = files.mounts().find((mount) => absolute.startsWith(`${mount}/`));
-  return mount === HOME || mount === "/tmp" || mount?.startsWith(PACKAGE) === true;
 }
 
 function describe(syscall: "stat" | "lstat", path: string, options: Options | undefined): Stats | undefined {

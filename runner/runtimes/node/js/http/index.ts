@@ -28,8 +28,8 @@ function moduleFor(protocol: string, defaultPort: number): object {
 
 export const http: object = {
   ...moduleFor("http:", 80),
-  ...{ ClientRequest, IncomingMessage, OutgoingMessage, ServerResponse },
-  ...{ METHODS, STATUS_CODES, validateHeaderName, validateHeaderValue, maxHeaderSize: 64 << 10 },
+  ClientRequest, IncomingMessage, OutgoingMessage, ServerResponse,
+  METHODS, STATUS_CODES, validateHeaderName, validateHeaderValue, maxHeaderSize: 64 << 10,
 };
 
 export const https: object = moduleFor("https:", 443);

@@ -4,7 +4,7 @@
 import { EventEmitter } from "node:events";
 import { Blob, File } from "borrowed:http_blob";
 import { FormData } from "borrowed:http_form_data";
-import { lacking } from "../errors.ts";
+import { lacking, unsupported } from "../errors.ts";
 import { CONTENT, readAll } from "./body.ts";
 import { fetch, send } from "./fetch.ts";
 import { Headers } from "./headers.ts";
@@ -49,17 +49,19 @@ Object.assign(Dispatcher.prototype, { dispatch: lacking("undici's dispatch") });
 
 const DISPATCHERS = ["Agent", "BalancedPool", "Client", "Dispatcher", "EnvHttpProxyAgent", "Pool", "RetryAgent"];
 const ERRORS = ["BodyTimeoutError", "ConnectTimeoutError", "HeadersTimeoutError", "RequestAbortedError", "ResponseError", "SocketError", "UndiciError"];
+const INTERCEPTORS = ["decompress", "dns", "redirect", "responseError", "retry"];
 const LACKING = ["EventSource", "MockAgent", "WebSocket", "connect", "pipeline", "stream", "upgrade"];
 
 let globalDispatcher: unknown = new Dispatcher();
 
 export const undici: object = {
-  ...{ fetch: fetchAsUndici, request, Headers, Request, Response, FormData, Blob, File },
+  fetch: fetchAsUndici, request, Headers, Request, Response, FormData, Blob, File,
   ...Object.fromEntries(DISPATCHERS.map((name) => [name, Dispatcher])),
   ...Object.fromEntries(LACKING.map((name) => [name, lacking(`undici's ${name}`)])),
   ProxyAgent: lacking("an HTTP proxy"),
   errors: Object.fromEntries(ERRORS.map((name) => [name, class extends Error {}])),
-  interceptors: Object.fromEntries(["decompress", "dns", "redirect", "responseError", "retry"].map((name) => [name, () => undefined])),
+  // Requests can be made without them, so the log alone tells of it.
+  interceptors: Object.fromEntries(INTERCEPTORS.map((name) => [name, () => void unsupported(`undici's ${name} interceptor`)])),
   buildConnector: () => lacking("a raw TCP connection"),
   getGlobalDispatcher: (): unknown => globalDispatcher,
   setGlobalDispatcher(dispatcher: unknown): void {

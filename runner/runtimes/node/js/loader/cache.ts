@@ -28,7 +28,8 @@ const unsaved = new Map<string, Uint8Array>();
 
 /** Until this is called, nothing is cached. */
 export function openCache(digest: string): void {
-  if (hasChangedItsCode(LAYER)) return;
+  const changed = findCode(LAYER)?.replace(LAYER, PACKAGE);
+  if (changed) return void host.writeOutput(2, `This server has changed its own code, in ${changed}. The change outlasts updates, until its layer is deleted.\n`);
   stored = attempt(() => files.open(FILE, constants.O_RDONLY));
   const found = stored === undefined ? undefined : readIndex(stored);
   index = found?.digest === digest ? found : { digest, facts: {}, code: {}, end: 0 };
@@ -104,8 +105,11 @@ function write(fd: number, old: Index): Index {
   return next;
 }
 
-function hasChangedItsCode(folder: string): boolean {
-  return (attempt(() => files.readdir(folder)) ?? []).some(([name, type]) =>
-    type === FileType.Directory ? hasChangedItsCode(`${folder}/${name}`) : /(\.[cm]?[jt]s|package\.json)$/.test(name),
-  );
+function findCode(folder: string): string | undefined {
+  for (const [name, type] of attempt(() => files.readdir(folder)) ?? []) {
+    const path = `${folder}/${name}`;
+    const found = type === FileType.Directory ? findCode(path) : /(\.[cm]?[jt]s|package\.json)$/.test(name) && path;
+    if (found) return found;
+  }
+  return undefined;
 }

@@ -20,7 +20,7 @@ let main: Module | undefined;
 
 export class Module {
   static readonly _cache = cache;
-  static readonly _extensions: Record<string, unknown> = { ".js": run, ".json": run, ".node": run };
+  static readonly _extensions: Record<string, typeof run | undefined> = { ".js": run, ".json": run, ".node": run };
   static readonly builtinModules = builtinModules;
   static readonly globalPaths: string[] = [];
   static readonly Module = Module;
@@ -79,7 +79,7 @@ export function load(name: string, parent?: Module, isMain: boolean = false): an
   const module = (cache[name] = new Module(name, parent));
   if (isMain) main = module;
   try {
-    run(module, name);
+    (Module._extensions[name.slice(name.lastIndexOf("."))] ?? run)(module, name);
   } catch (error) {
     delete cache[name];
     throw error;

@@ -1,5 +1,5 @@
-// `child_process`. Nothing starts, and each function fails as it does when a program is missing,
-// so that a server which only tries one can go on.
+// `child_process`. Nothing starts, and each function fails by the route that it takes for a missing
+// program, so that a server which only tries one can go on.
 
 import { EventEmitter } from "node:events";
 import { basename } from "node:path";

@@ -1,5 +1,6 @@
 // `vm`, for code that runs in this context. There are no others, so what needs one is not supported.
 
+import { lacking } from "../errors.ts";
 import { host } from "../host.ts";
 
 type Options = { filename?: string } | string | undefined;
@@ -20,6 +21,9 @@ class Script {
     return host.runScript(this.#bytecode);
   }
 }
+
+const noContext = lacking("a vm context");
+Object.assign(Script.prototype, { runInContext: noContext, runInNewContext: noContext });
 
 export default {
   Script,

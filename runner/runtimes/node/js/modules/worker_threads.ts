@@ -53,8 +53,8 @@ export class MessageChannel {
 }
 
 export default {
-  ...{ isMainThread: true, parentPort: null, workerData: null, threadId: 0, resourceLimits: {} },
-  ...{ MessageChannel, MessagePort, Worker: lacking("a worker thread") },
+  isMainThread: true, parentPort: null, workerData: null, threadId: 0, resourceLimits: {},
+  MessageChannel, MessagePort, Worker: lacking("a worker thread"),
   markAsUncloneable(): void {},
   markAsUntransferable(): void {},
 };

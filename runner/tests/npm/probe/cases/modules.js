@@ -11,6 +11,10 @@ export default {
   "require of a cycle"() {
     assert.equal(require("../fixtures/cycle-a.cjs").seen, true);
   },
+  "a hook for an extension"() {
+    require.extensions[".txt"] = (module, file) => (module.exports = file.slice(-9));
+    assert.equal(require("../fixtures/words.txt"), "words.txt");
+  },
   "require of an ES module"() {
     const { default: main, named, __esModule } = require("../fixtures/first.mjs");
     assert.deepEqual([main, named, __esModule], ["default", "named", true]);
