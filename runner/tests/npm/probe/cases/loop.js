@@ -1,3 +1,4 @@
+/* oxlint-disable no-unnecessary-await, no-thenable, no-unused-expressions -- they are what is tested */
 import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { EventEmitter, on, once } from "node:events";

@@ -53,8 +53,8 @@ export default {
     }
   },
   "the text of a function"() {
-    class Shape { area() { return { a: "}" }; } static async *all(a = `${1}}`) {} get side() { return /[}]/; } }
-    assert.equal(String(Shape), 'class Shape { area() { return { a: "}" }; } static async *all(a = `${1}}`) {} get side() { return /[}]/; } }');
+    class Shape { area() { return { a: "}" }; } static async *all(_unused = `${1}}`) {} get side() { return /[}]/; } }
+    assert.equal(String(Shape), 'class Shape { area() { return { a: "}" }; } static async *all(_unused = `${1}}`) {} get side() { return /[}]/; } }');
     assert.equal(String(Shape.prototype.area), 'area() { return { a: "}" }; }');
     assert.equal(String((a, b) => a + b), "(a, b) => a + b");
     assert.equal(String(async function é(x) { return x; }), "async function é(x) { return x; }");
