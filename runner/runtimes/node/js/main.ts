@@ -15,6 +15,7 @@ import { hasWork, runLoop } from "./loop.ts";
 import process, { exit, startProcess } from "./process.ts";
 import { storeScript } from "./scripts.ts";
 import { failures, nextTick, onRejection, runTask } from "./tasks.ts";
+import { setInterval } from "./timers.ts";
 
 /** The script that `runner build` preloads, and the path that it seems to have. */
 const SERVER = "server";
@@ -25,6 +26,8 @@ const FIRST_COLLECTION = 24 << 20;
 
 /** Node's status when the top level awaits something that can never happen. */
 const UNSETTLED = 13;
+
+const HOUR = 3_600_000;
 
 let hasOwnServer = false;
 
@@ -55,6 +58,8 @@ function main([_name, ...args]: string[]): void {
   // A folder that is granted as `.` is the root.
   if (!host.files.mounts().includes("/")) attempt(() => host.files.chdir(HOME));
   attempt(() => host.files.chdir(process.env.PWD ?? "."));
+  // A handler may wait for nothing but its cancel. With no timer, the runner would take it for stalled.
+  if (hasOwnServer) setInterval(() => {}, HOUR).unref();
 
   let hasLoaded = false;
   runTask(undefined, () => {
