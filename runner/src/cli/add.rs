@@ -16,6 +16,10 @@ pub(super) struct Add {
     #[arg(help = "npm:NAME[@VERSION], npm:./FOLDER or a .wasm file")]
     source: PathBuf,
 
+    /// Taken only to say where they belong.
+    #[arg(hide = true)]
+    stray: Vec<String>,
+
     /// What to call it; its tools are published as NAME__TOOL [default: from the package or the file]
     #[arg(long)]
     name: Option<String>,
@@ -27,6 +31,10 @@ pub(super) struct Add {
 impl Add {
     pub(super) async fn run(&self) -> Result<u8> {
         let (options, packages) = (&self.options, self.options.folders.packages());
+        if let Some(word) = self.stray.first() {
+            let advice = "add one guest at a time, and write --arg before each of its arguments";
+            return Err(format!("`{word}` was not expected; {advice}").into());
+        }
         let source = Editor::source(&self.source)?;
         let name = self.name.clone().unwrap_or_else(|| source.default_name());
         // A mistake in a flag is reported as that, and not as a line of a file that was never saved.

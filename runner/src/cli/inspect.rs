@@ -64,7 +64,7 @@ struct Capability {
 
 impl Inspect {
     pub(super) fn run(&self) -> Result<u8> {
-        let plan = self.flags.plan(Selection::All(&self.paths), self.folders.trusted())?;
+        let plan = self.flags.plan(Selection::to_show(&self.paths), self.folders.trusted())?;
         warn(&plan.warnings);
         let (engine, mut inspections, mut code) =
             (Engine::new(Mode::Serve, self.folders.cache.open())?, Vec::new(), 0);

@@ -25,7 +25,7 @@ pub(super) struct List {
 impl List {
     pub(super) async fn run(&self) -> Result<u8> {
         let Guests { paths, no_prefix, options } = &self.guests;
-        let plan = options.plan(Selection::All(paths))?;
+        let plan = options.plan(Selection::to_show(paths))?;
         warn(&plan.warnings);
         let guests = plan.specs.into_iter().map(Into::into).collect();
         let gateway = options.start(guests, Role::Command { prefixed: !no_prefix })?;

@@ -31,9 +31,13 @@ impl StatusLine {
     }
 
     pub(super) fn show(&mut self, status: &str) {
-        let status = text::abridged(&text::printable(status), 70).into_owned();
+        let status = text::printable(status).into_owned();
         let line = match self.is_terminal {
-            true => format!("\r\x1b[K{status} ({} s)", self.began.elapsed().as_secs()),
+            // A line that wrapped could not be redrawn.
+            true => {
+                let seconds = self.began.elapsed().as_secs();
+                format!("\r\x1b[K{} ({seconds} s)", text::abridged(&status, 70))
+            }
             false if status == self.shown => return,
             false => format!("{status}\n"),
         };

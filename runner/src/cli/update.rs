@@ -65,7 +65,12 @@ impl Update {
             (editor.locked(name), status::showing(|progress| packages.lock(source, progress))?);
         let (before, after) = (title(source, old.as_ref()), title(source, new.as_ref()));
         if old == new {
-            return Ok(format!("`{name}` is up to date with {source}."));
+            return Ok(match source.path() {
+                Some(_) => format!("`{name}` is up to date with {source}."),
+                None => {
+                    format!("`{name}` is up to date: {after} is the newest that {source} allows.")
+                }
+            });
         }
         editor.set_locked(name, new);
         if let Trial::Failed(report) = trial::run(editor, name, &self.options).await? {

@@ -9,7 +9,7 @@ use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 
 use super::keys::Key;
-use super::paths::{Named, resolve};
+use super::paths::{Named, expand_home, resolve};
 use crate::grants::{Folder, Grants};
 use crate::packages::Source;
 use crate::pipe::PROFILES;
@@ -89,6 +89,28 @@ impl Draft {
     pub(super) fn finish(mut self) -> Spec {
         self.spec.sandbox.grants = Arc::new(self.grants);
         self.spec
+    }
+
+    /// A warning for each of the user's paths that a package is told of, and will not find.
+    pub(super) fn unreachable_paths(&self) -> Vec<String> {
+        let Source::Npm(_) = self.spec.source else { return Vec::new() };
+        let (name, grants) = (&self.spec.sandbox.name, &self.grants);
+        let arguments = grants.args.iter().filter_map(|word| word.rsplit('=').next());
+        let values = arguments.chain(grants.env.iter().map(|(_, value)| value.as_str()));
+        let warning = |value: &str| {
+            let (path, shown) = (Path::new(value), grants.secrets.mask(value));
+            let is_granted = grants.folders.iter().any(|folder| path.starts_with(&folder.guest));
+            if path.starts_with("~") && expand_home(path).exists() {
+                Some(format!(
+                    "{name} will take {shown} to be in its own home; write the whole path"
+                ))
+            } else if path.is_absolute() && path.exists() && !is_granted {
+                Some(format!("{name} is told of {shown}, but cannot reach it; grant it with --dir"))
+            } else {
+                None
+            }
+        };
+        values.filter_map(warning).collect()
     }
 
     pub(super) fn add_folder(&mut self, text: &str, writable: bool) -> Outcome {

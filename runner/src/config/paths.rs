@@ -23,13 +23,25 @@ pub(super) fn find(argument: &Path, must_match: bool) -> Result<Vec<Source>, Str
         return Ok(vec![package?]);
     }
     let unreadable = |error| format!("cannot look for guests in {}: {error}", argument.display());
-    let argument = std::path::absolute(expand_home(argument)).map_err(unreadable)?;
-    let found = matches(&argument).map_err(unreadable)?;
+    let path = std::path::absolute(expand_home(argument)).map_err(unreadable)?;
+    let found = matches(&path).map_err(unreadable)?;
     if found.is_empty() && must_match {
-        let shown = if argument.is_dir() { argument.join("*.wasm") } else { argument };
-        return Err(format!("no guest matches {}", shown.display()));
+        let hint = as_package(argument, &path)
+            .map(|package| format!("; if it is an npm package, write {package}"));
+        let shown = if path.is_dir() { path.join("*.wasm") } else { path };
+        return Err(format!("no guest matches {}{}", shown.display(), hint.unwrap_or_default()));
     }
     Ok(found.into_iter().map(Source::File).collect())
+}
+
+/// What to write instead of `argument`, which is at `path`, if it could be meant as a package.
+fn as_package(argument: &Path, path: &Path) -> Option<String> {
+    if path.join("package.json").is_file() {
+        return Some(format!("npm:{}", path.display()));
+    }
+    let written = format!("npm:{}", argument.display());
+    let is_published = Source::package(written.as_ref())?.is_ok_and(|it| it.path().is_none());
+    (is_published && !path.exists() && !written.ends_with(".wasm")).then_some(written)
 }
 
 /// `None` unless `argument` begins with `npm:`. A folder is relative to `base`.

@@ -23,6 +23,18 @@ pub(crate) enum Selection<'a> {
     One(&'a Path),
 }
 
+impl<'a> Selection<'a> {
+    /// For a command that only looks, a single argument may also be a configured guest's name. Blocks.
+    pub(crate) fn to_show(arguments: &'a [PathBuf]) -> Self {
+        match arguments {
+            [name] if paths::find(name, false).is_ok_and(|found| found.is_empty()) => {
+                Self::One(name)
+            }
+            _ => Self::All(arguments),
+        }
+    }
+}
+
 pub(crate) struct Plan {
     /// Sorted by name.
     pub specs: Vec<Spec>,
@@ -128,6 +140,7 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
         let granted: Vec<_> = drafts.iter().flat_map(|it| it.folders.clone()).collect();
         let mut warnings = Vec::new();
         for draft in &drafts {
+            warnings.extend(draft.unreachable_paths());
             for folder in draft.grants.folders.iter().filter(|folder| folder.writable) {
                 warnings.extend(guard::check(
                     &draft.spec.sandbox.name,
@@ -188,7 +201,15 @@ fn select(
         if Source::package(argument).is_none() {
             sources.push(paths::place(argument));
         }
-        found.extend(paths::find(argument, must_match)?);
+        let follows_package = matches!(found.last(), Some(Source::Npm(_)));
+        found.extend(paths::find(argument, must_match).map_err(
+            |problem| match follows_package {
+                true => {
+                    format!("{problem}; if it is the package's argument, write --arg before it")
+                }
+                false => problem,
+            },
+        )?);
     }
     let known = paths::merge(configured, &found)?;
     let Selection::One(argument) = selection else { return Ok((known.clone(), known)) };

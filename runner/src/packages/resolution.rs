@@ -98,10 +98,12 @@ impl Resolution {
         })
     }
 
-    /// The name of a package that is not installed, though it should be. Those for other platforms
-    /// are left out, and with them whatever needs them, and whatever they need.
+    /// The name of an optional package that is not installed, though it should be. Those for other
+    /// platforms are left out, and with them whatever needs them, and whatever they need.
     pub(super) fn first_missing(&self, is_installed: impl Fn(&str) -> bool) -> Option<&str> {
-        let missing = self.packages.iter().filter(|(path, _)| !is_installed(path));
+        let optional =
+            self.packages.iter().filter(|(_, entry)| entry.rest.contains_key("optional"));
+        let missing = optional.filter(|(path, _)| !is_installed(path));
         let (mut excused, mut missing): (Vec<_>, Vec<_>) = missing
             .map(|(path, entry)| (name_at(path), entry))
             .partition(|(_, entry)| entry.is_for_one_platform());
@@ -182,4 +184,22 @@ fn name_at(path: &str) -> &str {
 fn is_inside(path: &str) -> bool {
     let is_name = |name: &str| !["", ".", ".."].contains(&name) && !name.contains(['\\', ':']);
     path.starts_with("node_modules/") && path.split('/').all(is_name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// npm leaves such an entry behind when it changes its mind about a peer.
+    #[test]
+    fn a_package_that_nothing_needs_is_not_missed() {
+        let lock = json!({ "packages": {
+            "node_modules/left-over": { "extraneous": true },
+            "node_modules/wanted": { "optional": true },
+        } });
+        let resolution =
+            Resolution::from_npm(&Dependencies::new(), lock.to_string().as_bytes()).unwrap();
+        assert_eq!(resolution.first_missing(|_| false), Some("wanted"));
+        assert_eq!(resolution.first_missing(|path| path.ends_with("wanted")), None);
+    }
 }

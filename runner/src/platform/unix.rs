@@ -106,6 +106,14 @@ pub(crate) fn make_private(file: &File) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(0o600))
 }
 
+/// A file that a guest wrote must not run as its owner or its group.
+pub(crate) fn without_privileges(
+    permissions: cap_std::fs::Permissions,
+) -> cap_std::fs::Permissions {
+    use cap_std::fs::PermissionsExt;
+    PermissionsExt::from_mode(permissions.mode() & 0o777)
+}
+
 /// Where a guest finds the folder at this absolute path, by default.
 pub(crate) fn guest_path(host: &Path) -> String {
     host.to_string_lossy().into()

@@ -119,6 +119,12 @@ pub(crate) fn is_deleted(_: &fs::Metadata) -> bool {
     true
 }
 
+pub(crate) fn without_privileges(
+    permissions: cap_std::fs::Permissions,
+) -> cap_std::fs::Permissions {
+    permissions
+}
+
 pub(crate) fn disk_full() -> io::Error {
     io::ErrorKind::StorageFull.into()
 }

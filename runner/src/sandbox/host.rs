@@ -14,6 +14,7 @@ use super::denials::Denials;
 use super::http::{self, Network};
 use super::memory::Budget;
 use super::quota::{self, Meter};
+use super::replacement::NewFiles;
 use super::stdio::{Input, Output};
 use super::{Contents, HOME, PrivateData, Program, Settings, Storage, artifacts, wrappers};
 use crate::grants::Grants;
@@ -34,6 +35,7 @@ pub(super) struct Host {
     pub storage: Storage,
     pub open_writers: usize,
     pub meter: Option<Arc<Meter>>,
+    pub new_files: NewFiles,
     denials: Arc<Denials>,
     http: WasiHttpCtx,
     network: Network,
@@ -80,6 +82,7 @@ impl Host {
             storage: settings.storage.clone(),
             open_writers: 0,
             meter,
+            new_files: NewFiles::default(),
             http,
             network: Network::new(settings, denials.clone()),
             denials,

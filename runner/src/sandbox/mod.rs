@@ -14,6 +14,7 @@ mod preview1;
 mod private;
 mod process;
 mod quota;
+mod replacement;
 mod simulated;
 mod snapshot;
 mod stdio;

@@ -1,5 +1,5 @@
 //! The few WASI functions of a component that we wrap: to watch a wait, to hold a guest to a bound
-//! that wasmtime does not, or to learn of a denial.
+//! that wasmtime does not, to keep a file's permissions, or to learn of a denial.
 
 use wasmtime::component::{Linker, Resource};
 use wasmtime::{Result, StoreContextMut, bail};
@@ -107,7 +107,11 @@ fn wrap_files(linker: &mut Linker<Host>) -> Result<()> {
             Box::new(async move {
                 let host = store.data_mut();
                 let attempt = Attempt::new(host, &dir, &from, true);
-                let outcome = host.rename((dir, from), (other, to)).await;
+                let rename = async {
+                    host.prepare_replacement((&dir, &from), (&other, &to)).await?;
+                    host.rename((dir, from), (other, to)).await
+                };
+                let outcome = rename.await;
                 attempt.conclude(host, outcome)
             })
         },
@@ -122,8 +126,9 @@ async fn open_at(
     let writes = access.contains(DescriptorFlags::WRITE)
         || open.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
     let (attempt, parent) = (Attempt::new(host, &dir, &path, writes), dir.rep());
+    let created = open.contains(OpenFlags::CREATE).then(|| path.clone());
     let opening = async {
-        if open.contains(OpenFlags::CREATE) {
+        if created.is_some() {
             host.reserve_file(&dir, lookup, &path).await?;
         }
         host.filesystem().open_at(dir, lookup, path, open, access).await
@@ -131,6 +136,9 @@ async fn open_at(
     let outcome = opening.await;
     if let Ok(opened) = &outcome {
         host.note_opened(parent, opened)?;
+        if let Some(path) = created {
+            host.new_files.note(parent, path);
+        }
     }
     attempt.conclude(host, outcome)
 }

@@ -162,15 +162,19 @@ impl Failure {
         Self { effect: Effect::StateKept, ..self }
     }
 
-    /// The cause and the log, for a failure that belongs to no call.
+    /// The cause and the log, for a command that ends with it, and so will not try again.
     pub(crate) fn report(&self) -> String {
-        format!("{}{}", self.headline(), self.tail())
+        let cause = match &self.cause {
+            Cause::CannotStart { cause, .. } => format!("cannot start: it {cause}"),
+            other => other.to_string(),
+        };
+        format!("{}{}", self.headline(&cause), self.tail())
     }
 
-    fn headline(&self) -> String {
+    fn headline(&self, cause: &dyn fmt::Display) -> String {
         let doing = self.doing.map(|doing| format!(" It was {doing}.")).unwrap_or_default();
         let denials: String = self.denials.iter().flat_map(|denial| ["\n", denial]).collect();
-        format!("{}: {}.{doing}{denials}", self.guest, self.cause)
+        format!("{}: {cause}.{doing}{denials}", self.guest)
     }
 
     fn tail(&self) -> String {
@@ -186,6 +190,6 @@ impl fmt::Display for Failure {
             Effect::StateKept => "It is still running, and its state was kept.",
             Effect::StateLost => "Its state was lost: the next call gets a fresh instance.",
         };
-        write!(f, "{}\n{effect}{}", self.headline(), self.tail())
+        write!(f, "{}\n{effect}{}", self.headline(&self.cause), self.tail())
     }
 }

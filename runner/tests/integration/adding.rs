@@ -42,6 +42,8 @@ fn what_is_added_is_what_commands_use_when_given_no_path() {
 
     assert_has(&setup.run(&["list"]).ok(), &["notes__eval"]);
     assert_has(&setup.run(&["inspect"]).ok(), &["COLOUR"]);
+    assert_has(&setup.run(&["inspect", "notes"]).ok(), &["COLOUR"]);
+    assert_has(&setup.run(&["list", "note"]).err, &["`notes`"]);
     assert_eq!(setup.run(&["call", "notes", "eval", "code=return process.env.COLOUR"]).ok(), "red");
     assert_eq!(setup.session().tool_names(), ["notes__eval", "notes__cases"]);
     assert_has(&setup.run(&["install", "--client=cursor", "--print"]).ok(), &["runner.toml"]);

@@ -28,6 +28,25 @@ fn a_folder_is_found_at_its_own_path_or_the_one_given() {
     assert_eq!(fs::read(client.setup().path("other/new.txt")).unwrap(), b"written");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_saved_by_renaming_keeps_its_permissions_and_one_that_is_moved_keeps_its_own() {
+    use std::os::unix::fs::PermissionsExt;
+    let mut client = granted("--dir-rw data::/data --dir-rw other::/out");
+    let (a, b) = (client.setup().path("data/a.txt"), client.setup().path("other/b.txt"));
+    let set_mode = |path, mode| fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
+    let mode = || fs::metadata(&a).unwrap().permissions().mode() & 0o7777;
+    for (before, after) in [(0o600, 0o600), (0o4755, 0o755)] {
+        set_mode(&a, before);
+        text(&file(&mut client, "write", "/data/a.tmp", "edited"));
+        text(&file(&mut client, "rename", "/data/a.tmp", "/data/a.txt"));
+        assert_eq!((mode(), fs::read_to_string(&a).unwrap()), (after, "edited".into()));
+    }
+    set_mode(&b, 0o600);
+    text(&file(&mut client, "rename", "/out/b.txt", "/data/a.txt"));
+    assert_eq!(mode(), 0o600);
+}
+
 #[test]
 fn a_read_only_folder_cannot_be_changed() {
     let mut client = granted("--dir data::/data --dir-rw other::/out");

@@ -160,16 +160,37 @@ fn inspect_and_install_take_a_package() {
 
 #[test]
 fn check_gives_its_verdict_on_a_package() {
-    let check = |code: &str| {
+    let check = |reader: &str, code: &str| {
         let mut check = std::process::Command::new(env!("CARGO_BIN_EXE_runner"));
-        check.args(["check", PROBE, "--reader=scanner", "--pipe=macos", "--json", "--call=eval"]);
+        check.args(["check", PROBE, "--reader", reader, "--pipe=macos", "--json", "--call=eval"]);
         let checked = check.arg("--args").arg(json!({ "code": code }).to_string());
         let output = checked.args(runtime_flags()).output().unwrap();
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         (output.status.code(), report["runs"][0]["outcome"].clone())
     };
-    assert_eq!(check("console.error('fine')"), (Some(0), json!("completed")));
-    assert_eq!(check("console.error('x'.repeat(200000))"), (Some(1), json!("deadlocked")));
+    assert_eq!(check("scanner", "console.error('fine')"), (Some(0), json!("completed")));
+    let flood = "console.error('x'.repeat(200000))";
+    assert_eq!(check("scanner", flood), (Some(1), json!("deadlocked")));
+    // As on Node.js, the console ignores a closed stream.
+    let log = "console.error('lost'); await new Promise((done) => setTimeout(done, 1))";
+    assert_eq!(check("closed", log), (Some(0), json!("completed")));
+}
+
+#[test]
+fn what_is_typed_as_for_npx_is_answered_with_what_to_write() {
+    let setup = Setup::node().put("notes/a.txt", "").put("local/package.json", "{}");
+    let said = |arguments: &[&str]| setup.run(arguments).err;
+    assert_has(&said(&["add", PROBE, "notes"]), &["`notes` was not expected", "--arg"]);
+    assert_has(&said(&["list", PROBE, "notes"]), &["write --arg before it"]);
+    assert_has(&said(&["add", "@acme/tool@1"]), &["write npm:@acme/tool@1"]);
+    assert_has(&said(&["add", "local"]), &["if it is an npm package, write npm:"]);
+    assert!(!said(&["add", "typo.wasm"]).contains("npm"));
+
+    let notes = setup.path("notes").display().to_string();
+    let told = format!("--root={notes}");
+    assert_has(&said(&["list", PROBE, "--arg", &told]), &[&notes, "cannot reach it"]);
+    assert_has(&said(&["list", PROBE, "--env", "NOTES=~/notes"]), &["in its own home"]);
+    assert!(!said(&["list", PROBE, "--arg", &told, "--dir", &notes]).contains("warning"));
 }
 
 #[tokio::test]

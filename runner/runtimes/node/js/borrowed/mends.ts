@@ -1,6 +1,7 @@
 // Where the borrowed modules differ from Node's in ways that servers meet.
 
 import { Buffer } from "node:buffer";
+import console from "node:console";
 import events, { type EventEmitter } from "node:events";
 import { TextEncoder } from "borrowed:encoding";
 
@@ -9,6 +10,7 @@ export function mendBorrowedModules(): void {
   endIterationOnClose();
   findCharactersInTheEngine();
   fillInTheEngine();
+  ignoreConsoleErrors();
 }
 
 function encodeLoneSurrogates(): void {
@@ -48,4 +50,13 @@ function fillInTheEngine(): void {
     const isWhole = rest.every((argument) => argument === undefined);
     return isWhole && Number.isInteger(value) ? Uint8Array.prototype.fill.call(this, value as number) : fill.call(this, value, ...rest);
   };
+}
+
+/** Logging to a stream that has been closed does not stop the server, though writing to it does. */
+function ignoreConsoleErrors(): void {
+  const forgiving = (name: "stdout" | "stderr"): object => {
+    const ignore = (error?: Error | null): unknown => error && process[name].listenerCount("error") === 0 && process[name].once("error", () => {});
+    return { write: (text: string): boolean => process[name].write(text, ignore) };
+  };
+  Object.assign(console, { _stdout: forgiving("stdout"), _stderr: forgiving("stderr") });
 }
