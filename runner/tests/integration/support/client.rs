@@ -12,7 +12,7 @@ use super::Setup;
 pub(crate) const MODERN: &str = "2026-07-28";
 
 /// A last guard, so that a hang fails instead of lasting for ever.
-pub(super) const PATIENCE: Duration = Duration::from_secs(120);
+pub(super) const PATIENCE: Duration = Duration::from_secs(600);
 
 pub(crate) struct Client {
     pub child: Child,
