@@ -15,6 +15,7 @@ mod replicas;
 mod servers;
 mod shell;
 mod soak;
+mod surface;
 mod target;
 mod templates;
 
@@ -38,6 +39,8 @@ usage: cargo xtask COMMAND
                 --ci for three of them, or part of a name; needs Linux, iproute2 and openssl
   conformance   run the official conformance suite; needs Node.js 22
   schemas DIR   hold what the runner says to the specification's schemas, given as DIR/REVISION.json
+  surface       fail if a released flag, key, route, metric or public item is gone;
+                --record CHECKOUT BINARY adds those of a release
   package       install from the packaged crate and from git, and use each with no checkout
   bench         measure, and write docs/performance.md; --targets only prints what has a target
   soak          over a million mixed calls; --short for a few, --seed N for another mix
@@ -66,6 +69,10 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["servers", part] => servers::run(part),
         ["conformance"] => conformance::run(),
         ["schemas", folder] => conformance::schemas(folder.as_ref()),
+        ["surface"] => surface::check(),
+        ["surface", "--record", checkout, runner] => {
+            surface::record(checkout.as_ref(), runner.as_ref())
+        }
         ["package"] => package::run(),
         ["bench"] => bench::run(false),
         ["bench", "--targets"] => bench::run(true),
