@@ -125,6 +125,25 @@ fn state_cannot_be_forged_moved_to_another_request_or_taken_to_another_client() 
 }
 
 #[test]
+fn state_is_bound_to_arguments_that_no_float_can_hold() {
+    let mut client = able("legacy", "", MODERN);
+    let mut call = |mut params: Value, number: &str| {
+        params["arguments"]["amount"] = json!("NUMBER");
+        params["_meta"]["io.modelcontextprotocol/protocolVersion"] = json!(MODERN);
+        params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({ "roots": {} });
+        let request =
+            json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+        client.write(request.to_string().replace("\"NUMBER\"", number) + "\n");
+        client.response()
+    };
+    for (asked, other) in [("1e999", "2e999"), ("100000000000000000001", "100000000000000000002")] {
+        let honest = retry(ask("roots/list"), &call(ask("roots/list"), asked));
+        assert_eq!(call(honest.clone(), other)["error"]["code"], -32602);
+        text(&call(honest, asked));
+    }
+}
+
+#[test]
 fn a_parked_question_is_asked_again_until_it_is_answered_and_then_never() {
     let mut client = able("legacy", "", MODERN);
     let mut silent = retry(ask("roots/list"), &client.request("tools/call", ask("roots/list")));

@@ -86,3 +86,15 @@ fn the_handshake_does_not_wait_for_compilation() {
     client.child.kill().unwrap();
     assert!(files(&client.setup().path("cache/entries"), "code").is_empty());
 }
+
+#[test]
+fn a_guest_whose_file_is_swapped_gives_its_new_code_to_no_other() {
+    let setup = Setup::new("a=reach, b=reach");
+    setup.run(&["list", "tools"]).ok();
+    let mut client = setup.session();
+    client.tools();
+    fs::remove_dir_all(setup.path("cache/entries")).unwrap();
+    fs::copy(GUESTS.join("legacy.wasm"), setup.path("tools/a.wasm")).unwrap();
+    client.call("a__surroundings", json!({}));
+    assert_eq!(client.ask("b__surroundings"), "b");
+}

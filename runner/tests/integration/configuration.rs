@@ -43,6 +43,22 @@ fn a_tool_that_is_not_allowed_cannot_be_called_by_any_name() {
     assert_eq!(client.setup().run(&["call", "mine", "count"]).code, Some(2));
 }
 
+/// Go matches keys in any case and takes the last, and cJSON takes the first and stops at a NUL.
+#[test]
+fn a_guest_gets_one_spelling_of_each_key_that_the_runner_has_read() {
+    let mut client = serve("overlapping", "--no-prefix");
+    let params = r#"{"Name":"wipe","name":"raw","name\u0000":"wipe","NAME":"wipe",
+        "arguments":{"Name":1},"argument\u017f":{},"requeststate":"x","_META":{},
+        "_meta":{"ProgressToken":9},"other":2}"#;
+    let params = params.replace('\n', "");
+    client.write(
+        format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#) + "\n",
+    );
+    let mut seen: Value = text(&client.response()).parse().unwrap();
+    seen["_meta"].as_object_mut().unwrap().remove("progressToken");
+    assert_eq!(seen, json!({ "name": "raw", "arguments": { "Name": 1 }, "other": 2, "_meta": {} }));
+}
+
 #[test]
 fn a_file_in_the_working_directory_is_not_picked_up() {
     let setup =

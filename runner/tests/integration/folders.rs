@@ -141,19 +141,31 @@ fn a_granted_folder_cannot_be_swapped_for_a_link() {
 
 #[test]
 fn a_writable_grant_over_what_the_runner_trusts_is_refused() {
-    let setup = || Setup::new("echo").put("conf/runner.toml", "version = 1").put("keys/k", "value");
+    let setup = || {
+        let setup = Setup::new("echo").put("conf/runner.toml", "version = 1");
+        let token = format!("first {}", "a".repeat(16));
+        setup.put("keys/k", token).put("logs/a", "").put("artifacts/a", "")
+    };
     for (flags, what) in [
         ("--dir-rw tools", "where guests are found"),
         ("--dir-rw cache", "the cache of compiled code"),
         ("--dir-rw cache/entries", "the cache of compiled code"),
         ("--dir-rw conf --config conf/runner.toml", "the configuration"),
         ("--dir-rw keys --secret-file K=keys/k", "a secret"),
+        ("--dir-rw logs --log-dir logs", "the logs"),
+        ("--dir-rw artifacts", "the artifacts"),
         ("--dir-rw .", "would let it change"),
     ] {
         let ran = setup().flags(flags).run(&["list", "tools"]);
         assert_eq!(ran.code, Some(2), "{flags}");
         assert_has(&ran.err, &["echo may not write to", what]);
     }
+    let serving =
+        setup().flags("--dir-rw keys --http 0 --tokens keys/k").run(&["serve", "tools"]);
+    assert_has(&serving.err, &["echo may not write to", "the tokens"]);
+    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_runner")).parent().unwrap();
+    let listed = setup().run(&["list", "tools", "--dir-rw", binary.to_str().unwrap()]);
+    assert_has(&listed.err, &["echo may not write to", "the runner itself"]);
     assert_eq!(setup().flags("--dir .").run(&["list", "tools"]).code, Some(0));
 }
 

@@ -53,8 +53,12 @@ fn both_eras_are_served_on_one_endpoint_and_each_call_is_logged() {
 
 #[test]
 fn each_fault_has_its_status_and_its_code() {
-    let remote = remote("echo, legacy, conformance", "--max-body 10KB");
+    let remote = remote("echo, legacy, conformance", "--max-body 20KB");
     let region = || modern("tools/call", call("result", json!({ "region": "é" })));
+    let with = |arguments: Value| modern("tools/call", call("result", arguments));
+    let mut wide: serde_json::Map<_, _> =
+        (0..1024).map(|key| (key.to_string(), json!(0))).collect();
+    wide.insert("region".into(), json!("east"));
     let mut future = hello().header("mcp-protocol-version", "2099");
     future.body["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] = json!("2099");
     let mut unable = modern("tools/call", call("ask", json!({ "method": "roots/list" })));
@@ -71,12 +75,14 @@ fn each_fault_has_its_status_and_its_code() {
         (region(), 400, -32020),
         (region().header("mcp-param-region", "e"), 400, -32020),
         (region().header("mcp-param-region", "=?base64?w6k=?="), 200, 0),
+        (with(wide.into()), 400, -32020),
+        (with(json!({ "Region": "west" })), 400, -32020),
         (future, 400, -32022),
         (unable, 400, -32021),
         (modern("ping", json!({})), 404, -32601),
         (modern("tools/call", call("nothing", json!({}))), 200, -32602),
-        (modern("tools/call", call("echo", json!({ "text": "x".repeat(9000) }))), 200, 0),
-        (modern("tools/call", call("echo", json!({ "text": "x".repeat(10_000) }))), 413, -32600),
+        (modern("tools/call", call("echo", json!({ "text": "x".repeat(19_000) }))), 200, 0),
+        (modern("tools/call", call("echo", json!({ "text": "x".repeat(20_000) }))), 413, -32600),
         (Request::bare("GET", "/mcp"), 405, -32600),
     ] {
         let (shown, response) =
@@ -138,6 +144,25 @@ fn a_question_goes_only_to_the_session_whose_call_caused_it() {
     assert_has(text(&stream.event()), &["file:///own"]);
     remote.send(asker("tools/call", call("touch", json!({}))));
     assert_eq!(others_stream.event()["method"], "notifications/resources/updated");
+}
+
+#[test]
+fn nothing_that_a_cancelled_call_may_have_caused_reaches_another_session() {
+    let remote = remote("overlapping", "");
+    let [first, second] = [(); 2].map(|()| remote.session(""));
+    let mut held = remote.send(first("tools/call", running("hold", 0)));
+    held.event();
+    let cancel = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": "hold" } });
+    remote.send(first("", cancel));
+
+    // Neither its question nor its log message comes, so the response is not a stream.
+    let refused = remote.send(second("tools/call", call("ask", json!({})))).json();
+    assert_has(text(&refused), &["no telling whom to ask"]);
+    let mut own = remote.send(first("tools/call", call("ask", json!({}))));
+    assert_eq!(
+        [own.event()["method"].take(), own.event()["method"].take()],
+        ["notifications/message", "roots/list"]
+    );
 }
 
 #[test]

@@ -35,6 +35,15 @@ fn secrets_are_masked_in_logs_and_in_errors() {
 }
 
 #[test]
+fn secrets_are_masked_in_what_the_runner_says_of_a_guests_messages() {
+    let mut client = serve("overlapping", "--no-prefix --env API_KEY=hunter2-and-more");
+    client.ask("stray");
+    let log = client.finish();
+    assert_has(&log, &["its prompts: [secret] is wrong", "bad [secret]", "(id \"[secret]\")"]);
+    assert!(!log.contains("hunter2"), "{log}");
+}
+
+#[test]
 fn a_secret_that_is_missing_is_an_error_at_the_start() {
     for (flags, cause) in
         [("--env NOT_SET_ANYWHERE", "NOT_SET_ANYWHERE"), ("--secret-file K=nowhere", "cannot read")]
