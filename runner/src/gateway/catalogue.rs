@@ -182,6 +182,11 @@ impl Catalogue {
         }
     }
 
+    /// Whether a guest that is still starting could have a tool or a prompt of this name.
+    pub(crate) fn could_come(&self, list: List, name: &str) -> bool {
+        matches!(self.route(list, name), Route::Pending(_))
+    }
+
     /// For a tool or a prompt.
     pub(super) fn route(&self, list: List, name: &str) -> Route<'_> {
         let found = self.find(list, name).and_then(|item| Some((self.owner(item)?, item)));
@@ -264,10 +269,9 @@ impl Catalogue {
                         if is_free { format!("published as {name}") } else { "withheld".into() };
                     let (noun, taken, holder) =
                         (list.noun(), Json::of(&*item.name), holder.unwrap_or("the runner"));
-                    tracing::warn!(
-                        guest = &*member.name,
-                        "{noun} {taken} is {fate}: {holder} has one of that name"
-                    );
+                    let message =
+                        format_args!("{noun} {taken} is {fate}: {holder} has one of that name");
+                    member.guest.spec.logger().warn(None, message);
                 }
                 if !is_free {
                     continue;

@@ -21,7 +21,7 @@ const MAX_GREETING: u64 = 16 * KIB as u64;
 /// The other end of one connection or session. A modern client leaves nothing here.
 pub(crate) struct Client {
     pub(super) gateway: Arc<Gateway>,
-    number: u64,
+    pub(super) number: u64,
     state: Mutex<State>,
 }
 

@@ -247,8 +247,9 @@ impl Brief {
         let mut params = self.params.clone();
         answers.inspect(|answers| params.fields.set("inputResponses", answers.to_json()));
         state.into_iter().for_each(|state| params.fields.set("requestState", state));
-        let Exchange { id, session, .. } = &self.exchange;
+        let Exchange { id, client, session, .. } = &self.exchange;
         let request = Request {
+            client: client.number,
             session: *session,
             ..Request::new(id.clone(), self.subject.method(), params)
         };

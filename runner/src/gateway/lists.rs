@@ -39,11 +39,13 @@ impl Exchange {
         for (index, item) in all.iter().enumerate().skip(first) {
             let json = item.to_json(list, self.shape.revision.is_modern());
             if json.len() >= room {
-                tracing::warn!(
-                    "withheld {} {}: its definition alone is over --max-inline",
-                    list.noun(),
-                    item.name
-                );
+                if let Some(owner) = gateway.catalogue.borrow().owner(item) {
+                    let (noun, name) = (list.noun(), &item.name);
+                    let message = format_args!(
+                        "withheld {noun} {name}: its definition alone is over --max-inline"
+                    );
+                    owner.guest.spec.logger().warn(None, message);
+                }
                 continue;
             }
             used += json.len() + 1;

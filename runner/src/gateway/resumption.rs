@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use hmac::{Hmac, Mac};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::Sha256;
 use tokio::time::Instant;
 
@@ -102,13 +102,16 @@ impl Resumptions {
     }
 
     fn mac(&self, payload: &str, subject: &Subject, guest: &str, params: &Params) -> Hmac<Sha256> {
+        let request = json!([payload, subject.method(), subject.name(), guest]);
+        let mac = self.mac.clone().chain_update(request.to_string());
         // A client may spell the same arguments differently when it retries.
-        let mut arguments: Value =
-            params.fields.get_as("arguments").filter(|it| *it != json!({})).unwrap_or_default();
-        arguments.sort_all_objects();
-        self.mac.clone().chain_update(
-            json!([payload, subject.method(), subject.name(), guest, arguments]).to_string(),
-        )
+        let arguments = params.fields.get("arguments").map(Json::normalized);
+        match arguments.filter(|it| !it.is("{}") && !it.is("null")).map(|it| it.load()) {
+            None => mac,
+            Some(Ok(text)) => mac.chain_update(text),
+            // No other request will match.
+            Some(Err(_)) => mac.chain_update(rand::random::<Key>()),
+        }
     }
 }
 

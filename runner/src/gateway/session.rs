@@ -166,6 +166,7 @@ impl Session {
         shared_by: usize,
         outbox: &Outbox,
     ) -> Answering {
+        params.disambiguate();
         let revision = match self.admit(&id, method, &params) {
             Ok(revision) => revision,
             Err(error) => return self.refuse(Some(id), error),

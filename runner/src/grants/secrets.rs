@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::stream::TRUNCATED;
-
 const MASK: &str = "[secret]";
+
+/// What follows text that was cut short, perhaps in the middle of a secret.
+const CUT: &str = "...";
 
 /// Anything shorter would be found in ordinary text, and masking it would give it away.
 const MIN_LEN: usize = 4;
@@ -32,18 +33,25 @@ impl Secrets {
                 text = text.replace(secret, MASK).into();
             }
         }
-        // Text that was cut short may end in the middle of one.
-        for marker in [TRUNCATED, "..."] {
-            let Some(kept) = text.strip_suffix(marker) else { continue };
-            let starts = self
-                .0
-                .iter()
-                .flat_map(|secret| (MIN_LEN..secret.len()).filter_map(|len| secret.get(..len)));
-            if let Some(len) = starts.filter(|start| kept.ends_with(start)).map(str::len).max() {
-                return format!("{}{MASK}{marker}", &kept[..kept.len() - len]).into();
-            }
+        if self.0.is_empty() || !text.contains(CUT) {
+            return text;
         }
-        text
+        let mask_end = |piece: &str| match piece.strip_suffix(CUT) {
+            Some(kept) if let Some(len) = self.start_that_ends(kept) => {
+                format!("{}{MASK}{CUT}", &kept[..kept.len() - len])
+            }
+            _ => piece.into(),
+        };
+        text.split_inclusive(CUT).map(mask_end).collect::<String>().into()
+    }
+
+    /// The length of the longest beginning of a secret that `text` ends with.
+    fn start_that_ends(&self, text: &str) -> Option<usize> {
+        let longest = |secret: &String| {
+            let mut lens = (MIN_LEN..secret.len().min(text.len() + 1)).rev();
+            lens.find(|&len| text.as_bytes().ends_with(&secret.as_bytes()[..len]))
+        };
+        self.0.iter().filter_map(longest).max()
     }
 }
 

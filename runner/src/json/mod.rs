@@ -6,6 +6,7 @@
 
 mod cursor;
 mod object;
+mod spelling;
 mod spool;
 #[cfg(test)]
 pub(crate) mod tests;

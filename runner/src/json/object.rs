@@ -12,7 +12,7 @@ pub(super) const MAX_MEMBERS: usize = 1024;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Object {
     /// Keys are unquoted, with no more escapes than they need.
-    members: Vec<(Bytes, Json)>,
+    pub(super) members: Vec<(Bytes, Json)>,
 }
 
 impl Object {

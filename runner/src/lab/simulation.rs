@@ -13,7 +13,7 @@ use super::{Outcome, Run, Scenario};
 use crate::json::{Json, Object};
 use crate::protocol::{self, Answer, Params, RpcError};
 use crate::sandbox::{Exit, FUEL_PER_SLICE};
-use crate::supervisor::{Action, Cause, Policy, Request, Supervisor};
+use crate::supervisor::{Action, Cause, Logger, Policy, Request, Supervisor};
 use crate::text;
 
 const CHUNKS: [usize; 8] = [1, 7, 100, 1024, 4096, 16_384, 65_536, 262_144];
@@ -53,7 +53,7 @@ impl<'a> Simulation<'a> {
         Self {
             scenario,
             supervisor: Supervisor::new(
-                &scenario.guest.name,
+                &Logger::new(&scenario.guest.name, scenario.settings.grants.clone()),
                 Policy { timeout: NEVER, max_time: NEVER, ..Policy::default() },
                 &Json::literal("[]"),
                 None,

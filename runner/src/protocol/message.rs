@@ -5,7 +5,7 @@ use std::fmt;
 use bytes::Bytes;
 use serde::de::IgnoredAny;
 
-use super::{Answer, RpcError};
+use super::{Answer, RpcError, meta};
 use crate::json::{Builder, Cursor, Json, Object};
 use crate::stream::{Fault, Frame};
 
@@ -204,6 +204,30 @@ impl fmt::Display for Id {
 impl Params {
     pub(crate) fn new(fields: Object) -> Self {
         Self { fields, meta: Object::default() }
+    }
+
+    /// Drops whatever a guest might read in place of a member that the runner goes by.
+    pub(crate) fn disambiguate(&mut self) {
+        self.fields.keep_one_spelling(&[
+            "name",
+            "arguments",
+            "uri",
+            "ref",
+            "requestState",
+            "inputResponses",
+            "_meta",
+        ]);
+        self.meta.keep_one_spelling(&[
+            meta::PROGRESS_TOKEN,
+            meta::VERSION,
+            meta::CAPABILITIES,
+            meta::CLIENT_INFO,
+            meta::LOG_LEVEL,
+        ]);
+        if let Some(mut reference) = self.fields.object("ref") {
+            reference.keep_one_spelling(&["name", "uri", "type"]);
+            self.fields.set("ref", reference.to_json());
+        }
     }
 
     /// Roughly the length when written.

@@ -30,6 +30,8 @@ pub(crate) struct Request {
     pub params: Params,
     /// Its deadlines count from here.
     pub arrived: Instant,
+    /// The connection or session that it came from. On HTTP, each stateless request has its own.
+    pub client: u64,
     /// The session that it came in. A stateless request has none.
     pub session: Option<u64>,
 }
@@ -95,7 +97,7 @@ struct Mailbox {
 impl Request {
     /// A stateless request that arrives now.
     pub(crate) fn new(label: Id, method: &'static str, params: Params) -> Self {
-        Self { label, method, params, arrived: Instant::now(), session: None }
+        Self { label, method, params, arrived: Instant::now(), client: 0, session: None }
     }
 }
 

@@ -75,7 +75,7 @@ impl Driver {
         let (image, listing) = identified.clone().ok().unzip();
         let (listing, spec) = (listing.flatten(), &loader.spec);
         let mut supervisor = Supervisor::new(
-            &spec.sandbox.name,
+            &spec.logger(),
             spec.policy,
             &loader.roots(),
             listing.as_ref().map(|it| it.profile.is_legacy),
@@ -208,10 +208,7 @@ impl Driver {
                         .is_some_and(|seat| seat.review(self.supervisor.idle_since(it)))
                 };
                 if let Some(index) = (0..self.seats.len()).find(is_wanted) {
-                    tracing::info!(
-                        guest = self.loader.spec.sandbox.name,
-                        "evicted an idle instance"
-                    );
+                    self.loader.spec.logger().info("evicted an idle instance");
                     self.supervisor.evict(index, Instant::now());
                     continue;
                 }

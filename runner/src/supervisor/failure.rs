@@ -67,8 +67,11 @@ pub(crate) enum Effect {
 impl Cause {
     /// Some causes quote the guest.
     pub(super) fn masked(self, secrets: &Secrets) -> Self {
+        let mask = |text: String| secrets.mask(&text).into_owned();
         match self {
-            Self::Refused(text) => Self::Refused(secrets.mask(&text).into()),
+            Self::Refused(text) => Self::Refused(mask(text)),
+            Self::BadReply(text) => Self::BadReply(mask(text)),
+            Self::Exited(Exit::Trap(text)) => Self::Exited(Exit::Trap(mask(text))),
             Self::CannotStart { cause, retry_in } => {
                 Self::CannotStart { cause: cause.masked(secrets).into(), retry_in }
             }

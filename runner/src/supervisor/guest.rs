@@ -6,18 +6,18 @@ use std::time::Duration;
 
 use glob::Pattern;
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, Semaphore, broadcast, mpsc, oneshot};
+use tokio::sync::{Semaphore, broadcast, mpsc, oneshot};
 
 use super::driver::Driver;
-use super::loader::Loader;
+use super::loader::{Loader, Shared};
 use super::machine::{Subscriptions, Ticket};
-use super::{Failure, GuestLine, Notice, Profile, Seats, Submission};
+use super::{Failure, GuestLine, Logger, Notice, Profile, Seats, Submission};
 use crate::json::Scratch;
 use crate::metrics::Metrics;
 use crate::packages::{self, Packages, Source};
 use crate::protocol::schema::Definition;
 use crate::protocol::{Answer, Id};
-use crate::sandbox::{self, Binary, Engine, LoadError, PrivateData, Program};
+use crate::sandbox::{self, Binary, Engine, LoadError, PrivateData};
 
 /// A handle to a supervised guest. The callers bound how many calls they have outstanding.
 #[derive(Clone)]
@@ -83,7 +83,7 @@ pub(crate) struct Services {
     /// Where guests' logs go, besides `tracing`.
     pub lines: Option<broadcast::Sender<GuestLine>>,
     /// The programs in use, by digest, so that each is compiled and mapped once.
-    pub(super) programs: Mutex<HashMap<String, Weak<OnceCell<Program>>>>,
+    pub(super) programs: Mutex<HashMap<String, Weak<Shared>>>,
     /// Whether to start guests at once, rather than trust a cached listing.
     pub(super) eager: bool,
     /// Each holds a whole guest's file in memory, and a compiler much more.
@@ -170,6 +170,10 @@ impl Guest {
 }
 
 impl Spec {
+    pub(crate) fn logger(&self) -> Logger {
+        Logger::new(&self.sandbox.name, self.sandbox.grants.clone())
+    }
+
     pub(crate) fn check_pin(&self, binary: &Binary) -> Result<(), packages::Error> {
         let (Some(pin), Source::File(path)) = (&self.pin, &self.source) else { return Ok(()) };
         if pin.sha256 == binary.digest {

@@ -1,12 +1,12 @@
 //! Sorts a guest's lines: messages go on to the supervisor, and the rest to the log.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use tokio::sync::broadcast;
 
-use super::Event;
 use super::call::MAX_NOTICE;
-use crate::grants::Secrets;
+use super::{Event, Logger};
 use crate::json::Json;
 use crate::metrics::Meters;
 use crate::protocol::{Id, Incoming, Message, Problem, code};
@@ -21,9 +21,8 @@ const MAX_TRANSCRIPT: usize = 16 * MIB;
 pub(crate) type GuestLine = (String, String);
 
 pub(super) struct Log {
-    pub guest: String,
+    pub logger: Logger,
     pub call: Option<Id>,
-    pub secrets: Secrets,
     pub tail: Tail,
     /// Since the call began.
     pub denials: Vec<String>,
@@ -47,7 +46,6 @@ pub(crate) struct Transcript {
 
 impl Log {
     pub(super) fn triage(&mut self, line: Incoming) -> Option<Event> {
-        let call = self.call.as_ref().map(tracing::field::display);
         match line {
             Incoming::Message { message: Message::Notification { method, mut params }, .. }
                 if method == "notifications/message" =>
@@ -57,7 +55,7 @@ impl Log {
                 let line = LogLine::new(&data);
                 self.write("mcp", &line);
                 // Clients get it as text if it held a secret, or was too long for them.
-                let masked = self.secrets.mask(&line.text);
+                let masked = self.logger.masked(&line.text);
                 if masked != line.text || params.len() > MAX_NOTICE {
                     params.fields.set("data", Json::of(&text::abridged(&masked, 2000)));
                 }
@@ -76,11 +74,7 @@ impl Log {
             Incoming::Message { message, repaired } => {
                 if repaired {
                     self.transcript.iter_mut().for_each(|transcript| transcript.repaired = true);
-                    tracing::warn!(
-                        guest = self.guest,
-                        call,
-                        "sent text that is not valid Unicode; repaired with U+FFFD"
-                    );
+                    self.warn("sent text that is not valid Unicode; repaired with U+FFFD");
                 }
                 return Some(Event::Message(message));
             }
@@ -89,11 +83,11 @@ impl Log {
                     Problem::Framing(Fault::TooLong { .. }) => "; raise it with --max-message",
                     _ => "",
                 };
-                tracing::warn!(guest = self.guest, call, "sent a reply that {problem}");
+                self.warn(format_args!("sent a reply that {problem}"));
                 return Some(Event::BadReply { id, problem: format!("{problem}{advice}") });
             }
             Incoming::Broken { problem, .. } => {
-                tracing::warn!(guest = self.guest, call, "discarded a message that {problem}");
+                self.warn(format_args!("discarded a message that {problem}"));
             }
             Incoming::Other { json, .. } => {
                 self.write("stdout", &LogLine::new(&json.head(OVERFULL)))
@@ -105,25 +99,27 @@ impl Log {
 
     /// Logs what the sandbox refused, and keeps it for the call's error.
     pub(super) fn deny(&mut self, denial: &str) {
-        let denial = text::printable(&self.secrets.mask(denial)).into_owned();
+        let denial = text::printable(&self.logger.masked(denial)).into_owned();
         let sentence = format!("The runner denied {denial}.");
         if self.denials.len() < MAX_DENIALS && !self.denials.contains(&sentence) {
-            let call = self.call.as_ref().map(tracing::field::display);
-            tracing::warn!(guest = self.guest, call, "denied {denial}");
+            self.warn(format_args!("denied {denial}"));
             self.denials.push(sentence);
         }
     }
 
     pub(super) fn write(&mut self, stream: &'static str, line: &LogLine<'_>) {
-        let call = self.call.as_ref().map(tracing::field::display);
-        let line = &LogLine { text: self.secrets.mask(&line.text), cut: line.cut };
-        tracing::info!(guest = self.guest, call, stream, message = &*line.text);
+        let text = self.logger.line(self.call.as_ref(), stream, &line.text);
+        let line = &LogLine { text, cut: line.cut };
         self.tail.push(&line.text);
         if let Some(lines) = self.lines.as_ref().filter(|lines| lines.receiver_count() > 0) {
-            let _ = lines.send((self.guest.clone(), line.text.to_string()));
+            let _ = lines.send((self.logger.guest().into(), line.text.to_string()));
         }
         self.meters.as_ref().filter(|_| line.cut > 0).inspect(|meters| _ = meters.truncated.inc());
         self.transcript.iter_mut().for_each(|transcript| transcript.push(stream, line));
+    }
+
+    fn warn(&self, message: impl Display) {
+        self.logger.warn(self.call.as_ref(), message);
     }
 }
 

@@ -12,8 +12,8 @@ use futures::future::BoxFuture;
 use tokio::sync::broadcast;
 use tokio::time::Instant;
 
-use super::Cause;
 use super::guest_log::{GuestLine, Log, Transcript};
+use super::{Cause, Logger};
 use crate::blocking;
 use crate::json::{Json, Scratch};
 use crate::metrics::Meters;
@@ -101,9 +101,8 @@ impl Instance {
             stdout_ended: false,
             drain: Drain::default(),
             log: Log {
-                guest: settings.name.clone(),
+                logger: Logger::new(&settings.name, settings.grants.clone()),
                 call: None,
-                secrets: settings.grants.secrets.clone(),
                 denials: Vec::new(),
                 tail: Tail::default(),
                 transcript: None,
@@ -342,10 +341,8 @@ impl Instance {
         let discarded = self.drain.take_discarded();
         if discarded > 0 {
             let size = Size(discarded);
-            tracing::warn!(
-                guest = self.log.guest,
-                "discarded {size} from log lines that were too long"
-            );
+            let message = format_args!("discarded {size} from log lines that were too long");
+            self.log.logger.warn(None, message);
         }
     }
 }

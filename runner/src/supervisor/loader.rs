@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::listing::Listing;
@@ -17,7 +17,10 @@ use crate::sandbox::{Entry, Image, LoadError, Program};
 use crate::units::Elapsed;
 
 /// A program, which other guests with the same content share for as long as this is held.
-pub(super) type Loaded = (Program, Arc<OnceCell<Program>>);
+pub(super) type Loaded = (Program, Arc<Shared>);
+
+/// The code for one digest, once some guest has obtained it.
+pub(super) type Shared = Mutex<Option<Program>>;
 
 #[derive(Clone)]
 pub(super) struct Loader {
@@ -41,7 +44,7 @@ impl Loader {
         let identified = blocking::run(move || {
             let Services { engine, packages, eager, .. } = &*this.services;
             let progress = |step: &str| {
-                tracing::info!(guest = this.spec.sandbox.name, "{step}");
+                this.spec.logger().info(step);
                 (this.report)(Report::Preparing(step.into()));
             };
             let image = packages.image(&this.spec.source, engine.cache(), &progress)?;
@@ -66,7 +69,7 @@ impl Loader {
             *known = Arc::downgrade(&shared);
             shared
         };
-        let program = shared.get_or_try_init(|| self.obtain(&image)).await;
+        let program = self.share_or_obtain(&shared, &image).await;
         let program = program.map_err(Error::unloadable(&image.file)).and_then(|program| {
             // To be compiled the file was read again, and may have changed.
             self.spec.check_pin(&program.binary).map(|()| program.for_image(&image))
@@ -99,6 +102,19 @@ impl Loader {
         Json::of(&folders.filter_map(|folder| root(&folder.guest)).collect::<Vec<_>>())
     }
 
+    async fn share_or_obtain(&self, shared: &Shared, image: &Image) -> Result<Program, LoadError> {
+        let mut shared = shared.lock().await;
+        if let Some(program) = &*shared {
+            return Ok(program.clone());
+        }
+        let program = self.obtain(image).await?;
+        // If the file has changed since it was identified, this is not the code that others want.
+        if program.binary.digest == image.binary.digest {
+            *shared = Some(program.clone());
+        }
+        Ok(program)
+    }
+
     async fn obtain(&self, image: &Image) -> Result<Program, LoadError> {
         let (engine, binary) = (self.services.engine.clone(), image.binary.clone());
         if let Some(cached) = blocking::run(move || engine.load_cached(&binary)).await {
@@ -109,16 +125,16 @@ impl Loader {
         let (engine, path, began) =
             (self.services.engine.clone(), image.file.clone(), Instant::now());
         let program = blocking::run(move || engine.compile(&path)).await?;
-        tracing::info!(guest = self.spec.sandbox.name, "compiled in {}", Elapsed(began.elapsed()));
+        self.spec.logger().info(format_args!("compiled in {}", Elapsed(began.elapsed())));
         Ok(program)
     }
 
     fn publish(&self, listing: &Listing) {
-        let (guest, filter) = (&self.spec.sandbox.name, &self.spec.tools);
+        let (logger, filter) = (self.spec.logger(), &self.spec.tools);
         let mut lists = List::ALL.map(|list| {
             let vet = |item| {
                 Definition::new(list, item)
-                    .inspect_err(|problem| tracing::warn!(guest, "withheld {problem}"))
+                    .inspect_err(|problem| logger.warn(None, format_args!("withheld {problem}")))
                     .ok()
             };
             listing.lists[list as usize].iter().filter_map(vet).collect::<Vec<_>>()
@@ -126,7 +142,7 @@ impl Loader {
         let tools = &mut lists[List::Tools as usize];
         for pattern in filter.allow.iter().flatten().chain(&filter.deny) {
             if !tools.iter().any(|tool| pattern.matches(&tool.name)) {
-                tracing::warn!(guest, "has no tool that matches `{pattern}`");
+                logger.warn(None, format_args!("has no tool that matches `{pattern}`"));
             }
         }
         tools.retain(|tool| filter.permits(&tool.name));

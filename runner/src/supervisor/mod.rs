@@ -12,6 +12,7 @@ mod handshake;
 mod instance;
 mod listing;
 mod loader;
+mod logger;
 mod machine;
 mod seats;
 #[cfg(test)]
@@ -23,5 +24,6 @@ pub(crate) use guest::{Guest, Pin, Policy, Report, Services, Spec, ToolFilter};
 pub(crate) use guest_log::{GuestLine, Transcript};
 pub(crate) use instance::{Event, Instance};
 pub(crate) use listing::Profile;
+pub(crate) use logger::Logger;
 pub(crate) use machine::{Action, Supervisor};
 pub(crate) use seats::Seats;

@@ -25,7 +25,12 @@ impl Bench {
         let (timeout, max_time) = (Duration::from_secs(10), Duration::from_secs(100));
         let policy = Policy { timeout, max_time, ..policy };
         Self {
-            supervisor: Supervisor::new("guest", policy, &Json::literal("[]"), known_legacy),
+            supervisor: Supervisor::new(
+                &Logger::new("guest", Default::default()),
+                policy,
+                &Json::literal("[]"),
+                known_legacy,
+            ),
             now: Instant::now(),
             session: None,
         }
@@ -81,6 +86,7 @@ impl Bench {
             method: "tools/call",
             params: Params::default(),
             arrived: self.now,
+            client: self.session.unwrap_or_default(),
             session: self.session,
         };
         self.supervisor.submit(ticket, request, self.now);

@@ -67,11 +67,12 @@ impl Worker {
 
     /// The call that the guest must be speaking for, and its session: the only one in flight, or
     /// the first of several that are all one session's.
-    pub(super) fn caller(&self) -> Option<(Ticket, Option<u64>)> {
+    pub(super) fn caller(&self, now: Instant) -> Option<(Ticket, Option<u64>)> {
         let (first, others) = self.slots.split_first()?;
         let session = first.request.session;
         let is_sure =
-            others.iter().all(|other| session.is_some() && other.request.session == session);
+            others.iter().all(|other| session.is_some() && other.request.session == session)
+                && !self.unanswered.has_others(Some(first.request.client), now);
         Some((first.ticket().filter(|_| is_sure)?, session))
     }
 
@@ -160,8 +161,11 @@ impl Worker {
     }
 
     /// Unless it is waiting for an answer from us, it is done.
-    pub(super) fn handle_idle(&mut self, unfinished: u64) {
+    pub(super) fn handle_idle(&mut self, unfinished: u64, now: Instant) {
         if !self.slots.is_empty() && self.questions.is_empty() {
+            for index in 0..self.slots.len() {
+                self.note_unanswered(index, now);
+            }
             self.fail_all(&Cause::Stalled { unfinished }, self.effect_of_giving_up());
             self.end_if_isolated();
         }
@@ -224,11 +228,18 @@ impl Worker {
     fn abandon(&mut self, index: usize, now: Instant) {
         self.end_if_isolated();
         let Phase::Ready(revision) = self.phase else { return };
+        self.note_unanswered(index, now);
         self.notify_cancelled(self.slots[index].id);
         self.slots[index].ticket().inspect(|&ticket| self.dismiss_questions(ticket, now));
         let cheap = if revision.is_modern() { "server/discover" } else { "ping" };
         let probe = self.tell(cheap, &stamp(Params::default(), revision));
         self.slots[index].state = State::Abandoned { probe, since: now };
+    }
+
+    fn note_unanswered(&mut self, index: usize, now: Instant) {
+        if let Slot { id, request, state: State::Running { .. } } = &self.slots[index] {
+            self.unanswered.add(*id, request.client, now + self.policy.max_time);
+        }
     }
 
     fn fail_all(&mut self, cause: &Cause, effect: Effect) {

@@ -7,6 +7,7 @@ mod questions;
 mod queue;
 mod standing;
 mod startup;
+mod unanswered;
 mod worker;
 
 use std::collections::VecDeque;
@@ -20,7 +21,7 @@ use self::worker::{Phase, Worker};
 use super::failure::{Cause, Effect};
 use super::instance::Event;
 use super::listing::Listing;
-use super::{Notice, Policy, Request};
+use super::{Logger, Notice, Policy, Request};
 use crate::json::Json;
 use crate::protocol::{Answer, Id, List, Question};
 
@@ -90,7 +91,7 @@ impl Supervisor {
     /// `known_legacy` is the era that came with a cached listing. With one, the guest starts at
     /// its first call; without, at once. `roots` are for a guest that asks outside any call.
     pub(crate) fn new(
-        name: &str,
+        logger: &Logger,
         policy: Policy,
         roots: &Json,
         known_legacy: Option<bool>,
@@ -98,7 +99,9 @@ impl Supervisor {
         Self {
             policy,
             workers: (0..policy.instances)
-                .map(|_| Worker::new(name, policy, roots.clone(), known_legacy == Some(true)))
+                .map(|_| {
+                    Worker::new(logger.clone(), policy, roots.clone(), known_legacy == Some(true))
+                })
                 .collect(),
             queue: Queue::default(),
             actions: VecDeque::new(),
@@ -206,7 +209,7 @@ impl Supervisor {
         if worker.has_served {
             worker.untold_loss = Some(format!(
                 "Before this call, {} was stopped to stay within --max-instances, and its state was lost.",
-                worker.name
+                worker.logger.guest()
             ));
         }
         worker.dismiss();

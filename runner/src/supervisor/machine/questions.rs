@@ -26,7 +26,7 @@ pub(super) struct Open {
 impl Worker {
     pub(super) fn handle_request(&mut self, id: Id, method: &str, params: Params, now: Instant) {
         let refuse = |why| Err(RpcError::new(code::INTERNAL, why));
-        let answer = match (Question::new(method, params), self.caller()) {
+        let answer = match (Question::new(method, params), self.caller(now)) {
             (None, _) if method == "ping" => Ok(Object::default()),
             (None, _) => Err(RpcError::method_not_found(method)),
             (Some(_), Some(_)) if self.questions.len() == MAX_OPEN => {
@@ -38,7 +38,7 @@ impl Worker {
                 return self.actions.push_back(Action::Ask(ticket, id, question));
             }
             (Some(_), None) if self.is_awaited() => refuse(
-                "Several clients have calls in flight, so there is no telling whom to ask; set concurrency to 1",
+                "Another client has a call that is in flight, or was cancelled and may be, so there is no telling whom to ask",
             ),
             // Servers often ask as they start. These are the only folders that they can reach anyway.
             (Some(question), None) if question.is_for_roots() => {

@@ -89,7 +89,7 @@ impl Worker {
         let (list, listing) =
             (pages.list, matches!(next, Ok(None)).then(|| mem::take(&mut pages.listing)));
         if let Some(cause) = trouble {
-            tracing::warn!(guest = self.name, "{cause}; that list is incomplete");
+            self.logger.warn(None, format_args!("{cause}; that list is incomplete"));
         }
         let action = match next {
             Ok(Some(params)) => {

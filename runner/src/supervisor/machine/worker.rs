@@ -8,23 +8,25 @@ use super::calls::Slot;
 use super::questions::Open;
 use super::standing::{Standing, Subscriptions};
 use super::startup::Startup;
+use super::unanswered::Unanswered;
 use super::{Action, Waiting};
 use crate::json::{Json, Object};
 use crate::protocol::{self, Answer, Id, List, Message, Params, Revision};
 use crate::supervisor::call::MAX_NOTICE;
 use crate::supervisor::failure::Cause;
 use crate::supervisor::instance::Event;
-use crate::supervisor::{Notice, Policy, Profile};
+use crate::supervisor::{Logger, Notice, Policy, Profile};
 
 /// How many of its own unawaited requests a worker remembers: more than there can be subscriptions.
 const MAX_FORGOTTEN: usize = 2048;
 
 pub(super) struct Worker {
-    pub name: String,
+    pub logger: Logger,
     pub policy: Policy,
     pub phase: Phase,
     /// The calls that the instance is working on. Empty unless it is ready.
     pub slots: Vec<Slot>,
+    pub unanswered: Unanswered,
     /// Its open questions, and since when there have been any.
     pub questions: Vec<Open>,
     pub paused_since: Option<Instant>,
@@ -67,12 +69,13 @@ pub(super) enum Phase {
 }
 
 impl Worker {
-    pub(super) fn new(name: &str, policy: Policy, roots: Json, expect_legacy: bool) -> Self {
+    pub(super) fn new(logger: Logger, policy: Policy, roots: Json, expect_legacy: bool) -> Self {
         Self {
-            name: name.into(),
+            logger,
             policy,
             phase: Phase::Stopped,
             slots: Vec::new(),
+            unanswered: Unanswered::default(),
             questions: Vec::new(),
             paused_since: None,
             roots,
@@ -106,6 +109,7 @@ impl Worker {
         (self.last_id, self.has_served, self.relist_at) = (0, false, None);
         (self.computing_since, self.standing) = (None, Standing::default());
         self.forgotten.clear();
+        self.unanswered = Unanswered::default();
         self.phase = Phase::Loading;
         self.actions.push_back(Action::Start);
     }
@@ -140,7 +144,7 @@ impl Worker {
         } else if self.relist_at.is_some_and(|at| at <= now) {
             self.relist(revision, now);
         } else if self.dismissal().is_some_and(|at| at <= now) {
-            tracing::info!(guest = self.name, "stopped an idle instance");
+            self.logger.info("stopped an idle instance");
             self.dismiss();
         }
     }
@@ -169,21 +173,22 @@ impl Worker {
             Event::Idle { unfinished } if starting => {
                 self.handle_no_answer(Cause::Stalled { unfinished }, now)
             }
-            Event::Idle { unfinished } => self.handle_idle(unfinished),
+            Event::Idle { unfinished } => self.handle_idle(unfinished, now),
             Event::Ended(cause) | Event::Missed(cause) if starting => self.fail_startup(cause),
             Event::Ended(cause) | Event::Missed(cause) => self.fail(&cause),
         }
     }
 
     fn handle_notification(&mut self, method: &str, params: Params, now: Instant) {
-        let caller = self.caller().map(|(ticket, _)| ticket);
+        let caller = self.caller(now).map(|(ticket, _)| ticket);
+        let is_about_no_call = self.slots.is_empty() && !self.unanswered.has_others(None, now);
         let (ticket, notice) = match method {
             "notifications/progress" => match self.handle_progress(&params, now) {
                 Some(ticket) => (Some(ticket), Notice::Progress(params)),
                 None => return,
             },
             // With calls of several clients in flight, it could be about any of them.
-            "notifications/message" if caller.is_some() || self.slots.is_empty() => {
+            "notifications/message" if caller.is_some() || is_about_no_call => {
                 (caller, Notice::Log(params))
             }
             "notifications/elicitation/complete" if caller.is_some() => {
@@ -208,28 +213,27 @@ impl Worker {
         // With no id, it can only be about what is outstanding.
         let number = id.as_ref().map(Id::number);
         let is_for = |awaited: u64| number.is_none_or(|number| number == Some(awaited));
+        let is_late = number.flatten().is_some_and(|id| self.unanswered.remove(id));
         if self.is_starting() && is_for(self.last_id) {
             self.handle_startup_reply(reply, now);
         } else if !self.handle_call_reply(is_for, reply, now)
+            && !is_late
             && !self.forgotten.iter().any(|&id| is_for(id))
         {
             let id = id.unwrap_or(Id::NULL);
-            tracing::warn!(
-                guest = self.name,
-                "discarded a reply that nobody is waiting for (id {id})"
-            );
+            let message = format_args!("discarded a reply that nobody is waiting for (id {id})");
+            self.logger.warn(None, message);
         }
     }
 
     /// Ends the instance, and with it the calls in flight.
     pub(super) fn fail(&mut self, cause: &Cause) {
-        let call = self.call_label().map(tracing::field::display);
-        tracing::warn!(guest = self.name, call, "{cause}; its state is lost");
+        self.logger.warn(self.call_label(), format_args!("{cause}; its state is lost"));
         if self.has_served && !self.is_awaited() {
-            self.untold_loss = Some(format!(
+            self.untold_loss = Some(self.logger.masked(format_args!(
                 "Before this call, {} {cause}. It was restarted, and its state was lost.",
-                self.name
-            ));
+                self.logger.guest()
+            )));
         }
         self.release(cause);
         self.actions.push_back(Action::Lost);

@@ -37,17 +37,36 @@ pub(super) async fn check(
     if find().is_none() {
         gateway.listed().await;
     }
-    for (header, path) in find().iter().flat_map(|tool| &tool.definition.headers) {
-        let member = |object: Json, key: &String| Object::parse(&object).ok()?.get(key).cloned();
-        let value =
-            params.fields.get("arguments").and_then(|it| path.iter().try_fold(it.clone(), member));
-        expect(
-            headers,
-            &format!("mcp-param-{header}"),
-            value.and_then(|it| it.parse()).filter(|it: &Value| !it.is_null()).as_ref(),
-        )?;
+    let Some(tool) = find() else {
+        // If it is unknown, the call is refused for that. But its guest may have yet to list it.
+        return match gateway.catalogue().borrow().could_come(List::Tools, name) {
+            true => Err(mismatch("mcp-name", "cannot be checked while its guest is starting")),
+            false => Ok(()),
+        };
+    };
+    for (header, path) in &tool.definition.headers {
+        let header = format!("mcp-param-{header}");
+        let value = argument_at(params, path).ok_or_else(|| {
+            mismatch(&header, "cannot be checked: its argument is ambiguous, or past a limit")
+        })?;
+        expect(headers, &header, Some(&value).filter(|it| !it.is_null()))?;
     }
     Ok(())
+}
+
+/// It is null if it is absent, and `None` if there is no telling what the guest would find there.
+fn argument_at(params: &Params, path: &[String]) -> Option<Value> {
+    let mut value = params.fields.get("arguments").cloned();
+    for key in path {
+        let Some(parent) = value.filter(Json::is_object) else { return Some(Value::Null) };
+        let parent = Object::parse(&parent).ok().filter(|it| !it.is_ambiguous(key))?;
+        value = parent.get(key).cloned();
+    }
+    value.map_or(Some(Value::Null), |it| it.parse())
+}
+
+fn mismatch(header: &str, problem: &str) -> RpcError {
+    RpcError::new(code::HEADER_MISMATCH, format!("The header {header} {problem}"))
 }
 
 fn expect(headers: &HeaderMap, name: &str, body: Option<&Value>) -> Result<(), RpcError> {
@@ -59,7 +78,7 @@ fn expect(headers: &HeaderMap, name: &str, body: Option<&Value>) -> Result<(), R
         (Some(Some(text)), None, Some(value)) if agree(&text, value) => return Ok(()),
         _ => "does not match the body",
     };
-    Err(RpcError::new(code::HEADER_MISMATCH, format!("The header {name} {problem}")))
+    Err(mismatch(name, problem))
 }
 
 fn decode(value: &str) -> Option<Cow<'_, str>> {
