@@ -2,8 +2,6 @@
 
 #![expect(dead_code, unused_imports, reason = "only parts of the runner's modules are used here")]
 
-#[path = "../../runner/src/artifact/mod.rs"]
-mod artifact;
 #[path = "../../runner/src/backlog.rs"]
 mod backlog;
 #[path = "../../runner/src/json/mod.rs"]
@@ -14,8 +12,8 @@ mod pipe;
 mod platform;
 #[path = "../../runner/src/protocol/mod.rs"]
 mod protocol;
-#[path = "../../runner/src/stream/mod.rs"]
-mod stream;
+#[path = "../../runner/src/lines/mod.rs"]
+mod lines;
 #[path = "../../runner/src/text.rs"]
 mod text;
 #[path = "../../runner/src/units.rs"]
@@ -23,17 +21,22 @@ mod units;
 
 #[path = "../../runner/src/gateway"]
 mod gateway {
-    pub(crate) mod names;
+    mod method;
+    #[path = "reply/offload.rs"]
     pub(crate) mod offload;
-    mod subject;
 
-    pub(crate) use subject::Subject;
+    pub(crate) use method::Method;
 }
 
-mod lines;
+#[path = "../../runner/src/store"]
+mod store {
+    pub(crate) mod artifact;
+}
+
+mod messages;
 mod pipes;
 mod results;
 
-pub use lines::{drain, envelope, framer};
+pub use messages::{drain, envelope, framer};
 pub use pipes::{Step, pipe};
 pub use results::{Large, names, rewriter};

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::artifact::{Limits, Store};
+use crate::store::artifact::{Limits, Store};
 use crate::gateway::offload::Offload;
-use crate::gateway::{Subject, names};
+use crate::gateway::Method;
 use crate::json::{Json, Object};
-use crate::protocol::Revision;
+use crate::protocol::{Revision, names};
 
 const KINDS: [&str; 5] = ["text", "image", "audio", "resource", "other"];
 const KEYS: [&str; 10] = [
@@ -31,22 +31,22 @@ type Member = (u8, String, u8);
 /// A result. Each block is a kind and its members.
 #[derive(Debug, arbitrary::Arbitrary)]
 pub struct Large {
-    subject: u8,
+    method: u8,
     revision: u8,
     budget: u8,
     blocks: Vec<(u8, Vec<Member>)>,
 }
 
 /// What comes out fits, is JSON, and still leads to every piece of text that went in.
-pub fn rewriter(Large { subject, revision, budget, blocks }: Large) {
+pub fn rewriter(Large { method, revision, budget, blocks }: Large) {
     static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
     let store =
         Store::new(FOLDER.path(), Limits { quota: 1 << 30, expiry: Duration::from_secs(600) })
             .unwrap();
-    let (subject, key) = match subject % 3 {
-        0 => (Subject::Tool("t".into()), "content"),
-        1 => (Subject::Prompt("p".into()), "messages"),
-        _ => (Subject::Resource("r://r".into()), "contents"),
+    let (method, key) = match method % 3 {
+        0 => (Method::Tool("t".into()), "content"),
+        1 => (Method::Prompt("p".into()), "messages"),
+        _ => (Method::Resource("r://r".into()), "contents"),
     };
     let mut texts = Vec::new();
     let element = |(kind, members): &(u8, Vec<Member>)| {
@@ -74,7 +74,7 @@ pub fn rewriter(Large { subject, revision, budget, blocks }: Large) {
         return;
     }
     let short =
-        Offload { store: &store, subject: &subject, has_output_schema: false, revision, budget }
+        Offload { store: &store, method: &method, has_output_schema: false, revision, budget }
             .result(&result)
             .unwrap();
     assert!(short.len() <= budget);

@@ -6,52 +6,58 @@
 //! [`Runner`] embeds it in an app; [`lab`] runs a guest deterministically, for tests; [`cli`] is
 //! the `runner` command.
 
-// Each module imports only from those above it.
+// Each module imports only from those above it. `cargo xtask lint` checks that.
 mod text;
 mod units;
+
+mod platform;
 
 mod atomic_file;
 mod backlog;
 mod blocking;
+mod clock;
 mod kit;
-mod platform;
 mod text_file;
 
 mod json;
+
 mod pipe;
 
-mod stream;
+mod lines;
 
-mod log;
-mod metrics;
 mod protocol;
 
-mod artifact;
 mod grants;
+
+mod supervisor;
+
+mod telemetry;
+
+mod store;
 
 mod sandbox;
 
 mod packages;
 
-mod supervisor;
+mod guest;
 
 mod gateway;
 
+mod server;
+
 pub mod lab;
-mod transport;
 
 mod check;
 
-mod install;
+mod clients;
 
 mod config;
 
-mod embed;
-mod project;
+mod app;
 
 pub mod cli;
 
-pub use embed::{Call, Error, LogLine, Logs, Runner};
+pub use app::{Call, Error, LogLine, Logs, Runner};
 
 #[cfg(test)]
 mod testing;

@@ -1,4 +1,4 @@
-//! `cargo xtask lint`: rustfmt, clippy, rustdoc and the runtime's type check, with warnings denied.
+//! `cargo xtask lint`: the order of imports, rustfmt, clippy, rustdoc and the runtime's type check.
 
 use std::process::Command;
 
@@ -6,11 +6,12 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::interop::rmcp;
-use crate::node;
-use crate::shell::{Run, both, cargo, target_dir};
+use crate::shell::{Run, both, cargo, root, target_dir};
 use crate::target::{self, WASM};
+use crate::{imports, node};
 
 pub(crate) fn run() -> Result<()> {
+    imports::check(&root().join("runner/src"))?;
     target::ensure()?;
     both(workspace_and_fuzz, || interop().and_then(|()| node::lint())).map(drop)
 }

@@ -5,6 +5,7 @@ mod client;
 mod conformance;
 mod demo;
 mod http;
+mod imports;
 mod interop;
 mod lint;
 mod manual;

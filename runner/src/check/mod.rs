@@ -5,12 +5,14 @@ mod hosts;
 pub(crate) mod html;
 pub(crate) mod text;
 mod timeline;
+mod trial;
 
 pub(crate) use hosts::Host;
 use serde_json::{Value, json};
 
 use self::findings::Finding;
-use crate::lab::{Outcome, Run, Scenario, profile};
+use self::trial::Trial;
+use crate::lab::{Outcome, Scenario, profile};
 
 /// Everything that was tried, and what the author can do about it.
 pub(crate) struct Report {
@@ -21,14 +23,6 @@ pub(crate) struct Report {
     findings: Vec<Finding>,
     /// Things worth knowing that are not the author's to fix.
     notes: Vec<String>,
-}
-
-/// One run, against one kind of host.
-struct Trial {
-    host: Host,
-    pipe: String,
-    capacity: usize,
-    run: Run,
 }
 
 /// What to try.
@@ -98,26 +92,5 @@ impl Report {
     fn summary(&self) -> String {
         let calls = if self.calls.is_empty() { "no calls".into() } else { self.calls.join(", ") };
         format!("handshake, listing, then {calls}")
-    }
-}
-
-impl Trial {
-    /// What to do about a run that did not complete.
-    fn fix(&self) -> &'static str {
-        self.host.fix().unwrap_or(match self.run.outcome() {
-            Outcome::Deadlocked => {
-                "Answer every request, end each message with a newline, and flush stdout."
-            }
-            Outcome::OutOfTime => {
-                "Answer every request and flush stdout; it waited on timers and never did."
-            }
-            Outcome::OutOfFuel => "Look for an endless loop, or raise --fuel if the work is real.",
-            _ => "Run the same call with `runner call --log-level info` to see its log.",
-        })
-    }
-
-    /// Whether it went wrong in a way that the author can prevent.
-    fn is_finding(&self) -> bool {
-        self.run.outcome() != Outcome::Completed && !self.host.breaks_any_server()
     }
 }

@@ -8,7 +8,8 @@ use clap::Args;
 use super::install::warn_of_variables;
 use super::trial::{self, Trial};
 use super::{FAILED, Result, complain, say, status};
-use crate::config::{Added, Editor, Options, Selection};
+use crate::app::Options;
+use crate::config::{Added, Editor, Selection};
 use crate::packages::{Locked, Source};
 
 #[derive(Args)]
@@ -38,14 +39,14 @@ impl Add {
         let source = Editor::source(&self.source)?;
         let name = self.name.clone().unwrap_or_else(|| source.default_name());
         // A mistake in a flag is reported as that, and not as a line of a file that was never saved.
-        options.check_flags(&name, &source)?;
+        options.flags.check(&name, &source)?;
         let mut editor =
-            status::showing(|progress| Editor::open(options.config(), &packages, progress))?;
-        let was_sound = editor.plan(options, Selection::Remaining(&[])).is_ok();
-        let added = editor.add(&name, &source, options)?;
+            status::showing(|progress| Editor::open(options.flags.config(), &packages, progress))?;
+        let was_sound = editor.plan(Selection::Remaining(&[]), options.trusted()).is_ok();
+        let added = editor.add(&name, &source, &options.flags)?;
         if was_sound {
             // Its grants must not reach what another guest is made from, or none would be served.
-            editor.plan(options, Selection::All(&[]))?;
+            editor.plan(Selection::All(&[]), options.trusted())?;
         }
 
         // Changing a published package's settings does not change its version.
@@ -62,7 +63,9 @@ impl Add {
             Trial::Started(tools) => tools,
             Trial::Failed(report) => return Ok(refuse(&report)),
         };
-        warn_of_variables(&editor.plan(options, Selection::One(name.as_ref()))?.passed_variables);
+        warn_of_variables(
+            &editor.plan(Selection::One(name.as_ref()), options.trusted())?.passed_variables,
+        );
         let path = editor.path.clone();
         editor.save()?;
 

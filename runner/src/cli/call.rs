@@ -9,12 +9,14 @@ use clap::Args;
 
 use super::status::{self, StatusLine};
 use super::{FAILED, Result, arguments, complain, warn};
-use crate::config::{self, Options, Role, Selection};
-use crate::gateway::{Gateway, Item, Shape, Status, Subject};
+use crate::app::{Options, Role};
+use crate::config::{self, Selection};
+use crate::gateway::{Gateway, Item, Method, ReplyFormat, Status};
+use crate::guest::CallEvent;
 use crate::json::{Json, Object};
 use crate::protocol::{Answer, Id, List, Params, Revision, RpcError, content, media};
-use crate::supervisor::{CallEvent, Notice, Request};
-use crate::text;
+use crate::supervisor::{Notice, Request};
+use crate::{clock, text};
 
 #[derive(Args)]
 pub(super) struct Call {
@@ -47,7 +49,7 @@ impl Call {
         let guests = plan.specs.into_iter().map(Into::into).collect();
         let gateway = self.options.start(guests, Role::Command { prefixed: true })?;
         status::until_listed(&gateway).await;
-        let failed = match &gateway.catalogue().borrow().guests()[0].status {
+        let failed = match &gateway.catalog().borrow().guests()[0].status {
             Status::Failed(failure) => Some(failure.report()),
             _ => None,
         };
@@ -66,7 +68,7 @@ impl Call {
     }
 
     fn find_tool(&self, gateway: &Gateway) -> Result<Arc<Item>> {
-        let mut tools = gateway.catalogue().borrow().list(List::Tools).to_vec();
+        let mut tools = gateway.catalog().borrow().list(List::Tools).to_vec();
         tools.retain(|tool| tool.guest.is_some());
         let named = |name: fn(&Item) -> &str| tools.iter().find(|tool| name(tool) == self.tool);
         named(|tool| &tool.definition.name).or(named(|tool| &tool.name)).cloned().ok_or_else(|| {
@@ -133,8 +135,11 @@ impl Call {
 
 async fn call(gateway: &Arc<Gateway>, tool: &Item, params: Params) -> Answer {
     let id = Id::from(1);
-    let call =
-        gateway.call(List::Tools, &tool.name, Request::new(id.clone(), "tools/call", params));
+    let call = gateway.call(
+        List::Tools,
+        &tool.name,
+        Request::new(id.clone(), "tools/call", params, clock::now()),
+    );
     let (mut line, mut status) = (StatusLine::new(), format!("waiting for {}", tool.name));
     loop {
         match line.during(call.next(), || status.clone()).await {
@@ -154,9 +159,9 @@ async fn call(gateway: &Arc<Gateway>, tool: &Item, params: Params) -> Answer {
             }
             CallEvent::Notice(_) | CallEvent::Withdrawn(_) => {}
             CallEvent::Ended(outcome) => {
-                let shape = Shape::new(Revision::MODERN, &id, gateway.settings.max_line);
-                return shape
-                    .deliver(gateway, &Subject::Tool(tool.name.to_string()), outcome)
+                let format = ReplyFormat::new(Revision::MODERN, &id, gateway.settings.max_line);
+                return format
+                    .deliver(gateway, &Method::Tool(tool.name.to_string()), outcome)
                     .await
                     .answer;
             }

@@ -7,10 +7,11 @@ use clap::{ArgMatches, Args, ValueEnum};
 
 use super::status::{self, StatusLine};
 use super::{FAILED, Result, arguments, warn};
+use crate::app::Folders;
 use crate::check::html::Page;
 use crate::check::text::Text;
 use crate::check::{Host, Plan, Report};
-use crate::config::{self, Folders, GuestFlags, Selection};
+use crate::config::{self, GuestFlags, Selection};
 use crate::json::{Json, Object};
 use crate::lab::{Loader, Outcome, Scenario};
 use crate::pipe::PROFILES;

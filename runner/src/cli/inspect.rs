@@ -7,10 +7,11 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{FAILED, Result, complain, status, warn};
-use crate::config::{Folders, GuestFlags, Selection};
+use crate::app::Folders;
+use crate::config::{GuestFlags, Selection};
+use crate::guest::Spec;
 use crate::packages::{Error, Packages};
 use crate::sandbox::{Engine, Mode};
-use crate::supervisor::Spec;
 use crate::text;
 use crate::units::{Elapsed, Size};
 

@@ -7,9 +7,10 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command};
 
 use super::{FAILED, Result, complain, status, warn};
-use crate::config::{Guests, Plan, Role, Selection, expand_home, map_path_in};
+use crate::app::{Guests, Role};
+use crate::clients::{self, Client, Entry};
+use crate::config::{Plan, Selection, expand_home, map_path_in};
 use crate::gateway::Status;
-use crate::install::{self, Client, Entry};
 use crate::packages::Source;
 use crate::text;
 
@@ -75,7 +76,7 @@ impl Install {
         )?;
         status::until_listed(&gateway).await;
         gateway.shut_down().await;
-        for member in gateway.catalogue().borrow().guests() {
+        for member in gateway.catalog().borrow().guests() {
             if let Status::Failed(failure) = &member.status {
                 complain(&format!("{}\nNothing was installed.", failure.report()));
                 return Ok(FAILED);
@@ -112,7 +113,7 @@ impl Place {
         let path = std::path::absolute(path.ok_or("there is no home folder; name the --file")?)?;
         let (name, shown, existed) = (&self.name, path.display(), path.exists());
         let kept = if existed {
-            format!(" The file as it was is {}.", install::backup(&path).display())
+            format!(" The file as it was is {}.", clients::backup(&path).display())
         } else {
             String::new()
         };

@@ -6,7 +6,8 @@ use clap::Args;
 use serde_json::Value;
 
 use super::{FAILED, Guests, Result, complain, status, warn};
-use crate::config::{Role, Selection};
+use crate::app::Role;
+use crate::config::Selection;
 use crate::gateway::{Item, Status};
 use crate::json::{Json, Object};
 use crate::protocol::List as Kind;
@@ -32,24 +33,21 @@ impl List {
         status::until_listed(&gateway).await;
         gateway.shut_down().await;
 
-        let catalogue = gateway.catalogue();
-        let (catalogue, mut out) = (catalogue.borrow(), io::stdout().lock());
+        let catalog = gateway.catalog();
+        let (catalog, mut out) = (catalog.borrow(), io::stdout().lock());
         if self.json {
-            let tools: Vec<_> = catalogue
-                .list(Kind::Tools)
-                .iter()
-                .map(|it| it.to_json(Kind::Tools, true))
-                .collect();
+            let tools: Vec<_> =
+                catalog.list(Kind::Tools).iter().map(|it| it.to_json(Kind::Tools, true)).collect();
             Object::default().with("tools", Json::array(&tools)).to_json().write_to(&mut out)?;
             writeln!(out)?;
         } else {
-            catalogue
+            catalog
                 .list(Kind::Tools)
                 .iter()
                 .try_for_each(|tool| writeln!(out, "{}", describe(tool)))?;
         }
         let mut code = 0;
-        for member in catalogue.guests() {
+        for member in catalog.guests() {
             if let Status::Failed(failure) = &member.status {
                 complain(&failure.report());
                 code = FAILED;

@@ -8,7 +8,9 @@ mod check;
 mod inspect;
 mod install;
 mod list;
+mod outcome;
 mod project;
+mod projects;
 mod remove;
 mod serve;
 mod status;
@@ -16,26 +18,18 @@ mod trial;
 mod update;
 
 use std::io;
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
-use crate::config::Guests;
-use crate::log::Log;
-use crate::{platform, text};
-
-/// The exit code when a guest or a tool failed.
-const FAILED: u8 = 1;
-/// The exit code when the command could not be carried out as given.
-const MISUSED: u8 = 2;
+use self::outcome::{FAILED, MISUSED, Result, complain, no_such_tool, say, warn};
+use crate::app::Guests;
+use crate::telemetry::log::Log;
 
 /// What is left for the log of the two seconds that shutting down may take.
 const LOG_GRACE: Duration = Duration::from_millis(150);
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Runs MCP tool servers as sandboxed WASI components. Every call ends, and says how.
 #[derive(Parser)]
@@ -136,9 +130,9 @@ pub fn main() -> ExitCode {
         Command::Build(build) => build.run(),
         Command::Samples(samples) => samples.run(),
         Command::Install(install) => run(
-            crate::log::Settings {
+            crate::telemetry::log::Settings {
                 level: LevelFilter::WARN,
-                format: crate::log::Format::Text,
+                format: crate::telemetry::log::Format::Text,
                 dir: None,
             },
             install.run(own),
@@ -157,7 +151,10 @@ pub fn main() -> ExitCode {
     }))
 }
 
-fn run(log: crate::log::Settings, command: impl Future<Output = Result<u8>>) -> Result<u8> {
+fn run(
+    log: crate::telemetry::log::Settings,
+    command: impl Future<Output = Result<u8>>,
+) -> Result<u8> {
     let log = Log::install(log)?;
     // I/O is polled every few tasks rather than every 61, since a task may be a guest's slice.
     let runtime =
@@ -173,26 +170,4 @@ fn complete(shell: clap_complete::Shell) -> Result<u8> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "runner", &mut script);
     Ok(io::Write::write_all(&mut io::stdout(), &script).map(|()| 0)?)
-}
-
-fn say(sentence: &str) -> io::Result<()> {
-    io::Write::write_all(&mut io::stdout(), format!("{}\n", text::printable(sentence)).as_bytes())
-}
-
-fn warn(warnings: &[String]) {
-    for warning in warnings {
-        let _ =
-            platform::write_stderr(format!("warning: {}\n", text::printable(warning)).as_bytes());
-    }
-}
-
-fn no_such_tool(guest: &Path, tool: &str, tools: &[String]) -> Box<dyn std::error::Error> {
-    format!("{} has no tool `{tool}`; it has: {}", guest.display(), tools.join(", ")).into()
-}
-
-/// Says on stderr why the command failed.
-fn complain(error: &dyn std::fmt::Display) {
-    let _ = platform::write_stderr(
-        format!("error: {}\n", text::printable_lines(&error.to_string())).as_bytes(),
-    );
 }

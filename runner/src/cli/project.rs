@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::projects::{self, Language};
 use super::{FAILED, Result, complain, status};
-use crate::config::{CacheDir, Folders, expand_home};
-use crate::project::{self, Language};
+use crate::app::{CacheDir, Folders};
+use crate::config::expand_home;
 use crate::text;
 
 #[derive(Args)]
@@ -54,7 +55,7 @@ pub(super) struct Samples {
 
 impl New {
     pub(super) fn run(&self) -> Result<u8> {
-        project::create(&expand_home(&self.name), self.lang)?;
+        projects::create(&expand_home(&self.name), self.lang)?;
         let (dir, name) =
             (self.name.display(), self.name.file_name().unwrap_or_default().display());
         let set_up = match self.lang {
@@ -79,7 +80,7 @@ impl Build {
         let out = self.out.as_deref().map(expand_home);
         let (dir, packages) = (expand_home(&self.dir), self.folders.packages());
         let embed = |server| Ok(status::showing(|progress| packages.embed(server, progress))?);
-        let built = project::build(&dir, self.lang, self.entry.as_deref(), out.as_deref(), embed);
+        let built = projects::build(&dir, self.lang, self.entry.as_deref(), out.as_deref(), embed);
         report(built.map(|it| vec![it]))
     }
 }
@@ -88,7 +89,7 @@ impl Samples {
     pub(super) fn run(&self) -> Result<u8> {
         let cache =
             self.cache.path().ok_or("there is no home folder to build in; set --cache-dir")?;
-        report(project::build_samples(
+        report(projects::build_samples(
             &std::path::absolute(cache.join("samples"))?,
             &expand_home(&self.dir),
         ))

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Result, say, status};
-use crate::config::{Editor, Folders};
+use crate::app::Folders;
+use crate::config::Editor;
 
 #[derive(Args)]
 pub(super) struct Remove {

@@ -8,11 +8,12 @@ use futures::FutureExt;
 use tokio::sync::oneshot;
 
 use super::{Guests, Result};
-use crate::config::{Changes, HttpOptions, Plan, Role, Selection, Watch};
+use crate::app::{Changes, HttpOptions, Role, Watch};
+use crate::config::{Plan, Selection};
 use crate::gateway::Wanted;
-use crate::supervisor::Spec;
-use crate::transport::http::{self, Hub};
-use crate::transport::stdio;
+use crate::guest::Spec;
+use crate::server::http::{self, Tenants};
+use crate::server::stdio;
 use crate::{blocking, platform};
 
 #[derive(Args)]
@@ -41,11 +42,11 @@ impl Serve {
                 .token_file()
                 .map(|file| Watch::new(&[file], &token_changes))
                 .transpose()?;
-            let hub = this.guests.options.start_hub(guests, role, &this.http, settings)?;
+            let tenants = this.guests.options.start_tenants(guests, role, &this.http, settings)?;
             tokio::select! {
-                served = http::serve(hub.clone(), stop) => served?,
-                () = this.reload(watch, &changes, |guests| hub.reload(guests)) => {}
-                () = this.reload_tokens(&hub, &token_changes) => {}
+                served = http::serve(tenants.clone(), stop) => served?,
+                () = this.reload(watch, &changes, |guests| tenants.reload(guests)) => {}
+                () = this.reload_tokens(&tenants, &token_changes) => {}
             }
         } else {
             let gateway = this.guests.options.start(guests, role)?;
@@ -110,13 +111,13 @@ impl Serve {
     }
 
     /// Never returns.
-    async fn reload_tokens(self: &Arc<Self>, hub: &Hub, changes: &Changes) {
+    async fn reload_tokens(self: &Arc<Self>, tenants: &Tenants, changes: &Changes) {
         loop {
             changes.settled().await;
             let this = self.clone();
             match blocking::run(move || this.http.tokens()).await {
                 Ok(tokens) => {
-                    hub.set_tokens(tokens.unwrap_or_default());
+                    tenants.set_tokens(tokens.unwrap_or_default());
                     tracing::info!("reloaded the tokens");
                 }
                 Err(error) => tracing::error!("{error}; the previous tokens stay"),

@@ -77,10 +77,10 @@ pub(super) fn showing<T>(work: impl FnOnce(Progress<'_>) -> T) -> T {
 
 /// Waits until every guest has listed its tools or failed, however long compiling takes.
 pub(super) async fn until_listed(gateway: &Gateway) {
-    let (mut changes, catalogue) = (gateway.catalogue(), gateway.catalogue());
+    let (mut changes, catalog) = (gateway.catalog(), gateway.catalog());
     let status = || {
-        let catalogue = catalogue.borrow();
-        let pending = catalogue.guests().iter().filter(|member| member.is_pending());
+        let catalog = catalog.borrow();
+        let pending = catalog.guests().iter().filter(|member| member.is_pending());
         let describe = |member: &Member| match &member.status {
             Status::Preparing(step) => (0, format!("{}: {step}", member.name)),
             Status::Compiling => (1, format!("compiling {}", member.name)),
@@ -89,6 +89,6 @@ pub(super) async fn until_listed(gateway: &Gateway) {
         // The slowest step is the one worth knowing of.
         pending.map(describe).min().map(|(_, status)| status).unwrap_or_default()
     };
-    let listed = async { drop(changes.wait_for(|catalogue| catalogue.is_complete()).await) };
+    let listed = async { drop(changes.wait_for(|catalog| catalog.is_complete()).await) };
     StatusLine::new().during(listed, status).await;
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Result, list, status, warn};
-use crate::config::{Editor, Options, Role, Selection};
+use crate::app::{Options, Role};
+use crate::config::{Editor, Selection};
 use crate::gateway::Status;
 use crate::protocol::List;
 
@@ -17,7 +18,7 @@ pub(super) enum Trial {
 /// Runs the guest as `editor` now has it. A package works on a copy of its data, since a new
 /// version may change that and then fail.
 pub(super) async fn run(editor: &Editor, name: &str, options: &Options) -> Result<Trial> {
-    let mut plan = editor.plan(options, Selection::One(name.as_ref()))?;
+    let mut plan = editor.plan(Selection::One(name.as_ref()), options.trusted())?;
     warn(&plan.warnings);
     let (mut spec, packages) = (plan.specs.remove(0), options.folders.packages());
     spec.add_data(&packages, None);
@@ -29,15 +30,15 @@ pub(super) async fn run(editor: &Editor, name: &str, options: &Options) -> Resul
     let gateway = options.start(vec![spec.into()], Role::Trial)?;
     status::until_listed(&gateway).await;
     gateway.shut_down().await;
-    let catalogue = gateway.catalogue();
-    let catalogue = catalogue.borrow();
-    if let Status::Failed(failure) = &catalogue.guests()[0].status {
+    let catalog = gateway.catalog();
+    let catalog = catalog.borrow();
+    if let Status::Failed(failure) = &catalog.guests()[0].status {
         return Ok(Trial::Failed(failure.report()));
     }
     if let Some((real, copy)) = real.zip(copy) {
         real.take_bytecode(&copy)?;
     }
-    let all = catalogue.list(List::Tools);
+    let all = catalog.list(List::Tools);
     let tools = all.iter().filter(|tool| tool.guest.is_some());
     Ok(Trial::Started(tools.map(|tool| list::describe(tool)).collect()))
 }

@@ -5,7 +5,8 @@ use clap::Args;
 use super::add::title;
 use super::trial::{self, Trial};
 use super::{FAILED, Result, complain, say, status};
-use crate::config::{Editor, Options};
+use crate::app::Options;
+use crate::config::Editor;
 use crate::packages::{Locked, Source};
 
 #[derive(Args)]
@@ -20,11 +21,11 @@ pub(super) struct Update {
 impl Update {
     pub(super) async fn run(&self) -> Result<u8> {
         let (options, packages) = (&self.options, self.options.folders.packages());
-        if options.has_settings() {
+        if options.flags.has_settings() {
             return Err("`update` changes no settings; give them to `runner add` again".into());
         }
         let mut editor =
-            status::showing(|progress| Editor::open(options.config(), &packages, progress))?;
+            status::showing(|progress| Editor::open(options.flags.config(), &packages, progress))?;
         let mut guests = editor.guests()?;
         match &self.name {
             Some(package) if Source::package(package.as_ref()).is_some() => {

@@ -8,13 +8,13 @@ use tokio_rustls::rustls::RootCertStore;
 use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 
-use super::keys::Key;
 use super::paths::{Named, expand_home, resolve};
 use crate::grants::{Folder, Grants};
+use crate::guest::{Pin, Spec, ToolFilter};
 use crate::packages::Source;
 use crate::pipe::PROFILES;
 use crate::platform::{self, PinnedDir};
-use crate::supervisor::{Pin, Policy, Spec, ToolFilter};
+use crate::supervisor::Policy;
 use crate::units::{GIB, MIB, Size};
 use crate::{sandbox, text_file};
 
@@ -23,17 +23,6 @@ const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTI
 
 /// The error says what is wrong with the value.
 pub(super) type Outcome = Result<(), String>;
-
-/// One use of a key.
-#[derive(Clone)]
-pub(super) struct Entry {
-    pub key: &'static Key,
-    pub value: String,
-    /// What its paths are relative to.
-    pub base: PathBuf,
-    /// Where it was written, to begin an error with.
-    pub origin: String,
-}
 
 pub(super) struct Draft {
     pub spec: Spec,
@@ -44,16 +33,13 @@ pub(super) struct Draft {
     /// The variables that it takes from the runner's own environment.
     pub passed_variables: Vec<String>,
     /// Those of the entry that is being applied.
-    base: PathBuf,
-    origin: String,
+    pub base: PathBuf,
+    pub origin: String,
 }
 
 impl Draft {
-    /// Applies `entries` in order, over the defaults.
-    pub(super) fn new<'a>(
-        guest: &Named,
-        entries: impl Iterator<Item = &'a Entry>,
-    ) -> Result<Self, String> {
+    /// With every setting at its default.
+    pub(super) fn new(guest: &Named) -> Self {
         let spec = Spec {
             source: guest.source.clone(),
             pin: guest.sha256.clone().map(|sha256| Pin { sha256, is_locked: true }),
@@ -63,7 +49,7 @@ impl Draft {
             tools: ToolFilter::default(),
             unmet: None,
         };
-        let mut draft = Self {
+        Self {
             spec,
             grants: Grants::default(),
             files: Vec::new(),
@@ -71,19 +57,7 @@ impl Draft {
             passed_variables: Vec::new(),
             base: PathBuf::new(),
             origin: String::new(),
-        };
-        for Entry { key, value, base, origin } in entries {
-            draft.base.clone_from(base);
-            draft.origin.clone_from(origin);
-            (key.apply)(&mut draft, value).map_err(|problem| format!("{origin}: {problem}"))?;
         }
-        if draft.spec.policy.isolates_calls && draft.spec.policy.concurrency > 1 {
-            return Err(format!(
-                "{}: isolation \"call\" rules out concurrency; raise instances instead",
-                guest.name
-            ));
-        }
-        Ok(draft)
     }
 
     pub(super) fn finish(mut self) -> Spec {
@@ -233,7 +207,7 @@ impl Draft {
     }
 }
 
-pub(super) fn count(text: &str, max: usize) -> Result<usize, String> {
+pub(crate) fn count(text: &str, max: usize) -> Result<usize, String> {
     text.parse()
         .ok()
         .filter(|count| (1..=max).contains(count))

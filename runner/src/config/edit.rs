@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 
 use toml_edit::{Array, DocumentMut, Item, RawString, Table, TableLike, Value};
 
-use super::draft::Entry;
 use super::file::{ConfigFile, fault_in_name, lock_beside, own_file, read_lock};
-use super::keys::{Kind, suggest};
+use super::keys::{Entry, Kind, suggest};
 use super::paths::{self, expand_home, map_path_in};
-use super::{GuestFlags, Options, Plan, Selection};
+use super::{GuestFlags, Plan, Selection, Trusted};
 use crate::packages::{Lock, Locked, Packages, Progress, Source};
 use crate::{atomic_file, text_file};
 
@@ -84,17 +83,17 @@ impl Editor {
         Err(format!("{} has no guest `{name}`; {hint}", self.path.display()))
     }
 
-    /// Adds a guest with the settings in `options`. If it is there already, as any version of the
+    /// Adds a guest with the settings in `flags`. If it is there already, as any version of the
     /// same thing, those settings take the place of the ones with the same keys.
     pub(crate) fn add(
         &mut self,
         name: &str,
         source: &Source,
-        options: &Options,
+        flags: &GuestFlags,
     ) -> Result<Added, String> {
         if let Some(fault) = fault_in_name(name) {
             return Err(format!("`{name}` will not do: {fault}; choose a --name"));
-        } else if !options.flags.scoped.is_empty() {
+        } else if !flags.scoped.is_empty() {
             return Err("the settings are all for the guest that is added; leave out --for".into());
         }
         let existing = self.guest(name).ok();
@@ -107,7 +106,7 @@ impl Editor {
         let path = source.clone().map_path(|path| portable(path, &folder).map(PathBuf::from))?;
         let table = table_of(table_of(self.document.as_table_mut(), GUESTS), name);
         set(table, "path", path.to_string().into());
-        let replaced = apply(table, &options.flags.unscoped)?;
+        let replaced = apply(table, &flags.unscoped)?;
         Ok(if existing.is_some() { Added::Changed { replaced } } else { Added::New })
     }
 
@@ -128,9 +127,9 @@ impl Editor {
     }
 
     /// What `serve` would make of the file as it now stands.
-    pub(crate) fn plan(&self, options: &Options, selection: Selection<'_>) -> Result<Plan, String> {
+    pub(crate) fn plan(&self, selection: Selection<'_>, own: Vec<Trusted>) -> Result<Plan, String> {
         let no_flags = GuestFlags::<true>::default();
-        no_flags.plan_from(Some(self.path.clone()), &self.parsed()?, selection, options.trusted())
+        no_flags.plan_from(Some(self.path.clone()), &self.parsed()?, selection, own)
     }
 
     /// The lock goes first, so that if we are stopped in between, no new guest is left unlocked.

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::draft::Entry;
-use super::keys::{KEYS, Key, Kind, suggest};
+use super::keys::{Entry, KEYS, Key, Kind, suggest};
 use super::paths::{self, Named, resolve};
 use crate::packages::{APP, Lock, Locked, Source};
 use crate::text_file;

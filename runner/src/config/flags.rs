@@ -1,11 +1,12 @@
 //! Guests' settings on the command line, where `--for GUEST` scopes the ones after it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
-use super::draft::Entry;
-use super::keys::{Group, KEYS, Key};
+use super::keys::{Entry, Group, KEYS, Key, apply_all};
+use super::paths::Named;
+use crate::packages::Source;
 
 /// `SERVING` says whether to offer the settings that mean something only when calls are served.
 #[derive(Clone, Default)]
@@ -16,6 +17,20 @@ pub(crate) struct GuestFlags<const SERVING: bool = true> {
 }
 
 impl<const SERVING: bool> GuestFlags<SERVING> {
+    pub(crate) fn config(&self) -> Option<&Path> {
+        self.config.as_deref()
+    }
+
+    pub(crate) fn has_settings(&self) -> bool {
+        !self.unscoped.is_empty() || !self.scoped.is_empty()
+    }
+
+    /// Whether the settings can be applied to this guest. Blocks.
+    pub(crate) fn check(&self, name: &str, source: &Source) -> Result<(), String> {
+        let guest = Named { name: name.into(), source: source.clone(), sha256: None };
+        apply_all(&guest, self.unscoped.iter())?.spec.unmet.map_or(Ok(()), Err)
+    }
+
     fn keys() -> impl Iterator<Item = &'static Key> {
         KEYS.iter().filter(|key| SERVING || key.group != Group::Serving)
     }

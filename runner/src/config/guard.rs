@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
+use crate::clients::Client;
 use crate::grants::Folder;
-use crate::install::Client;
 
 /// How many symbolic links in a row are followed.
 const MAX_LINKS: u32 = 16;

@@ -1,6 +1,9 @@
 //! Every setting that a guest has. Flags, `runner.toml` and its schema are all made from this table.
 
+use std::path::PathBuf;
+
 use super::draft::{Draft, Outcome, count, parse_pipe};
+use super::paths::Named;
 use crate::units::{Size, parse_duration};
 
 /// One setting: `--NAME VALUE` as a flag, and `NAME = VALUE` in the file.
@@ -30,6 +33,37 @@ pub(super) enum Group {
     Limits,
     /// How calls are served, which is nothing to the lab.
     Serving,
+}
+
+/// One use of a key.
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub key: &'static Key,
+    pub value: String,
+    /// What its paths are relative to.
+    pub base: PathBuf,
+    /// Where it was written, to begin an error with.
+    pub origin: String,
+}
+
+/// Applies `entries` in order, over the defaults.
+pub(super) fn apply_all<'a>(
+    guest: &Named,
+    entries: impl Iterator<Item = &'a Entry>,
+) -> Result<Draft, String> {
+    let mut draft = Draft::new(guest);
+    for Entry { key, value, base, origin } in entries {
+        draft.base.clone_from(base);
+        draft.origin.clone_from(origin);
+        (key.apply)(&mut draft, value).map_err(|problem| format!("{origin}: {problem}"))?;
+    }
+    if draft.spec.policy.isolates_calls && draft.spec.policy.concurrency > 1 {
+        return Err(format!(
+            "{}: isolation \"call\" rules out concurrency; raise instances instead",
+            guest.name
+        ));
+    }
+    Ok(draft)
 }
 
 pub(super) const KEYS: &[Key] = &[

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::Trusted;
-use crate::gateway::names;
 use crate::packages::Source;
+use crate::protocol::names;
 
 /// A guest's source, and the name that it goes by.
 #[derive(Clone)]

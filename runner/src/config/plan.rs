@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::GuestFlags;
-use super::draft::{Draft, Entry};
+use super::draft::Draft;
 use super::file::{ConfigFile, lock_beside, own_file};
 use super::guard::{self, Trusted};
-use super::keys::suggest;
+use super::keys::{Entry, suggest};
 use super::paths::{self, Named, expand_home};
+use super::{GuestFlags, keys};
+use crate::guest::Spec;
 use crate::packages::Source;
-use crate::supervisor::Spec;
 
 /// Which guests a command is about.
 #[derive(Clone, Copy)]
@@ -61,7 +61,7 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
 
     /// Likewise, but a guest whose settings this machine cannot meet is kept, to fail by itself,
     /// so long as there is another to serve.
-    pub(super) fn plan_to_serve(
+    pub(crate) fn plan_to_serve(
         &self,
         selection: Selection<'_>,
         own: Vec<Trusted>,
@@ -122,7 +122,7 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
                 .flat_map(|(_, entries)| entries);
             let entries: Vec<&Entry> =
                 config.defaults.iter().chain(own).chain(&self.unscoped).chain(scoped).collect();
-            Draft::new(file, entries.into_iter())
+            keys::apply_all(file, entries.into_iter())
         };
         let drafts: Vec<Draft> = selected.iter().map(draft).collect::<Result<_, _>>()?;
         sources.extend(

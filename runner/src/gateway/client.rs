@@ -20,8 +20,8 @@ const MAX_GREETING: u64 = 16 * KIB as u64;
 
 /// The other end of one connection or session. A modern client leaves nothing here.
 pub(crate) struct Client {
-    pub(super) gateway: Arc<Gateway>,
-    pub(super) number: u64,
+    pub(crate) gateway: Arc<Gateway>,
+    pub(crate) number: u64,
     state: Mutex<State>,
 }
 
@@ -41,7 +41,7 @@ struct State {
 struct Asking<'a>(&'a Client, &'a Outbox, u64);
 
 impl Client {
-    pub(super) fn new(gateway: Arc<Gateway>) -> Self {
+    pub(crate) fn new(gateway: Arc<Gateway>) -> Self {
         static NUMBERS: AtomicU64 = AtomicU64::new(0);
         Self { gateway, number: NUMBERS.fetch_add(1, Ordering::Relaxed), state: Mutex::default() }
     }
@@ -56,7 +56,7 @@ impl Client {
     }
 
     /// Returns the revision that is agreed on. Only the first `initialize` counts.
-    pub(super) fn initialize(&self, params: &Params) -> Result<Revision, RpcError> {
+    pub(crate) fn initialize(&self, params: &Params) -> Result<Revision, RpcError> {
         let asked = params.fields.get_as::<String>("protocolVersion");
         let asked =
             asked.ok_or_else(|| RpcError::invalid_params("`protocolVersion` must be a string"))?;
@@ -79,29 +79,29 @@ impl Client {
     }
 
     /// Gives a legacy request the `_meta` of a modern one, and returns the session that it is in.
-    pub(super) fn modernize(&self, params: &mut Params) -> u64 {
+    pub(crate) fn modernize(&self, params: &mut Params) -> u64 {
         params.meta.remove_all(&[meta::CAPABILITIES, meta::CLIENT_INFO, meta::LOG_LEVEL]);
         params.meta =
             params.meta.members().chain(self.state.lock().meta.members()).cloned().collect();
         self.number
     }
 
-    pub(super) fn set_log_level(&self, level: LogLevel) {
+    pub(crate) fn set_log_level(&self, level: LogLevel) {
         self.state.lock().meta.set(meta::LOG_LEVEL, Json::of(&level));
     }
 
-    pub(super) fn subscribe(&self, uri: String) -> Result<(), RpcError> {
+    pub(crate) fn subscribe(&self, uri: String) -> Result<(), RpcError> {
         let subscription = self.gateway.subscribe(vec![uri.clone()])?;
         self.state.lock().subscriptions.insert(uri, subscription);
         Ok(())
     }
 
-    pub(super) fn unsubscribe(&self, uri: &str) {
+    pub(crate) fn unsubscribe(&self, uri: &str) {
         self.state.lock().subscriptions.remove(uri);
     }
 
     /// Puts a question to it through `outbox`, which is that of the call that caused the question.
-    pub(super) async fn ask(&self, question: &Question, outbox: &Outbox) -> Answer {
+    pub(crate) async fn ask(&self, question: &Question, outbox: &Outbox) -> Answer {
         let ((sender, answer), refuse) =
             (oneshot::channel(), |why| Err(RpcError::new(code::INTERNAL, why)));
         let (id, revision) = {
@@ -126,11 +126,11 @@ impl Client {
         }
     }
 
-    pub(super) fn is_asking(&self, id: Option<&Id>) -> bool {
+    pub(crate) fn is_asking(&self, id: Option<&Id>) -> bool {
         id.and_then(Id::number).is_some_and(|id| self.state.lock().asked.contains_key(&id))
     }
 
-    pub(super) fn handle_answer(&self, id: Option<Id>, answer: Answer) {
+    pub(crate) fn handle_answer(&self, id: Option<Id>, answer: Answer) {
         let asker = id.and_then(|id| self.state.lock().asked.remove(&id.number()?));
         let _ = asker.map(|asker| asker.send(answer));
     }

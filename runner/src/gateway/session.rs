@@ -6,21 +6,18 @@ use std::sync::Arc;
 use futures::future::{AbortHandle, BoxFuture, abortable, join_all, ready};
 use parking_lot::Mutex;
 
-use super::exchange::Exchange;
-use super::{Client, Gateway, Kind, MIN_LINE, Outbox, Shape};
+use super::context::RequestContext;
+use super::{Client, Gateway, Kind, MIN_LINE, Outbox, ReplyFormat, Work};
 use crate::backlog::Charge;
+use crate::guest::Reply;
 use crate::json::Json;
+use crate::lines::Fault;
 use crate::protocol::{
     self, Id, Incoming, LogLevel, Message, Params, Problem, Revision, RpcError, code, meta,
 };
-use crate::stream::Fault;
-use crate::supervisor::Reply;
 
 const MAX_IN_FLIGHT: usize = 4096;
 const MAX_BATCH: u64 = 64;
-
-/// Sends the answer to one message. Dropping it cancels the request.
-pub(crate) type Work = BoxFuture<'static, ()>;
 
 /// Answers each of a client's requests exactly once, or not at all if the client cancels it.
 pub(crate) struct Session {
@@ -175,15 +172,15 @@ impl Session {
         // A batch's brackets are set aside.
         let line = (gateway.settings.max_line - if revision.has_batches() { 2 } else { 0 })
             / shared_by as u64;
-        let exchange = Exchange {
+        let context = RequestContext {
             client: self.client.clone(),
             session: (!revision.is_modern()).then(|| self.client.modernize(&mut params)),
             outbox: outbox.clone(),
             id: id.clone(),
-            shape: Shape::new(revision, &id, line),
+            format: ReplyFormat::new(revision, &id, line),
         };
         let _bytes = gateway.requests.charge(params.len());
-        let (reply, abort) = abortable(exchange.answer(method, params));
+        let (reply, abort) = abortable(context.answer(method, params));
         let mut in_flight = self.in_flight.lock();
         in_flight.last_number += 1;
         let flight = Flight {

@@ -1,11 +1,10 @@
 //! Who wants to hear of changes, and the telling of them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use tokio::sync::broadcast::error::RecvError;
 
-use super::{Catalogue, Gateway, Outbox};
+use super::{Gateway, Outbox};
 use crate::json::{Json, Object};
 use crate::protocol::{self, List, LogLevel, Params, RpcError, code};
 use crate::supervisor::Notice;
@@ -13,53 +12,22 @@ use crate::supervisor::Notice;
 const MAX_URIS: usize = 1024;
 const MAX_URI: usize = 4096;
 
-/// The resources that clients are subscribed to.
-#[derive(Default)]
-pub(super) struct Subscribers {
-    counts: BTreeMap<String, usize>,
-    /// What each member of the catalogue was last told, if it is anything.
-    told: HashMap<u64, Arc<BTreeSet<String>>>,
-}
-
 /// Keeps the guests that hold a resource subscribed to it, through restarts and reloads.
-pub(super) struct Subscription {
+pub(crate) struct Subscription {
     pub uri: String,
     gateway: Arc<Gateway>,
 }
 
 /// What a listener wants to hear.
-pub(super) trait Interests: Sync {
+pub(crate) trait Interests: Sync {
     fn list(&self, list: List) -> bool;
     fn uris(&self) -> Vec<String>;
     /// Of messages that belong to no call.
     fn log_level(&self) -> Option<LogLevel>;
 }
 
-impl Subscribers {
-    pub(super) fn distribute(&mut self, catalogue: &Catalogue) {
-        if self.counts.is_empty() && self.told.is_empty() {
-            return;
-        }
-        let mut wanted = HashMap::<u64, BTreeSet<String>>::new();
-        for uri in self.counts.keys() {
-            for holder in catalogue.holders(uri).into_iter().filter(|it| it.profile.subscribes) {
-                wanted.entry(holder.id).or_default().insert(uri.clone());
-            }
-        }
-        let told = std::mem::replace(
-            &mut self.told,
-            wanted.into_iter().map(|(id, uris)| (id, uris.into())).collect(),
-        );
-        for member in
-            catalogue.guests().iter().filter(|it| told.get(&it.id) != self.told.get(&it.id))
-        {
-            member.guest.subscribe(self.told.get(&member.id).cloned().unwrap_or_default());
-        }
-    }
-}
-
 impl Gateway {
-    pub(super) fn subscribe(
+    pub(crate) fn subscribe(
         self: &Arc<Self>,
         uris: Vec<String>,
     ) -> Result<Vec<Subscription>, RpcError> {
@@ -75,19 +43,19 @@ impl Gateway {
             return Err(RpcError::new(code::INTERNAL, limit));
         }
         uris.iter().for_each(|uri| *subscribers.counts.entry(uri.clone()).or_default() += 1);
-        subscribers.distribute(&self.catalogue.borrow());
+        subscribers.distribute(&self.catalog.borrow());
         Ok(uris.into_iter().map(|uri| Subscription { uri, gateway: self.clone() }).collect())
     }
 
     /// Sends a listener what it wants, with `meta`, from this call until it or the gateway closes.
-    pub(super) fn announce<'a>(
+    pub(crate) fn announce<'a>(
         &'a self,
         wants: &'a dyn Interests,
         meta: Object,
         outbox: &'a Outbox,
     ) -> impl Future<Output = ()> + 'a {
-        let (mut catalogue, mut notices) = (self.catalogue(), self.notices.subscribe());
-        let mut announced = catalogue.borrow().versions();
+        let (mut catalog, mut notices) = (self.catalog(), self.notices.subscribe());
+        let mut announced = catalog.borrow().versions();
         let send = move |method, mut params: Params| {
             params.meta.remove(protocol::meta::SUBSCRIPTION);
             params.meta = params.meta.members().chain(meta.members()).cloned().collect();
@@ -106,12 +74,12 @@ impl Gateway {
                         // Any of them may have been among those that were missed.
                         Err(RecvError::Lagged(_) | RecvError::Closed) => wants.uris().iter().map(|it| updated(it)).collect(),
                     },
-                    Ok(()) = catalogue.changed() => Vec::new(),
+                    Ok(()) = catalog.changed() => Vec::new(),
                 };
                 for notice in heard.into_iter().filter(|notice| is_wanted(notice, wants)) {
                     send(notice.method(), notice.params().clone());
                 }
-                let now = catalogue.borrow_and_update().versions();
+                let now = catalog.borrow_and_update().versions();
                 let before = std::mem::replace(&mut announced, now);
                 let changed =
                     List::ALL.into_iter().filter(|&it| now[it as usize] != before[it as usize]);
@@ -131,7 +99,7 @@ impl Drop for Subscription {
         *count -= 1;
         if *count == 0 {
             subscribers.counts.remove(&self.uri);
-            subscribers.distribute(&self.gateway.catalogue.borrow());
+            subscribers.distribute(&self.gateway.catalog.borrow());
         }
     }
 }

@@ -144,7 +144,7 @@ fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => !matches!(
             address.octets(),
-            [0 | 10 | 127 | 224.., ..]
+            [0 | 10 | 127 | 224..=255, ..]
                 | [100, 64..128, ..]
                 | [169, 254, ..]
                 | [172, 16..32, ..]
@@ -160,7 +160,7 @@ fn is_public(address: IpAddr) -> bool {
             [0x64, 0xff9b, 0, 0, 0, 0, ..] => {
                 is_public(Ipv4Addr::from_bits(address.to_bits() as u32).into())
             }
-            [0x2001, ..0x200 | 0xdb8, ..] | [0x2002, ..] | [0x3fff, ..0x1000, ..] => false,
+            [0x2001, 0..0x200 | 0xdb8, ..] | [0x2002, ..] | [0x3fff, 0..0x1000, ..] => false,
             [first, ..] => (0x2000..0x4000).contains(&first),
         },
     }

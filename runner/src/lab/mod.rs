@@ -20,15 +20,18 @@
 //! ```
 
 mod guest;
+mod loading;
 mod reader;
 mod run;
+mod running;
 mod scenario;
 mod simulation;
 mod tap;
 mod trace;
 mod world;
 
-pub use guest::{Guest, LoadError, Loader};
+pub use guest::Guest;
+pub use loading::{LoadError, Loader};
 pub use reader::{Reader, Step, Turn};
 pub use run::{Outcome, Run};
 pub use scenario::Scenario;

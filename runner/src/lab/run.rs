@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Sample;
+use crate::guest::Transcript;
 use crate::json::Json;
-use crate::supervisor::Transcript;
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,9 +12,9 @@ use super::world::{Party, World};
 use super::{Outcome, Run, Scenario};
 use crate::json::{Json, Object};
 use crate::protocol::{self, Answer, Params, RpcError};
-use crate::sandbox::{Exit, FUEL_PER_SLICE};
-use crate::supervisor::{Action, Cause, Logger, Policy, Request, Supervisor};
-use crate::text;
+use crate::sandbox::FUEL_PER_SLICE;
+use crate::supervisor::{Action, Cause, Exit, Logger, Policy, Request, Supervisor};
+use crate::{clock, text};
 
 const CHUNKS: [usize; 8] = [1, 7, 100, 1024, 4096, 16_384, 65_536, 262_144];
 
@@ -101,7 +101,7 @@ impl<'a> Simulation<'a> {
     async fn converse(&mut self) -> Ending {
         let limit = self.began + self.scenario.time_limit;
         loop {
-            while let Some((_, action)) = self.supervisor.poll_action(Instant::now()) {
+            while let Some((_, action)) = self.supervisor.poll_action(clock::now()) {
                 if let Some(ending) = self.perform(action) {
                     return ending;
                 }
@@ -111,9 +111,13 @@ impl<'a> Simulation<'a> {
             }
             let moved = self.step().await;
             if let Some(event) = self.world.instance.verdict(!moved) {
-                self.supervisor.handle_event(ONLY, event, Instant::now());
+                self.supervisor.handle_event(ONLY, event, clock::now());
             } else if !moved {
-                let deadline = self.supervisor.next_deadline().filter(|&deadline| deadline < limit);
+                let deadline = self
+                    .supervisor
+                    .next_deadline()
+                    .map(Instant::from_std)
+                    .filter(|&deadline| deadline < limit);
                 if deadline.is_none() && !self.world.has_timer() {
                     return self.stuck(Outcome::Deadlocked);
                 }
@@ -124,7 +128,7 @@ impl<'a> Simulation<'a> {
 
     /// Closes stdin, and says whether the guest then exits.
     async fn hang_up(&mut self) -> bool {
-        self.supervisor.shut_down(Instant::now());
+        self.supervisor.shut_down(clock::now());
         self.world.instance.process.stdin.close();
         let limit = Instant::now() + EXIT_GRACE;
         while Instant::now() < limit {
@@ -150,7 +154,7 @@ impl<'a> Simulation<'a> {
         let Some((party, moved)) = taken else { return false };
         self.trace.record(party as u8, self.began.elapsed(), &moved.bytes, self.world.levels());
         if let Some(event) = moved.event {
-            self.supervisor.handle_event(ONLY, event, Instant::now());
+            self.supervisor.handle_event(ONLY, event, clock::now());
         }
         if party != Party::Guest {
             self.quiet_timers = 0;
@@ -176,12 +180,12 @@ impl<'a> Simulation<'a> {
                 if std::mem::replace(&mut self.started, true) {
                     self.world = World::new(self.scenario);
                 }
-                self.supervisor.handle_started(ONLY, Instant::now());
+                self.supervisor.handle_started(ONLY, clock::now());
             }
             Action::Send(message) => self.world.instance.send(message),
-            Action::Ask(ticket, id, question) => {
+            Action::Ask(call_id, id, question) => {
                 let refusal = Err(RpcError::method_not_found(question.method));
-                self.supervisor.answer(ticket, &id, &refusal, Instant::now());
+                self.supervisor.answer(call_id, &id, &refusal, clock::now());
             }
             Action::Listed { listing, .. } => {
                 let [tools, ..] = listing.lists;
@@ -218,8 +222,12 @@ impl<'a> Simulation<'a> {
         let params = Params::new(
             Object::default().with("name", Json::of(tool)).with("arguments", arguments.clone()),
         );
-        let (ticket, now) = (index as u64 + 1, Instant::now());
-        self.supervisor.submit(ticket, Request::new(ticket.into(), "tools/call", params), now);
+        let (call_id, now) = (index as u64 + 1, clock::now());
+        self.supervisor.submit(
+            call_id,
+            Request::new(call_id.into(), "tools/call", params, now),
+            now,
+        );
         None
     }
 

@@ -10,9 +10,10 @@ use futures::task::AtomicWaker;
 
 use super::Scenario;
 use super::tap::{Tap, Tapped};
+use crate::guest::Instance;
 use crate::pipe::Level;
-use crate::sandbox::{Doing, PrivateData, Process, Settings, Simulated, Storage};
-use crate::supervisor::{Event, Instance};
+use crate::sandbox::{PrivateData, Process, Settings, Simulated, Storage};
+use crate::supervisor::{Doing, Event};
 use crate::units::{Count, MIB};
 
 /// Replies stay in memory here, so the limit is lower than when serving.

@@ -3,7 +3,10 @@
 //! All of it blocks, some of it for minutes, and says what it is doing through a [`Progress`].
 
 mod data;
+mod digest;
 mod error;
+mod folders;
+mod image;
 mod local;
 mod lock;
 mod manifest;
@@ -13,162 +16,9 @@ mod runtime;
 mod source;
 mod store;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::SystemTime;
-
+use digest::digest;
 pub(crate) use error::Error;
+pub(crate) use folders::{APP, Packages, Progress};
 pub(crate) use lock::{Lock, Locked};
 pub(crate) use resolution::Resolution;
-use sha2::{Digest, Sha256};
 pub(crate) use source::{Origin, Package, Source};
-
-use self::manifest::Manifest;
-use self::resolution::Dependencies;
-use crate::sandbox::{Binary, Cache, Contents, Image, Tree};
-
-/// The name of our folders among those of the user's other programs.
-pub(crate) const APP: &str = "wasi-mcp-runner";
-
-/// Where a guest finds what was fetched for it, and a local package within that.
-const FETCHED: &str = "/opt/package";
-const LOCAL: &str = "/opt/package/local";
-
-/// Is told of each slow step as it begins, in words such as "fetching zod".
-pub(crate) type Progress<'a> = &'a (dyn Fn(&str) + Sync);
-
-/// Where packages, runtimes and guests' own data are kept. Each has a folder, named with the
-/// version of its format.
-#[derive(Clone)]
-pub(crate) struct Packages {
-    data_dir: Option<PathBuf>,
-    /// Where runtimes are built.
-    cache_dir: Option<PathBuf>,
-}
-
-impl Packages {
-    /// Each folder is the user's usual one unless it is given.
-    pub(crate) fn new(data_dir: Option<PathBuf>, cache_dir: Option<PathBuf>) -> Self {
-        let choose = |given: Option<PathBuf>, usual: Option<PathBuf>| {
-            std::path::absolute(given.or(usual.map(|dir| dir.join(APP)))?).ok()
-        };
-        Self {
-            data_dir: choose(data_dir, dirs::data_local_dir()),
-            cache_dir: choose(cache_dir, dirs::cache_dir()),
-        }
-    }
-
-    /// The folders that no guest may be given to write to, with what each holds.
-    pub(crate) fn folders(&self) -> impl Iterator<Item = (PathBuf, &'static str)> {
-        let folders = [
-            (self.folder(store::FOLDER), "the packages"),
-            (self.folder(runtime::FOLDER), "the runtimes"),
-            (self.folder(data::FOLDER), "other guests' data"),
-            (self.workshop(), "the runtimes' build"),
-        ];
-        folders.into_iter().filter_map(|(folder, what)| Some((folder.ok()?, what)))
-    }
-
-    /// Fetches and builds whatever is missing. After that it needs no network and no other program.
-    pub(crate) fn image(
-        &self,
-        source: &Source,
-        cache: Option<&Cache>,
-        progress: Progress<'_>,
-    ) -> Result<Image, Error> {
-        let identify = |file: &Path| {
-            Binary::identify(file, cache, SystemTime::now()).map_err(Error::unloadable(file))
-        };
-        let package = match source {
-            Source::File(file) => {
-                return Ok(Image { binary: identify(file)?, file: file.clone(), contents: None });
-            }
-            Source::Npm(package) => package,
-        };
-        let mut contents = self.contents(package, progress)?;
-        let file = self.node_runtime(progress)?;
-        let binary = identify(&file)?;
-        contents.digest = digest([&contents.digest, &contents.executable, &binary.digest]);
-        Ok(Image { file, binary, contents: Some(Arc::new(contents)) })
-    }
-
-    /// Asks the registry what `source` is today, or reads its file. A local package that has its
-    /// own `node_modules` has nothing to lock.
-    pub(crate) fn lock(
-        &self,
-        source: &Source,
-        progress: Progress<'_>,
-    ) -> Result<Option<Locked>, Error> {
-        match source {
-            Source::File(file) => {
-                let (binary, _) = Binary::read(file).map_err(Error::unloadable(file))?;
-                Ok(Some(Locked::Sha256(binary.digest)))
-            }
-            Source::Npm(package) => {
-                let Some(wanted) = wanted(&package.origin)? else { return Ok(None) };
-                Ok(Some(Locked::Npm(self.resolve(&wanted, progress)?)))
-            }
-        }
-    }
-
-    fn contents(&self, package: &Package, progress: Progress<'_>) -> Result<Contents, Error> {
-        let (mut trees, mut versions) = (Vec::new(), String::new());
-        let mut fetched = PathBuf::new();
-        if let Some(wanted) = wanted(&package.origin)? {
-            let resolution = match package.locked.clone().filter(|it| it.is_for(&wanted)) {
-                Some(locked) => locked,
-                None => self.remembered(&wanted, progress)?.into(),
-            };
-            versions = resolution.digest();
-            fetched = self.tree(&resolution, &versions, progress)?;
-            trees.push(Tree { host: fetched.clone(), guest: FETCHED, is_ours: true });
-        }
-        let (host, guest) = match &package.origin {
-            Origin::Registry { name, .. } => {
-                (fetched.join("node_modules").join(name), format!("{FETCHED}/node_modules/{name}"))
-            }
-            Origin::Folder(folder) => {
-                versions += &local::fingerprint(folder);
-                trees.push(Tree { host: folder.clone(), guest: LOCAL, is_ours: false });
-                (folder.clone(), LOCAL.into())
-            }
-        };
-        let manifest = Manifest::read(&host)?;
-        let is_local = matches!(package.origin, Origin::Folder(_));
-        let executable = manifest.executable(package.bin.as_deref(), is_local)?;
-        Ok(Contents {
-            title: manifest.title(),
-            digest: versions,
-            trees,
-            executable: format!("{guest}/{executable}"),
-        })
-    }
-
-    fn folder(&self, name: &str) -> Result<PathBuf, Error> {
-        Ok(self.data_dir.as_ref().ok_or(Error::NoHome("--data-dir"))?.join(name))
-    }
-}
-
-/// What has to be fetched for it, if anything.
-fn wanted(origin: &Origin) -> Result<Option<Dependencies>, Error> {
-    Ok(match origin {
-        Origin::Registry { name, version } => {
-            // With no version, npm takes the one tagged `latest`, as it does for npx.
-            Some([(name.clone(), version.as_deref().unwrap_or("*").into())].into())
-        }
-        Origin::Folder(folder) if folder.join("node_modules").is_dir() => None,
-        Origin::Folder(folder) => {
-            Some(Manifest::read(folder)?.dependencies).filter(|all| !all.is_empty())
-        }
-    })
-}
-
-/// SHA-256 of several things, in hexadecimal.
-fn digest(parts: impl IntoIterator<Item: AsRef<[u8]>>) -> String {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        hasher.update((part.as_ref().len() as u64).to_le_bytes());
-        hasher.update(part);
-    }
-    format!("{:x}", hasher.finalize())
-}

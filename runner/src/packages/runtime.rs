@@ -64,11 +64,6 @@ impl Packages {
         }
         Ok(path)
     }
-
-    /// It is in the cache, since it only makes the next build quicker.
-    pub(super) fn workshop(&self) -> Result<PathBuf, Error> {
-        Ok(self.cache_dir.as_ref().ok_or(Error::NoHome("--cache-dir"))?.join("node-runtime"))
-    }
 }
 
 fn follow_recipe(workshop: &Path, turn: &File, progress: Progress<'_>) -> Result<(), Error> {

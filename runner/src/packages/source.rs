@@ -1,9 +1,8 @@
 //! Where a guest comes from.
 
-use std::fmt;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fmt, fs};
 
 use super::{Resolution, local};
 use crate::sandbox::Binary;

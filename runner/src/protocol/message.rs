@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::{Answer, RpcError, meta};
 use crate::json::{Builder, Cursor, Json, Object};
-use crate::stream::{Fault, Frame};
+use crate::lines::{Fault, Frame};
 
 /// The longest id or progress token, as spelled.
 const MAX_ID: u64 = 1024;
@@ -89,10 +89,12 @@ impl Incoming {
     pub(crate) fn new(frame: Frame) -> Self {
         match frame {
             Frame::Json { json, repaired } => Self::from_json(json, repaired),
-            Frame::Rejected { fault, head } => match Glimpse::of(&Json::Memory(head.clone())) {
-                Some(glimpse) => glimpse.broken(Problem::Framing(fault)),
-                None => Self::Noise { fault, head },
-            },
+            Frame::Rejected { fault, head } => {
+                match PartialEnvelope::of(&Json::Memory(head.clone())) {
+                    Some(envelope) => envelope.broken(Problem::Framing(fault)),
+                    None => Self::Noise { fault, head },
+                }
+            }
         }
     }
 
@@ -109,8 +111,8 @@ impl Incoming {
             },
             Err(error) => format!("cannot be read: {error}"),
         };
-        match Glimpse::of(&json) {
-            Some(glimpse) => glimpse.broken(Problem::Envelope(problem)),
+        match PartialEnvelope::of(&json) {
+            Some(envelope) => envelope.broken(Problem::Envelope(problem)),
             None => Self::Other { json, id: None },
         }
     }
@@ -272,12 +274,12 @@ impl fmt::Display for Problem {
 }
 
 /// What can be made out of an envelope that cannot be read whole.
-struct Glimpse {
+struct PartialEnvelope {
     id: Option<Id>,
     is_response: bool,
 }
 
-impl Glimpse {
+impl PartialEnvelope {
     /// `None` if nothing in `text`, which need not be valid, suggests a message.
     fn of(text: &Json) -> Option<Self> {
         let text = match text {

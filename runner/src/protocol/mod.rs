@@ -9,6 +9,7 @@ mod level;
 mod list;
 pub(crate) mod media;
 mod message;
+pub(crate) mod names;
 mod question;
 mod revision;
 pub(crate) mod schema;

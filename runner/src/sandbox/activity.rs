@@ -1,28 +1,8 @@
 //! What a guest is doing, as far as the host can see.
 
-use std::fmt;
-
 use parking_lot::Mutex;
 
-/// One of a guest's standard streams.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stream {
-    Stdin,
-    Stdout,
-    Stderr,
-}
-
-/// A snapshot of a guest. It prints as the end of the sentence "it was ...".
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Doing {
-    Computing,
-    /// Suspended until one of these is ready. `streams` is indexed by [`Stream`]; `other` stands
-    /// for timers and host calls.
-    Waiting {
-        streams: [bool; 3],
-        other: bool,
-    },
-}
+use crate::supervisor::{Doing, Stream};
 
 /// Written by the guest's host calls, read by whoever supervises it.
 #[derive(Default)]
@@ -104,26 +84,5 @@ impl Activity {
 impl Drop for Guard<'_> {
     fn drop(&mut self) {
         self.0.add(self.1, -1);
-    }
-}
-
-impl Doing {
-    /// Waiting for input and nothing else: only input can make it do anything again.
-    pub(crate) const IDLE: Self = Self::Waiting { streams: [true, false, false], other: false };
-
-    pub(crate) fn waits_for(self, stream: Stream) -> bool {
-        matches!(self, Self::Waiting { streams, .. } if streams[stream as usize])
-    }
-}
-
-impl fmt::Display for Doing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Computing => "computing",
-            Self::Waiting { streams: [_, true, _], .. } => "writing to stdout",
-            Self::Waiting { streams: [_, _, true], .. } => "writing to stderr",
-            Self::Waiting { other: true, .. } => "sleeping or waiting on a host call",
-            Self::Waiting { other: false, .. } => "waiting for input",
-        })
     }
 }

@@ -1,6 +1,5 @@
 //! The host's side of `runner:host/artifacts`.
 
-use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use wasmtime::Result;
@@ -8,8 +7,9 @@ use wasmtime::component::{HasSelf, Linker, Resource};
 use wasmtime_wasi::WasiView;
 
 use self::bindings::runner::host::artifacts::{self, Link};
+use super::Storage;
 use super::host::Host;
-use crate::artifact::{About, Artifact, ArtifactId, Store, Upload};
+use crate::store::artifact::{About, Artifact, ArtifactId, Upload};
 
 mod bindings {
     macro_rules! bind {
@@ -27,14 +27,6 @@ mod bindings {
 
 /// Each holds a thread and up to three writes.
 const MAX_WRITERS: usize = 4;
-
-/// Where a guest's artifacts go.
-#[derive(Clone)]
-pub(crate) enum Storage {
-    Store(Arc<Store>),
-    /// Nowhere, at once, and with the same link every time.
-    Discard,
-}
 
 /// The resource behind a guest's `writer`.
 #[expect(unreachable_pub, reason = "the generated bindings re-export it")]

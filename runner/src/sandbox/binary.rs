@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Cache;
+use crate::store::Cache;
 use crate::units::{MIB, Size};
 
 const MAX_FILE: u64 = 512 * MIB as u64;

@@ -9,10 +9,10 @@ use wasmtime::component::{self, Component};
 use wasmtime::{Config, InstancePre, Linker, Module};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
-use super::cache::{Cache, Entry};
-use super::host::{self, Host};
+use super::host::Host;
 use super::ticker::Ticker;
-use super::{Binary, Contents, Image, LoadError, preview1};
+use super::{Binary, Contents, Image, LoadError, linker, preview1};
+use crate::store::{Cache, Entry};
 use crate::units::MIB;
 use crate::{platform, text};
 
@@ -151,7 +151,7 @@ impl Engine {
             Compiled::Component(component) => {
                 let library = || LoadError::Library("wasi:cli/run@0.2");
                 component.get_export_index(None, "wasi:cli/run@0.2.0").ok_or_else(library)?;
-                let linker = self.components.get_or_init(|| host::linker(engine).expect(FIXED));
+                let linker = self.components.get_or_init(|| linker::linker(engine).expect(FIXED));
                 let linked = linker.instantiate_pre(&component).map_err(import)?;
                 Code::Component(CommandPre::new(linked).map_err(|_| library())?)
             }

@@ -1,9 +1,8 @@
-//! What a guest can reach: the state behind its imports, and the imports of a component.
+//! What a guest can reach: the state behind its imports.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use wasmtime::component::Linker;
 use wasmtime::{Engine, Result, Store, format_err};
 use wasmtime_wasi::p1::WasiP1Ctx;
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder, WasiCtxView, WasiView};
@@ -13,10 +12,10 @@ use super::activity::Activity;
 use super::denials::Denials;
 use super::http::{self, Network};
 use super::memory::Budget;
-use super::quota::{self, Meter};
+use super::meter::Meter;
 use super::replacement::NewFiles;
 use super::stdio::{Input, Output};
-use super::{Contents, HOME, PrivateData, Program, Settings, Storage, artifacts, wrappers};
+use super::{Contents, HOME, PrivateData, Settings, Storage};
 use crate::grants::Grants;
 use crate::pipe::{self, MAX_WRITE};
 use crate::units::MIB;
@@ -44,7 +43,8 @@ pub(super) struct Host {
 
 impl Host {
     pub(super) fn store(
-        program: &Program,
+        engine: &Engine,
+        contents: Option<&Contents>,
         settings: &Settings,
         stdio: (Input, Output, Output),
         denials: Arc<Denials>,
@@ -55,7 +55,7 @@ impl Host {
         builder.arg(&settings.name);
         let meter = settings.data.as_ref().map(|data| add_data(&mut builder, data, &denials));
         let meter = meter.transpose()?;
-        if let Some(contents) = &program.contents {
+        if let Some(contents) = contents {
             add_contents(&mut builder, contents, grants)?;
         }
         builder.args(&grants.args).envs(&grants.env);
@@ -88,7 +88,7 @@ impl Host {
             denials,
             budget: Budget::new(settings.memory),
         };
-        let mut store = Store::new(&program.engine, host);
+        let mut store = Store::new(engine, host);
         store.limiter(|host| &mut host.budget);
         store.set_hostcall_fuel(largest_write.saturating_add(MIB));
         Ok(store)
@@ -162,15 +162,4 @@ fn add_folder(
     let builder = opened.map_err(|error| format_err!("cannot open {}: {error}", host.display()))?;
     builder.allow_blocking_current_thread(false);
     Ok(())
-}
-
-/// WASI 0.2 with outbound HTTP, and our own interface.
-pub(super) fn linker(engine: &Engine) -> Result<Linker<Host>> {
-    let mut linker = Linker::new(engine);
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
-    artifacts::add_to_linker(&mut linker)?;
-    wrappers::add_to_linker(&mut linker)?;
-    quota::add_to_linker(&mut linker)?;
-    Ok(linker)
 }

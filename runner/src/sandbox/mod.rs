@@ -3,18 +3,20 @@
 mod activity;
 mod artifacts;
 mod binary;
-mod cache;
 mod denials;
 mod engine;
 mod host;
 mod http;
 mod image;
+mod linker;
 mod memory;
+mod meter;
 mod preview1;
 mod private;
 mod process;
 mod quota;
 mod replacement;
+mod settings;
 mod simulated;
 mod snapshot;
 mod stdio;
@@ -23,66 +25,13 @@ mod ticker;
 mod timed_body;
 mod wrappers;
 
-use std::hash::{Hash, Hasher};
-use std::sync::Arc;
-
-pub(crate) use activity::Doing;
-pub(crate) use artifacts::Storage;
 pub(crate) use binary::{Binary, LoadError};
-pub(crate) use cache::{Cache, Entry};
 pub(crate) use engine::{Engine, Mode, Program};
 pub(crate) use image::{Contents, Image, Tree};
 use private::HOME;
 pub(crate) use private::PrivateData;
-pub(crate) use process::{Exit, Process};
+pub(crate) use process::Process;
+pub(crate) use settings::{Settings, Storage};
 pub(crate) use simulated::{FUEL_PER_SLICE, Simulated};
 pub(crate) use snapshot::snapshot;
 pub(crate) use threads::Threads;
-
-use crate::grants::Grants;
-use crate::pipe::PROFILES;
-use crate::units::{GIB, MIB};
-
-/// What one instance of a guest is given.
-#[derive(Clone)]
-pub(crate) struct Settings {
-    /// Its first argument.
-    pub name: String,
-    /// The capacities of stdin, stdout and stderr.
-    pub pipes: [usize; 3],
-    /// The most that its memories and tables may take together.
-    pub memory: usize,
-    pub max_http_body: u64,
-    pub grants: Arc<Grants>,
-    /// The most that `data` may hold.
-    pub data_quota: u64,
-    /// Only a package has any.
-    pub data: Option<Arc<PrivateData>>,
-    pub storage: Storage,
-    pub simulated: Option<Simulated>,
-}
-
-impl Settings {
-    /// The default limits, with nothing granted and artifacts discarded.
-    pub(crate) fn new(name: &str) -> Self {
-        Self {
-            name: name.into(),
-            pipes: [PROFILES[0].1; 3],
-            memory: 256 * MIB,
-            max_http_body: 64 * MIB as u64,
-            grants: Arc::default(),
-            data_quota: GIB,
-            data: None,
-            storage: Storage::Discard,
-            simulated: None,
-        }
-    }
-}
-
-/// Covers all that a user can set, and whose data it has.
-impl Hash for Settings {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (&self.name, self.pipes, self.memory, self.max_http_body, &self.grants).hash(state);
-        (self.data_quota, self.data.as_ref().map(|data| &data.path)).hash(state);
-    }
-}

@@ -7,7 +7,7 @@
 use std::future::poll_fn;
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, ready};
-use std::{fmt, mem, thread};
+use std::{mem, thread};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -18,7 +18,7 @@ use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::I32Exit;
 
 use super::Settings;
-use super::activity::{Activity, Doing, Mark, Stream};
+use super::activity::{Activity, Mark};
 use super::denials::Denials;
 use super::engine::{Code, Program};
 use super::host::{Host, MAX_HANDLES};
@@ -27,7 +27,8 @@ use super::stdio::{Input, Output};
 use super::threads::Threads;
 use super::ticker::Ticker;
 use crate::pipe::{self, pipe};
-use crate::units::{Count, Size};
+use crate::supervisor::{Doing, Exit, Stream};
+use crate::units::Count;
 use crate::{platform, text};
 
 /// The tick at which a guest gives way. The first may be one it slept through.
@@ -43,15 +44,6 @@ pub(crate) struct Process {
     outputs: [pipe::Writer; 2],
     activity: Arc<Activity>,
     place: Place,
-}
-
-/// How a guest ended. It prints as the end of the sentence "the guest ...".
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Exit {
-    Status(i32),
-    Trap(String),
-    MemoryLimit(usize),
-    OutOfFuel,
 }
 
 enum Place {
@@ -95,7 +87,13 @@ impl Process {
             !settings.grants.folders.is_empty() || !settings.grants.hosts.is_empty();
         let prepare = || -> wasmtime::Result<Task> {
             let threads = threads.filter(|_| needs_threads).map(Threads::handle).transpose()?;
-            let mut store = Host::store(program, settings, stdio, denials.clone())?;
+            let mut store = Host::store(
+                &program.engine,
+                program.contents.as_deref(),
+                settings,
+                stdio,
+                denials.clone(),
+            )?;
             if let Some(simulated) = settings.simulated {
                 simulated.add_fuel(&mut store);
             } else {
@@ -253,20 +251,6 @@ impl From<&wasmtime::Error> for Exit {
             Self::Trap(trap.to_string().trim_start_matches("wasm trap: ").into())
         } else {
             Self::Trap(text::abridged(&error.root_cause().to_string(), 300).into())
-        }
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Status(status) => write!(f, "exited with status {status}"),
-            Self::Trap(cause) => write!(f, "trapped: {cause}"),
-            Self::OutOfFuel => f.write_str("used up its fuel"),
-            Self::MemoryLimit(limit) => {
-                let limit = Size(*limit as u64);
-                write!(f, "stopped at its {limit} memory limit; raise it with --memory")
-            }
         }
     }
 }

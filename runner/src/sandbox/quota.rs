@@ -1,86 +1,29 @@
 //! Holds one instance to the quota on its private folders, by wrapping all that can make them grow.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
 use wasmtime::component::{Linker, Resource};
 use wasmtime::{Result, StoreContextMut};
-use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
+use wasmtime_wasi::filesystem::WasiFilesystemView;
 use wasmtime_wasi::p2::bindings::filesystem::preopens::Host as _;
-use wasmtime_wasi::p2::bindings::filesystem::types::{ErrorCode, HostDescriptor, PathFlags};
+use wasmtime_wasi::p2::bindings::filesystem::types::{HostDescriptor, PathFlags};
 use wasmtime_wasi::p2::{
     DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult,
 };
 use wasmtime_wasi::{WasiView, async_trait};
 
-use super::denials::Denials;
 use super::host::Host;
-use super::private::{ENTRY_COST, PrivateData};
+use super::meter::{Handle, Meter};
+use super::private::ENTRY_COST;
 use crate::platform;
-use crate::units::Size;
 
 type Store<'a> = StoreContextMut<'a, Host>;
-type Handle = Resource<Descriptor>;
-
-/// Knows which of an instance's handles are to its private folders.
-pub(super) struct Meter {
-    data: Arc<PrivateData>,
-    denials: Arc<Denials>,
-    /// How many of its first preopened folders are private.
-    preopened: usize,
-    /// By handle, with the file if it is one. A number is reused only by way of [`Meter::note`].
-    handles: Mutex<HashMap<u32, Weak<File>>>,
-}
 
 /// A stream to a private file.
 struct Metered {
     stream: DynOutputStream,
     meter: Arc<Meter>,
-}
-
-impl Meter {
-    pub(super) fn new(data: Arc<PrivateData>, preopened: usize, denials: Arc<Denials>) -> Self {
-        Self { data, denials, preopened, handles: Mutex::default() }
-    }
-
-    fn note(&self, handle: &Handle, descriptor: &Descriptor, is_private: bool) {
-        let file = match descriptor {
-            Descriptor::File(file) => Arc::downgrade(&file.file),
-            Descriptor::Dir(_) => Weak::new(),
-        };
-        if !is_private {
-            self.handles.lock().remove(&handle.rep());
-            return;
-        }
-        self.data.note_opened(file.clone());
-        self.handles.lock().insert(handle.rep(), file);
-    }
-
-    fn covers(&self, handle: &Handle) -> bool {
-        self.handles.lock().contains_key(&handle.rep())
-    }
-
-    /// Makes room for the file to be `len` bytes long.
-    fn extend(&self, handle: &Handle, len: u64) -> FsResult<()> {
-        let file = self.handles.lock().get(&handle.rep()).and_then(Weak::upgrade);
-        match file {
-            Some(file) => self.reserve(len.saturating_sub(file.metadata()?.len())),
-            None => Ok(()),
-        }
-    }
-
-    fn reserve(&self, growth: u64) -> FsResult<()> {
-        if growth == 0 || self.data.reserve(growth) {
-            return Ok(());
-        }
-        let quota = Size(self.data.quota);
-        self.denials
-            .record(format!("more than {quota} of its own data; raise it with --data-quota"));
-        Err(ErrorCode::Quota.into())
-    }
 }
 
 impl Host {

@@ -9,8 +9,9 @@ use wasmtime_wasi::async_trait;
 use wasmtime_wasi::cli::{IsTerminal, StdinStream, StdoutStream};
 use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
 
-use super::activity::{Activity, Mark, Stream};
+use super::activity::{Activity, Mark};
 use crate::pipe::{self, Closed, MAX_WRITE, WriteError};
+use crate::supervisor::Stream;
 use crate::units::KIB;
 
 /// A handle to stdin.

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::{Doing, Exit};
 use crate::grants::Secrets;
-use crate::sandbox::{Doing, Exit};
 use crate::units::{Elapsed, Size};
 
 /// Everything the caller is told.
@@ -66,7 +66,7 @@ pub(crate) enum Effect {
 
 impl Cause {
     /// Some causes quote the guest.
-    pub(super) fn masked(self, secrets: &Secrets) -> Self {
+    pub(crate) fn masked(self, secrets: &Secrets) -> Self {
         let mask = |text: String| secrets.mask(&text).into_owned();
         match self {
             Self::Refused(text) => Self::Refused(mask(text)),
@@ -80,7 +80,7 @@ impl Cause {
     }
 
     /// Whether the guest's log could explain it.
-    pub(super) fn concerns_guest(&self) -> bool {
+    pub(crate) fn concerns_guest(&self) -> bool {
         !matches!(
             self,
             Self::Waited { .. }
@@ -91,7 +91,7 @@ impl Cause {
         )
     }
 
-    pub(super) fn is_deadline(&self) -> bool {
+    pub(crate) fn is_deadline(&self) -> bool {
         matches!(self, Self::Timeout(_) | Self::MaxTime(_))
     }
 }

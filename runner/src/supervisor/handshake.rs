@@ -1,8 +1,6 @@
 //! Finds out which era a fresh instance speaks, and what it is capable of.
 
-use std::time::Duration;
-
-use tokio::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Profile;
 use crate::json::{Json, Object};
@@ -16,7 +14,7 @@ const CAPABILITIES: Json =
     Json::literal(r#"{"elicitation":{"form":{},"url":{}},"sampling":{"tools":{}},"roots":{}}"#);
 
 /// The exchange up to the point where the revision is known.
-pub(super) struct Handshake {
+pub(crate) struct Handshake {
     stage: Stage,
     /// Whether `server/discover` came first, which some legacy servers do not survive.
     probed_first: bool,
@@ -34,7 +32,7 @@ enum Stage {
 }
 
 /// What follows from an answer.
-pub(super) enum Step {
+pub(crate) enum Step {
     Ask(&'static str, Params),
     Agreed(Revision, Profile),
     /// The text completes the sentence "the guest ...".

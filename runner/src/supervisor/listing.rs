@@ -31,7 +31,7 @@ pub(crate) struct Listing {
 }
 
 /// A listing in progress.
-pub(super) struct Pages {
+pub(crate) struct Pages {
     pub listing: Listing,
     pub list: List,
     pages: usize,
@@ -58,7 +58,7 @@ impl Profile {
 }
 
 impl Listing {
-    pub(super) fn to_json(&self) -> Json {
+    pub(crate) fn to_json(&self) -> Json {
         let profile = Object::default().with("profile", Json::of(&self.profile));
         List::ALL
             .into_iter()
@@ -68,7 +68,7 @@ impl Listing {
             .to_json()
     }
 
-    pub(super) fn parse(text: Vec<u8>) -> Option<Self> {
+    pub(crate) fn parse(text: Vec<u8>) -> Option<Self> {
         let fields = Object::parse(&Json::Memory(text.into())).ok()?;
         let mut listing = Self { profile: fields.get_as("profile")?, ..Self::default() };
         for list in List::ALL {

@@ -1,29 +1,25 @@
-//! One guest: its instances, its queue, its deadlines and its restarts.
+//! Every decision about one guest: its queue, its instances, its deadlines and its restarts.
 //!
-//! [`Supervisor`] makes every decision and does no I/O. [`Instance`] moves bytes to and from one
-//! process, and the driver behind a [`Guest`] joins the two with a clock.
+//! Events and the time go in, and actions come out. Nothing here does I/O or reads a clock, so
+//! `serve`, the lab and the tests all drive the same [`Supervisor`].
 
-mod call;
-mod driver;
+mod connection;
 mod failure;
-mod guest;
-mod guest_log;
 mod handshake;
-mod instance;
 mod listing;
-mod loader;
 mod logger;
-mod machine;
-mod seats;
+mod policy;
+mod pool;
+mod process;
+mod queue;
 #[cfg(test)]
 mod tests;
+mod types;
 
-pub(crate) use call::{Call, CallEvent, Notice, Reply, Request, Submission};
-pub(crate) use failure::{Cause, Failure};
-pub(crate) use guest::{Guest, Pin, Policy, Report, Services, Spec, ToolFilter};
-pub(crate) use guest_log::{GuestLine, Transcript};
-pub(crate) use instance::{Event, Instance};
-pub(crate) use listing::Profile;
+pub(crate) use failure::{Cause, Effect, Failure};
+pub(crate) use listing::{Listing, Profile};
 pub(crate) use logger::Logger;
-pub(crate) use machine::{Action, Supervisor};
-pub(crate) use seats::Seats;
+pub(crate) use policy::Policy;
+pub(crate) use pool::Supervisor;
+pub(crate) use process::{Doing, Exit, Stream};
+pub(crate) use types::{Action, CallId, Event, MAX_NOTICE, Notice, Request, Uris};

@@ -1,14 +1,12 @@
 //! The supervisor's decisions, on a clock that the test moves.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use super::*;
 use crate::json::Json;
 use crate::protocol::{Incoming, Params};
-use crate::sandbox::Exit;
 
 struct Bench {
     supervisor: Supervisor,
@@ -68,11 +66,11 @@ impl Bench {
                 Action::Stop => "stop".into(),
                 Action::Dismiss => "dismiss".into(),
                 Action::Lost => continue,
-                Action::Notify(ticket, _) => format!("progress {}", ticket.unwrap()),
-                Action::Ask(ticket, ..) => format!("ask {ticket}"),
-                Action::Withdraw(ticket, _) => format!("withdraw {ticket}"),
-                Action::Answer(ticket, _) => format!("answer {ticket}"),
-                Action::Fail(ticket, _, effect) => format!("fail {ticket} {effect:?}"),
+                Action::Notify(call_id, _) => format!("progress {}", call_id.unwrap()),
+                Action::Ask(call_id, ..) => format!("ask {call_id}"),
+                Action::Withdraw(call_id, _) => format!("withdraw {call_id}"),
+                Action::Answer(call_id, _) => format!("answer {call_id}"),
+                Action::Fail(call_id, _, effect) => format!("fail {call_id} {effect:?}"),
                 Action::Listed { .. } => "listed".into(),
                 Action::Unlisted(_) => "unlisted".into(),
             });
@@ -80,21 +78,21 @@ impl Bench {
         actions
     }
 
-    fn submit(&mut self, ticket: u64) -> Vec<String> {
+    fn submit(&mut self, call_id: u64) -> Vec<String> {
         let request = Request {
-            label: ticket.into(),
+            label: call_id.into(),
             method: "tools/call",
             params: Params::default(),
             arrived: self.now,
             client: self.session.unwrap_or_default(),
             session: self.session,
         };
-        self.supervisor.submit(ticket, request, self.now);
+        self.supervisor.submit(call_id, request, self.now);
         self.actions()
     }
 
-    fn cancel(&mut self, ticket: u64) -> Vec<String> {
-        self.supervisor.cancel(ticket, self.now);
+    fn cancel(&mut self, call_id: u64) -> Vec<String> {
+        self.supervisor.cancel(call_id, self.now);
         self.actions()
     }
 

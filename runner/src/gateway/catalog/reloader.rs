@@ -1,0 +1,135 @@
+//! Which guests are served. One that has changed takes over only once it has proved that it starts.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::task::JoinSet;
+
+use crate::gateway::{Catalog, Member, Settings};
+use crate::guest::{Guest, Report, Services, Spec};
+use crate::sandbox::Storage;
+use crate::supervisor::Failure;
+
+/// A guest to serve, and a hash that changes whenever its file or its settings do.
+#[derive(Clone)]
+pub(crate) struct Wanted {
+    pub spec: Spec,
+    pub fingerprint: u64,
+}
+
+/// The guests that are running and are not in the catalog, and the tasks of all.
+pub(crate) struct Reloader {
+    services: Arc<Services>,
+    settings: Settings,
+    /// Hears each report, with the id of the member that made it.
+    report: Arc<dyn Fn(u64, Report) + Send + Sync>,
+    pub tasks: JoinSet<()>,
+    /// Starting, to join the catalog or to replace a member of it.
+    candidates: HashMap<Arc<str>, Member>,
+    /// Finishing their calls.
+    retired: Vec<Guest>,
+    last_id: u64,
+}
+
+/// For a guest that will never be reloaded.
+impl From<Spec> for Wanted {
+    fn from(spec: Spec) -> Self {
+        Self { spec, fingerprint: 0 }
+    }
+}
+
+impl Reloader {
+    pub(crate) fn new(
+        services: Arc<Services>,
+        settings: Settings,
+        report: impl Fn(u64, Report) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            services,
+            settings,
+            report: Arc::new(report),
+            tasks: JoinSet::new(),
+            candidates: HashMap::new(),
+            retired: Vec::new(),
+            last_id: 0,
+        }
+    }
+
+    pub(crate) fn start(&mut self, Wanted { mut spec, fingerprint }: Wanted) -> Member {
+        self.last_id += 1;
+        spec.sandbox.storage = Storage::Store(self.settings.artifacts.clone());
+        spec.add_data(&self.services.packages, self.settings.tenant.as_deref());
+        let (hear, id) = (self.report.clone(), self.last_id);
+        let (guest, task) = Guest::new(spec, self.services.clone(), move |report| hear(id, report));
+        while self.tasks.try_join_next().is_some() {}
+        self.tasks.spawn(task);
+        Member::new(id, guest, fingerprint)
+    }
+
+    pub(crate) fn reload(&mut self, catalog: &mut Catalog, wanted: Vec<Wanted>) {
+        catalog.is_observed = true;
+        for member in catalog
+            .remove_unless(|member| wanted.iter().any(|it| it.spec.sandbox.name == *member.name))
+        {
+            tracing::info!(guest = &*member.name, "removed");
+            self.retire(member);
+        }
+        let mut candidates = std::mem::take(&mut self.candidates);
+        for wanted in wanted {
+            let is_wanted = |member: &Member| {
+                *member.name == wanted.spec.sandbox.name && member.fingerprint == wanted.fingerprint
+            };
+            if catalog.guests().iter().any(is_wanted) {
+                continue;
+            }
+            let tried = candidates
+                .extract_if(|_, member| is_wanted(member))
+                .next()
+                .map(|(_, member)| member);
+            let candidate = tried.unwrap_or_else(|| self.start(wanted));
+            self.candidates.insert(candidate.name.clone(), candidate);
+        }
+        candidates.into_values().for_each(|member| self.retire(member));
+    }
+
+    /// A candidate that fails stays one, so that it is not tried again until it changes.
+    pub(crate) fn update(&mut self, catalog: &mut Catalog, id: u64, report: Report) {
+        let candidate = self
+            .candidates
+            .values()
+            .find(|member| member.id == id)
+            .map(|member| member.name.clone());
+        if let Report::Failed(Failure { guest, cause, .. }) = &report
+            && self.settings.log_failures
+        {
+            let replaces =
+                candidate.is_some() && catalog.guests().iter().any(|it| *it.name == **guest);
+            tracing::error!(
+                guest,
+                "{cause}{}",
+                if replaces { "; the previous version stays" } else { "" }
+            );
+        }
+        if let Report::Listed(..) = report
+            && let Some(member) = candidate.and_then(|name| self.candidates.remove(&name))
+        {
+            tracing::info!(guest = &*member.name, "loaded");
+            catalog.insert(member).into_iter().for_each(|old| self.retire(old));
+        }
+        catalog.update(id, report);
+    }
+
+    pub(crate) fn shut_down(&self) {
+        self.candidates
+            .values()
+            .map(|member| &member.guest)
+            .chain(&self.retired)
+            .for_each(Guest::shut_down);
+    }
+
+    fn retire(&mut self, member: Member) {
+        member.guest.retire();
+        self.retired.retain(|guest| !guest.has_ended());
+        self.retired.push(member.guest);
+    }
+}

@@ -1,0 +1,355 @@
+//! Sees one request through its guest, and through whatever questions that asks on the way.
+//!
+//! | | A modern guest answers `input_required` | A legacy guest sends a request, and waits |
+//! |---|---|---|
+//! | Modern client | Gets that, with the state sealed | Gets `input_required`; the call is suspended until it retries |
+//! | Legacy client | Is sent the requests; we retry for it | Is sent the request |
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::future::{abortable, try_join_all};
+use futures::stream::FuturesUnordered;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::request_states::{Resume, SuspendedCall};
+use crate::gateway::Method;
+use crate::gateway::context::RequestContext;
+use crate::guest::{Call, CallEvent, Reply};
+use crate::json::{Json, Object};
+use crate::protocol::{self, Id, List, LogLevel, Params, Question, Revision, RpcError, code, meta};
+use crate::supervisor::{Cause, Failure, Notice, Policy, Request};
+use crate::telemetry::metrics::Outcome;
+use crate::{clock, text};
+
+/// How many times a modern guest may come back with questions for a legacy client, and with how many.
+const MAX_ROUNDS: u32 = 64;
+const MAX_QUESTIONS: usize = 64;
+
+/// Before retrying a guest that asked for nothing but a retry.
+const PAUSE: Duration = Duration::from_millis(250);
+
+/// Extensions whose methods we do not route.
+const UNROUTED: [&str; 1] = ["io.modelcontextprotocol/tasks"];
+
+/// The key of a legacy guest's question among `inputRequests`.
+const KEY: &str = "question";
+
+pub(crate) enum Target {
+    /// Whoever has the subject in this list.
+    Named(List),
+    Guest(Arc<str>),
+}
+
+/// What is asked, for whom, and how that ended.
+pub(crate) struct Forward {
+    context: RequestContext,
+    method: Method,
+    target: Target,
+    params: Params,
+    began: Instant,
+    outcome: Outcome,
+}
+
+enum Step {
+    Ended(Ending),
+    /// The guest waits for an answer that a modern client can give only in another request.
+    Asked(Id, Question),
+}
+
+type Ending = Result<Reply, Failure>;
+
+impl Forward {
+    /// The call is routed before this returns. Dropping what it returns cancels the call.
+    pub(crate) fn begin(
+        context: RequestContext,
+        method: Method,
+        target: Target,
+        mut params: Params,
+    ) -> Result<impl Future<Output = Reply> + use<>, RpcError> {
+        let state = params.fields.remove("requestState").filter(|state| !state.is("null"));
+        hide_unrouted(&mut params);
+        let mut forward = Self {
+            context,
+            method,
+            target,
+            params,
+            began: Instant::now(),
+            outcome: Outcome::Error,
+        };
+        let request_states = &forward.context.gateway().request_states;
+        if forward.params.fields.get("inputResponses").is_some_and(|it| !it.is_object()) {
+            return Err(RpcError::invalid_params("`inputResponses` must be an object"));
+        }
+        let (call, unanswered) = match state
+            .map(|state| request_states.open(&state, forward.binding()))
+            .transpose()?
+        {
+            None => (forward.submit(None, None), None),
+            Some(Resume::Retry(state)) => {
+                (forward.submit(None, state.map(|it| Json::of(&it))), None)
+            }
+            Some(Resume::Suspended(key)) => {
+                let SuspendedCall { call, id, question } = request_states.take(key)?;
+                let answer =
+                    forward.params.fields.object("inputResponses").and_then(|all| all.object(KEY));
+                let unanswered = answer.is_none().then(|| (id.clone(), question));
+                answer.into_iter().for_each(|answer| call.answer(id.clone(), Ok(answer)));
+                (call, unanswered)
+            }
+        };
+        forward.outcome = Outcome::Cancelled;
+        Ok(forward.finish(call, unanswered))
+    }
+
+    /// `unanswered` is the question of a suspended call that this retry did not answer.
+    async fn finish(mut self, call: Call, unanswered: Option<(Id, Question)>) -> Reply {
+        let ending = match unanswered {
+            Some((id, question)) => self.suspend(SuspendedCall { call, id, question }),
+            None => self.pursue(call).await,
+        };
+        self.outcome = Reply::outcome(&ending);
+        self.context.format.deliver(self.context.gateway(), &self.method, ending).await
+    }
+
+    async fn pursue(&self, mut call: Call) -> Ending {
+        for _ in 0..MAX_ROUNDS {
+            let reply = match self.next_step(&call).await {
+                Step::Ended(ending) => ending?,
+                Step::Asked(id, question) => {
+                    return self.suspend(SuspendedCall { call, id, question });
+                }
+            };
+            let interim = match &reply.answer {
+                Ok(result) if reply.is_interim() => result.clone(),
+                Err(error)
+                    if self.is_modern()
+                        && let Some(interim) = as_interim(error) =>
+                {
+                    interim
+                }
+                _ => return Ok(reply),
+            };
+            drop(reply);
+            let (guest, policy) = guest_of(&call);
+            let fail = |problem: &str| {
+                Failure::not_run(&guest, Cause::Refused(problem.into())).with_state_kept()
+            };
+            let requests = interim.object("inputRequests").unwrap_or_default();
+            let questions =
+                requests.members().map(|(key, json)| Some((key.clone(), Question::parse(json)?)));
+            let questions =
+                questions.collect::<Option<Vec<_>>>().filter(|all| all.len() <= MAX_QUESTIONS);
+            let questions = questions
+                .ok_or_else(|| fail("asked for input in a form that MCP does not have"))?;
+            if let Err(missing) =
+                questions.iter().try_for_each(|(_, it)| it.check(&self.capabilities()))
+            {
+                return Ok(Err(missing).into());
+            }
+            let state = interim.get("requestState").filter(|state| state.is_string()).cloned();
+            if self.is_modern() {
+                let state = state
+                    .map(|it| it.parse().ok_or_else(|| fail("gave a requestState over 1 MiB")))
+                    .transpose()?;
+                return Ok(self.interim(interim, &Resume::Retry(state), policy.answer_timeout));
+            }
+            let RequestContext { client, outbox, .. } = &self.context;
+            let asking = try_join_all(questions.into_iter().map(async |(key, question)| {
+                client.ask(&question, outbox).await.map(|answer| (key, answer.to_json()))
+            }));
+            let answers = timeout(policy.answer_timeout, asking).await;
+            let answers = answers
+                .map_err(|_| Failure::not_run(&guest, Cause::Unanswered).with_state_kept())?;
+            let answers = answers
+                .map_err(|error| fail(&format!("asked a question, and got no answer: {error}")))?;
+            if answers.is_empty() {
+                sleep(PAUSE).await;
+            }
+            call = self.submit(Some(answers.into_iter().collect()), state);
+        }
+        let cause =
+            Cause::Refused(format!("asked for input more than {MAX_ROUNDS} times in one call"));
+        Err(Failure::not_run(&guest_of(&call).0, cause).with_state_kept())
+    }
+
+    /// Relays what the guest says until the call ends, or it asks what a modern client must answer.
+    async fn next_step(&self, call: &Call) -> Step {
+        loop {
+            match call.next().await {
+                CallEvent::Notice(notice) => self.relay(notice),
+                CallEvent::Ended(ending) => return Step::Ended(ending),
+                CallEvent::Withdrawn(_) => {}
+                CallEvent::Asked(id, question) if self.is_modern() => {
+                    return Step::Asked(id, question);
+                }
+                asked => return Step::Ended(Box::pin(self.converse(call, asked)).await),
+            }
+        }
+    }
+
+    /// The same from a legacy guest's first question to a legacy client, which may have several open.
+    async fn converse(&self, call: &Call, mut event: CallEvent) -> Ending {
+        let (mut asking, mut open) = (FuturesUnordered::new(), HashMap::new());
+        loop {
+            match event {
+                CallEvent::Notice(notice) => self.relay(notice),
+                CallEvent::Ended(ending) => return ending,
+                // This is what the client itself would say.
+                CallEvent::Asked(id, question) if question.check(&self.capabilities()).is_err() => {
+                    call.answer(id, Err(RpcError::method_not_found(question.method)));
+                }
+                CallEvent::Asked(id, question) => {
+                    let (RequestContext { client, outbox, .. }, key) = (&self.context, id.clone());
+                    let (ask, withdraw) =
+                        abortable(async move { (id, client.ask(&question, outbox).await) });
+                    asking.push(ask);
+                    open.insert(key, withdraw);
+                }
+                CallEvent::Withdrawn(id) => {
+                    open.remove(&id).into_iter().for_each(|ask| ask.abort())
+                }
+            }
+            event = loop {
+                tokio::select! {
+                    biased;
+                    Some(answered) = asking.next() => if let Ok((id, answer)) = answered {
+                        open.remove(&id);
+                        call.answer(id, answer);
+                    },
+                    event = call.next() => break event,
+                }
+            };
+        }
+    }
+
+    /// If the client cannot answer, dropping the call tells the guest so.
+    fn suspend(&self, suspended: SuspendedCall) -> Ending {
+        if let Err(missing) = suspended.question.check(&self.capabilities()) {
+            return Ok(Err(missing).into());
+        }
+        let requests = Object::default().with(KEY, suspended.question.to_json());
+        let lifetime = guest_of(&suspended.call).1.answer_timeout;
+        let resume = self.context.gateway().request_states.suspend(suspended, lifetime);
+        Ok(self.interim(
+            Object::default().with("inputRequests", requests.to_json()),
+            &resume,
+            lifetime,
+        ))
+    }
+
+    fn interim(&self, result: Object, resume: &Resume, lifetime: Duration) -> Reply {
+        let state = self.context.gateway().request_states.seal(resume, self.binding(), lifetime);
+        Ok(result
+            .with("resultType", Json::literal(r#""input_required""#))
+            .with("requestState", state))
+        .into()
+    }
+
+    fn submit(&self, answers: Option<Object>, state: Option<Json>) -> Call {
+        let mut params = self.params.clone();
+        answers.inspect(|answers| params.fields.set("inputResponses", answers.to_json()));
+        state.into_iter().for_each(|state| params.fields.set("requestState", state));
+        let RequestContext { id, client, session, .. } = &self.context;
+        let request = Request {
+            client: client.number,
+            session: *session,
+            ..Request::new(id.clone(), self.method.name(), params, clock::now())
+        };
+        match &self.target {
+            Target::Named(list) => {
+                self.context.gateway().call(*list, self.method.subject(), request)
+            }
+            Target::Guest(name) => self.context.gateway().call_guest(name, request),
+        }
+    }
+
+    fn relay(&self, notice: Notice) {
+        let (mut params, asked) = (notice.params().clone(), &self.params.meta);
+        let is_wanted = match notice {
+            Notice::Progress(_) => {
+                let token = asked.get(meta::PROGRESS_TOKEN).and_then(Id::new);
+                token.inspect(|it| params.fields.set(meta::PROGRESS_TOKEN, it.to_json())).is_some()
+            }
+            // A legacy client that has set no level gets whatever the guest sees fit to send.
+            Notice::Log(_) => {
+                let least = asked
+                    .get_as(meta::LOG_LEVEL)
+                    .or((!self.is_modern()).then_some(LogLevel::Debug));
+                least.is_some()
+                    && params.fields.get_as("level") >= least
+                    && params.fields.get("data").is_some()
+            }
+            Notice::ElicitationComplete(_) => self.context.format.revision == Revision::V2025_11_25,
+            Notice::ResourceUpdated(_) => false,
+        };
+        if is_wanted {
+            self.context.outbox.offer(
+                protocol::notification(notice.method(), &params),
+                self.context.format.budget,
+            );
+        }
+    }
+
+    fn binding(&self) -> (&Method, &str, &Params) {
+        let guest = if let Target::Guest(name) = &self.target { name } else { "" };
+        (&self.method, guest, &self.params)
+    }
+
+    fn capabilities(&self) -> Object {
+        self.params.meta.object(meta::CAPABILITIES).unwrap_or_default()
+    }
+
+    fn is_modern(&self) -> bool {
+        self.context.format.revision.is_modern()
+    }
+}
+
+/// Where clients share a runner, each call is logged, however it ends.
+impl Drop for Forward {
+    fn drop(&mut self) {
+        if let Some(token) = &self.context.gateway().settings.tenant {
+            tracing::info!(
+                token = Some(token.as_str()).filter(|name| !name.is_empty()),
+                name = &*text::abridged(self.method.subject(), 200),
+                outcome = self.outcome.name(),
+                duration_ms = self.began.elapsed().as_micros() as f64 / 1000.0,
+                message = self.method.name(),
+            );
+        }
+    }
+}
+
+fn guest_of(call: &Call) -> (String, Policy) {
+    call.spec().map(|spec| (spec.sandbox.name.clone(), spec.policy)).unwrap_or_default()
+}
+
+fn hide_unrouted(params: &mut Params) {
+    let capabilities = params
+        .meta
+        .get(meta::CAPABILITIES)
+        .filter(|it| !it.is("{}"))
+        .and_then(|it| Object::parse(it).ok());
+    if let Some((mut extensions, capabilities)) =
+        capabilities.and_then(|all| Some((all.object("extensions")?, all)))
+    {
+        extensions.remove_all(&UNROUTED);
+        params.meta.set(
+            meta::CAPABILITIES,
+            capabilities.with("extensions", extensions.to_json()).to_json(),
+        );
+    }
+}
+
+/// 2025-11-25 has an error for "send the user to these pages, then retry".
+fn as_interim(error: &RpcError) -> Option<Object> {
+    let data =
+        error.object().object("data").filter(|_| error.code() == code::URL_ELICITATION_REQUIRED)?;
+    let pages = data.get("elicitations")?.elements().ok()?.take(MAX_QUESTIONS + 1).enumerate();
+    let requests = pages.map(|(index, page)| {
+        Some((index.to_string().into(), Question::elicitation(&page.ok()?)?.to_json()))
+    });
+    Some(Object::default().with("inputRequests", requests.collect::<Option<Object>>()?.to_json()))
+}

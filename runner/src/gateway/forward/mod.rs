@@ -1,0 +1,9 @@
+//! Gets a request to its guest, and the guest's questions to the client.
+
+mod call;
+mod request_states;
+mod routing;
+
+pub(crate) use call::{Forward, Target};
+pub(crate) use request_states::RequestStates;
+pub(crate) use routing::expire_unrouted;

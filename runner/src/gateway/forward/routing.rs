@@ -1,0 +1,113 @@
+//! Gets a request to its guest. One for a name that is not known yet waits until it is.
+
+use std::sync::{Arc, Weak};
+
+use tokio::sync::Notify;
+use tokio::time::timeout_at;
+
+use crate::clock;
+use crate::gateway::Gateway;
+use crate::gateway::catalog::Route;
+use crate::gateway::state::{Routing, Unrouted};
+use crate::guest::{Call, Submission};
+use crate::json::Json;
+use crate::protocol::{List, RpcError};
+use crate::supervisor::{Cause, Failure, Request};
+
+impl Gateway {
+    /// Sends a request to whoever has the tool or prompt of this published name. Requests reach
+    /// each guest in the order they are made.
+    pub(crate) fn call(&self, list: List, name: &str, request: Request) -> Call {
+        let (call, submission) = Call::new(request, self.settings.tenant.is_none());
+        let mut routing = self.routing.lock();
+        if let Some(unrouted) = self.route(list, name, submission) {
+            routing.unrouted.retain(|unrouted| !unrouted.submission.is_cancelled());
+            routing.unrouted.push_back(unrouted);
+            self.newly_unrouted.notify_one();
+        }
+        call
+    }
+
+    /// Sends a request to the guest of this name.
+    pub(crate) fn call_guest(&self, name: &str, request: Request) -> Call {
+        let (call, submission) = Call::new(request, self.settings.tenant.is_none());
+        let _routing = self.routing.lock();
+        match self.catalog.borrow().guests().iter().find(|member| *member.name == *name) {
+            Some(member) => member.guest.submit(submission),
+            None => submission
+                .end(Err(Failure::not_run(name, Cause::Refused("is no longer served".into())))),
+        }
+        call
+    }
+
+    pub(crate) fn retry(&self, Routing { unrouted, .. }: &mut Routing) {
+        *unrouted = unrouted
+            .drain(..)
+            .filter_map(|it| self.route(it.list, &it.name, it.submission))
+            .collect();
+    }
+
+    /// Gives the submission back if it has to wait.
+    fn route(&self, list: List, name: &str, mut submission: Submission) -> Option<Unrouted> {
+        let arrived = submission.request.arrived;
+        match self.catalog.borrow().route(list, name) {
+            Route::Contested(member, _)
+                if let deadline = self
+                    .first_listing
+                    .min(arrived + member.guest.spec.policy.stall_timeout() / 2)
+                    && clock::now() < deadline =>
+            {
+                return Some(Unrouted { list, name: name.into(), submission, deadline });
+            }
+            Route::To(member, item) | Route::Contested(member, item) => {
+                let fields = &mut submission.request.params.fields;
+                match fields
+                    .object("ref")
+                    .filter(|_| submission.request.method == "completion/complete")
+                {
+                    Some(reference) => {
+                        fields.set("ref", reference.with("name", item.own_name.clone()).to_json())
+                    }
+                    None => fields.set("name", item.own_name.clone()),
+                }
+                member.guest.submit(submission);
+            }
+            Route::Pending(member) => {
+                let limit = member.guest.spec.policy.stall_timeout();
+                if clock::now() < arrived + limit {
+                    return Some(Unrouted {
+                        list,
+                        name: name.into(),
+                        submission,
+                        deadline: arrived + limit,
+                    });
+                }
+                submission.end(Err(Failure::not_run(
+                    &member.name,
+                    Cause::Waited { limit, starting: true },
+                )));
+            }
+            Route::Failed(failure) => submission.end(Err(failure.clone())),
+            Route::Unknown => {
+                let unknown = format!("Unknown {}: {}", list.noun(), Json::of(name));
+                submission.end(Ok(Err(RpcError::invalid_params(unknown))));
+            }
+        }
+        None
+    }
+}
+
+/// Unrouted calls have no supervisor yet to hold them to their deadline.
+pub(crate) async fn expire_unrouted(gateway: Weak<Gateway>, newly_unrouted: Arc<Notify>) {
+    let sweep = |gateway: Arc<Gateway>| {
+        let routing = &mut gateway.routing.lock();
+        gateway.retry(routing);
+        routing.unrouted.iter().map(|unrouted| unrouted.deadline).min()
+    };
+    loop {
+        match gateway.upgrade().and_then(sweep) {
+            Some(deadline) => drop(timeout_at(deadline.into(), newly_unrouted.notified()).await),
+            None => newly_unrouted.notified().await,
+        }
+    }
+}

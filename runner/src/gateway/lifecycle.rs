@@ -1,0 +1,139 @@
+//! Starting a gateway, changing its guests, and shutting it down.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, broadcast, watch};
+use tokio::time::{timeout, timeout_at};
+
+use super::catalog::Reloader;
+use super::forward::{RequestStates, expire_unrouted};
+use super::state::Routing;
+use super::{Catalog, Gateway, Settings, Wanted};
+use crate::backlog::Backlog;
+use crate::clock;
+use crate::guest::{Report, Services};
+use crate::units::MIB;
+
+/// Several clients ignore tools that appear after their first listing, and allow 30 s to start.
+const FIRST_LISTING: Duration = Duration::from_secs(25);
+
+/// How long guests get to exit by themselves once their stdin is closed.
+const EXIT_GRACE: Duration = Duration::from_millis(150);
+
+const MAX_REQUEST_BYTES: usize = 256 * MIB;
+
+const MAX_NOTICES: usize = 256;
+
+impl Gateway {
+    /// Returns at once; the guests load in the background.
+    pub(crate) fn start(
+        guests: Vec<Wanted>,
+        services: Arc<Services>,
+        settings: Settings,
+    ) -> Arc<Self> {
+        let newly_unrouted = Arc::<Notify>::default();
+        let gateway = Arc::new_cyclic(|gateway| Self {
+            requests: Backlog::new(MAX_REQUEST_BYTES),
+            scratch: services.scratch.clone(),
+            routing: Mutex::new(Routing::new(Reloader::new(
+                services,
+                settings.clone(),
+                listener(gateway.clone()),
+            ))),
+            catalog: watch::Sender::new(Catalog::new(settings.prefixed)),
+            notices: broadcast::Sender::new(MAX_NOTICES),
+            request_states: RequestStates::new(settings.key, settings.tenant.as_deref()),
+            closing: watch::Sender::new(false),
+            expiring: tokio::spawn(expire_unrouted(gateway.clone(), newly_unrouted.clone())),
+            newly_unrouted,
+            first_listing: clock::now() + FIRST_LISTING,
+            settings,
+        });
+        gateway.change(|reloader, catalog| {
+            for wanted in guests {
+                catalog.insert(reloader.start(wanted));
+            }
+        });
+        gateway
+    }
+
+    /// Makes `guests` the ones that are served. Calls in flight finish where they began.
+    pub(crate) fn reload(&self, guests: Vec<Wanted>) {
+        self.change(|reloader, catalog| reloader.reload(catalog, guests));
+    }
+
+    pub(crate) fn catalog(&self) -> watch::Receiver<Catalog> {
+        self.catalog.subscribe()
+    }
+
+    /// Waits until every guest has given its lists or failed, or clients would give up.
+    pub(crate) async fn listed(&self) {
+        let mut catalog = self.catalog();
+        if timeout_at(self.first_listing.into(), catalog.wait_for(Catalog::is_complete))
+            .await
+            .is_err()
+        {
+            for member in self.catalog.borrow().guests().iter().filter(|it| it.is_pending()) {
+                tracing::warn!(
+                    guest = &*member.name,
+                    "is still starting, and will be listed later"
+                );
+            }
+        }
+    }
+
+    /// Ends subscriptions and open questions, which would otherwise hold up a shutdown.
+    pub(crate) fn close(&self) {
+        self.closing.send_replace(true);
+    }
+
+    /// Fails every call that is still outstanding, and tells the guests to end.
+    pub(crate) fn stop(&self) {
+        self.close();
+        let mut routing = self.routing.lock();
+        routing.shut_down();
+        self.catalog.borrow().guests().iter().for_each(|member| member.guest.shut_down());
+    }
+
+    /// Likewise, and waits a moment for them to.
+    pub(crate) async fn shut_down(&self) {
+        self.stop();
+        let mut tasks = std::mem::take(&mut self.routing.lock().reloader.tasks);
+        let _ = timeout(EXIT_GRACE, async { while tasks.join_next().await.is_some() {} }).await;
+    }
+
+    /// Waits for [`Gateway::close`].
+    pub(crate) async fn closed(&self) {
+        let _ = self.closing.subscribe().wait_for(|closing| *closing).await;
+    }
+
+    fn update(&self, id: u64, report: Report) {
+        match report {
+            Report::Notice(notice) => drop(self.notices.send(notice)),
+            report => self.change(|reloader, catalog| reloader.update(catalog, id, report)),
+        }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Reloader, &mut Catalog)) {
+        let mut routing = self.routing.lock();
+        self.catalog.send_modify(|catalog| change(&mut routing.reloader, catalog));
+        routing.subscribers.distribute(&self.catalog.borrow());
+        self.retry(&mut routing);
+    }
+}
+
+impl Drop for Gateway {
+    fn drop(&mut self) {
+        self.expiring.abort();
+    }
+}
+
+fn listener(gateway: Weak<Gateway>) -> impl Fn(u64, Report) {
+    move |id, report| {
+        if let Some(gateway) = gateway.upgrade() {
+            gateway.update(id, report);
+        }
+    }
+}

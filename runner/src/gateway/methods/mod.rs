@@ -1,0 +1,5 @@
+//! What each of MCP's methods does.
+
+pub(super) mod artifacts;
+mod dispatch;
+mod lists;

@@ -1,0 +1,8 @@
+//! From the end of a call to a message for the client: its form, its size, and its way out.
+
+mod format;
+mod offload;
+mod outbox;
+
+pub(crate) use format::{MIN_LINE, ReplyFormat};
+pub(crate) use outbox::{Kind, Messages, Outbox, Outgoing, Work};

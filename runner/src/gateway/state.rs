@@ -1,0 +1,65 @@
+//! What all the clients of a gateway share.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, broadcast, watch};
+use tokio::task::JoinHandle;
+
+use super::catalog::{Reloader, Subscribers};
+use super::forward::RequestStates;
+use super::{Catalog, Settings};
+use crate::backlog::Backlog;
+use crate::guest::Submission;
+use crate::json::Scratch;
+use crate::protocol::List;
+use crate::supervisor::{Cause, Failure, Notice};
+
+/// The guests, running. Dropping it stops them.
+pub(crate) struct Gateway {
+    pub settings: Settings,
+    /// The requests of all its clients that are in memory.
+    pub requests: Arc<Backlog>,
+    /// Locked before the catalog is changed or a call is routed, so that no call overtakes
+    /// another, or goes to a guest that has been retired.
+    pub(super) routing: Mutex<Routing>,
+    pub(super) catalog: watch::Sender<Catalog>,
+    /// What guests say outside any call.
+    pub(super) notices: broadcast::Sender<Notice>,
+    pub(super) request_states: RequestStates,
+    pub(super) closing: watch::Sender<bool>,
+    pub(super) newly_unrouted: Arc<Notify>,
+    pub(super) expiring: JoinHandle<()>,
+    pub(super) first_listing: Instant,
+    pub(super) scratch: Scratch,
+}
+
+pub(crate) struct Routing {
+    pub(super) reloader: Reloader,
+    pub(super) subscribers: Subscribers,
+    /// In order of arrival. Their callers bound them.
+    pub(super) unrouted: VecDeque<Unrouted>,
+}
+
+/// A call for a name that no guest has yet, but that one which is starting may.
+pub(crate) struct Unrouted {
+    pub(super) list: List,
+    pub(super) name: String,
+    pub(super) submission: Submission,
+    pub(super) deadline: Instant,
+}
+
+impl Routing {
+    pub(super) fn new(reloader: Reloader) -> Self {
+        Self { reloader, subscribers: Subscribers::default(), unrouted: VecDeque::new() }
+    }
+
+    pub(super) fn shut_down(&mut self) {
+        for Unrouted { name, submission, .. } in self.unrouted.drain(..) {
+            submission.end(Err(Failure::not_run(&name, Cause::ShuttingDown)));
+        }
+        self.reloader.shut_down();
+    }
+}

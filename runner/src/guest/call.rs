@@ -1,0 +1,202 @@
+//! The two ends of a call: the caller's, and the guest's.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::{Poll, Waker};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, oneshot};
+
+use super::Spec;
+use crate::backlog::Charge;
+use crate::protocol::{Answer, Id, Question};
+use crate::supervisor::{CallId, Cause, Failure, Notice, Request, Uris};
+use crate::telemetry::metrics::Outcome;
+
+/// Beyond this many unread events, notices are dropped and questions are refused.
+const MAX_UNREAD: usize = 256;
+
+/// A call in progress. Dropping it cancels it.
+pub(crate) struct Call {
+    call_id: CallId,
+    mailbox: Arc<Mutex<Mailbox>>,
+}
+
+/// The next thing to happen to a call.
+pub(crate) enum CallEvent {
+    Notice(Notice),
+    /// The guest waits for [`Call::answer`], under this id.
+    Asked(Id, Question),
+    /// It no longer does.
+    Withdrawn(Id),
+    /// Nothing follows this.
+    Ended(Result<Reply, Failure>),
+}
+
+/// A guest's answer.
+pub(crate) struct Reply {
+    pub answer: Answer,
+    /// Keep this until the answer is delivered: a guest with much undelivered gets no more calls.
+    pub charge: Option<Charge>,
+}
+
+/// A call that has yet to be given to a guest.
+pub(crate) struct Submission {
+    pub request: Request,
+    pub(super) call_id: CallId,
+    pub(super) responder: Responder,
+}
+
+/// What a guest's driver is told.
+pub(super) enum Command {
+    Submit(Box<Submission>),
+    Cancel(CallId),
+    Answer(CallId, Id, Answer),
+    Subscribe(Uris),
+    /// The sender is dropped once the lists are up to date.
+    Refresh(oneshot::Sender<()>),
+    /// Only to make the driver look at its permits.
+    Wake,
+    Retire,
+    ShutDown,
+}
+
+/// Speaks to the caller. Dropping it ends the call, if nothing else has.
+pub(super) struct Responder {
+    mailbox: Arc<Mutex<Mailbox>>,
+    pub arrived: Instant,
+    /// Whether a reply that the caller is slow to take may hold the guest back.
+    pub holds_guest: bool,
+}
+
+#[derive(Default)]
+struct Mailbox {
+    events: VecDeque<CallEvent>,
+    reader: Option<Waker>,
+    /// Set when the call is submitted, which may be some time after it is made.
+    guest: Option<(Arc<Spec>, mpsc::UnboundedSender<Command>)>,
+    /// Whether the call has ended, or been cancelled.
+    is_over: bool,
+}
+
+impl Call {
+    /// `holds_guest` is for a caller that has its guests to itself: see [`Reply::charge`].
+    pub(crate) fn new(request: Request, holds_guest: bool) -> (Self, Submission) {
+        static CALL_IDS: AtomicU64 = AtomicU64::new(0);
+        let call =
+            Self { call_id: CALL_IDS.fetch_add(1, Ordering::Relaxed), mailbox: Arc::default() };
+        let responder =
+            Responder { mailbox: call.mailbox.clone(), arrived: request.arrived, holds_guest };
+        let submission = Submission { request, call_id: call.call_id, responder };
+        (call, submission)
+    }
+
+    pub(crate) async fn next(&self) -> CallEvent {
+        poll_fn(|cx| {
+            let mut mailbox = self.mailbox.lock();
+            let event = mailbox.events.pop_front();
+            mailbox.reader = event.is_none().then(|| cx.waker().clone());
+            event.map_or(Poll::Pending, Poll::Ready)
+        })
+        .await
+    }
+
+    /// An answer that comes too late is ignored.
+    pub(crate) fn answer(&self, id: Id, answer: Answer) {
+        self.mailbox.lock().tell_guest(Command::Answer(self.call_id, id, answer));
+    }
+
+    /// That of the guest that it was given to.
+    pub(crate) fn spec(&self) -> Option<Arc<Spec>> {
+        self.mailbox.lock().guest.as_ref().map(|(spec, _)| spec.clone())
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        let mut mailbox = self.mailbox.lock();
+        // Marked first: a submission that overtakes this is then seen to be cancelled.
+        if !std::mem::replace(&mut mailbox.is_over, true) {
+            mailbox.tell_guest(Command::Cancel(self.call_id));
+        }
+    }
+}
+
+impl Submission {
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.responder.mailbox.lock().is_over
+    }
+
+    /// Ends the call without troubling any guest.
+    pub(crate) fn end(self, outcome: Result<Answer, Failure>) {
+        self.responder.end(outcome.map(Reply::from));
+    }
+
+    pub(super) fn address(&self, spec: Arc<Spec>, driver: mpsc::UnboundedSender<Command>) {
+        self.responder.mailbox.lock().guest = Some((spec, driver));
+    }
+}
+
+impl Mailbox {
+    fn tell_guest(&self, command: Command) {
+        if let Some((_, driver)) = &self.guest {
+            let _ = driver.send(command);
+        }
+    }
+}
+
+impl Responder {
+    /// `false` if the caller is too far behind.
+    pub(super) fn tell(&self, event: CallEvent) -> bool {
+        let mut mailbox = self.mailbox.lock();
+        let is_end = matches!(event, CallEvent::Ended(_));
+        if mailbox.is_over || (mailbox.events.len() >= MAX_UNREAD && !is_end) {
+            return false;
+        }
+        mailbox.is_over = is_end;
+        mailbox.events.push_back(event);
+        let reader = mailbox.reader.take();
+        drop(mailbox);
+        reader.into_iter().for_each(Waker::wake);
+        true
+    }
+
+    pub(super) fn end(self, outcome: Result<Reply, Failure>) {
+        self.tell(CallEvent::Ended(outcome));
+    }
+}
+
+impl Drop for Responder {
+    fn drop(&mut self) {
+        if !self.mailbox.lock().is_over {
+            self.tell(CallEvent::Ended(Err(Failure::not_run("runner", Cause::ShuttingDown))));
+        }
+    }
+}
+
+impl Reply {
+    pub(crate) fn outcome(outcome: &Result<Self, Failure>) -> Outcome {
+        match outcome.as_ref().map(|reply| &reply.answer) {
+            Ok(Ok(_)) if outcome.as_ref().is_ok_and(Self::is_interim) => Outcome::InputRequired,
+            Ok(Ok(result)) if !result.flag("isError") => Outcome::Ok,
+            Ok(_) => Outcome::Error,
+            Err(_) => Outcome::Failed,
+        }
+    }
+
+    /// Whether it is `input_required`.
+    pub(crate) fn is_interim(&self) -> bool {
+        self.answer
+            .as_ref()
+            .is_ok_and(|it| it.get("resultType").is_some_and(|it| it.is(r#""input_required""#)))
+    }
+}
+
+impl From<Answer> for Reply {
+    fn from(answer: Answer) -> Self {
+        Self { answer, charge: None }
+    }
+}

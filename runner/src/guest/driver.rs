@@ -1,0 +1,396 @@
+//! The task that carries out one supervisor's decisions.
+
+use std::collections::BTreeMap;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio::time::{sleep_until, timeout};
+
+use super::call::{CallEvent, Command, Reply, Responder, Submission};
+use super::instance_limit::Permit;
+use super::loader::{Loaded, Loader};
+use super::{Instance, Report};
+use crate::backlog::Backlog;
+use crate::clock;
+use crate::protocol::{Answer, RpcError, code, content};
+use crate::sandbox::{Image, Process, Threads};
+use crate::supervisor::{Action, CallId, Cause, Effect, Event, Failure, Listing, Supervisor};
+use crate::telemetry::metrics::{Meters, Outcome};
+use crate::units::MIB;
+
+/// A guest gets no further call while this much of its replies waits for a slow client.
+const MAX_UNDELIVERED: usize = 16 * MIB;
+
+/// How long an instance whose stdin has been closed may take to exit.
+const EXIT_GRACE: Duration = Duration::from_secs(2);
+
+pub(super) struct Driver {
+    loader: Loader,
+    own: mpsc::WeakUnboundedSender<Command>,
+    supervisor: Supervisor,
+    responders: BTreeMap<CallId, Responder>,
+    undelivered: Arc<Backlog>,
+    image: Option<Image>,
+    listing: Option<Listing>,
+    /// Those who are waiting for the next listing.
+    refreshing: Vec<oneshot::Sender<()>>,
+    /// The loading of the program, and instances' waits for a permit.
+    preparing: FuturesUnordered<BoxFuture<'static, News>>,
+    /// The instances that are to start once there is a program.
+    awaiting_program: Vec<usize>,
+    program: Option<Loaded>,
+    instances: Vec<Option<Instance>>,
+    permits: Vec<Option<Permit>>,
+    /// The instance that is polled first. It goes round, so that a talkative one starves no other.
+    first: usize,
+    dismissed: JoinSet<()>,
+    threads: Threads,
+    /// The end of the log of the instance that was stopped last.
+    last_words: Vec<String>,
+    meters: Option<Arc<Meters>>,
+    /// What it has added to the gauges of queued calls and of instances.
+    gauged: [i64; 2],
+}
+
+/// What happened to an instance, or to what it is waiting for.
+enum News {
+    Loaded(Result<Loaded, String>),
+    Permitted(usize, Permit),
+    Event(usize, Event),
+}
+
+impl Driver {
+    pub(super) async fn new(loader: Loader, own: mpsc::WeakUnboundedSender<Command>) -> Self {
+        let identified = loader.identify().await;
+        let (image, listing) = identified.clone().ok().unzip();
+        let (listing, spec) = (listing.flatten(), &loader.spec);
+        let mut supervisor = Supervisor::new(
+            &spec.logger(),
+            spec.policy,
+            &loader.roots(),
+            listing.as_ref().map(|it| it.profile.is_legacy),
+        );
+        if let Err(problem) = identified {
+            supervisor.handle_unloadable(problem);
+        }
+        Self {
+            instances: (0..spec.policy.instances).map(|_| None).collect(),
+            permits: (0..spec.policy.instances).map(|_| None).collect(),
+            meters: loader.services.metrics.as_ref().map(|it| it.of(&spec.sandbox.name).into()),
+            gauged: [0; 2],
+            own,
+            loader,
+            supervisor,
+            responders: BTreeMap::new(),
+            undelivered: Backlog::new(MAX_UNDELIVERED),
+            image,
+            listing,
+            refreshing: Vec::new(),
+            preparing: FuturesUnordered::new(),
+            awaiting_program: Vec::new(),
+            program: None,
+            first: 0,
+            dismissed: JoinSet::new(),
+            threads: Threads::default(),
+            last_words: Vec::new(),
+        }
+    }
+
+    pub(super) async fn run(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
+        let undelivered = self.undelivered.clone();
+        let mut timer = pin!(sleep_until(clock::now().into()));
+        let (mut armed, mut retiring) = (false, false);
+        loop {
+            let congested = self.act().await;
+            if retiring && self.responders.is_empty() {
+                break;
+            }
+            // Moving a timer costs a system call, and one that fires early costs nothing.
+            if let Some(at) = self
+                .supervisor
+                .next_deadline()
+                .filter(|&at| !armed || at < timer.deadline().into_std())
+            {
+                timer.as_mut().reset(at.into());
+                armed = true;
+            }
+            tokio::task::consume_budget().await;
+            tokio::select! {
+                biased;
+                command = commands.recv() => match command {
+                    Some(Command::Submit(submission)) => self.submit(*submission),
+                    Some(Command::Cancel(call_id)) => {
+                        self.take_responder(call_id, Outcome::Cancelled);
+                        self.supervisor.cancel(call_id, clock::now());
+                    }
+                    Some(Command::Answer(call_id, id, answer)) => {
+                        self.supervisor.answer(call_id, &id, &answer, clock::now());
+                    }
+                    Some(Command::Subscribe(uris)) => self.supervisor.set_subscriptions(&uris),
+                    Some(Command::Refresh(done)) => {
+                        self.refreshing.retain(|waiter| !waiter.is_closed());
+                        self.refreshing.extend(self.supervisor.refresh(clock::now()).then_some(done));
+                    }
+                    Some(Command::Wake) => {}
+                    Some(Command::Retire) => retiring = true,
+                    Some(Command::ShutDown) | None => break,
+                },
+                () = &mut timer, if armed => armed = false,
+                () = undelivered.has_room(), if congested => {}
+                news = poll_fn(|cx| self.poll_news(cx)) => self.handle(news),
+            }
+        }
+        self.supervisor.shut_down(clock::now());
+        self.act().await;
+        (0..self.instances.len()).for_each(|index| self.dismiss(index));
+        self.gauge();
+        while self.dismissed.join_next().await.is_some() {}
+    }
+
+    fn submit(&mut self, submission: Submission) {
+        if !submission.is_cancelled() {
+            self.responders.insert(submission.call_id, submission.responder);
+            self.supervisor.submit(submission.call_id, submission.request, clock::now());
+        }
+    }
+
+    fn poll_news(&mut self, cx: &mut Context<'_>) -> Poll<News> {
+        if !self.preparing.is_empty()
+            && let Poll::Ready(Some(news)) = self.preparing.poll_next_unpin(cx)
+        {
+            return Poll::Ready(news);
+        }
+        for index in (self.first..self.instances.len()).chain(0..self.first) {
+            if let Some(Poll::Ready(event)) =
+                self.instances[index].as_mut().map(|it| it.poll_event(cx))
+            {
+                self.first = index + 1;
+                return Poll::Ready(News::Event(index, event));
+            }
+        }
+        Poll::Pending
+    }
+
+    fn handle(&mut self, news: News) {
+        match news {
+            News::Permitted(index, permit) => {
+                self.permits[index] = Some(permit);
+                self.start(index);
+            }
+            News::Event(index, event) => self.supervisor.handle_event(index, event, clock::now()),
+            News::Loaded(Err(problem)) => self.supervisor.handle_unloadable(problem),
+            News::Loaded(Ok(program)) => {
+                self.program = Some(program);
+                std::mem::take(&mut self.awaiting_program)
+                    .into_iter()
+                    .for_each(|index| self.start(index));
+            }
+        }
+    }
+
+    /// Carries out every pending action. Returns whether calls are being held back.
+    async fn act(&mut self) -> bool {
+        loop {
+            let congested = self.undelivered.is_full();
+            self.supervisor.set_congested(congested);
+            let Some((index, action)) = self.supervisor.poll_action(clock::now()) else {
+                let is_wanted = |&it: &usize| {
+                    self.permits[it]
+                        .as_ref()
+                        .is_some_and(|permit| permit.review(self.supervisor.idle_since(it)))
+                };
+                if let Some(index) = (0..self.permits.len()).find(is_wanted) {
+                    self.loader.spec.logger().info("evicted an idle instance");
+                    self.supervisor.evict(index, clock::now());
+                    continue;
+                }
+                self.gauge();
+                for (index, instance) in self.instances.iter_mut().enumerate() {
+                    instance
+                        .iter_mut()
+                        .for_each(|it| it.set_call(self.supervisor.call_label(index)));
+                }
+                return congested;
+            };
+            self.perform(index, action).await;
+        }
+    }
+
+    async fn perform(&mut self, index: usize, action: Action) {
+        match action {
+            Action::Start => self.start(index),
+            Action::Send(message) => {
+                if let Some(instance) = &mut self.instances[index] {
+                    instance.send(message);
+                }
+            }
+            Action::Lost => self.meters.iter().for_each(|meters| _ = meters.restarts.inc()),
+            Action::Stop => {
+                self.permits[index] = None;
+                self.last_words =
+                    self.instances[index].take().map(|mut it| it.tail()).unwrap_or_default()
+            }
+            Action::Dismiss => self.dismiss(index),
+            Action::Notify(None, notice) => (self.loader.report)(Report::Notice(notice)),
+            Action::Notify(Some(call_id), notice) => {
+                _ = self.tell(call_id, CallEvent::Notice(notice))
+            }
+            Action::Withdraw(call_id, id) => _ = self.tell(call_id, CallEvent::Withdrawn(id)),
+            Action::Ask(call_id, id, question) => {
+                // The caller may never come back for the reply.
+                self.responders.entry(call_id).and_modify(|it| it.holds_guest = false);
+                if !self.tell(call_id, CallEvent::Asked(id.clone(), question)) {
+                    let refusal =
+                        Err(RpcError::new(code::INTERNAL, "The client is not keeping up"));
+                    self.supervisor.answer(call_id, &id, &refusal, clock::now());
+                }
+            }
+            Action::Answer(call_id, answer) => {
+                let answer = self.with_denials(index, answer);
+                let len = answer.as_ref().unwrap_or_else(|error| error.object()).len();
+                let holds = self.responders.get(&call_id).is_some_and(|it| it.holds_guest);
+                self.end(
+                    call_id,
+                    Ok(Reply { answer, charge: holds.then(|| self.undelivered.charge(len)) }),
+                );
+            }
+            Action::Fail(call_id, cause, effect) => {
+                let failure = self.explain(index, cause, effect);
+                self.end(call_id, Err(failure));
+            }
+            Action::Listed { listing, is_fresh } => {
+                if self.listing.as_ref() != Some(&listing) {
+                    // What calls have added is not for the next start, nor for other tokens.
+                    let program = self.program.as_ref().filter(|_| is_fresh);
+                    let digest = program.map(|(program, _)| program.digest().into());
+                    self.loader.update(digest, listing.clone()).await;
+                    self.listing = Some(listing);
+                }
+                self.refreshing.clear();
+            }
+            Action::Unlisted(cause) => {
+                let failure = self.explain(index, cause, Effect::NotRun);
+                (self.loader.report)(Report::Failed(failure));
+                self.refreshing.clear();
+            }
+        }
+    }
+
+    fn start(&mut self, index: usize) {
+        let Loader { spec, services, .. } = &self.loader;
+        let Some((program, _)) = &self.program else {
+            self.awaiting_program.push(index);
+            if let Some(image) = self.image.take() {
+                self.preparing.push(self.loader.clone().load(image).map(News::Loaded).boxed());
+            }
+            return;
+        };
+        if let (Some(limit), None) = (&services.instance_limit, &self.permits[index]) {
+            let permitted = limit
+                .clone()
+                .take(self.own.clone())
+                .map(move |permit| News::Permitted(index, permit));
+            return self.preparing.push(permitted.boxed());
+        }
+        self.supervisor.handle_started(index, clock::now());
+        let process = Process::new(program, &spec.sandbox, Some(&mut self.threads));
+        let scratch = Some(services.scratch.clone());
+        self.instances[index] = Some(
+            Instance::new(&spec.sandbox, process, spec.max_message, scratch)
+                .observed(self.meters.clone(), services.lines.clone()),
+        );
+    }
+
+    /// Closes an instance's stdin, and goes on reading from it until it exits.
+    fn dismiss(&mut self, index: usize) {
+        let Some(instance) = self.instances[index].take() else { return };
+        while self.dismissed.try_join_next().is_some() {}
+        instance.process.stdin.close();
+        let permit = self.permits[index].take();
+        let mut leaving = Leaving(instance);
+        self.dismissed.spawn(async move {
+            let exits = async {
+                while !matches!(
+                    poll_fn(|cx| leaving.0.poll_event(cx)).await,
+                    Event::Ended(_) | Event::Missed(_)
+                ) {
+                    tokio::task::consume_budget().await;
+                }
+            };
+            let _ = timeout(EXIT_GRACE, exits).await;
+            drop((leaving, permit));
+        });
+    }
+
+    fn end(&mut self, call_id: CallId, outcome: Result<Reply, Failure>) {
+        if let Some(responder) = self.take_responder(call_id, Reply::outcome(&outcome)) {
+            responder.end(outcome);
+        }
+    }
+
+    fn take_responder(&mut self, call_id: CallId, outcome: Outcome) -> Option<Responder> {
+        let responder = self.responders.remove(&call_id)?;
+        self.meters
+            .iter()
+            .for_each(|meters| meters.count_call(outcome, clock::now() - responder.arrived));
+        Some(responder)
+    }
+
+    fn tell(&self, call_id: CallId, event: CallEvent) -> bool {
+        self.responders.get(&call_id).is_some_and(|responder| responder.tell(event))
+    }
+
+    fn gauge(&mut self) {
+        let Some(meters) = &self.meters else { return };
+        let now =
+            [self.supervisor.queued(), self.instances.iter().flatten().count()].map(|it| it as i64);
+        let before = std::mem::replace(&mut self.gauged, now);
+        meters.queued.inc_by(now[0] - before[0]);
+        meters.instances.inc_by(now[1] - before[1]);
+    }
+
+    /// A guest knows only that it was refused. We know which flag would have allowed it.
+    fn with_denials(&mut self, index: usize, answer: Answer) -> Answer {
+        let denials =
+            self.instances[index].as_mut().map(Instance::take_denials).unwrap_or_default();
+        if denials.is_empty() {
+            answer
+        } else {
+            content::annotate_failure(answer, &denials.join("\n"))
+        }
+    }
+
+    fn explain(&mut self, index: usize, cause: Cause, effect: Effect) -> Failure {
+        let Loader { spec, .. } = &self.loader;
+        let mut failure = Failure {
+            effect,
+            ..Failure::not_run(&spec.sandbox.name, cause.masked(&spec.sandbox.grants.secrets))
+        };
+        match &mut self.instances[index] {
+            _ if !failure.cause.concerns_guest() => {}
+            Some(instance) => {
+                failure.doing = failure.cause.is_deadline().then(|| instance.process.doing());
+                (failure.log, failure.denials) = (instance.tail(), instance.take_denials());
+            }
+            None => failure.log = self.last_words.clone(),
+        }
+        failure
+    }
+}
+
+/// A dismissed instance. Its log is brought up to date even if the runner exits before it does.
+struct Leaving(Instance);
+
+impl Drop for Leaving {
+    fn drop(&mut self) {
+        self.0.tail();
+    }
+}

@@ -1,0 +1,153 @@
+//! Gets a guest's program and its remembered listing, off the I/O thread.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::services::Shared;
+use super::{Report, Services, Spec};
+use crate::blocking;
+use crate::json::Json;
+use crate::packages::{Error, Source};
+use crate::protocol::List;
+use crate::protocol::schema::Definition;
+use crate::sandbox::{Image, LoadError, Program};
+use crate::store::Entry;
+use crate::supervisor::Listing;
+use crate::units::Elapsed;
+
+/// A program, which other guests with the same content share for as long as this is held.
+pub(super) type Loaded = (Program, Arc<Shared>);
+
+#[derive(Clone)]
+pub(super) struct Loader {
+    pub spec: Arc<Spec>,
+    pub services: Arc<Services>,
+    pub report: Arc<dyn Fn(Report) + Send + Sync>,
+}
+
+impl Loader {
+    /// Finds out what the guest is, fetching it if need be, and reports what the cache knows of it.
+    pub(super) async fn identify(&self) -> Result<(Image, Option<Listing>), String> {
+        if let Some(problem) = &self.spec.unmet {
+            return Err(problem.clone());
+        }
+        // A package can take minutes, and would hold up the reading of other guests' files.
+        let _reading = match self.spec.source {
+            Source::File(_) => Some(self.services.readers.acquire().await),
+            Source::Npm(_) => None,
+        };
+        let this = self.clone();
+        let identified = blocking::run(move || {
+            let Services { engine, packages, eager, .. } = &*this.services;
+            let progress = |step: &str| {
+                this.spec.logger().info(step);
+                (this.report)(Report::Preparing(step.into()));
+            };
+            let image = packages.image(&this.spec.source, engine.cache(), &progress)?;
+            this.spec.check_pin(&image.binary)?;
+            let mut listing = this.entry(image.digest()).and_then(|it| Listing::parse(it.read()?));
+            let distrusted = listing.take_if(|_| *eager);
+            match &listing {
+                Some(listing) => this.publish(listing),
+                None => (this.report)(Report::Starting(distrusted.unwrap_or_default().profile)),
+            }
+            Ok((image, listing))
+        });
+        identified.await.map_err(|error: Error| error.to_string())
+    }
+
+    pub(super) async fn load(self, image: Image) -> Result<Loaded, String> {
+        let shared = {
+            let mut programs = self.services.programs.lock();
+            programs.retain(|_, program| program.strong_count() > 0);
+            let known = programs.entry(image.binary.digest.clone()).or_default();
+            let shared = known.upgrade().unwrap_or_default();
+            *known = Arc::downgrade(&shared);
+            shared
+        };
+        let program = self.share_or_obtain(&shared, &image).await;
+        let program = program.map_err(Error::unloadable(&image.file)).and_then(|program| {
+            // To be compiled the file was read again, and may have changed.
+            self.spec.check_pin(&program.binary).map(|()| program.for_image(&image))
+        });
+        Ok((program.map_err(|error| error.to_string())?, shared))
+    }
+
+    /// Reports a new listing. It is remembered only under a `digest`.
+    pub(super) async fn update(&self, digest: Option<String>, listing: Listing) {
+        let this = self.clone();
+        blocking::run(move || {
+            if let (Some(entry), Ok(text)) =
+                (digest.and_then(|it| this.entry(&it)), listing.to_json().load())
+            {
+                entry.write(&text);
+            }
+            this.publish(&listing);
+        })
+        .await;
+    }
+
+    /// The granted folders, as MCP's roots.
+    pub(super) fn roots(&self) -> Json {
+        let root = |path: &str| {
+            let mut uri = url::Url::parse("file:///").ok()?;
+            uri.set_path(&path.replace('%', "%25"));
+            Some(json!({ "uri": uri.as_str() }))
+        };
+        let folders = self.spec.sandbox.grants.folders.iter();
+        Json::of(&folders.filter_map(|folder| root(&folder.guest)).collect::<Vec<_>>())
+    }
+
+    async fn share_or_obtain(&self, shared: &Shared, image: &Image) -> Result<Program, LoadError> {
+        let mut shared = shared.lock().await;
+        if let Some(program) = &*shared {
+            return Ok(program.clone());
+        }
+        let program = self.obtain(image).await?;
+        // If the file has changed since it was identified, this is not the code that others want.
+        if program.binary.digest == image.binary.digest {
+            *shared = Some(program.clone());
+        }
+        Ok(program)
+    }
+
+    async fn obtain(&self, image: &Image) -> Result<Program, LoadError> {
+        let (engine, binary) = (self.services.engine.clone(), image.binary.clone());
+        if let Some(cached) = blocking::run(move || engine.load_cached(&binary)).await {
+            return cached;
+        }
+        let _compiling = self.services.compilers.acquire().await;
+        (self.report)(Report::Compiling);
+        let (engine, path, began) =
+            (self.services.engine.clone(), image.file.clone(), Instant::now());
+        let program = blocking::run(move || engine.compile(&path)).await?;
+        self.spec.logger().info(format_args!("compiled in {}", Elapsed(began.elapsed())));
+        Ok(program)
+    }
+
+    fn publish(&self, listing: &Listing) {
+        let (logger, filter) = (self.spec.logger(), &self.spec.tools);
+        let mut lists = List::ALL.map(|list| {
+            let vet = |item| {
+                Definition::new(list, item)
+                    .inspect_err(|problem| logger.warn(None, format_args!("withheld {problem}")))
+                    .ok()
+            };
+            listing.lists[list as usize].iter().filter_map(vet).collect::<Vec<_>>()
+        });
+        let tools = &mut lists[List::Tools as usize];
+        for pattern in filter.allow.iter().flatten().chain(&filter.deny) {
+            if !tools.iter().any(|tool| pattern.matches(&tool.name)) {
+                logger.warn(None, format_args!("has no tool that matches `{pattern}`"));
+            }
+        }
+        tools.retain(|tool| filter.permits(&tool.name));
+        (self.report)(Report::Listed(listing.profile.clone(), lists));
+    }
+
+    fn entry(&self, digest: &str) -> Option<Entry> {
+        Some(self.services.engine.cache()?.entry("tools", (digest, &self.spec.sandbox)))
+    }
+}

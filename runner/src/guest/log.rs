@@ -1,0 +1,142 @@
+//! Sorts a guest's lines: messages go on to the supervisor, and the rest to the log.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use tokio::sync::broadcast;
+
+use crate::json::Json;
+use crate::lines::{Fault, LogLine, OVERFULL, Tail};
+use crate::protocol::{Id, Incoming, Message, Problem, code};
+use crate::supervisor::{Event, Logger, MAX_NOTICE};
+use crate::telemetry::metrics::Meters;
+use crate::text;
+use crate::units::MIB;
+
+const MAX_DENIALS: usize = 8;
+const MAX_TRANSCRIPT: usize = 16 * MIB;
+
+/// A guest's name, and a line of its log.
+pub(crate) type GuestLine = (String, String);
+
+pub(super) struct Log {
+    pub logger: Logger,
+    pub call: Option<Id>,
+    pub tail: Tail,
+    /// Since the call began.
+    pub denials: Vec<String>,
+    pub transcript: Option<Transcript>,
+    pub meters: Option<Arc<Meters>>,
+    pub lines: Option<broadcast::Sender<GuestLine>>,
+}
+
+/// What the lab keeps of a log.
+#[derive(Clone, Default)]
+pub(crate) struct Transcript {
+    pub stderr: Vec<String>,
+    bytes: usize,
+    /// The beginning of the first line on stdout that was no message.
+    pub first_noise: Option<String>,
+    /// The beginning of the first line on stderr that was too long.
+    pub first_truncated: Option<String>,
+    /// Whether any message had its Unicode repaired.
+    pub repaired: bool,
+}
+
+impl Log {
+    pub(super) fn triage(&mut self, line: Incoming) -> Option<Event> {
+        match line {
+            Incoming::Message { message: Message::Notification { method, mut params }, .. }
+                if method == "notifications/message" =>
+            {
+                let data =
+                    params.fields.get("data").map(|data| data.head(OVERFULL)).unwrap_or_default();
+                let line = LogLine::new(&data);
+                self.write("mcp", &line);
+                // Clients get it as text if it held a secret, or was too long for them.
+                let masked = self.logger.masked(&line.text);
+                if masked != line.text || params.len() > MAX_NOTICE {
+                    params.fields.set("data", Json::of(&text::abridged(&masked, 2000)));
+                }
+                return Some(Event::Message(Message::Notification { method, params }));
+            }
+            // Only a parse error can be about our request. Others are replies to notifications.
+            Incoming::Message {
+                message: Message::Response { id: None, answer: Err(error) },
+                ..
+            } if error.code() != code::PARSE => {
+                self.write(
+                    "mcp",
+                    &LogLine::new(format!("an error with no id: {error}").as_bytes()),
+                );
+            }
+            Incoming::Message { message, repaired } => {
+                if repaired {
+                    self.transcript.iter_mut().for_each(|transcript| transcript.repaired = true);
+                    self.warn("sent text that is not valid Unicode; repaired with U+FFFD");
+                }
+                return Some(Event::Message(message));
+            }
+            Incoming::Broken { problem, id, is_response: true } => {
+                let advice = match problem {
+                    Problem::Framing(Fault::TooLong { .. }) => "; raise it with --max-message",
+                    _ => "",
+                };
+                self.warn(format_args!("sent a reply that {problem}"));
+                return Some(Event::BadReply { id, problem: format!("{problem}{advice}") });
+            }
+            Incoming::Broken { problem, .. } => {
+                self.warn(format_args!("discarded a message that {problem}"));
+            }
+            Incoming::Other { json, .. } => {
+                self.write("stdout", &LogLine::new(&json.head(OVERFULL)))
+            }
+            Incoming::Noise { head, .. } => self.write("stdout", &LogLine::new(&head)),
+        }
+        None
+    }
+
+    /// Logs what the sandbox refused, and keeps it for the call's error.
+    pub(super) fn deny(&mut self, denial: &str) {
+        let denial = text::printable(&self.logger.masked(denial)).into_owned();
+        let sentence = format!("The runner denied {denial}.");
+        if self.denials.len() < MAX_DENIALS && !self.denials.contains(&sentence) {
+            self.warn(format_args!("denied {denial}"));
+            self.denials.push(sentence);
+        }
+    }
+
+    pub(super) fn write(&mut self, stream: &'static str, line: &LogLine<'_>) {
+        let text = self.logger.line(self.call.as_ref(), stream, &line.text);
+        let line = &LogLine { text, cut: line.cut };
+        self.tail.push(&line.text);
+        if let Some(lines) = self.lines.as_ref().filter(|lines| lines.receiver_count() > 0) {
+            let _ = lines.send((self.logger.guest().into(), line.text.to_string()));
+        }
+        self.meters.as_ref().filter(|_| line.cut > 0).inspect(|meters| _ = meters.truncated.inc());
+        self.transcript.iter_mut().for_each(|transcript| transcript.push(stream, line));
+    }
+
+    fn warn(&self, message: impl Display) {
+        self.logger.warn(self.call.as_ref(), message);
+    }
+}
+
+impl Transcript {
+    fn push(&mut self, stream: &str, line: &LogLine<'_>) {
+        let beginning = || text::abridged(&line.text, 80).into_owned();
+        if stream == "stdout" {
+            self.first_noise.get_or_insert_with(beginning);
+        }
+        if stream != "stderr" {
+            return;
+        }
+        if line.cut > 0 {
+            self.first_truncated.get_or_insert_with(beginning);
+        }
+        self.bytes += size_of::<String>() + line.text.len();
+        if self.bytes <= MAX_TRANSCRIPT {
+            self.stderr.push(line.text.to_string());
+        }
+    }
+}

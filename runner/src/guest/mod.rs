@@ -1,0 +1,24 @@
+//! A running guest: the tokio shell around its supervisor.
+//!
+//! [`Instance`] moves bytes to and from one process, and the driver behind a [`Guest`] joins its
+//! instances to the supervisor and to a clock.
+
+mod call;
+mod driver;
+mod handle;
+mod instance;
+mod instance_limit;
+mod loader;
+mod log;
+mod report;
+mod services;
+mod spec;
+
+pub(crate) use call::{Call, CallEvent, Reply, Submission};
+pub(crate) use handle::Guest;
+pub(crate) use instance::Instance;
+pub(crate) use instance_limit::InstanceLimit;
+pub(crate) use log::{GuestLine, Transcript};
+pub(crate) use report::Report;
+pub(crate) use services::Services;
+pub(crate) use spec::{Pin, Spec, ToolFilter};

@@ -1,0 +1,16 @@
+//! News of a guest that concerns no one call.
+
+use crate::protocol::schema::Definition;
+use crate::supervisor::{Failure, Notice, Profile};
+
+pub(crate) enum Report {
+    /// Its file has been read, and there is no listing to trust. This is what the cache knows of it.
+    Starting(Profile),
+    /// A slow step in getting its code has begun, such as "fetching zod".
+    Preparing(String),
+    Compiling,
+    /// With the definitions in each [`List`](crate::protocol::List).
+    Listed(Profile, [Vec<Definition>; 4]),
+    Notice(Notice),
+    Failed(Failure),
+}

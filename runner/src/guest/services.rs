@@ -1,0 +1,50 @@
+//! What all guests share.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, broadcast};
+
+use super::{GuestLine, InstanceLimit};
+use crate::json::Scratch;
+use crate::packages::Packages;
+use crate::sandbox::{Engine, Program};
+use crate::telemetry::metrics::Metrics;
+
+/// The code for one digest, once some guest has obtained it.
+pub(super) type Shared = tokio::sync::Mutex<Option<Program>>;
+
+pub(crate) struct Services {
+    pub engine: Arc<Engine>,
+    pub packages: Packages,
+    pub scratch: Scratch,
+    pub instance_limit: Option<Arc<InstanceLimit>>,
+    pub metrics: Option<Metrics>,
+    /// Where guests' logs go, besides `tracing`.
+    pub lines: Option<broadcast::Sender<GuestLine>>,
+    /// The programs in use, by digest, so that each is compiled and mapped once.
+    pub(super) programs: Mutex<HashMap<String, Weak<Shared>>>,
+    /// Whether to start guests at once, rather than trust a cached listing.
+    pub(super) eager: bool,
+    /// Each holds a whole guest's file in memory, and a compiler much more.
+    pub(super) readers: Semaphore,
+    pub(super) compilers: Semaphore,
+}
+
+impl Services {
+    pub(crate) fn new(engine: Engine, packages: Packages, scratch: Scratch, eager: bool) -> Self {
+        Self {
+            engine: Arc::new(engine),
+            packages,
+            scratch,
+            instance_limit: None,
+            metrics: None,
+            lines: None,
+            programs: Mutex::default(),
+            eager,
+            readers: Semaphore::new(4),
+            compilers: Semaphore::new(4),
+        }
+    }
+}

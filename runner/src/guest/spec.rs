@@ -1,0 +1,70 @@
+//! Which guest to run, with what, and within what limits.
+
+use glob::Pattern;
+
+use crate::packages::{self, Packages, Source};
+use crate::sandbox::{self, Binary, LoadError, PrivateData};
+use crate::supervisor::{Logger, Policy};
+
+#[derive(Clone, Hash)]
+pub(crate) struct Spec {
+    pub source: Source,
+    pub pin: Option<Pin>,
+    pub sandbox: sandbox::Settings,
+    pub policy: Policy,
+    pub max_message: u64,
+    pub tools: ToolFilter,
+    /// Why it cannot start, if its settings name a folder, file or variable that is not there.
+    pub unmet: Option<String>,
+}
+
+/// What a guest's file must be.
+#[derive(Clone, Hash)]
+pub(crate) struct Pin {
+    pub sha256: String,
+    /// Whether it comes from runner.lock, and not from a setting.
+    pub is_locked: bool,
+}
+
+/// Which of a guest's tools exist for clients, by the guest's own names.
+#[derive(Clone, Default, Hash)]
+pub(crate) struct ToolFilter {
+    /// `None` allows all.
+    pub allow: Option<Vec<Pattern>>,
+    pub deny: Vec<Pattern>,
+}
+
+impl Spec {
+    pub(crate) fn logger(&self) -> Logger {
+        Logger::new(&self.sandbox.name, self.sandbox.grants.clone())
+    }
+
+    pub(crate) fn check_pin(&self, binary: &Binary) -> Result<(), packages::Error> {
+        let (Some(pin), Source::File(path)) = (&self.pin, &self.source) else { return Ok(()) };
+        if pin.sha256 == binary.digest {
+            return Ok(());
+        }
+        Err(packages::Error::unloadable(path)(match pin.is_locked {
+            true => LoadError::Changed(self.sandbox.name.clone()),
+            false => LoadError::Pin(binary.digest.clone()),
+        }))
+    }
+
+    /// Gives a package that has no data yet that which is for `token`'s clients. If there is
+    /// nowhere to keep any, loading the package says so.
+    pub(crate) fn add_data(&mut self, packages: &Packages, token: Option<&str>) {
+        if self.sandbox.data.is_none()
+            && let Ok(Some(folder)) = packages.data_of(&self.sandbox.name, &self.source)
+        {
+            let path = folder.join(Packages::part_for(token));
+            self.sandbox.data = Some(PrivateData::new(path, self.sandbox.data_quota).into());
+        }
+    }
+}
+
+impl ToolFilter {
+    pub(crate) fn permits(&self, tool: &str) -> bool {
+        let any_match = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(tool));
+        self.allow.as_deref().is_none_or(any_match) && !any_match(&self.deny)
+    }
+}

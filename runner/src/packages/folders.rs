@@ -1,0 +1,42 @@
+//! Where packages, runtimes and guests' own data are kept.
+
+use std::path::PathBuf;
+
+use super::Error;
+
+/// The name of our folders among those of the user's other programs.
+pub(crate) const APP: &str = "wasi-mcp-runner";
+
+/// Is told of each slow step as it begins, in words such as "fetching zod".
+pub(crate) type Progress<'a> = &'a (dyn Fn(&str) + Sync);
+
+/// Where packages, runtimes and guests' own data are kept. Each has a folder, named with the
+/// version of its format.
+#[derive(Clone)]
+pub(crate) struct Packages {
+    data_dir: Option<PathBuf>,
+    /// Where runtimes are built.
+    cache_dir: Option<PathBuf>,
+}
+
+impl Packages {
+    /// Each folder is the user's usual one unless it is given.
+    pub(crate) fn new(data_dir: Option<PathBuf>, cache_dir: Option<PathBuf>) -> Self {
+        let choose = |given: Option<PathBuf>, usual: Option<PathBuf>| {
+            std::path::absolute(given.or(usual.map(|dir| dir.join(APP)))?).ok()
+        };
+        Self {
+            data_dir: choose(data_dir, dirs::data_local_dir()),
+            cache_dir: choose(cache_dir, dirs::cache_dir()),
+        }
+    }
+
+    pub(super) fn folder(&self, name: &str) -> Result<PathBuf, Error> {
+        Ok(self.data_dir.as_ref().ok_or(Error::NoHome("--data-dir"))?.join(name))
+    }
+
+    /// It is in the cache, since it only makes the next build quicker.
+    pub(super) fn workshop(&self) -> Result<PathBuf, Error> {
+        Ok(self.cache_dir.as_ref().ok_or(Error::NoHome("--cache-dir"))?.join("node-runtime"))
+    }
+}

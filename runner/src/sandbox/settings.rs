@@ -1,0 +1,61 @@
+//! What one instance of a guest is given.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::{PrivateData, Simulated};
+use crate::grants::Grants;
+use crate::pipe::PROFILES;
+use crate::store::artifact::Store;
+use crate::units::{GIB, MIB};
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    /// Its first argument.
+    pub name: String,
+    /// The capacities of stdin, stdout and stderr.
+    pub pipes: [usize; 3],
+    /// The most that its memories and tables may take together.
+    pub memory: usize,
+    pub max_http_body: u64,
+    pub grants: Arc<Grants>,
+    /// The most that `data` may hold.
+    pub data_quota: u64,
+    /// Only a package has any.
+    pub data: Option<Arc<PrivateData>>,
+    pub storage: Storage,
+    pub simulated: Option<Simulated>,
+}
+
+/// Where a guest's artifacts go.
+#[derive(Clone)]
+pub(crate) enum Storage {
+    Store(Arc<Store>),
+    /// Nowhere, at once, and with the same link every time.
+    Discard,
+}
+
+impl Settings {
+    /// The default limits, with nothing granted and artifacts discarded.
+    pub(crate) fn new(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            pipes: [PROFILES[0].1; 3],
+            memory: 256 * MIB,
+            max_http_body: 64 * MIB as u64,
+            grants: Arc::default(),
+            data_quota: GIB,
+            data: None,
+            storage: Storage::Discard,
+            simulated: None,
+        }
+    }
+}
+
+/// Covers all that a user can set, and whose data it has.
+impl Hash for Settings {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.name, self.pipes, self.memory, self.max_http_body, &self.grants).hash(state);
+        (self.data_quota, self.data.as_ref().map(|data| &data.path)).hash(state);
+    }
+}

@@ -1,0 +1,134 @@
+//! Streamable HTTP at `/mcp`, for clients of both eras, with health checks and metrics beside it.
+
+mod access;
+mod endpoint;
+mod headers;
+mod reply;
+mod sessions;
+mod settings;
+mod tenants;
+
+use std::error::Error;
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use access::Token;
+use axum::Router;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+pub(crate) use settings::Settings;
+pub(crate) use tenants::Tenants;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutWriter;
+
+use crate::units::KIB;
+
+/// The most that a connection buffers, and so the longest head of a request.
+const BUFFER: usize = 64 * KIB;
+
+/// After the drain, for the errors of the calls that it cut off.
+const LAST_ANSWERS: Duration = Duration::from_millis(250);
+
+const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
+
+/// Serves until `stop` completes, and then lets the calls in flight finish.
+pub(crate) async fn serve(tenants: Arc<Tenants>, stop: impl Future<Output = ()>) -> io::Result<()> {
+    let address = tenants.settings.address;
+    let listener = TcpListener::bind(address)
+        .await
+        .map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
+    tracing::info!("listening on http://{}/mcp", listener.local_addr()?);
+    let router = Router::new()
+        .route("/mcp", get(endpoint::get).post(endpoint::post).delete(endpoint::delete))
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(metrics))
+        .with_state(tenants.clone());
+    let (mut connections, mut stop, draining) =
+        (JoinSet::new(), pin!(stop), watch::Sender::new(false));
+    loop {
+        tokio::select! {
+            biased;
+            () = &mut stop => break,
+            Some(_) = connections.join_next() => {}
+            accepted = listener.accept() => match accepted {
+                Ok((stream, _)) if connections.len() >= tenants.settings.max_connections => turn_away(stream),
+                Ok((stream, _)) => _ = connections.spawn(converse(stream, router.clone(), tenants.settings.connection_timeout, draining.subscribe())),
+                Err(error) => {
+                    tracing::warn!("cannot accept a connection: {error}");
+                    sleep(Duration::from_millis(100)).await;
+                }
+            },
+        }
+    }
+    drop(listener);
+    draining.send_replace(true);
+    tenants.close();
+    tracing::info!("draining");
+    let mut finish = async |limit| {
+        timeout(limit, async { while connections.join_next().await.is_some() {} }).await
+    };
+    let _ = finish(tenants.settings.drain_timeout).await;
+    let _ = tokio::join!(tenants.shut_down(), finish(LAST_ANSWERS));
+    Ok(())
+}
+
+async fn converse(
+    stream: TcpStream,
+    router: Router,
+    patience: Duration,
+    mut draining: watch::Receiver<bool>,
+) {
+    let _ = stream.set_nodelay(true);
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(patience));
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(BUFFER);
+    let mut connection = pin!(
+        builder.serve_connection(TokioIo::new(Box::pin(stream)), TowerToHyperService::new(router))
+    );
+    tokio::select! {
+        biased;
+        ended = connection.as_mut() => {
+            let cause = ended.as_ref().err().and_then(|it| it.source()?.downcast_ref::<io::Error>());
+            if cause.is_some_and(|it| it.kind() == io::ErrorKind::TimedOut) {
+                tracing::warn!("closed a connection whose client had stopped reading");
+            }
+            return;
+        }
+        _ = draining.changed() => connection.as_mut().graceful_shutdown(),
+    }
+    let _ = connection.await;
+}
+
+fn turn_away(stream: TcpStream) {
+    let _ = stream.into_std().and_then(|mut stream| io::Write::write(&mut stream, BUSY));
+}
+
+async fn ready(State(tenants): State<Arc<Tenants>>) -> (StatusCode, &'static str) {
+    if tenants.is_ready() {
+        (StatusCode::OK, "ready\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
+    }
+}
+
+async fn metrics(
+    State(tenants): State<Arc<Tenants>>,
+    headers: HeaderMap,
+) -> Result<Response, reply::Refusal> {
+    tenants.authenticate(&headers)?;
+    let format =
+        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+    Ok((format, tenants.metrics()).into_response())
+}

@@ -1,0 +1,224 @@
+//! The calls that one instance is working on: their deadlines, their ends, and cancellation.
+
+use std::time::{Duration, Instant};
+
+use super::state::{Connection, Phase, Slot, State};
+use crate::protocol::{Answer, Id, Params, content, meta};
+use crate::supervisor::handshake::stamp;
+use crate::supervisor::queue::Waiting;
+use crate::supervisor::{Action, CallId, Cause, Effect, Request};
+
+/// How long other calls wait for a guest to let go of an abandoned one, if `--timeout` allows.
+const GRACE: Duration = Duration::from_secs(2);
+
+impl Connection {
+    /// How many calls it is working on, if it can take another.
+    pub(crate) fn load(&self, now: Instant) -> Option<usize> {
+        let has_room = matches!(self.phase, Phase::Ready(_))
+            && self.slots.len() < self.policy.concurrency
+            && self.slots.iter().all(|slot| slot.call_id().is_some())
+            && self.paused_since.is_none()
+            && self.relist_at.is_none_or(|at| now < at);
+        has_room.then_some(self.slots.len())
+    }
+
+    pub(crate) fn call_label(&self) -> Option<&Id> {
+        match &self.slots[..] {
+            [only] => Some(&only.request.label),
+            _ => None,
+        }
+    }
+
+    /// The call that the guest must be speaking for, and its session: the only one in flight, or
+    /// the first of several that are all one session's.
+    pub(crate) fn caller(&self, now: Instant) -> Option<(CallId, Option<u64>)> {
+        let (first, others) = self.slots.split_first()?;
+        let session = first.request.session;
+        let is_sure =
+            others.iter().all(|other| session.is_some() && other.request.session == session)
+                && !self.unanswered.has_others(Some(first.request.client), now);
+        Some((first.call_id().filter(|_| is_sure)?, session))
+    }
+
+    pub(crate) fn dispatch(&mut self, call_id: CallId, request: Request, now: Instant) {
+        let Phase::Ready(revision) = self.phase else { return };
+        self.set_log_level(&request.params);
+        // Progress is always asked for, since it extends the deadline whoever is listening.
+        let mut params = stamp(request.params.clone(), revision);
+        params.meta.set(meta::PROGRESS_TOKEN, Id::from(self.last_id + 1).to_json());
+        let id = self.ask(request.method, &params);
+        let state = State::Running { call_id, dispatched: now, heard: request.arrived };
+        self.slots.push(Slot { id, request, state });
+    }
+
+    pub(crate) fn cancel(&mut self, call_id: CallId, now: Instant) {
+        if let Some(index) = self.slots.iter().position(|slot| slot.call_id() == Some(call_id)) {
+            self.abandon(index, now);
+        }
+    }
+
+    /// Takes back a call that the instance never read. One that has not served yet never would.
+    pub(crate) fn take_missed(&mut self) -> Option<(CallId, Request)> {
+        let slot = self.slots.pop_if(|slot| self.has_served && slot.id == self.last_id)?;
+        Some((slot.call_id()?, slot.request))
+    }
+
+    /// Whether any caller is waiting for it.
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.slots.iter().any(|slot| slot.call_id().is_some())
+    }
+
+    /// Fails every call in flight, for an instance that is about to end.
+    pub(crate) fn release(&mut self, cause: &Cause) {
+        self.fail_all(cause, Effect::StateLost);
+    }
+
+    /// `false` if the reply is to none of the calls.
+    pub(crate) fn handle_call_reply(
+        &mut self,
+        is_for: impl Fn(u64) -> bool,
+        reply: Result<Answer, String>,
+        now: Instant,
+    ) -> bool {
+        let concerns = |slot: &Slot| {
+            is_for(slot.id) || matches!(slot.state, State::Abandoned { probe, .. } if is_for(probe))
+        };
+        let mut concerned = (0..self.slots.len()).filter(|&index| concerns(&self.slots[index]));
+        let (Some(index), is_ambiguous) = (concerned.next(), concerned.next().is_some()) else {
+            return false;
+        };
+        let reply = reply
+            .and_then(|answer| if is_ambiguous { Err("has no id".into()) } else { Ok(answer) });
+        match (reply, self.slots[index].call_id()) {
+            (Ok(answer), call_id) => {
+                self.slots.remove(index);
+                self.has_served |= call_id.is_some();
+                if let Some(call_id) = call_id {
+                    self.dismiss_questions(call_id, now);
+                    let answer = self
+                        .untold_loss
+                        .take()
+                        .iter()
+                        .fold(answer, |answer, loss| content::annotate_failure(answer, loss));
+                    self.actions.push_back(Action::Answer(call_id, answer));
+                }
+                self.end_if_isolated();
+            }
+            // The guest may have much of the line still to write.
+            (Err(problem), _) => {
+                for index in if is_ambiguous { 0..self.slots.len() } else { index..index + 1 } {
+                    self.give_up(index, Cause::BadReply(problem.clone()), now);
+                }
+            }
+        }
+        true
+    }
+
+    /// Returns the call that it is about.
+    pub(crate) fn handle_progress(&mut self, params: &Params, now: Instant) -> Option<CallId> {
+        let token = params.fields.get(meta::PROGRESS_TOKEN).and_then(Id::new)?.number()?;
+        let slot = self.slots.iter_mut().find(|slot| slot.id == token)?;
+        if let State::Running { heard, .. } = &mut slot.state {
+            *heard = self.paused_since.unwrap_or(now);
+        }
+        slot.call_id()
+    }
+
+    /// Unless it is waiting for an answer from us, it is done.
+    pub(crate) fn handle_idle(&mut self, unfinished: u64, now: Instant) {
+        if !self.slots.is_empty() && self.questions.is_empty() {
+            for index in 0..self.slots.len() {
+                self.note_unanswered(index, now);
+            }
+            self.fail_all(&Cause::Stalled { unfinished }, self.effect_of_giving_up());
+            self.end_if_isolated();
+        }
+    }
+
+    pub(crate) fn deadline(&self, slot: &Slot, waiting: Option<Waiting>) -> Instant {
+        let ceiling = slot.request.arrived + self.policy.max_time;
+        match slot.state {
+            State::Running { heard, .. } => ceiling.min(heard + self.policy.timeout),
+            State::Abandoned { since, .. } => {
+                let grace = GRACE.min(self.policy.stall_timeout() / 2);
+                let overstayed = waiting.map(|waiting| waiting.since.max(since) + grace);
+                overstayed.into_iter().fold(ceiling.max(since + grace), Instant::min)
+            }
+        }
+    }
+
+    pub(crate) fn expire_calls(&mut self, waiting: Option<Waiting>, now: Instant) {
+        while self.paused_since.is_none()
+            && let Some(index) =
+                self.slots.iter().position(|slot| self.deadline(slot, waiting) <= now)
+        {
+            let Slot {
+                request: Request { arrived, .. },
+                state: State::Running { dispatched, .. },
+                ..
+            } = self.slots[index]
+            else {
+                return self.fail(&Cause::Refused("kept working on a call that had ended".into()));
+            };
+            let cause = match arrived + self.policy.max_time <= now {
+                true => Cause::MaxTime(self.policy.max_time),
+                false => Cause::Timeout(self.policy.timeout),
+            };
+            // Stopping it would harm the other calls. And a call that spent most of its time in
+            // the queue is no evidence against the guest.
+            let is_shared = self.slots.iter().filter_map(Slot::call_id).count() > 1;
+            if is_shared || (self.has_served && now - dispatched < self.policy.stall_timeout() / 2)
+            {
+                self.give_up(index, cause, now);
+            } else {
+                self.fail(&cause);
+            }
+        }
+    }
+
+    pub(crate) fn give_up_on(&mut self, call_id: CallId, cause: Cause, now: Instant) {
+        if let Some(index) = self.slots.iter().position(|slot| slot.call_id() == Some(call_id)) {
+            self.give_up(index, cause, now);
+        }
+    }
+
+    /// Fails one call, and leaves the instance running.
+    fn give_up(&mut self, index: usize, cause: Cause, now: Instant) {
+        if let Some(call_id) = self.slots.get(index).and_then(Slot::call_id) {
+            self.actions.push_back(Action::Fail(call_id, cause, self.effect_of_giving_up()));
+            self.abandon(index, now);
+        }
+    }
+
+    fn abandon(&mut self, index: usize, now: Instant) {
+        self.end_if_isolated();
+        let Phase::Ready(revision) = self.phase else { return };
+        self.note_unanswered(index, now);
+        self.notify_cancelled(self.slots[index].id);
+        self.slots[index].call_id().inspect(|&call_id| self.dismiss_questions(call_id, now));
+        let cheap = if revision.is_modern() { "server/discover" } else { "ping" };
+        let probe = self.tell(cheap, &stamp(Params::default(), revision));
+        self.slots[index].state = State::Abandoned { probe, since: now };
+    }
+
+    fn note_unanswered(&mut self, index: usize, now: Instant) {
+        if let Slot { id, request, state: State::Running { .. } } = &self.slots[index] {
+            self.unanswered.add(*id, request.client, now + self.policy.max_time);
+        }
+    }
+
+    fn fail_all(&mut self, cause: &Cause, effect: Effect) {
+        let call_ids = self.slots.drain(..).filter_map(|slot| slot.call_id());
+        self.actions.extend(call_ids.map(|call_id| Action::Fail(call_id, cause.clone(), effect)));
+    }
+
+    fn end_if_isolated(&mut self) {
+        if self.policy.isolates_calls {
+            self.stop();
+        }
+    }
+
+    fn effect_of_giving_up(&self) -> Effect {
+        if self.policy.isolates_calls { Effect::StateLost } else { Effect::StateKept }
+    }
+}

@@ -1,0 +1,161 @@
+//! What happens to an instance, and the time that passes: where each goes, and how it ends.
+
+use std::time::Instant;
+
+use super::state::{Connection, Phase, Subscriptions};
+use super::unanswered::Unanswered;
+use crate::protocol::{Answer, Id, List, Message, Params};
+use crate::supervisor::queue::Waiting;
+use crate::supervisor::{Action, Cause, Event, MAX_NOTICE, Notice};
+
+impl Connection {
+    pub(crate) fn start(&mut self) {
+        (self.last_id, self.has_served, self.relist_at) = (0, false, None);
+        (self.computing_since, self.subscriptions) = (None, Subscriptions::default());
+        self.forgotten.clear();
+        self.unanswered = Unanswered::default();
+        self.phase = Phase::Loading;
+        self.actions.push_back(Action::Start);
+    }
+
+    pub(crate) fn next_deadline(&self, waiting: Option<Waiting>) -> Option<Instant> {
+        match &self.phase {
+            Phase::Stopped | Phase::Loading => None,
+            Phase::Starting(startup) => Some(startup.next_deadline()),
+            Phase::Ready(_) if self.slots.is_empty() => {
+                [self.relist_at, self.dismissal(), self.runaway()].into_iter().flatten().min()
+            }
+            Phase::Ready(_) if self.paused_since.is_some() => {
+                self.question_deadline(waiting).map(|(at, _)| at)
+            }
+            Phase::Ready(_) => self.slots.iter().map(|slot| self.deadline(slot, waiting)).min(),
+        }
+    }
+
+    pub(crate) fn handle_time(&mut self, waiting: Option<Waiting>, now: Instant) {
+        self.expire_startup(now);
+        self.expire_questions(waiting, now);
+        self.expire_calls(waiting, now);
+        let (&Phase::Ready(revision), []) = (&self.phase, &self.slots[..]) else {
+            self.idle_since = None;
+            return;
+        };
+        self.idle_since.get_or_insert(now);
+        if self.runaway().is_some_and(|at| at <= now) {
+            self.fail(&Cause::Refused(
+                "went on computing for --max-time with no call to answer".into(),
+            ));
+        } else if self.relist_at.is_some_and(|at| at <= now) {
+            self.relist(revision, now);
+        } else if self.dismissal().is_some_and(|at| at <= now) {
+            self.logger.info("stopped an idle instance");
+            self.dismiss();
+        }
+    }
+
+    /// Ends an idle instance.
+    pub(crate) fn dismiss(&mut self) {
+        (self.phase, self.idle_since) = (Phase::Stopped, None);
+        self.actions.push_back(Action::Dismiss);
+    }
+
+    pub(crate) fn handle_event(&mut self, event: Event, now: Instant) {
+        let starting = self.is_starting();
+        match event {
+            Event::Reading => self.handle_reading(now),
+            Event::Computing(is_computing) => self.computing_since = is_computing.then_some(now),
+            Event::Message(Message::Request { id, method, params }) => {
+                self.handle_request(id, &method, params, now)
+            }
+            Event::Message(Message::Notification { method, params }) => {
+                self.handle_notification(&method, params, now)
+            }
+            Event::Message(Message::Response { id, answer }) => {
+                self.handle_reply(id, Ok(answer), now)
+            }
+            Event::BadReply { id, problem } => self.handle_reply(id, Err(problem), now),
+            Event::Idle { unfinished } if starting => {
+                self.handle_no_answer(Cause::Stalled { unfinished }, now)
+            }
+            Event::Idle { unfinished } => self.handle_idle(unfinished, now),
+            Event::Ended(cause) | Event::Missed(cause) if starting => self.fail_startup(cause),
+            Event::Ended(cause) | Event::Missed(cause) => self.fail(&cause),
+        }
+    }
+
+    fn handle_notification(&mut self, method: &str, params: Params, now: Instant) {
+        let caller = self.caller(now).map(|(call_id, _)| call_id);
+        let is_about_no_call = self.slots.is_empty() && !self.unanswered.has_others(None, now);
+        let (call_id, notice) = match method {
+            "notifications/progress" => match self.handle_progress(&params, now) {
+                Some(call_id) => (Some(call_id), Notice::Progress(params)),
+                None => return,
+            },
+            // With calls of several clients in flight, it could be about any of them.
+            "notifications/message" if caller.is_some() || is_about_no_call => {
+                (caller, Notice::Log(params))
+            }
+            "notifications/elicitation/complete" if caller.is_some() => {
+                (caller, Notice::ElicitationComplete(params))
+            }
+            "notifications/resources/updated" => (None, Notice::ResourceUpdated(params)),
+            "notifications/cancelled" => {
+                return self.withdraw(params.fields.get("requestId").and_then(Id::new), now);
+            }
+            _ if List::ALL.iter().any(|list| list.notification() == method) => {
+                self.relist_at = self.relist_after.max(Some(now));
+                return;
+            }
+            _ => return,
+        };
+        if notice.params().len() <= MAX_NOTICE {
+            self.actions.push_back(Action::Notify(call_id, notice));
+        }
+    }
+
+    fn handle_reply(&mut self, id: Option<Id>, reply: Result<Answer, String>, now: Instant) {
+        // With no id, it can only be about what is outstanding.
+        let number = id.as_ref().map(Id::number);
+        let is_for = |awaited: u64| number.is_none_or(|number| number == Some(awaited));
+        let is_late = number.flatten().is_some_and(|id| self.unanswered.remove(id));
+        if self.is_starting() && is_for(self.last_id) {
+            self.handle_startup_reply(reply, now);
+        } else if !self.handle_call_reply(is_for, reply, now)
+            && !is_late
+            && !self.forgotten.iter().any(|&id| is_for(id))
+        {
+            let id = id.unwrap_or(Id::NULL);
+            let message = format_args!("discarded a reply that nobody is waiting for (id {id})");
+            self.logger.warn(None, message);
+        }
+    }
+
+    /// Ends the instance, and with it the calls in flight.
+    pub(crate) fn fail(&mut self, cause: &Cause) {
+        self.logger.warn(self.call_label(), format_args!("{cause}; its state is lost"));
+        if self.has_served && !self.is_awaited() {
+            self.untold_loss = Some(self.logger.masked(format_args!(
+                "Before this call, {} {cause}. It was restarted, and its state was lost.",
+                self.logger.guest()
+            )));
+        }
+        self.release(cause);
+        self.actions.push_back(Action::Lost);
+        self.stop();
+    }
+
+    pub(crate) fn stop(&mut self) {
+        self.slots.clear();
+        self.questions.clear();
+        (self.phase, self.paused_since, self.idle_since) = (Phase::Stopped, None, None);
+        self.actions.push_back(Action::Stop);
+    }
+
+    fn runaway(&self) -> Option<Instant> {
+        Some(self.computing_since?.max(self.idle_since?) + self.policy.max_time)
+    }
+
+    fn dismissal(&self) -> Option<Instant> {
+        Some(self.idle_since? + self.policy.idle_timeout?).filter(|_| self.uris.is_empty())
+    }
+}

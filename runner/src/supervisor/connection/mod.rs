@@ -1,0 +1,13 @@
+//! The conversation with one instance. `state` has what is known, and each other file one part of
+//! what is done.
+
+mod calls;
+mod events;
+mod questions;
+mod sending;
+mod startup;
+mod state;
+mod subscriptions;
+mod unanswered;
+
+pub(super) use state::{Connection, Phase};

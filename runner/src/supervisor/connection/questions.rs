@@ -1,0 +1,98 @@
+//! A legacy guest's requests to the client, and the time that they take.
+
+use std::time::{Duration, Instant};
+
+use super::state::{Connection, Open};
+use crate::json::Object;
+use crate::protocol::{self, Answer, Id, Params, Question, RpcError, code};
+use crate::supervisor::queue::Waiting;
+use crate::supervisor::{Action, CallId, Cause};
+
+const MAX_OPEN: usize = 16;
+
+/// How long other clients' calls wait for a question to be answered, if `--timeout` allows.
+const GRACE: Duration = Duration::from_secs(30);
+
+impl Connection {
+    pub(crate) fn handle_request(&mut self, id: Id, method: &str, params: Params, now: Instant) {
+        let refuse = |why| Err(RpcError::new(code::INTERNAL, why));
+        let answer = match (Question::new(method, params), self.caller(now)) {
+            (None, _) if method == "ping" => Ok(Object::default()),
+            (None, _) => Err(RpcError::method_not_found(method)),
+            (Some(_), Some(_)) if self.questions.len() == MAX_OPEN => {
+                refuse("Too many questions are open")
+            }
+            (Some(question), Some((call_id, session))) => {
+                self.paused_since.get_or_insert(now);
+                self.questions.push(Open { id: id.clone(), call_id, session, since: now });
+                return self.actions.push_back(Action::Ask(call_id, id, question));
+            }
+            (Some(_), None) if self.is_awaited() => refuse(
+                "Another client has a call that is in flight, or was cancelled and may be, so there is no telling whom to ask",
+            ),
+            // Servers often ask as they start. These are the only folders that they can reach anyway.
+            (Some(question), None) if question.is_for_roots() => {
+                Ok(Object::default().with("roots", self.roots.clone()))
+            }
+            (Some(_), None) => refuse("No call is in flight, so there is no client to ask"),
+        };
+        self.respond(&id, &answer);
+    }
+
+    pub(crate) fn answer(&mut self, call_id: CallId, id: &Id, answer: &Answer, now: Instant) {
+        for open in self.close_questions(|open| open.call_id == call_id && open.id == *id, now) {
+            self.respond(&open.id, answer);
+        }
+    }
+
+    pub(crate) fn withdraw(&mut self, id: Option<Id>, now: Instant) {
+        for open in self.close_questions(|open| Some(&open.id) == id.as_ref(), now) {
+            self.actions.push_back(Action::Withdraw(open.call_id, open.id));
+        }
+    }
+
+    /// For a call that is over. The guest may be blocked until it hears something.
+    pub(crate) fn dismiss_questions(&mut self, call_id: CallId, now: Instant) {
+        for open in self.close_questions(|open| open.call_id == call_id, now) {
+            self.respond(
+                &open.id,
+                &Err(RpcError::new(code::INTERNAL, "The call ended before the client answered")),
+            );
+        }
+    }
+
+    /// When the first question expires, and whose it is. The client that was asked may never come
+    /// back, so it has less time while somebody else is waiting.
+    pub(crate) fn question_deadline(&self, waiting: Option<Waiting>) -> Option<(Instant, CallId)> {
+        let deadline = |open: &Open| {
+            let others = waiting.filter(|it| it.session.is_none() || it.session != open.session);
+            let yielded = others
+                .map(|it| it.since.max(open.since) + GRACE.min(self.policy.stall_timeout() / 2));
+            (
+                yielded.into_iter().fold(open.since + self.policy.answer_timeout, Instant::min),
+                open.call_id,
+            )
+        };
+        self.questions.iter().map(deadline).min()
+    }
+
+    pub(crate) fn expire_questions(&mut self, waiting: Option<Waiting>, now: Instant) {
+        while let Some((_, call_id)) = self.question_deadline(waiting).filter(|(at, _)| *at <= now)
+        {
+            self.dismiss_questions(call_id, now);
+            self.give_up_on(call_id, Cause::Unanswered, now);
+        }
+    }
+
+    fn close_questions(&mut self, which: impl Fn(&Open) -> bool, now: Instant) -> Vec<Open> {
+        let closed = self.questions.extract_if(.., |open| which(open)).collect();
+        if let Some(since) = self.paused_since.take_if(|_| self.questions.is_empty()) {
+            self.slots.iter_mut().for_each(|slot| slot.postpone(now - since));
+        }
+        closed
+    }
+
+    fn respond(&mut self, id: &Id, answer: &Answer) {
+        self.actions.push_back(Action::Send(protocol::response(Some(id), answer)));
+    }
+}

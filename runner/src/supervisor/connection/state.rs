@@ -1,0 +1,158 @@
+//! All that a connection knows.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::unanswered::Unanswered;
+use crate::json::Json;
+use crate::protocol::{Id, LogLevel, Revision};
+use crate::supervisor::handshake::Handshake;
+use crate::supervisor::listing::Pages;
+use crate::supervisor::{Action, CallId, Cause, Logger, Policy, Profile, Request, Uris};
+
+pub(crate) struct Connection {
+    pub logger: Logger,
+    pub policy: Policy,
+    pub phase: Phase,
+    /// The calls that the instance is working on. Empty unless it is ready.
+    pub slots: Vec<Slot>,
+    pub unanswered: Unanswered,
+    /// Its open questions, and since when there have been any.
+    pub questions: Vec<Open>,
+    pub paused_since: Option<Instant>,
+    /// The folders that it is granted, as MCP's roots.
+    pub roots: Json,
+    pub profile: Profile,
+    /// What it should be subscribed to.
+    pub uris: Uris,
+    pub subscriptions: Subscriptions,
+    pub actions: VecDeque<Action>,
+    /// Why it has just failed to start, for the supervisor to take.
+    pub start_failure: Option<Cause>,
+    /// The last id given to the instance.
+    pub last_id: u64,
+    /// Requests of ours whose answers no longer matter, and are no surprise.
+    pub forgotten: VecDeque<u64>,
+    /// Whether the instance has answered a call, and so may hold state worth keeping.
+    pub has_served: bool,
+    /// Why an earlier instance's state was lost, if no caller was there to be told.
+    pub untold_loss: Option<String>,
+    pub computing_since: Option<Instant>,
+    /// Since when it has been ready with nothing to do.
+    pub idle_since: Option<Instant>,
+    /// Whether to open with `initialize`.
+    pub expect_legacy: bool,
+    /// Whether the last instance that was greeted answered as a modern one.
+    pub is_known_modern: bool,
+    /// When to list again, the guest having said that a list changed, and the earliest that
+    /// the next such listing may be.
+    pub relist_at: Option<Instant>,
+    pub relist_after: Option<Instant>,
+}
+
+pub(crate) enum Phase {
+    Stopped,
+    Loading,
+    /// Greeting or listing, with no call in flight.
+    Starting(Startup),
+    Ready(Revision),
+}
+
+/// One call in flight.
+pub(crate) struct Slot {
+    pub id: u64,
+    pub request: Request,
+    pub state: State,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum State {
+    /// `heard` is when it arrived or last reported progress.
+    Running { call_id: CallId, dispatched: Instant, heard: Instant },
+    /// Nobody wants the answer, but the guest may still be working on it. It has been asked
+    /// something cheap, as `probe`: a guest that answers that can take more work.
+    Abandoned { probe: u64, since: Instant },
+}
+
+/// A question that the client has yet to answer. While there is any, the instance's calls do not age.
+pub(crate) struct Open {
+    pub id: Id,
+    pub call_id: CallId,
+    pub session: Option<u64>,
+    pub since: Instant,
+}
+
+/// The supervisor's own requests. The one outstanding is always the last it sent.
+pub(crate) struct Startup {
+    pub work: Work,
+    pub deadline: Instant,
+}
+
+pub(crate) enum Work {
+    Greeting { handshake: Handshake, has_read: bool, lists: bool },
+    Listing(Revision, Box<Pages>),
+}
+
+/// As the instance knows it. These requests take no call's slot, and have no deadline.
+#[derive(Default)]
+pub(crate) struct Subscriptions {
+    pub subscribed: Option<Uris>,
+    /// The id of our `subscriptions/listen`.
+    pub listen: Option<u64>,
+    pub log_level: Option<LogLevel>,
+}
+
+impl Connection {
+    pub(crate) fn new(logger: Logger, policy: Policy, roots: Json, expect_legacy: bool) -> Self {
+        Self {
+            logger,
+            policy,
+            phase: Phase::Stopped,
+            slots: Vec::new(),
+            unanswered: Unanswered::default(),
+            questions: Vec::new(),
+            paused_since: None,
+            roots,
+            profile: Profile::default(),
+            uris: Uris::default(),
+            subscriptions: Subscriptions::default(),
+            actions: VecDeque::new(),
+            start_failure: None,
+            last_id: 0,
+            forgotten: VecDeque::new(),
+            has_served: false,
+            untold_loss: None,
+            computing_since: None,
+            idle_since: None,
+            expect_legacy,
+            is_known_modern: false,
+            relist_at: None,
+            relist_after: None,
+        }
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        matches!(self.phase, Phase::Stopped)
+    }
+
+    pub(crate) fn is_starting(&self) -> bool {
+        matches!(self.phase, Phase::Loading | Phase::Starting(_))
+    }
+}
+
+impl Slot {
+    pub(crate) fn call_id(&self) -> Option<CallId> {
+        match self.state {
+            State::Running { call_id, .. } => Some(call_id),
+            State::Abandoned { .. } => None,
+        }
+    }
+
+    /// Takes time that was spent waiting for a person off its clocks.
+    pub(crate) fn postpone(&mut self, by: Duration) {
+        self.request.arrived += by;
+        if let State::Running { dispatched, heard, .. } = &mut self.state {
+            (*dispatched, *heard) = (*dispatched + by, *heard + by);
+        }
+    }
+}

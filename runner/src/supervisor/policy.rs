@@ -1,0 +1,43 @@
+//! How a guest's calls are timed, and shared among its instances.
+
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) struct Policy {
+    /// Counts from a call's arrival, and again whenever the guest reports progress.
+    pub timeout: Duration,
+    /// The ceiling, whatever the progress.
+    pub max_time: Duration,
+    /// How long the client has to answer a question.
+    pub answer_timeout: Duration,
+    pub max_queued: usize,
+    /// The most instances, and the most calls in flight on each. Both are at least 1.
+    pub instances: usize,
+    pub concurrency: usize,
+    /// Whether each call gets a fresh instance. `concurrency` is then 1.
+    pub isolates_calls: bool,
+    pub idle_timeout: Option<Duration>,
+}
+
+impl Policy {
+    /// How long a call may go without progress.
+    pub(crate) fn stall_timeout(&self) -> Duration {
+        self.timeout.min(self.max_time)
+    }
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            // Clients commonly give up at 60 s, and ours is the better error.
+            timeout: Duration::from_secs(55),
+            max_time: Duration::from_secs(600),
+            answer_timeout: Duration::from_secs(600),
+            max_queued: 1024,
+            instances: 1,
+            concurrency: 1,
+            isolates_calls: false,
+            idle_timeout: None,
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Calls waiting their turn, in order of arrival.
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use super::{CallId, Request};
+use crate::units::MIB;
+
+const MAX_BYTES: u64 = 128 * MIB as u64;
+
+#[derive(Default)]
+pub(crate) struct Queue {
+    calls: VecDeque<(CallId, Request)>,
+    bytes: u64,
+}
+
+/// The call that is first in line.
+#[derive(Clone, Copy)]
+pub(crate) struct Waiting {
+    pub since: Instant,
+    pub session: Option<u64>,
+}
+
+impl Queue {
+    pub(super) fn len(&self) -> usize {
+        self.calls.len()
+    }
+
+    pub(super) fn has_room(&self, request: &Request, max_calls: usize) -> bool {
+        self.calls.len() < max_calls && self.bytes + request.params.len() <= MAX_BYTES
+    }
+
+    pub(super) fn first(&self) -> Option<Waiting> {
+        self.calls.front().map(|(_, it)| Waiting { since: it.arrived, session: it.session })
+    }
+
+    pub(super) fn push(&mut self, call_id: CallId, request: Request) {
+        self.bytes += request.params.len();
+        let place = self.calls.partition_point(|(_, other)| other.arrived <= request.arrived);
+        self.calls.insert(place, (call_id, request));
+    }
+
+    pub(super) fn pop(&mut self) -> Option<(CallId, Request)> {
+        self.take(0)
+    }
+
+    pub(super) fn remove(&mut self, call_id: CallId) {
+        if let Some(index) = self.calls.iter().position(|(queued, _)| *queued == call_id) {
+            self.take(index);
+        }
+    }
+
+    fn take(&mut self, index: usize) -> Option<(CallId, Request)> {
+        self.calls.remove(index).inspect(|(_, request)| self.bytes -= request.params.len())
+    }
+}

@@ -1,0 +1,121 @@
+//! What goes into a supervisor, and what comes out.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Cause, Effect, Listing};
+use crate::json::Json;
+use crate::protocol::{Answer, Id, Message, Params, Question};
+use crate::units::KIB;
+
+/// Names a call to the supervisor.
+pub(crate) type CallId = u64;
+
+/// The URIs of resources.
+pub(crate) type Uris = Arc<BTreeSet<String>>;
+
+/// Notices over this size are dropped.
+pub(crate) const MAX_NOTICE: u64 = 16 * KIB as u64;
+
+/// What to ask a guest. `params` are in the modern form, whatever the client spoke.
+#[derive(Debug)]
+pub(crate) struct Request {
+    /// The client's id for it, which tags the guest's log.
+    pub label: Id,
+    pub method: &'static str,
+    pub params: Params,
+    /// Its deadlines count from here.
+    pub arrived: Instant,
+    /// The connection or session that it came from. On HTTP, each stateless request has its own.
+    pub client: u64,
+    /// The session that it came in. A stateless request has none.
+    pub session: Option<u64>,
+}
+
+/// A notification from a guest that is meant for clients.
+#[derive(Clone, Debug)]
+pub(crate) enum Notice {
+    Progress(Params),
+    Log(Params),
+    ResourceUpdated(Params),
+    ElicitationComplete(Params),
+}
+
+/// Something that the supervisor must decide about.
+#[derive(Debug)]
+pub(crate) enum Event {
+    /// The guest has looked at its stdin for the first time.
+    Reading,
+    Message(Message),
+    /// `problem` completes the sentence "the reply ...".
+    BadReply {
+        id: Option<Id>,
+        problem: String,
+    },
+    /// The guest has taken everything sent to it, all it wrote has been reported, and it can do
+    /// nothing more without input. `unfinished` bytes of a line were discarded.
+    Idle {
+        unfinished: u64,
+    },
+    /// It has computed for long enough to be given a thread; or, if `false`, it waits for input again.
+    Computing(bool),
+    /// Like [`Event::Ended`], and it had read nothing of the last message.
+    Missed(Cause),
+    Ended(Cause),
+}
+
+/// What the driver must do, in order. Each comes with the number of the instance that it concerns.
+#[derive(Debug)]
+pub(crate) enum Action {
+    /// Start the instance, then call `Supervisor::handle_started` or
+    /// `Supervisor::handle_unloadable`.
+    Start,
+    Send(Json),
+    /// Drop the instance. No more of its events may be handled.
+    Stop,
+    /// Like [`Action::Stop`], but it is idle, and may be left to exit by itself.
+    Dismiss,
+    /// The instance has failed. [`Action::Stop`] follows.
+    Lost,
+    /// For the caller, or with no call_id for whoever is listening.
+    Notify(Option<CallId>, Notice),
+    /// Put the question to the caller, and call `Supervisor::answer`.
+    Ask(CallId, Id, Question),
+    Withdraw(CallId, Id),
+    Answer(CallId, Answer),
+    Fail(CallId, Cause, Effect),
+    /// `is_fresh` says that no call has had a part in it.
+    Listed {
+        listing: Listing,
+        is_fresh: bool,
+    },
+    /// The lists could not be learned.
+    Unlisted(Cause),
+}
+
+impl Request {
+    /// A stateless request.
+    pub(crate) fn new(label: Id, method: &'static str, params: Params, arrived: Instant) -> Self {
+        Self { label, method, params, arrived, client: 0, session: None }
+    }
+}
+
+impl Notice {
+    pub(crate) fn method(&self) -> &'static str {
+        match self {
+            Self::Progress(_) => "notifications/progress",
+            Self::Log(_) => "notifications/message",
+            Self::ResourceUpdated(_) => "notifications/resources/updated",
+            Self::ElicitationComplete(_) => "notifications/elicitation/complete",
+        }
+    }
+
+    pub(crate) fn params(&self) -> &Params {
+        let (Self::Progress(params)
+        | Self::Log(params)
+        | Self::ResourceUpdated(params)
+        | Self::ElicitationComplete(params)) = self;
+        params
+    }
+}
