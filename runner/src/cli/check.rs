@@ -80,7 +80,11 @@ impl Check {
         })?;
         spec.check_pin(&image.binary)?;
         let mut line = io::stderr().is_terminal().then(StatusLine::new);
-        let mut status = |status: &str| line.iter_mut().for_each(|line| line.show(status));
+        let mut status = |status: &str| {
+            if let Some(line) = &mut line {
+                line.show(status);
+            }
+        };
         status(&format!("compiling {name}"));
         let guest = Loader::new().load_image(&image, &spec.sandbox, cache)?;
         spec.check_pin(&guest.program.binary)?;

@@ -23,7 +23,9 @@ pub(super) fn edit(
     let root = CstRootNode::parse(text, &strict).map_err(|error| error.to_string())?;
     let Some(entry) = entry else {
         let ours = root.object_value().and_then(|all| all.object_value(section)?.get(name));
-        ours.into_iter().for_each(|ours| ours.remove());
+        if let Some(ours) = ours {
+            ours.remove();
+        }
         return Ok(root.to_string());
     };
     let open = |parent: CstObject, key| {

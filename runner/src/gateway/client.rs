@@ -74,7 +74,9 @@ impl Client {
             &["tasks", "elicitation"]
         });
         state.meta.set(meta::CAPABILITIES, capabilities.to_json());
-        kept("clientInfo").inspect(|info| state.meta.set(meta::CLIENT_INFO, info.to_json()));
+        if let Some(info) = kept("clientInfo") {
+            state.meta.set(meta::CLIENT_INFO, info.to_json());
+        }
         Ok(*state.revision.insert(revision))
     }
 

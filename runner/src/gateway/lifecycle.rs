@@ -6,6 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast, watch};
 use tokio::time::{timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
 
 use super::catalog::Reloader;
 use super::forward::{RequestStates, expire_unrouted};
@@ -45,7 +46,7 @@ impl Gateway {
             catalog: watch::Sender::new(Catalog::new(settings.prefixed)),
             notices: broadcast::Sender::new(MAX_NOTICES),
             request_states: RequestStates::new(settings.key, settings.tenant.as_deref()),
-            closing: watch::Sender::new(false),
+            closing: CancellationToken::new(),
             expiring: tokio::spawn(expire_unrouted(gateway.clone(), newly_unrouted.clone())),
             newly_unrouted,
             first_listing: clock::now() + FIRST_LISTING,
@@ -86,7 +87,7 @@ impl Gateway {
 
     /// Ends subscriptions and open questions, which would otherwise hold up a shutdown.
     pub(crate) fn close(&self) {
-        self.closing.send_replace(true);
+        self.closing.cancel();
     }
 
     /// Fails every call that is still outstanding, and tells the guests to end.
@@ -106,7 +107,7 @@ impl Gateway {
 
     /// Waits for [`Gateway::close`].
     pub(crate) async fn closed(&self) {
-        let _ = self.closing.subscribe().wait_for(|closing| *closing).await;
+        self.closing.cancelled().await;
     }
 
     fn update(&self, id: u64, report: Report) {

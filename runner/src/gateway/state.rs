@@ -7,6 +7,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast, watch};
 use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
 use super::catalog::{Reloader, Subscribers};
 use super::forward::RequestStates;
@@ -29,7 +30,7 @@ pub(crate) struct Gateway {
     /// What guests say outside any call.
     pub(super) notices: broadcast::Sender<Notice>,
     pub(super) request_states: RequestStates,
-    pub(super) closing: watch::Sender<bool>,
+    pub(super) closing: CancellationToken,
     pub(super) newly_unrouted: Arc<Notify>,
     pub(super) expiring: JoinHandle<()>,
     pub(super) first_listing: Instant,

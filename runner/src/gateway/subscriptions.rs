@@ -81,8 +81,7 @@ impl Gateway {
                 }
                 let now = catalog.borrow_and_update().versions();
                 let before = std::mem::replace(&mut announced, now);
-                let changed =
-                    List::ALL.into_iter().filter(|&it| now[it as usize] != before[it as usize]);
+                let changed = List::ALL.into_iter().filter(|&it| now[it] != before[it]);
                 let mut families: Vec<_> =
                     changed.map(List::family).filter(|&it| wants.list(it)).collect();
                 families.dedup();

@@ -160,7 +160,9 @@ impl Responder {
         mailbox.events.push_back(event);
         let reader = mailbox.reader.take();
         drop(mailbox);
-        reader.into_iter().for_each(Waker::wake);
+        if let Some(reader) = reader {
+            reader.wake();
+        }
         true
     }
 

@@ -214,9 +214,9 @@ impl Driver {
                 }
                 self.gauge();
                 for (index, instance) in self.instances.iter_mut().enumerate() {
-                    instance
-                        .iter_mut()
-                        .for_each(|it| it.set_call(self.supervisor.call_label(index)));
+                    if let Some(instance) = instance {
+                        instance.set_call(self.supervisor.call_label(index));
+                    }
                 }
                 return congested;
             };
@@ -232,7 +232,11 @@ impl Driver {
                     instance.send(message);
                 }
             }
-            Action::Lost => self.meters.iter().for_each(|meters| _ = meters.restarts.inc()),
+            Action::Lost => {
+                if let Some(meters) = &self.meters {
+                    meters.restarts.inc();
+                }
+            }
             Action::Stop => {
                 self.permits[index] = None;
                 self.last_words =
@@ -338,9 +342,9 @@ impl Driver {
 
     fn take_responder(&mut self, call_id: CallId, outcome: Outcome) -> Option<Responder> {
         let responder = self.responders.remove(&call_id)?;
-        self.meters
-            .iter()
-            .for_each(|meters| meters.count_call(outcome, clock::now() - responder.arrived));
+        if let Some(meters) = &self.meters {
+            meters.count_call(outcome, clock::now() - responder.arrived);
+        }
         Some(responder)
     }
 

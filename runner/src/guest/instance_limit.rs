@@ -72,7 +72,9 @@ impl InstanceLimit {
             idle.min_by_key(|(since, _)| *since).filter(|_| leaving.len() < waiting)
         {
             oldest.is_wanted.store(true, Relaxed);
-            oldest.driver.upgrade().inspect(|driver| drop(driver.send(Command::Wake)));
+            if let Some(driver) = oldest.driver.upgrade() {
+                let _ = driver.send(Command::Wake);
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use enum_map::EnumMap;
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -129,15 +130,15 @@ impl Loader {
 
     fn publish(&self, listing: &Listing) {
         let (logger, filter) = (self.spec.logger(), &self.spec.tools);
-        let mut lists = List::ALL.map(|list| {
+        let mut lists = EnumMap::from_fn(|list| {
             let vet = |item| {
                 Definition::new(list, item)
                     .inspect_err(|problem| logger.warn(None, format_args!("withheld {problem}")))
                     .ok()
             };
-            listing.lists[list as usize].iter().filter_map(vet).collect::<Vec<_>>()
+            listing.lists[list].iter().filter_map(vet).collect::<Vec<_>>()
         });
-        let tools = &mut lists[List::Tools as usize];
+        let tools = &mut lists[List::Tools];
         for pattern in filter.allow.iter().flatten().chain(&filter.deny) {
             if !tools.iter().any(|tool| pattern.matches(&tool.name)) {
                 logger.warn(None, format_args!("has no tool that matches `{pattern}`"));

@@ -72,7 +72,9 @@ impl Log {
             }
             Incoming::Message { message, repaired } => {
                 if repaired {
-                    self.transcript.iter_mut().for_each(|transcript| transcript.repaired = true);
+                    if let Some(transcript) = &mut self.transcript {
+                        transcript.repaired = true;
+                    }
                     self.warn("sent text that is not valid Unicode; repaired with U+FFFD");
                 }
                 return Some(Event::Message(message));
@@ -113,8 +115,14 @@ impl Log {
         if let Some(lines) = self.lines.as_ref().filter(|lines| lines.receiver_count() > 0) {
             let _ = lines.send((self.logger.guest().into(), line.text.to_string()));
         }
-        self.meters.as_ref().filter(|_| line.cut > 0).inspect(|meters| _ = meters.truncated.inc());
-        self.transcript.iter_mut().for_each(|transcript| transcript.push(stream, line));
+        if let Some(meters) = &self.meters
+            && line.cut > 0
+        {
+            meters.truncated.inc();
+        }
+        if let Some(transcript) = &mut self.transcript {
+            transcript.push(stream, line);
+        }
     }
 
     fn warn(&self, message: impl Display) {

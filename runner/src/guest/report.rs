@@ -1,5 +1,8 @@
 //! News of a guest that concerns no one call.
 
+use enum_map::EnumMap;
+
+use crate::protocol::List;
 use crate::protocol::schema::Definition;
 use crate::supervisor::{Failure, Notice, Profile};
 
@@ -9,8 +12,7 @@ pub(crate) enum Report {
     /// A slow step in getting its code has begun, such as "fetching zod".
     Preparing(String),
     Compiling,
-    /// With the definitions in each [`List`](crate::protocol::List).
-    Listed(Profile, [Vec<Definition>; 4]),
+    Listed(Profile, EnumMap<List, Vec<Definition>>),
     Notice(Notice),
     Failed(Failure),
 }

@@ -11,7 +11,7 @@ use super::trace::Trace;
 use super::world::{Party, World};
 use super::{Outcome, Run, Scenario};
 use crate::json::{Json, Object};
-use crate::protocol::{self, Answer, Params, RpcError};
+use crate::protocol::{self, Answer, List, Params, RpcError};
 use crate::sandbox::FUEL_PER_SLICE;
 use crate::supervisor::{Action, Cause, Exit, Logger, Policy, Request, Supervisor};
 use crate::{clock, text};
@@ -188,7 +188,7 @@ impl<'a> Simulation<'a> {
                 self.supervisor.answer(call_id, &id, &refusal, clock::now());
             }
             Action::Listed { listing, .. } => {
-                let [tools, ..] = listing.lists;
+                let tools = listing.lists[List::Tools].clone();
                 if self.tools.replace(tools).is_none() {
                     return self.next_call();
                 }

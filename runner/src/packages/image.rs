@@ -4,8 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use sha2::Digest;
-
 use super::manifest::Manifest;
 use super::resolution::Dependencies;
 use super::{

@@ -1,7 +1,9 @@
 //! The four lists that a server has.
 
-/// As a number, it indexes an array of one thing for each list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use enum_map::Enum;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Deserialize, Enum, PartialEq, Eq, Serialize)]
 pub(crate) enum List {
     Tools,
     Prompts,
@@ -14,22 +16,41 @@ impl List {
         [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
 
     pub(crate) fn method(self) -> &'static str {
-        ["tools/list", "prompts/list", "resources/list", "resources/templates/list"][self as usize]
+        match self {
+            Self::Tools => "tools/list",
+            Self::Prompts => "prompts/list",
+            Self::Resources => "resources/list",
+            Self::Templates => "resources/templates/list",
+        }
     }
 
     /// The member of the result that holds it.
     pub(crate) fn key(self) -> &'static str {
-        ["tools", "prompts", "resources", "resourceTemplates"][self as usize]
+        match self {
+            Self::Tools => "tools",
+            Self::Prompts => "prompts",
+            Self::Resources => "resources",
+            Self::Templates => "resourceTemplates",
+        }
     }
 
     /// The member that tells its items apart.
     pub(crate) fn identifier(self) -> &'static str {
-        ["name", "name", "uri", "uriTemplate"][self as usize]
+        match self {
+            Self::Tools | Self::Prompts => "name",
+            Self::Resources => "uri",
+            Self::Templates => "uriTemplate",
+        }
     }
 
     /// What one of its items is called.
     pub(crate) fn noun(self) -> &'static str {
-        ["tool", "prompt", "resource", "resource template"][self as usize]
+        match self {
+            Self::Tools => "tool",
+            Self::Prompts => "prompt",
+            Self::Resources => "resource",
+            Self::Templates => "resource template",
+        }
     }
 
     /// The list whose capability and notification it goes under.
@@ -38,15 +59,19 @@ impl List {
     }
 
     pub(crate) fn notification(self) -> &'static str {
-        [
-            "notifications/tools/list_changed",
-            "notifications/prompts/list_changed",
-            "notifications/resources/list_changed",
-        ][self.family() as usize]
+        match self {
+            Self::Tools => "notifications/tools/list_changed",
+            Self::Prompts => "notifications/prompts/list_changed",
+            Self::Resources | Self::Templates => "notifications/resources/list_changed",
+        }
     }
 
     /// What asks for that notification in `subscriptions/listen`.
     pub(crate) fn filter(self) -> &'static str {
-        ["toolsListChanged", "promptsListChanged", "resourcesListChanged"][self.family() as usize]
+        match self {
+            Self::Tools => "toolsListChanged",
+            Self::Prompts => "promptsListChanged",
+            Self::Resources | Self::Templates => "resourcesListChanged",
+        }
     }
 }

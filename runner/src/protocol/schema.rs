@@ -104,11 +104,9 @@ fn headers(fields: &Object) -> Vec<(String, Vec<String>)> {
     let mentions = |schema: &&Json| {
         schema.load().is_ok_and(|it| memchr::memmem::find(&it, KEYWORD.as_bytes()).is_some())
     };
-    fields
-        .get("inputSchema")
-        .filter(mentions)
-        .and_then(Json::parse)
-        .inspect(|schema| collect(schema, &[], &mut found));
+    if let Some(schema) = fields.get("inputSchema").filter(mentions).and_then(Json::parse) {
+        collect(&schema, &[], &mut found);
+    }
     found
 }
 

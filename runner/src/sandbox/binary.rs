@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use wasmparser::BinaryReader;
 
 use crate::store::Cache;
 use crate::units::{MIB, Size};
@@ -84,15 +85,13 @@ impl Binary {
     }
 }
 
-/// Modules and components are both a run of sections: an id, a LEB128 length, and that many bytes.
-fn is_cut_short(mut sections: &[u8]) -> bool {
-    while let [_id, rest @ ..] = sections {
-        let Some(last) = rest.iter().take(5).position(|byte| byte & 0x80 == 0) else {
-            return rest.len() < 5;
-        };
-        let len = rest[..=last].iter().rfold(0, |len, byte| len << 7 | usize::from(byte & 0x7F));
-        let Some(next) = rest[last + 1..].get(len..) else { return true };
-        sections = next;
+/// Modules and components are both a run of sections, each an id and then its content.
+fn is_cut_short(sections: &[u8]) -> bool {
+    let mut reader = BinaryReader::new(sections, 0);
+    while reader.read_u8().is_ok() {
+        if reader.read_reader().is_err() {
+            return true;
+        }
     }
     false
 }

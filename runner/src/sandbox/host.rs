@@ -65,7 +65,9 @@ impl Host {
         }
         builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         builder.max_random_size(MAX_RANDOM_BYTES);
-        settings.simulated.inspect(|simulated| simulated.configure(&mut builder));
+        if let Some(simulated) = settings.simulated {
+            simulated.configure(&mut builder);
+        }
         let mut wasi = builder.build_p1();
         wasi.ctx().table.set_max_capacity(MAX_HANDLES);
         let mut http = WasiHttpCtx::new();

@@ -1,5 +1,6 @@
 //! What a guest offers: its capabilities and its lists, and the collecting of them page by page.
 
+use enum_map::EnumMap;
 use serde::{Deserialize, Serialize};
 
 use crate::json::{Json, Object};
@@ -16,8 +17,8 @@ pub(crate) struct Profile {
     pub is_legacy: bool,
     pub instructions: Option<String>,
     /// For each [`List`], whether it has one, and whether it announces changes to it.
-    pub offers: [bool; 4],
-    pub announces: [bool; 4],
+    pub offers: EnumMap<List, bool>,
+    pub announces: EnumMap<List, bool>,
     pub subscribes: bool,
     pub logs: bool,
 }
@@ -26,8 +27,7 @@ pub(crate) struct Profile {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Listing {
     pub profile: Profile,
-    /// For each [`List`].
-    pub lists: [Vec<Json>; 4],
+    pub lists: EnumMap<List, Vec<Json>>,
 }
 
 /// A listing in progress.
@@ -49,8 +49,8 @@ impl Profile {
                 .get_as("instructions")
                 .filter(|it: &String| !it.trim().is_empty()),
             // Many servers have tools and forget to say so.
-            offers: List::ALL.map(|list| list == List::Tools || of(list).is_some()),
-            announces: List::ALL.map(|list| of(list).is_some_and(|it| it.flag("listChanged"))),
+            offers: EnumMap::from_fn(|list| list == List::Tools || of(list).is_some()),
+            announces: EnumMap::from_fn(|list| of(list).is_some_and(|it| it.flag("listChanged"))),
             subscribes: of(List::Resources).is_some_and(|it| it.flag("subscribe")),
             logs: capabilities.object("logging").is_some(),
         }
@@ -62,9 +62,7 @@ impl Listing {
         let profile = Object::default().with("profile", Json::of(&self.profile));
         List::ALL
             .into_iter()
-            .fold(profile, |all, list| {
-                all.with(list.key(), Json::array(&self.lists[list as usize]))
-            })
+            .fold(profile, |all, list| all.with(list.key(), Json::array(&self.lists[list])))
             .to_json()
     }
 
@@ -72,11 +70,11 @@ impl Listing {
         let fields = Object::parse(&Json::Memory(text.into())).ok()?;
         let mut listing = Self { profile: fields.get_as("profile")?, ..Self::default() };
         for list in List::ALL {
-            listing.lists[list as usize] =
+            listing.lists[list] =
                 fields.get(list.key())?.elements().ok()?.collect::<Result<_, _>>().ok()?;
         }
         // With nothing to ask for, the guest would never be started, and its lists never refreshed.
-        listing.lists.iter().any(|list| !list.is_empty()).then_some(listing)
+        listing.lists.values().any(|list| !list.is_empty()).then_some(listing)
     }
 }
 
@@ -93,7 +91,7 @@ impl Pages {
     /// Moves on to the next list that the guest has. `false` if there is none.
     pub(super) fn advance(&mut self) -> bool {
         let mut later = List::ALL.into_iter().skip(self.list as usize + 1);
-        let Some(next) = later.find(|&list| self.listing.profile.offers[list as usize]) else {
+        let Some(next) = later.find(|&list| self.listing.profile.offers[list]) else {
             return false;
         };
         (self.list, self.pages, self.bytes) = (next, 0, 0);
@@ -103,7 +101,7 @@ impl Pages {
     /// Takes one page, and returns the parameters that ask for the next, if there is one. An error
     /// completes the sentence "the guest ...".
     pub(super) fn push(&mut self, answer: Answer) -> Result<Option<Params>, String> {
-        let (noun, items) = (self.list.noun(), &mut self.listing.lists[self.list as usize]);
+        let (noun, items) = (self.list.noun(), &mut self.listing.lists[self.list]);
         let page = match answer {
             Ok(page) => page,
             Err(error) if error.code() == code::METHOD_NOT_FOUND => return Ok(None),

@@ -145,7 +145,7 @@ impl Supervisor {
             Some(connection)
                 if connection.relist_at.is_none()
                     && !connection.is_starting()
-                    && connection.profile.announces[List::Resources as usize] =>
+                    && connection.profile.announces[List::Resources] =>
             {
                 return false;
             }

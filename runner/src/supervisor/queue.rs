@@ -51,6 +51,8 @@ impl Queue {
     }
 
     fn take(&mut self, index: usize) -> Option<(CallId, Request)> {
-        self.calls.remove(index).inspect(|(_, request)| self.bytes -= request.params.len())
+        let (call_id, request) = self.calls.remove(index)?;
+        self.bytes -= request.params.len();
+        Some((call_id, request))
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use enum_map::EnumMap;
+
 use crate::gateway::methods::artifacts;
 use crate::guest::{Guest, Report};
 use crate::json::Json;
@@ -14,7 +16,7 @@ use crate::supervisor::{Failure, Profile};
 pub(crate) struct Catalog {
     prefixed: bool,
     guests: Vec<Member>,
-    tables: [Table; 4],
+    tables: EnumMap<List, Table>,
     /// Until a client has seen it, a guest's first listing is not a change.
     pub(crate) is_observed: bool,
 }
@@ -39,7 +41,7 @@ pub(crate) struct Member {
     pub status: Status,
     pub(crate) profile: Profile,
     /// Under the names that they have unless they clash.
-    lists: [Vec<Arc<Item>>; 4],
+    lists: EnumMap<List, Vec<Arc<Item>>>,
 }
 
 #[derive(Clone)]
@@ -83,7 +85,7 @@ impl Catalog {
             Self { prefixed, guests: Vec::new(), tables: Default::default(), is_observed: false };
         for (list, definition) in artifacts::definitions() {
             let item = Item::new(definition.name.as_str().into(), None, definition.into());
-            catalog.tables[list as usize].built_in = Some(item);
+            catalog.tables[list].built_in = Some(item);
             catalog.merge(list, None);
         }
         catalog
@@ -113,11 +115,11 @@ impl Catalog {
     }
 
     pub(crate) fn list(&self, list: List) -> Arc<[Arc<Item>]> {
-        self.tables[list as usize].items.clone()
+        self.tables[list].items.clone()
     }
 
     pub(crate) fn find(&self, list: List, name: &str) -> Option<&Arc<Item>> {
-        self.tables[list as usize].by_name.get(name)
+        self.tables[list].by_name.get(name)
     }
 
     pub(crate) fn owner(&self, item: &Item) -> Option<&Member> {
@@ -125,8 +127,8 @@ impl Catalog {
         Some(&self.guests[self.guests.binary_search_by(|member| member.name.cmp(name)).ok()?])
     }
 
-    pub(crate) fn versions(&self) -> [u64; 4] {
-        self.tables.each_ref().map(|table| table.version)
+    pub(crate) fn versions(&self) -> EnumMap<List, u64> {
+        EnumMap::from_fn(|list| self.tables[list].version)
     }
 
     /// Whether every guest has given its lists, or failed to.
@@ -168,7 +170,7 @@ impl Catalog {
                 let (guest, is_change) =
                     (member.name.clone(), self.is_observed || !member.is_pending());
                 (member.status, member.profile) = (Status::Listed, profile);
-                for (list, definitions) in List::ALL.into_iter().zip(lists) {
+                for (list, definitions) in lists {
                     let publish = |definition: Definition| {
                         let name = match self.prefixed && is_named(list) {
                             true => names::published(&guest, &definition.name),
@@ -176,7 +178,7 @@ impl Catalog {
                         };
                         Item::new(name.into(), Some(guest.clone()), definition.into())
                     };
-                    member.lists[list as usize] = definitions.into_iter().map(publish).collect();
+                    member.lists[list] = definitions.into_iter().map(publish).collect();
                 }
                 self.merge_all(Some(&guest), is_change);
             }
@@ -217,7 +219,7 @@ impl Catalog {
         if let Some(item) = self.find(List::Resources, uri) {
             return self.owner(item).into_iter().collect();
         }
-        let templates = self.tables[List::Templates as usize].items.iter();
+        let templates = self.tables[List::Templates].items.iter();
         let mut fitting: Vec<_> = templates
             .filter_map(|it| Some((names::fit(&it.name, uri)?, self.owner(it)?)))
             .collect();
@@ -225,9 +227,7 @@ impl Catalog {
         let mut holders: Vec<&Member> = fitting.into_iter().map(|(_, member)| member).collect();
         holders.dedup_by_key(|member| member.id);
         if holders.is_empty() {
-            holders.extend(
-                self.guests.iter().filter(|it| it.profile.offers[List::Resources as usize]),
-            );
+            holders.extend(self.guests.iter().filter(|it| it.profile.offers[List::Resources]));
         }
         holders
     }
@@ -236,7 +236,7 @@ impl Catalog {
         for list in List::ALL {
             let before = self.list(list);
             self.merge(list, changed);
-            let table = &mut self.tables[list as usize];
+            let table = &mut self.tables[list];
             let is_same = |(a, b): (&Arc<Item>, &Arc<Item>)| {
                 Arc::ptr_eq(a, b) || a.to_json(list, true) == b.to_json(list, true)
             };
@@ -252,13 +252,11 @@ impl Catalog {
     /// Clashes are logged only if they involve `changed`, so that each is logged once.
     fn merge(&mut self, list: List, changed: Option<&str>) {
         let (Table { by_name, built_in, items, .. }, mut merged) =
-            (&mut self.tables[list as usize], Vec::new());
+            (&mut self.tables[list], Vec::new());
         by_name.clear();
         by_name.extend(built_in.iter().map(|item| (item.name.clone(), item.clone())));
-        for (member, item) in self
-            .guests
-            .iter()
-            .flat_map(|it| it.lists[list as usize].iter().map(move |item| (it, item)))
+        for (member, item) in
+            self.guests.iter().flat_map(|it| it.lists[list].iter().map(move |item| (it, item)))
         {
             let mut item = item.clone();
             if let Some(holder) = by_name.get(&item.name).map(|it| it.guest.as_deref()) {

@@ -114,7 +114,9 @@ impl Reloader {
             && let Some(member) = candidate.and_then(|name| self.candidates.remove(&name))
         {
             tracing::info!(guest = &*member.name, "loaded");
-            catalog.insert(member).into_iter().for_each(|old| self.retire(old));
+            if let Some(old) = catalog.insert(member) {
+                self.retire(old);
+            }
         }
         catalog.update(id, report);
     }

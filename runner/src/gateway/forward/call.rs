@@ -95,9 +95,13 @@ impl Forward {
                 let SuspendedCall { call, id, question } = request_states.take(key)?;
                 let answer =
                     forward.params.fields.object("inputResponses").and_then(|all| all.object(KEY));
-                let unanswered = answer.is_none().then(|| (id.clone(), question));
-                answer.into_iter().for_each(|answer| call.answer(id.clone(), Ok(answer)));
-                (call, unanswered)
+                match answer {
+                    Some(answer) => {
+                        call.answer(id, Ok(answer));
+                        (call, None)
+                    }
+                    None => (call, Some((id, question))),
+                }
             }
         };
         forward.outcome = Outcome::Cancelled;
@@ -209,7 +213,9 @@ impl Forward {
                     open.insert(key, withdraw);
                 }
                 CallEvent::Withdrawn(id) => {
-                    open.remove(&id).into_iter().for_each(|ask| ask.abort())
+                    if let Some(ask) = open.remove(&id) {
+                        ask.abort();
+                    }
                 }
             }
             event = loop {
@@ -250,8 +256,12 @@ impl Forward {
 
     fn submit(&self, answers: Option<Object>, state: Option<Json>) -> Call {
         let mut params = self.params.clone();
-        answers.inspect(|answers| params.fields.set("inputResponses", answers.to_json()));
-        state.into_iter().for_each(|state| params.fields.set("requestState", state));
+        if let Some(answers) = answers {
+            params.fields.set("inputResponses", answers.to_json());
+        }
+        if let Some(state) = state {
+            params.fields.set("requestState", state);
+        }
         let RequestContext { id, client, session, .. } = &self.context;
         let request = Request {
             client: client.number,
@@ -270,8 +280,9 @@ impl Forward {
         let (mut params, asked) = (notice.params().clone(), &self.params.meta);
         let is_wanted = match notice {
             Notice::Progress(_) => {
-                let token = asked.get(meta::PROGRESS_TOKEN).and_then(Id::new);
-                token.inspect(|it| params.fields.set(meta::PROGRESS_TOKEN, it.to_json())).is_some()
+                let Some(token) = asked.get(meta::PROGRESS_TOKEN).and_then(Id::new) else { return };
+                params.fields.set(meta::PROGRESS_TOKEN, token.to_json());
+                true
             }
             // A legacy client that has set no level gets whatever the guest sees fit to send.
             Notice::Log(_) => {

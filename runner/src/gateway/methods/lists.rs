@@ -62,8 +62,7 @@ impl RequestContext {
     async fn refresh_resources(&self) {
         let refreshing = {
             let catalog = self.gateway().catalog.borrow();
-            let holders =
-                catalog.guests().iter().filter(|it| it.profile.offers[List::Resources as usize]);
+            let holders = catalog.guests().iter().filter(|it| it.profile.offers[List::Resources]);
             join_all(holders.map(|member| member.guest.clone().refresh()))
         };
         let _ = timeout(REFRESH, refreshing).await;

@@ -26,10 +26,10 @@ use hyper_util::service::TowerToHyperService;
 pub(crate) use settings::Settings;
 pub(crate) use tenants::Tenants;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
+use tokio_util::sync::CancellationToken;
 
 use crate::units::KIB;
 
@@ -55,7 +55,7 @@ pub(crate) async fn serve(tenants: Arc<Tenants>, stop: impl Future<Output = ()>)
         .route("/metrics", get(metrics))
         .with_state(tenants.clone());
     let (mut connections, mut stop, draining) =
-        (JoinSet::new(), pin!(stop), watch::Sender::new(false));
+        (JoinSet::new(), pin!(stop), CancellationToken::new());
     loop {
         tokio::select! {
             biased;
@@ -63,7 +63,7 @@ pub(crate) async fn serve(tenants: Arc<Tenants>, stop: impl Future<Output = ()>)
             Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
                 Ok((stream, _)) if connections.len() >= tenants.settings.max_connections => turn_away(stream),
-                Ok((stream, _)) => _ = connections.spawn(converse(stream, router.clone(), tenants.settings.connection_timeout, draining.subscribe())),
+                Ok((stream, _)) => _ = connections.spawn(converse(stream, router.clone(), tenants.settings.connection_timeout, draining.clone())),
                 Err(error) => {
                     tracing::warn!("cannot accept a connection: {error}");
                     sleep(Duration::from_millis(100)).await;
@@ -72,7 +72,7 @@ pub(crate) async fn serve(tenants: Arc<Tenants>, stop: impl Future<Output = ()>)
         }
     }
     drop(listener);
-    draining.send_replace(true);
+    draining.cancel();
     tenants.close();
     tracing::info!("draining");
     let mut finish = async |limit| {
@@ -87,7 +87,7 @@ async fn converse(
     stream: TcpStream,
     router: Router,
     patience: Duration,
-    mut draining: watch::Receiver<bool>,
+    draining: CancellationToken,
 ) {
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
@@ -106,7 +106,7 @@ async fn converse(
             }
             return;
         }
-        _ = draining.changed() => connection.as_mut().graceful_shutdown(),
+        () = draining.cancelled() => connection.as_mut().graceful_shutdown(),
     }
     let _ = connection.await;
 }

@@ -85,7 +85,9 @@ impl Sessions {
 
     pub(super) fn end(&self, id: &str, why: &str) {
         let live = self.all.lock().remove(id);
-        live.inspect(|live| live.session.abort(why));
+        if let Some(live) = live {
+            live.session.abort(why);
+        }
     }
 
     pub(super) fn end_all(&self, why: &str) {
@@ -103,7 +105,9 @@ impl Live {
     pub(super) fn announce_to(&self, outbox: Outbox) {
         let client = self.session.client.clone();
         let (announcing, stream) = abortable(async move { client.announce(&outbox).await });
-        self.stream.lock().replace(stream).inspect(AbortHandle::abort);
+        if let Some(earlier) = self.stream.lock().replace(stream) {
+            earlier.abort();
+        }
         self.take_on(Some(Box::pin(async move { _ = announcing.await })));
     }
 }
@@ -128,6 +132,8 @@ async fn run(
             () = sleep(timeout), if work.is_empty() => break,
         }
     }
-    sessions.upgrade().inspect(|sessions| sessions.end(&id, "The session expired"));
+    if let Some(sessions) = sessions.upgrade() {
+        sessions.end(&id, "The session expired");
+    }
     tracing::info!("a session expired");
 }

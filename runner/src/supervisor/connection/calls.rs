@@ -195,7 +195,9 @@ impl Connection {
         let Phase::Ready(revision) = self.phase else { return };
         self.note_unanswered(index, now);
         self.notify_cancelled(self.slots[index].id);
-        self.slots[index].call_id().inspect(|&call_id| self.dismiss_questions(call_id, now));
+        if let Some(call_id) = self.slots[index].call_id() {
+            self.dismiss_questions(call_id, now);
+        }
         let cheap = if revision.is_modern() { "server/discover" } else { "ping" };
         let probe = self.tell(cheap, &stamp(Params::default(), revision));
         self.slots[index].state = State::Abandoned { probe, since: now };

@@ -45,7 +45,7 @@ impl Connection {
         // What changes in an instance that serves one call is gone with it.
         for list in List::ALL
             .into_iter()
-            .filter(|&it| self.profile.announces[it as usize] && !self.policy.isolates_calls)
+            .filter(|&it| self.profile.announces[it] && !self.policy.isolates_calls)
         {
             filter.set(list.filter(), Json::literal("true"));
         }
