@@ -160,8 +160,7 @@ fn a_writable_grant_over_what_the_runner_trusts_is_refused() {
         assert_eq!(ran.code, Some(2), "{flags}");
         assert_has(&ran.err, &["echo may not write to", what]);
     }
-    let serving =
-        setup().flags("--dir-rw keys --http 0 --tokens keys/k").run(&["serve", "tools"]);
+    let serving = setup().flags("--dir-rw keys --http 0 --tokens keys/k").run(&["serve", "tools"]);
     assert_has(&serving.err, &["echo may not write to", "the tokens"]);
     let binary = std::path::Path::new(env!("CARGO_BIN_EXE_runner")).parent().unwrap();
     let listed = setup().run(&["list", "tools", "--dir-rw", binary.to_str().unwrap()]);
@@ -199,10 +198,10 @@ fn guests_stuck_on_a_fifo_hold_up_nobody_and_not_the_exit() {
     for _ in 0..20 {
         assert_has(failure(&client.response()), &["timed out"]);
     }
-    assert_eq!(
-        text(&client.call("other__file", json!({ "op": "read", "path": "/data/a.txt" }))),
-        "inside"
-    );
+    for tool in ["other__file", "reach__file"] {
+        let read = client.call(tool, json!({ "op": "read", "path": "/data/a.txt" }));
+        assert_eq!(text(&read), "inside");
+    }
     client.finish();
 }
 

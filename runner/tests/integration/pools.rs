@@ -63,3 +63,13 @@ fn state_lost_between_calls_is_told_with_the_next_failure() {
         &["Before this call, unruly exited with status 0", "state was lost"],
     );
 }
+
+#[test]
+fn a_listing_runs_beside_calls() {
+    let mut client = serve("overlapping", "--no-prefix --concurrency 8");
+    client.tools();
+    client.begin_running("hold", json!({}));
+    client.ask("add");
+    assert_eq!(client.notification()["method"], "notifications/tools/list_changed");
+    assert_eq!(client.ask("subscribed"), "0");
+}

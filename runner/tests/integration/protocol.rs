@@ -296,3 +296,35 @@ fn the_conformance_fixture_says_what_the_suite_does_not_check() {
         );
     }
 }
+
+#[test]
+fn subscriptions_that_come_and_go_in_thousands_do_a_busy_guest_no_harm() {
+    let setup = Setup::new("overlapping").flags("--no-prefix --pipe windows");
+    let mut client = setup.connect_as(MODERN);
+    client.tools();
+    client.ask("stick");
+    // While it is stuck on this, it reads nothing.
+    client.request("resources/list", json!({}));
+    let uris: Vec<_> = (0..1000).map(|number| format!("a://{number}")).collect();
+    for _ in 0..5 {
+        let filter = json!({ "notifications": { "resourceSubscriptions": uris } });
+        let listening = client.send("subscriptions/listen", filter);
+        assert_eq!(client.receive()["method"], "notifications/subscriptions/acknowledged");
+        client.cancel(&listening);
+        client.tools();
+    }
+    let log = client.finish();
+    assert!(!log.contains("stopped reading"), "{log}");
+}
+
+#[test]
+fn a_malformed_message_does_not_answer_a_request_that_has_its_id() {
+    let mut client = serve("overlapping", "--no-prefix");
+    let held = client.begin_running("hold", json!({}));
+    for mut malformed in [json!({ "jsonrpc": "2.0", "result": 1 }), json!({ "result": {} })] {
+        malformed["id"] = held.clone();
+        client.write_json(&malformed);
+        let refusal = client.response();
+        assert_eq!((&refusal["error"]["code"], &refusal["id"]), (&json!(-32600), &Value::Null));
+    }
+}

@@ -88,3 +88,56 @@ fn a_guest_has_no_files_environment_or_network() {
         .call("unruly__probe", json!({ "port": listener.local_addr().unwrap().port() }));
     assert_eq!(text(&response), "[true,true,true,true]");
 }
+
+#[test]
+fn a_guest_that_works_for_ever_between_looks_at_its_input_is_stopped() {
+    let mut client = serve("overlapping", "--no-prefix --max-time 1s");
+    client.ask("busy");
+    client.wait_for_log("went on computing for --max-time with no call to answer");
+}
+
+#[test]
+fn one_deadline_covers_every_round_of_a_call() {
+    let mut client = serve("legacy", "--no-prefix --max-time 1s");
+    client.tools();
+    let again = client.call("result", json!({ "resultType": "input_required" }));
+    assert_has(failure(&again), &["no answer in 1 s", "--max-time"]);
+}
+
+#[test]
+fn state_that_is_lost_to_a_listing_is_told_of() {
+    let mut client = serve("overlapping", "--no-prefix --timeout 2s");
+    client.ask("stick");
+    client.request("resources/list", json!({}));
+    client.wait_for_log("did not list its resources");
+    let timed_out = client.call("hold", json!({}));
+    assert_has(failure(&timed_out), &["Before this call", "did not list its resources"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn time_that_the_runner_is_stopped_for_counts_against_no_call() {
+    let setup = Setup::new("reach").put("data/x", "");
+    let mut client = setup.flags("--no-prefix --dir data::/data --timeout 3s").connect();
+    client.tools();
+    let napping = client.begin_running("nap", json!({ "path": "/data/wake" }));
+    let pause = format!("kill -STOP {0}; sleep 4; kill -CONT {0}", client.child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &pause]).status().unwrap().success());
+    client.request("ping", json!({}));
+    std::fs::write(client.setup().path("data/wake"), "").unwrap();
+    assert_eq!(text(&client.response_to(&napping)), "woke");
+}
+
+#[test]
+fn a_guest_that_could_not_be_loaded_for_a_moment_is_tried_again() {
+    let setup = Setup::new("reach");
+    setup.run(&["list", "tools"]).ok();
+    let mut client = setup.session();
+    client.tools();
+    std::fs::remove_dir_all(setup.path("cache/entries")).unwrap();
+    std::fs::rename(setup.path("tools/reach.wasm"), setup.path("away")).unwrap();
+    assert_has(failure(&client.call("reach__count", json!({}))), &["cannot be read"]);
+    std::fs::rename(setup.path("away"), setup.path("tools/reach.wasm")).unwrap();
+    client.wait_for_log("compiled in");
+    assert_eq!(client.ask("reach__count"), "1");
+}

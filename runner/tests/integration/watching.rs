@@ -70,3 +70,18 @@ fn a_changed_configuration_restarts_only_the_guests_that_it_concerns() {
     client.wait_for_log("a: loaded");
     assert_eq!([client.ask("a__surroundings"), client.ask("b__count")], ["a V=2", "2"]);
 }
+
+#[test]
+fn what_is_revoked_is_gone_at_once_though_the_new_version_cannot_start() {
+    let config = |more| format!("version = 1\n[guests.a]\npath = 'tools/a.wasm'\n{more}");
+    for (before, after) in [("dir = ['data']", ""), ("", "deny-tool = ['count']")] {
+        let setup = Setup::new("a=reach").put("runner.toml", config(before)).put("data/x", "");
+        let mut client = setup.serving(&["--watch", "--config=runner.toml"]).connect();
+        assert_eq!(client.ask("a__count"), "1");
+        fs::write(client.setup().path("tools/a.wasm"), "broken").unwrap();
+        client.wait_for_log("the previous version stays");
+        fs::write(client.setup().path("runner.toml"), config(after)).unwrap();
+        wait_for_change(&mut client);
+        assert_has(failure(&client.call("a__count", json!({}))), &["is not WebAssembly"]);
+    }
+}

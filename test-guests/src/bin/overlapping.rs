@@ -10,6 +10,7 @@ fn main() {
     let key = std::env::var("API_KEY").unwrap_or_default();
     // The call that waits for the answer to our question, and the resources that are subscribed to.
     let (mut asker, mut subscribed, mut is_stuck) = (Value::Null, 0, false);
+    let mut names = vec!["hold", "ask", "raw", "stick", "subscribed", "stray", "busy", "add"];
     loop {
         let request = read();
         let params = &request["params"];
@@ -20,8 +21,7 @@ fn main() {
                 json!({ "protocolVersion": LEGACY, "capabilities": capabilities })
             }
             (Some("tools/list"), _) => {
-                let names = ["hold", "ask", "raw", "stick", "subscribed", "stray"];
-                let mut tools = Vec::from(names.map(tool));
+                let mut tools = names.iter().map(|name| tool(name)).collect::<Vec<_>>();
                 tools.push(json!({ "name": format!("bad {key}"), "description": 1 }));
                 json!({ "tools": tools })
             }
@@ -68,6 +68,21 @@ fn main() {
             (Some("tools/call"), Some("stray")) => {
                 send(json!({ "id": key, "result": {} }));
                 text("sent")
+            }
+            (Some("tools/call"), Some("add")) => {
+                names.push("added");
+                notify("notifications/tools/list_changed", json!({}));
+                text("added")
+            }
+            // It answers, and then works for ever, looking at its input between short steps.
+            (Some("tools/call"), Some("busy")) => {
+                reply(&request, text("begun"));
+                loop {
+                    let step = std::time::Instant::now();
+                    while step.elapsed().as_micros() < 300 {}
+                    let (stdin, timer) = (get_stdin(), subscribe_duration(0));
+                    wasip2::io::poll::poll(&[&stdin.subscribe(), &timer]);
+                }
             }
             (None, _) => {
                 reply(&asker, text(request));
