@@ -121,6 +121,8 @@ impl Session {
                 (id, code::INVALID_REQUEST, "is not a JSON-RPC 2.0 request".into())
             }
         };
+        // A request that is in flight will have its own answer.
+        let id = id.filter(|id| !self.in_flight.lock().requests.contains_key(id));
         Some(self.refuse(id, RpcError::new(code, format!("The message {problem}"))))
     }
 
@@ -191,7 +193,7 @@ impl Session {
         };
         in_flight.requests.insert(id, (flight.number, abort, outbox.clone()));
         Box::pin(async move {
-            let Reply { answer, charge } = reply.await.ok()?;
+            let Reply { answer, charge, .. } = reply.await.ok()?;
             let (line, kind) = (
                 protocol::response(Some(&flight.id), &answer),
                 Kind::Answer(answer.err().map(|it| it.code())),

@@ -32,8 +32,7 @@ impl Gateway {
         uris: Vec<String>,
     ) -> Result<Vec<Subscription>, RpcError> {
         let subscribers = &mut self.routing.lock().subscribers;
-        let new = uris.iter().filter(|uri| !subscribers.counts.contains_key(*uri)).count();
-        if subscribers.counts.len() + new > MAX_URIS
+        if subscribers.count_with(&uris) > MAX_URIS
             || uris.len() > MAX_URIS
             || uris.iter().any(|it| it.len() > MAX_URI)
         {
@@ -42,8 +41,9 @@ impl Gateway {
             );
             return Err(RpcError::new(code::INTERNAL, limit));
         }
-        uris.iter().for_each(|uri| *subscribers.counts.entry(uri.clone()).or_default() += 1);
-        subscribers.distribute(&self.catalog.borrow());
+        for uri in &uris {
+            subscribers.add(uri, &self.catalog.borrow());
+        }
         Ok(uris.into_iter().map(|uri| Subscription { uri, gateway: self.clone() }).collect())
     }
 
@@ -93,13 +93,7 @@ impl Gateway {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        let subscribers = &mut self.gateway.routing.lock().subscribers;
-        let count = subscribers.counts.entry(self.uri.clone()).or_insert(1);
-        *count -= 1;
-        if *count == 0 {
-            subscribers.counts.remove(&self.uri);
-            subscribers.distribute(&self.gateway.catalog.borrow());
-        }
+        self.gateway.routing.lock().subscribers.remove(&self.uri);
     }
 }
 

@@ -39,6 +39,17 @@ pub(crate) struct Folder {
 }
 
 impl Grants {
+    /// Whether all that `other` gives is given here too. A variable may have another value.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        let has_folder = |wanted: &Folder| {
+            self.folders.iter().any(|it| it.host == wanted.host && it.writable >= wanted.writable)
+        };
+        other.folders.iter().all(has_folder)
+            && other.env.iter().all(|(name, _)| self.env.iter().any(|(own, _)| own == name))
+            && other.hosts.iter().all(|rule| self.hosts.contains(rule))
+            && other.authorities.iter().all(|authority| self.authorities.contains(authority))
+    }
+
     /// Where the guest finds the canonical path `host`, if that is in a granted folder.
     pub(crate) fn path_of(&self, host: &Path) -> Option<String> {
         self.folders.iter().find_map(|folder| {

@@ -13,8 +13,9 @@ use tokio::sync::{mpsc, oneshot};
 use super::Spec;
 use crate::backlog::Charge;
 use crate::protocol::{Answer, Id, Question};
-use crate::supervisor::{CallId, Cause, Failure, Notice, Request, Uris};
+use crate::supervisor::{CallId, Cause, Failure, Notice, Request};
 use crate::telemetry::metrics::Outcome;
+use std::time::Duration;
 
 /// Beyond this many unread events, notices are dropped and questions are refused.
 const MAX_UNREAD: usize = 256;
@@ -41,6 +42,8 @@ pub(crate) struct Reply {
     pub answer: Answer,
     /// Keep this until the answer is delivered: a guest with much undelivered gets no more calls.
     pub charge: Option<Charge>,
+    /// Of the call's `--max-time`, if it comes from a guest.
+    pub time_left: Option<Duration>,
 }
 
 /// A call that has yet to be given to a guest.
@@ -55,12 +58,13 @@ pub(super) enum Command {
     Submit(Box<Submission>),
     Cancel(CallId),
     Answer(CallId, Id, Answer),
-    Subscribe(Uris),
+    SetSubscribed(Arc<str>, bool),
     /// The sender is dropped once the lists are up to date.
     Refresh(oneshot::Sender<()>),
     /// Only to make the driver look at its permits.
     Wake,
     Retire,
+    Revoke,
     ShutDown,
 }
 
@@ -199,6 +203,6 @@ impl Reply {
 
 impl From<Answer> for Reply {
     fn from(answer: Answer) -> Self {
-        Self { answer, charge: None }
+        Self { answer, charge: None, time_left: None }
     }
 }

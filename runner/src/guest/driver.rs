@@ -17,14 +17,17 @@ use tokio::time::{sleep_until, timeout};
 use super::call::{CallEvent, Command, Reply, Responder, Submission};
 use super::instance_limit::Permit;
 use super::loader::{Loaded, Loader};
+use super::running_time::RunningTime;
 use super::{Instance, Report};
 use crate::backlog::Backlog;
 use crate::clock;
+use crate::packages;
 use crate::protocol::{Answer, RpcError, code, content};
 use crate::sandbox::{Image, Process, Threads};
 use crate::supervisor::{Action, CallId, Cause, Effect, Event, Failure, Listing, Supervisor};
 use crate::telemetry::metrics::{Meters, Outcome};
 use crate::units::MIB;
+use std::future::ready;
 
 /// A guest gets no further call while this much of its replies waits for a slow client.
 const MAX_UNDELIVERED: usize = 16 * MIB;
@@ -46,7 +49,9 @@ pub(super) struct Driver {
     preparing: FuturesUnordered<BoxFuture<'static, News>>,
     /// The instances that are to start once there is a program.
     awaiting_program: Vec<usize>,
+    is_loading: bool,
     program: Option<Loaded>,
+    time: RunningTime,
     instances: Vec<Option<Instance>>,
     permits: Vec<Option<Permit>>,
     /// The instance that is polled first. It goes round, so that a talkative one starves no other.
@@ -62,25 +67,27 @@ pub(super) struct Driver {
 
 /// What happened to an instance, or to what it is waiting for.
 enum News {
-    Loaded(Result<Loaded, String>),
+    Loaded(Result<Loaded, packages::Error>),
     Permitted(usize, Permit),
     Event(usize, Event),
 }
 
 impl Driver {
     pub(super) async fn new(loader: Loader, own: mpsc::WeakUnboundedSender<Command>) -> Self {
-        let identified = loader.identify().await;
-        let (image, listing) = identified.clone().ok().unzip();
-        let (listing, spec) = (listing.flatten(), &loader.spec);
-        let mut supervisor = Supervisor::new(
+        let (preparing, spec) = (FuturesUnordered::new(), &loader.spec);
+        let (image, listing) = match loader.identify().await {
+            Ok((image, listing)) => (Some(image), listing),
+            Err(error) => {
+                preparing.push(ready(News::Loaded(Err(error))).boxed());
+                (None, None)
+            }
+        };
+        let supervisor = Supervisor::new(
             &spec.logger(),
             spec.policy,
             &loader.roots(),
             listing.as_ref().map(|it| it.profile.is_legacy),
         );
-        if let Err(problem) = identified {
-            supervisor.handle_unloadable(problem);
-        }
         Self {
             instances: (0..spec.policy.instances).map(|_| None).collect(),
             permits: (0..spec.policy.instances).map(|_| None).collect(),
@@ -94,7 +101,9 @@ impl Driver {
             image,
             listing,
             refreshing: Vec::new(),
-            preparing: FuturesUnordered::new(),
+            is_loading: !preparing.is_empty(),
+            preparing,
+            time: RunningTime::default(),
             awaiting_program: Vec::new(),
             program: None,
             first: 0,
@@ -107,18 +116,16 @@ impl Driver {
     pub(super) async fn run(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
         let undelivered = self.undelivered.clone();
         let mut timer = pin!(sleep_until(clock::now().into()));
-        let (mut armed, mut retiring) = (false, false);
+        let (mut armed, mut retiring, mut ending) = (false, false, Cause::ShuttingDown);
         loop {
             let congested = self.act().await;
             if retiring && self.responders.is_empty() {
                 break;
             }
             // Moving a timer costs a system call, and one that fires early costs nothing.
-            if let Some(at) = self
-                .supervisor
-                .next_deadline()
-                .filter(|&at| !armed || at < timer.deadline().into_std())
-            {
+            let look =
+                self.time.next_look(self.supervisor.next_deadline(), self.supervisor.is_busy());
+            if let Some(at) = look.filter(|&at| !armed || at < timer.deadline().into_std()) {
                 timer.as_mut().reset(at.into());
                 armed = true;
             }
@@ -129,18 +136,25 @@ impl Driver {
                     Some(Command::Submit(submission)) => self.submit(*submission),
                     Some(Command::Cancel(call_id)) => {
                         self.take_responder(call_id, Outcome::Cancelled);
-                        self.supervisor.cancel(call_id, clock::now());
+                        self.supervisor.cancel(call_id, self.time.now());
                     }
                     Some(Command::Answer(call_id, id, answer)) => {
-                        self.supervisor.answer(call_id, &id, &answer, clock::now());
+                        self.supervisor.answer(call_id, &id, &answer, self.time.now());
                     }
-                    Some(Command::Subscribe(uris)) => self.supervisor.set_subscriptions(&uris),
+                    Some(Command::SetSubscribed(uri, is_subscribed)) => {
+                        self.supervisor.set_subscribed(&uri, is_subscribed);
+                    }
                     Some(Command::Refresh(done)) => {
                         self.refreshing.retain(|waiter| !waiter.is_closed());
-                        self.refreshing.extend(self.supervisor.refresh(clock::now()).then_some(done));
+                        self.refreshing.extend(self.supervisor.refresh(self.time.now()).then_some(done));
                     }
                     Some(Command::Wake) => {}
                     Some(Command::Retire) => retiring = true,
+                    Some(Command::Revoke) => {
+                        self.instances.fill_with(|| None);
+                        ending = Cause::Refused("was stopped, since a grant or a tool was revoked".into());
+                        break;
+                    }
                     Some(Command::ShutDown) | None => break,
                 },
                 () = &mut timer, if armed => armed = false,
@@ -148,17 +162,19 @@ impl Driver {
                 news = poll_fn(|cx| self.poll_news(cx)) => self.handle(news),
             }
         }
-        self.supervisor.shut_down(clock::now());
+        self.supervisor.shut_down(ending, self.time.now());
         self.act().await;
         (0..self.instances.len()).for_each(|index| self.dismiss(index));
         self.gauge();
         while self.dismissed.join_next().await.is_some() {}
     }
 
-    fn submit(&mut self, submission: Submission) {
+    fn submit(&mut self, mut submission: Submission) {
         if !submission.is_cancelled() {
+            let now = self.time.now();
+            submission.request.arrived = self.time.of(submission.request.arrived);
             self.responders.insert(submission.call_id, submission.responder);
-            self.supervisor.submit(submission.call_id, submission.request, clock::now());
+            self.supervisor.submit(submission.call_id, submission.request, now);
         }
     }
 
@@ -185,8 +201,16 @@ impl Driver {
                 self.permits[index] = Some(permit);
                 self.start(index);
             }
-            News::Event(index, event) => self.supervisor.handle_event(index, event, clock::now()),
-            News::Loaded(Err(problem)) => self.supervisor.handle_unloadable(problem),
+            News::Event(index, event) => {
+                self.supervisor.handle_event(index, event, self.time.now())
+            }
+            News::Loaded(Err(error)) if error.may_pass() => {
+                self.is_loading = false;
+                for index in std::mem::take(&mut self.awaiting_program) {
+                    self.supervisor.handle_unavailable(index, error.to_string(), self.time.now());
+                }
+            }
+            News::Loaded(Err(error)) => self.supervisor.handle_unloadable(error.to_string()),
             News::Loaded(Ok(program)) => {
                 self.program = Some(program);
                 std::mem::take(&mut self.awaiting_program)
@@ -201,7 +225,7 @@ impl Driver {
         loop {
             let congested = self.undelivered.is_full();
             self.supervisor.set_congested(congested);
-            let Some((index, action)) = self.supervisor.poll_action(clock::now()) else {
+            let Some((index, action)) = self.supervisor.poll_action(self.time.now()) else {
                 let is_wanted = |&it: &usize| {
                     self.permits[it]
                         .as_ref()
@@ -209,7 +233,7 @@ impl Driver {
                 };
                 if let Some(index) = (0..self.permits.len()).find(is_wanted) {
                     self.loader.spec.logger().info("evicted an idle instance");
-                    self.supervisor.evict(index, clock::now());
+                    self.supervisor.evict(index, self.time.now());
                     continue;
                 }
                 self.gauge();
@@ -254,20 +278,25 @@ impl Driver {
                 if !self.tell(call_id, CallEvent::Asked(id.clone(), question)) {
                     let refusal =
                         Err(RpcError::new(code::INTERNAL, "The client is not keeping up"));
-                    self.supervisor.answer(call_id, &id, &refusal, clock::now());
+                    self.supervisor.answer(call_id, &id, &refusal, self.time.now());
                 }
             }
-            Action::Answer(call_id, answer) => {
+            Action::Answer(call_id, answer, time_left) => {
                 let answer = self.with_denials(index, answer);
                 let len = answer.as_ref().unwrap_or_else(|error| error.object()).len();
                 let holds = self.responders.get(&call_id).is_some_and(|it| it.holds_guest);
                 self.end(
                     call_id,
-                    Ok(Reply { answer, charge: holds.then(|| self.undelivered.charge(len)) }),
+                    Ok(Reply {
+                        answer,
+                        time_left: Some(time_left),
+                        charge: holds.then(|| self.undelivered.charge(len)),
+                    }),
                 );
             }
             Action::Fail(call_id, cause, effect) => {
-                let failure = self.explain(index, cause, effect);
+                let mut failure = self.explain(index, cause, effect);
+                failure.notes.extend(self.supervisor.take_untold_loss(index));
                 self.end(call_id, Err(failure));
             }
             Action::Listed { listing, is_fresh } => {
@@ -292,8 +321,9 @@ impl Driver {
         let Loader { spec, services, .. } = &self.loader;
         let Some((program, _)) = &self.program else {
             self.awaiting_program.push(index);
-            if let Some(image) = self.image.take() {
-                self.preparing.push(self.loader.clone().load(image).map(News::Loaded).boxed());
+            if !std::mem::replace(&mut self.is_loading, true) {
+                let loading = self.loader.clone().load(self.image.take());
+                self.preparing.push(loading.map(News::Loaded).boxed());
             }
             return;
         };
@@ -304,7 +334,7 @@ impl Driver {
                 .map(move |permit| News::Permitted(index, permit));
             return self.preparing.push(permitted.boxed());
         }
-        self.supervisor.handle_started(index, clock::now());
+        self.supervisor.handle_started(index, self.time.now());
         let process = Process::new(program, &spec.sandbox, Some(&mut self.threads));
         let scratch = Some(services.scratch.clone());
         self.instances[index] = Some(
@@ -382,7 +412,7 @@ impl Driver {
             _ if !failure.cause.concerns_guest() => {}
             Some(instance) => {
                 failure.doing = failure.cause.is_deadline().then(|| instance.process.doing());
-                (failure.log, failure.denials) = (instance.tail(), instance.take_denials());
+                (failure.log, failure.notes) = (instance.tail(), instance.take_denials());
             }
             None => failure.log = self.last_words.clone(),
         }

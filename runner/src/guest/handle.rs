@@ -8,7 +8,6 @@ use super::call::Command;
 use super::driver::Driver;
 use super::loader::Loader;
 use super::{Report, Services, Spec, Submission};
-use crate::supervisor::Uris;
 
 /// A handle to a supervised guest. The callers bound how many calls they have outstanding.
 #[derive(Clone)]
@@ -38,9 +37,8 @@ impl Guest {
         self.send(Command::Submit(Box::new(submission)));
     }
 
-    /// Replaces the resources that it is subscribed to.
-    pub(crate) fn subscribe(&self, uris: Uris) {
-        self.send(Command::Subscribe(uris));
+    pub(crate) fn set_subscribed(&self, uri: &Arc<str>, is_subscribed: bool) {
+        self.send(Command::SetSubscribed(uri.clone(), is_subscribed));
     }
 
     /// Waits until what it has reported of its resources is current.
@@ -58,6 +56,11 @@ impl Guest {
     /// Fails all calls, and closes the guest's stdin.
     pub(crate) fn shut_down(&self) {
         self.send(Command::ShutDown);
+    }
+
+    /// Fails all calls, and stops it where it is.
+    pub(crate) fn revoke(&self) {
+        self.send(Command::Revoke);
     }
 
     pub(crate) fn has_ended(&self) -> bool {

@@ -30,9 +30,9 @@ pub(super) struct Loader {
 
 impl Loader {
     /// Finds out what the guest is, fetching it if need be, and reports what the cache knows of it.
-    pub(super) async fn identify(&self) -> Result<(Image, Option<Listing>), String> {
+    pub(super) async fn identify(&self) -> Result<(Image, Option<Listing>), Error> {
         if let Some(problem) = &self.spec.unmet {
-            return Err(problem.clone());
+            return Err(Error::Unmet(problem.clone()));
         }
         // A package can take minutes, and would hold up the reading of other guests' files.
         let _reading = match self.spec.source {
@@ -56,10 +56,15 @@ impl Loader {
             }
             Ok((image, listing))
         });
-        identified.await.map_err(|error: Error| error.to_string())
+        identified.await
     }
 
-    pub(super) async fn load(self, image: Image) -> Result<Loaded, String> {
+    /// With no `image`, it finds out again what the guest is.
+    pub(super) async fn load(self, image: Option<Image>) -> Result<Loaded, Error> {
+        let image = match image {
+            Some(image) => image,
+            None => self.identify().await?.0,
+        };
         let shared = {
             let mut programs = self.services.programs.lock();
             programs.retain(|_, program| program.strong_count() > 0);
@@ -73,7 +78,7 @@ impl Loader {
             // To be compiled the file was read again, and may have changed.
             self.spec.check_pin(&program.binary).map(|()| program.for_image(&image))
         });
-        Ok((program.map_err(|error| error.to_string())?, shared))
+        Ok((program?, shared))
     }
 
     /// Reports a new listing. It is remembered only under a `digest`.

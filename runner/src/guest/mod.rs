@@ -11,6 +11,7 @@ mod instance_limit;
 mod loader;
 mod log;
 mod report;
+mod running_time;
 mod services;
 mod spec;
 

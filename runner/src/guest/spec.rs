@@ -35,6 +35,12 @@ pub(crate) struct ToolFilter {
 }
 
 impl Spec {
+    /// Whether it takes away any grant or tool that `earlier` has.
+    pub(crate) fn revokes_any_of(&self, earlier: &Self) -> bool {
+        !self.sandbox.grants.includes(&earlier.sandbox.grants)
+            || !self.tools.includes(&earlier.tools)
+    }
+
     pub(crate) fn logger(&self) -> Logger {
         Logger::new(&self.sandbox.name, self.sandbox.grants.clone())
     }
@@ -66,5 +72,16 @@ impl ToolFilter {
     pub(crate) fn permits(&self, tool: &str) -> bool {
         let any_match = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(tool));
         self.allow.as_deref().is_none_or(any_match) && !any_match(&self.deny)
+    }
+
+    /// Whether it surely permits all that `other` does.
+    fn includes(&self, other: &Self) -> bool {
+        let is_within = |few: &[Pattern], many: &[Pattern]| few.iter().all(|it| many.contains(it));
+        let allows = match (&self.allow, &other.allow) {
+            (None, _) => true,
+            (Some(_), None) => false,
+            (Some(own), Some(others)) => is_within(others, own),
+        };
+        allows && is_within(&self.deny, &other.deny)
     }
 }

@@ -128,7 +128,7 @@ impl<'a> Simulation<'a> {
 
     /// Closes stdin, and says whether the guest then exits.
     async fn hang_up(&mut self) -> bool {
-        self.supervisor.shut_down(clock::now());
+        self.supervisor.shut_down(Cause::ShuttingDown, clock::now());
         self.world.instance.process.stdin.close();
         let limit = Instant::now() + EXIT_GRACE;
         while Instant::now() < limit {
@@ -193,7 +193,7 @@ impl<'a> Simulation<'a> {
                     return self.next_call();
                 }
             }
-            Action::Answer(_, answer) => {
+            Action::Answer(_, answer, _) => {
                 self.answers.push(answer);
                 return self.next_call();
             }

@@ -18,6 +18,10 @@ pub(crate) enum Error {
     NoNode(&'static str),
     #[error("cannot fetch {package}: {cause}")]
     Fetch { package: String, cause: String },
+    #[error("cannot fetch {package}: the registry cannot be reached (npm says: {said})")]
+    Offline { package: String, said: String },
+    #[error("{0}")]
+    Unmet(String),
     #[error("{package} {problem}")]
     Package { package: String, problem: String },
     #[error("cannot build the Node.js runtime: {0}")]
@@ -25,6 +29,16 @@ pub(crate) enum Error {
 }
 
 impl Error {
+    /// Whether trying again could help, with nothing changed by the user.
+    pub(crate) fn may_pass(&self) -> bool {
+        matches!(
+            self,
+            Self::Io { .. }
+                | Self::Offline { .. }
+                | Self::Unloadable { error: LoadError::Unreadable(_), .. }
+        )
+    }
+
     pub(crate) fn unloadable(path: &Path) -> impl FnOnce(LoadError) -> Self {
         move |error| Self::Unloadable { path: path.into(), error }
     }

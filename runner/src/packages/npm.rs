@@ -15,6 +15,8 @@ const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 /// No such program exists.
 const NO_PROGRAM: &str = "runner-starts-no-program";
 
+const NEEDS_GIT: &str = "it needs a package from git, and only published archives are taken";
+
 /// These override the user's settings.
 const SETTINGS: &[(&str, &str)] = &[
     // Older releases of npm prepare a git dependency by running its scripts, whatever they are told.
@@ -99,12 +101,15 @@ fn run(arguments: &[&str], dependencies: &Dependencies, folder: &Path) -> Result
     npm.env("npm_config_allow_git", "none");
     let output = npm.output().map_err(Error::starting("npm"))?;
     let log = String::from_utf8_lossy(&output.stderr);
-    let cause = match unpacking_fault(&log) {
-        Some(cause) => cause,
-        None if output.status.success() => return Ok(()),
-        None => explain(&serde_json::from_slice(&output.stdout).unwrap_or_default(), &log),
-    };
-    Err(failure(dependencies, cause))
+    match unpacking_fault(&log) {
+        Some(cause) => Err(failure(dependencies, cause)),
+        None if output.status.success() => Ok(()),
+        None => Err(explain(
+            dependencies,
+            &serde_json::from_slice(&output.stdout).unwrap_or_default(),
+            &log,
+        )),
+    }
 }
 
 /// npm only warns of a file that it has not unpacked, and reports success.
@@ -121,27 +126,28 @@ fn unpacking_fault(log: &str) -> Option<String> {
 }
 
 /// `report` is what npm printed for `--json`.
-fn explain(report: &Value, log: &str) -> String {
+fn explain(dependencies: &Dependencies, report: &Value, log: &str) -> Error {
     let error = &report["error"];
     let said = error["summary"].as_str().and_then(|text| text.lines().next());
     let said = said.or(log.lines().rfind(|line| !line.trim().is_empty())).unwrap_or("nothing");
+    let said = text::abridged(said.trim_end_matches('.'), 300).into_owned();
     let cause = match error["code"].as_str().unwrap_or_default() {
         "E404" => "the registry has no such package, or not for you",
         "ETARGET" | "ENOVERSIONS" => "the registry has no such version",
         "E401" | "E403" | "ENEEDAUTH" => "the registry refused; see `npm login`",
         "EINTEGRITY" => "an archive does not have the hash that it should",
         "ENOSPC" | "EDQUOT" => "the disk is full",
-        "EALLOWGIT" | "ENOGIT" => {
-            "it needs a package from git, and only published archives are taken"
-        }
+        "EALLOWGIT" | "ENOGIT" => NEEDS_GIT,
         _ if said.contains(NO_PROGRAM) || log.contains(NO_PROGRAM) => {
-            return "it needs a package from git, and only published archives are taken".into();
+            return failure(dependencies, NEEDS_GIT.into());
         }
         "ECONNREFUSED" | "ECONNRESET" | "ENOTFOUND" | "EAI_AGAIN" | "ETIMEDOUT" | "ENETUNREACH"
-        | "EHOSTUNREACH" | "ENOTCACHED" => "the registry cannot be reached",
+        | "EHOSTUNREACH" | "ENOTCACHED" => {
+            return Error::Offline { package: describe(dependencies), said };
+        }
         _ => "npm failed",
     };
-    format!("{cause} (npm says: {})", text::abridged(said.trim_end_matches('.'), 300))
+    failure(dependencies, format!("{cause} (npm says: {said})"))
 }
 
 fn require_sound(resolution: &Resolution) -> Result<(), Error> {
@@ -166,6 +172,7 @@ mod tests {
         let warning = "npm warn tar TAR_ENTRY_ERROR ENOSPC: no space left on device, write\n";
         assert_eq!(unpacking_fault(warning).unwrap(), "the disk is full");
         let report = json!({ "error": { "code": "ENOSPC", "summary": "no space left" } });
-        assert_eq!(explain(&report, ""), "the disk is full (npm says: no space left)");
+        let error = explain(&[("a".into(), "*".into())].into(), &report, "").to_string();
+        assert_eq!(error, "cannot fetch a: the disk is full (npm says: no space left)");
     }
 }

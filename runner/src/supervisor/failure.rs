@@ -15,8 +15,8 @@ pub(crate) struct Failure {
     /// What the guest was doing, where the cause does not say.
     pub doing: Option<Doing>,
     pub effect: Effect,
-    /// What the sandbox refused it during the call.
-    pub denials: Vec<String>,
+    /// Sentences on what the sandbox refused it during the call, and on state that was lost before.
+    pub notes: Vec<String>,
     /// The end of the guest's log, already made printable.
     pub log: Vec<String>,
 }
@@ -134,6 +134,7 @@ impl fmt::Display for Cause {
             ),
             Self::Unanswered => f.write_str("asked a question that expired: it was not answered within --answer-timeout, or while other calls waited; call again"),
             Self::Refused(text) | Self::Unloadable(text) => f.write_str(text),
+            Self::CannotStart { cause, .. } if let Self::Unloadable(text) = &**cause => f.write_str(text),
             Self::CannotStart { cause, retry_in } => {
                 write!(
                     f,
@@ -156,7 +157,7 @@ impl Failure {
             cause,
             doing: None,
             effect: Effect::NotRun,
-            denials: Vec::new(),
+            notes: Vec::new(),
             log: Vec::new(),
         }
     }
@@ -176,8 +177,8 @@ impl Failure {
 
     fn headline(&self, cause: &dyn fmt::Display) -> String {
         let doing = self.doing.map(|doing| format!(" It was {doing}.")).unwrap_or_default();
-        let denials: String = self.denials.iter().flat_map(|denial| ["\n", denial]).collect();
-        format!("{}: {cause}.{doing}{denials}", self.guest)
+        let notes: String = self.notes.iter().flat_map(|note| ["\n", note]).collect();
+        format!("{}: {cause}.{doing}{notes}", self.guest)
     }
 
     fn tail(&self) -> String {

@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::connection::{Connection, Phase};
+use super::connection::Connection;
 use super::queue::Queue;
-use super::{Action, CallId, Cause, Effect, Event, Logger, Policy, Request, Uris};
+use super::{Action, CallId, Cause, Effect, Event, Logger, Policy, Request};
 use crate::json::Json;
 use crate::protocol::{Answer, Id, List};
+use std::sync::Arc;
 
 /// The wait after a failed start doubles from the first of these to the second.
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -78,9 +79,9 @@ impl Supervisor {
     pub(crate) fn poll_action(&mut self, now: Instant) -> Option<(usize, Action)> {
         if self.actions.is_empty() && self.closed.is_none() {
             self.expire_queued(now);
-            self.renew_subscriptions(now);
             self.dispatch(now);
             for index in 0..self.connections.len() {
+                self.connections[index].renew_subscriptions();
                 self.connections[index].handle_time(self.queue.first(), now);
                 self.collect(index, now);
             }
@@ -132,9 +133,11 @@ impl Supervisor {
         }
     }
 
-    /// Every instance is subscribed to these, whenever it starts, and one is kept running.
-    pub(crate) fn set_subscriptions(&mut self, uris: &Uris) {
-        self.connections.iter_mut().for_each(|connection| connection.uris = uris.clone());
+    /// Every instance is subscribed to a resource, whenever it starts, and one is kept running.
+    pub(crate) fn set_subscribed(&mut self, uri: &Arc<str>, is_subscribed: bool) {
+        for connection in &mut self.connections {
+            connection.set_subscribed(uri, is_subscribed);
+        }
     }
 
     /// Has the guest list again, unless it would have said that its resources changed. Returns
@@ -145,6 +148,7 @@ impl Supervisor {
             Some(connection)
                 if connection.relist_at.is_none()
                     && !connection.is_starting()
+                    && connection.enquiry.is_none()
                     && connection.profile.announces[List::Resources] =>
             {
                 return false;
@@ -174,6 +178,17 @@ impl Supervisor {
         self.collect(index, now);
     }
 
+    /// Why an earlier instance's state was lost, for the next caller who is given an error.
+    pub(crate) fn take_untold_loss(&mut self, index: usize) -> Option<String> {
+        self.connections[index].untold_loss.take()
+    }
+
+    /// Whether any call or instance is running against a deadline.
+    pub(crate) fn is_busy(&self) -> bool {
+        let is_busy = |it: &Connection| !it.is_stopped() && it.idle_since.is_none();
+        self.queue.len() > 0 || self.connections.iter().any(is_busy)
+    }
+
     pub(crate) fn queued(&self) -> usize {
         self.queue.len()
     }
@@ -183,12 +198,12 @@ impl Supervisor {
     }
 
     /// Fails every call. The instances are left for the driver to end gently.
-    pub(crate) fn shut_down(&mut self, now: Instant) {
+    pub(crate) fn shut_down(&mut self, cause: Cause, now: Instant) {
         for index in 0..self.connections.len() {
-            self.connections[index].release(&Cause::ShuttingDown);
+            self.connections[index].release(&cause);
             self.collect(index, now);
         }
-        self.close(Cause::ShuttingDown);
+        self.close(cause);
     }
 
     pub(crate) fn handle_started(&mut self, index: usize, now: Instant) {
@@ -203,6 +218,13 @@ impl Supervisor {
         let cause = Cause::Unloadable(problem);
         self.close(cause.clone());
         self.actions.push_back((0, Action::Unlisted(cause)));
+    }
+
+    /// Likewise, for a fault that may pass. It is tried until it does.
+    pub(crate) fn handle_unavailable(&mut self, index: usize, problem: String, now: Instant) {
+        self.connections[index].fail_startup(Cause::Unloadable(problem));
+        self.collect(index, now);
+        self.needs_listing = true;
     }
 
     pub(crate) fn handle_event(&mut self, index: usize, event: Event, now: Instant) {
@@ -245,7 +267,7 @@ impl Supervisor {
 
     fn back_off(&mut self, index: usize, cause: Cause, now: Instant) {
         let retry_in = backoff(self.failed_starts);
-        self.failed_starts += 1;
+        self.failed_starts = self.failed_starts.saturating_add(1);
         self.needs_listing &= self.failed_starts < UNPROMPTED_STARTS;
         self.backoff = Some((cause.clone(), now + retry_in));
         let failure = Cause::CannotStart { cause: cause.into(), retry_in };
@@ -270,17 +292,8 @@ impl Supervisor {
         }
     }
 
-    fn renew_subscriptions(&mut self, now: Instant) {
-        for index in 0..self.connections.len() {
-            if let Phase::Ready(revision) = self.connections[index].phase {
-                self.connections[index].renew_subscriptions(revision);
-                self.collect(index, now);
-            }
-        }
-    }
-
     fn needs_revival(&self) -> bool {
-        !self.connections[0].uris.is_empty()
+        !self.connections[0].subscriptions.uris.is_empty()
             && !self.needs_listing
             && self.connections.iter().all(Connection::is_stopped)
     }

@@ -69,7 +69,7 @@ impl Bench {
                 Action::Notify(call_id, _) => format!("progress {}", call_id.unwrap()),
                 Action::Ask(call_id, ..) => format!("ask {call_id}"),
                 Action::Withdraw(call_id, _) => format!("withdraw {call_id}"),
-                Action::Answer(call_id, _) => format!("answer {call_id}"),
+                Action::Answer(call_id, ..) => format!("answer {call_id}"),
                 Action::Fail(call_id, _, effect) => format!("fail {call_id} {effect:?}"),
                 Action::Listed { .. } => "listed".into(),
                 Action::Unlisted(_) => "unlisted".into(),
@@ -324,7 +324,7 @@ fn a_question_is_refused_when_it_could_be_for_either_of_two_clients() {
 #[test]
 fn a_subscribed_guest_is_revived_and_subscribed_again_but_never_in_a_loop() {
     let mut bench = Bench::serving();
-    bench.supervisor.set_subscriptions(&std::sync::Arc::new(["a://b".into()].into()));
+    bench.supervisor.set_subscribed(&"a://b".into(), true);
     assert_eq!(bench.actions(), ["resources/subscribe"]);
     assert_eq!(bench.event(trap()), ["stop", "start", "initialize"]);
     for wait in [500, 1000, 2000] {

@@ -8,12 +8,10 @@ use super::{Cause, Effect, Listing};
 use crate::json::Json;
 use crate::protocol::{Answer, Id, Message, Params, Question};
 use crate::units::KIB;
+use std::time::Duration;
 
 /// Names a call to the supervisor.
 pub(crate) type CallId = u64;
-
-/// The URIs of resources.
-pub(crate) type Uris = Arc<BTreeSet<String>>;
 
 /// Notices over this size are dropped.
 pub(crate) const MAX_NOTICE: u64 = 16 * KIB as u64;
@@ -83,7 +81,8 @@ pub(crate) enum Action {
     /// Put the question to the caller, and call `Supervisor::answer`.
     Ask(CallId, Id, Question),
     Withdraw(CallId, Id),
-    Answer(CallId, Answer),
+    /// With what is left of the call's `--max-time`.
+    Answer(CallId, Answer, Duration),
     Fail(CallId, Cause, Effect),
     /// `is_fresh` says that no call has had a part in it.
     Listed {

@@ -75,6 +75,7 @@ impl Reloader {
             self.retire(member);
         }
         let mut candidates = std::mem::take(&mut self.candidates);
+        self.revoke(catalog, &wanted);
         for wanted in wanted {
             let is_wanted = |member: &Member| {
                 *member.name == wanted.spec.sandbox.name && member.fingerprint == wanted.fingerprint
@@ -127,6 +128,24 @@ impl Reloader {
             .map(|member| &member.guest)
             .chain(&self.retired)
             .for_each(Guest::shut_down);
+    }
+
+    /// A guest that is to have less is stopped and replaced at once, whether or not the next starts.
+    fn revoke(&mut self, catalog: &mut Catalog, wanted: &[Wanted]) {
+        let lesser = |guest: &Guest| {
+            let is_named = |it: &&Wanted| it.spec.sandbox.name == guest.spec.sandbox.name;
+            wanted.iter().find(is_named).filter(|it| it.spec.revokes_any_of(&guest.spec))
+        };
+        for guest in self.retired.iter().filter(|guest| lesser(guest).is_some()) {
+            guest.revoke();
+        }
+        for member in catalog.remove_unless(|member| lesser(&member.guest).is_none()) {
+            tracing::info!(guest = &*member.name, "stopped, since a grant or a tool was revoked");
+            member.guest.revoke();
+            if let Some(wanted) = lesser(&member.guest) {
+                catalog.insert(self.start(wanted.clone()));
+            }
+        }
     }
 
     fn retire(&mut self, member: Member) {

@@ -14,7 +14,9 @@ use futures::future::{abortable, try_join_all};
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::interim::Interim;
 use super::request_states::{Resume, SuspendedCall};
+use crate::blocking;
 use crate::gateway::Method;
 use crate::gateway::context::RequestContext;
 use crate::guest::{Call, CallEvent, Reply};
@@ -23,10 +25,11 @@ use crate::protocol::{self, Id, List, LogLevel, Params, Question, Revision, RpcE
 use crate::supervisor::{Cause, Failure, Notice, Policy, Request};
 use crate::telemetry::metrics::Outcome;
 use crate::{clock, text};
+use bytes::Bytes;
+use std::fmt::Display;
 
-/// How many times a modern guest may come back with questions for a legacy client, and with how many.
+/// How many times a modern guest may come back with questions for a legacy client.
 const MAX_ROUNDS: u32 = 64;
-const MAX_QUESTIONS: usize = 64;
 
 /// Before retrying a guest that asked for nothing but a retry.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -118,65 +121,82 @@ impl Forward {
         self.context.format.deliver(self.context.gateway(), &self.method, ending).await
     }
 
+    /// Goes round for as long as a modern guest has questions for a legacy client.
     async fn pursue(&self, mut call: Call) -> Ending {
+        // What the earlier rounds have left of `--max-time`. The first is timed by its supervisor.
+        let mut allowance: Option<Duration> = None;
         for _ in 0..MAX_ROUNDS {
-            let reply = match self.next_step(&call).await {
+            let step = match allowance {
+                None => self.next_step(&call).await,
+                Some(left) => Box::pin(self.next_step_within(&call, left)).await,
+            };
+            let mut reply = match step {
                 Step::Ended(ending) => ending?,
                 Step::Asked(id, question) => {
                     return self.suspend(SuspendedCall { call, id, question });
                 }
             };
-            let interim = match &reply.answer {
-                Ok(result) if reply.is_interim() => result.clone(),
-                Err(error)
-                    if self.is_modern()
-                        && let Some(interim) = as_interim(error) =>
-                {
-                    interim
-                }
-                _ => return Ok(reply),
+            if let Some((before, left)) = allowance.zip(reply.time_left) {
+                reply.time_left = Some((before + left).saturating_sub(policy_of(&call).max_time));
+            }
+            allowance = reply.time_left;
+            let (answer, is_modern) = match &reply.answer {
+                Ok(_) if !reply.is_interim() => return Ok(reply),
+                answer => (answer.clone(), self.is_modern()),
+            };
+            let is_large = answer.as_ref().unwrap_or_else(RpcError::object).is_large();
+            let reading = blocking::run_if(is_large, move || Interim::read(answer, is_modern));
+            let interim = match reading.await {
+                Ok(Some(interim)) => interim,
+                Ok(None) => return Ok(reply),
+                Err(malformed) => return Err(refusal(&call, malformed)),
             };
             drop(reply);
-            let (guest, policy) = guest_of(&call);
-            let fail = |problem: &str| {
-                Failure::not_run(&guest, Cause::Refused(problem.into())).with_state_kept()
-            };
-            let requests = interim.object("inputRequests").unwrap_or_default();
-            let questions =
-                requests.members().map(|(key, json)| Some((key.clone(), Question::parse(json)?)));
-            let questions =
-                questions.collect::<Option<Vec<_>>>().filter(|all| all.len() <= MAX_QUESTIONS);
-            let questions = questions
-                .ok_or_else(|| fail("asked for input in a form that MCP does not have"))?;
+            let capabilities = self.capabilities();
             if let Err(missing) =
-                questions.iter().try_for_each(|(_, it)| it.check(&self.capabilities()))
+                interim.questions.iter().try_for_each(|(_, it)| it.check(&capabilities))
             {
                 return Ok(Err(missing).into());
             }
-            let state = interim.get("requestState").filter(|state| state.is_string()).cloned();
-            if self.is_modern() {
-                let state = state
-                    .map(|it| it.parse().ok_or_else(|| fail("gave a requestState over 1 MiB")))
-                    .transpose()?;
-                return Ok(self.interim(interim, &Resume::Retry(state), policy.answer_timeout));
+            if is_modern {
+                let resume = Resume::Retry(interim.state);
+                return Ok(self.interim(interim.result, &resume, policy_of(&call).answer_timeout));
             }
-            let RequestContext { client, outbox, .. } = &self.context;
-            let asking = try_join_all(questions.into_iter().map(async |(key, question)| {
-                client.ask(&question, outbox).await.map(|answer| (key, answer.to_json()))
-            }));
-            let answers = timeout(policy.answer_timeout, asking).await;
-            let answers = answers
-                .map_err(|_| Failure::not_run(&guest, Cause::Unanswered).with_state_kept())?;
-            let answers = answers
-                .map_err(|error| fail(&format!("asked a question, and got no answer: {error}")))?;
+            let answers = Box::pin(self.ask_all(&call, interim.questions)).await?;
             if answers.is_empty() {
                 sleep(PAUSE).await;
+                allowance = allowance.map(|left| left.saturating_sub(PAUSE));
             }
-            call = self.submit(Some(answers.into_iter().collect()), state);
+            if allowance.is_some_and(|left| left.is_zero()) {
+                return Err(failure(&call, Cause::MaxTime(policy_of(&call).max_time)));
+            }
+            call = self.submit(Some(answers), interim.state.map(|state| Json::of(&state)));
         }
-        let cause =
-            Cause::Refused(format!("asked for input more than {MAX_ROUNDS} times in one call"));
-        Err(Failure::not_run(&guest_of(&call).0, cause).with_state_kept())
+        Err(refusal(&call, format!("asked for input more than {MAX_ROUNDS} times in one call")))
+    }
+
+    /// Puts a modern guest's questions to a legacy client, and returns the answers by their keys.
+    async fn ask_all(
+        &self,
+        call: &Call,
+        questions: Vec<(Bytes, Question)>,
+    ) -> Result<Object, Failure> {
+        let RequestContext { client, outbox, .. } = &self.context;
+        let asking = try_join_all(questions.into_iter().map(async |(key, question)| {
+            client.ask(&question, outbox).await.map(|answer| (key, answer.to_json()))
+        }));
+        match timeout(policy_of(call).answer_timeout, asking).await {
+            Ok(Ok(answers)) => Ok(answers.into_iter().collect()),
+            Ok(Err(error)) => {
+                Err(refusal(call, format!("asked a question, and got no answer: {error}")))
+            }
+            Err(_) => Err(failure(call, Cause::Unanswered)),
+        }
+    }
+
+    async fn next_step_within(&self, call: &Call, limit: Duration) -> Step {
+        let late = || Step::Ended(Err(failure(call, Cause::MaxTime(policy_of(call).max_time))));
+        timeout(limit, self.next_step(call)).await.unwrap_or_else(|_| late())
     }
 
     /// Relays what the guest says until the call ends, or it asks what a modern client must answer.
@@ -237,7 +257,7 @@ impl Forward {
             return Ok(Err(missing).into());
         }
         let requests = Object::default().with(KEY, suspended.question.to_json());
-        let lifetime = guest_of(&suspended.call).1.answer_timeout;
+        let lifetime = policy_of(&suspended.call).answer_timeout;
         let resume = self.context.gateway().request_states.suspend(suspended, lifetime);
         Ok(self.interim(
             Object::default().with("inputRequests", requests.to_json()),
@@ -333,8 +353,19 @@ impl Drop for Forward {
     }
 }
 
-fn guest_of(call: &Call) -> (String, Policy) {
-    call.spec().map(|spec| (spec.sandbox.name.clone(), spec.policy)).unwrap_or_default()
+fn policy_of(call: &Call) -> Policy {
+    call.spec().map(|spec| spec.policy).unwrap_or_default()
+}
+
+/// For a call that is ended here, with no harm to its guest.
+fn failure(call: &Call, cause: Cause) -> Failure {
+    let guest = call.spec().map(|spec| spec.sandbox.name.clone()).unwrap_or_default();
+    Failure::not_run(&guest, cause).with_state_kept()
+}
+
+/// `problem` completes the sentence "the guest ...".
+fn refusal(call: &Call, problem: impl Display) -> Failure {
+    failure(call, Cause::Refused(problem.to_string()))
 }
 
 fn hide_unrouted(params: &mut Params) {
@@ -352,15 +383,4 @@ fn hide_unrouted(params: &mut Params) {
             capabilities.with("extensions", extensions.to_json()).to_json(),
         );
     }
-}
-
-/// 2025-11-25 has an error for "send the user to these pages, then retry".
-fn as_interim(error: &RpcError) -> Option<Object> {
-    let data =
-        error.object().object("data").filter(|_| error.code() == code::URL_ELICITATION_REQUIRED)?;
-    let pages = data.get("elicitations")?.elements().ok()?.take(MAX_QUESTIONS + 1).enumerate();
-    let requests = pages.map(|(index, page)| {
-        Some((index.to_string().into(), Question::elicitation(&page.ok()?)?.to_json()))
-    });
-    Some(Object::default().with("inputRequests", requests.collect::<Option<Object>>()?.to_json()))
 }

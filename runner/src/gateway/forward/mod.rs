@@ -1,6 +1,7 @@
 //! Gets a request to its guest, and the guest's questions to the client.
 
 mod call;
+mod interim;
 mod request_states;
 mod routing;
 

@@ -9,6 +9,8 @@ use crate::guest::Reply;
 use crate::json::{Json, Object};
 use crate::protocol::{Answer, IDENTITY, Id, List, Revision, RpcError, code, content, meta};
 use crate::supervisor::Failure;
+use std::time::Duration;
+use tokio::time::timeout;
 
 /// The least that a line limit may be: an answer that says where the rest went needs room.
 pub(crate) const MIN_LINE: u64 = 4096;
@@ -47,8 +49,15 @@ impl ReplyFormat {
         if !body.is_large() && copies * body.len() + MIN_LINE / 4 <= self.budget {
             return self.shape(gateway, method, reply);
         }
-        let (gateway, method) = (gateway.clone(), method.clone());
-        blocking::run(move || self.shape(&gateway, &method, reply)).await
+        let (time_left, owned) = (reply.time_left, (gateway.clone(), method.clone()));
+        let shaping = blocking::run(move || self.shape(&owned.0, &owned.1, reply));
+        timeout(time_left.unwrap_or(Duration::MAX), shaping).await.unwrap_or_else(|_| {
+            let late = format!(
+                "{}: timed out: the call was run, but --max-time passed while its result was being stored.",
+                method.label()
+            );
+            self.finish(method.failure(&late)).into()
+        })
     }
 
     /// Adds or removes what only modern answers have.
@@ -91,7 +100,7 @@ impl ReplyFormat {
             )),
             false => self.adapt(gateway, method, reply.answer),
         };
-        Reply { answer: self.fit(gateway, method, self.finish(answer)), charge: reply.charge }
+        Reply { answer: self.fit(gateway, method, self.finish(answer)), ..reply }
     }
 
     fn adapt(self, gateway: &Gateway, method: &Method, answer: Answer) -> Answer {

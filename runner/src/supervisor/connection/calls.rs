@@ -14,12 +14,17 @@ const GRACE: Duration = Duration::from_secs(2);
 impl Connection {
     /// How many calls it is working on, if it can take another.
     pub(crate) fn load(&self, now: Instant) -> Option<usize> {
-        let has_room = matches!(self.phase, Phase::Ready(_))
-            && self.slots.len() < self.policy.concurrency
+        let is_listing = self.enquiry.is_some() || self.relist_at.is_some_and(|at| at <= now);
+        self.has_room_beside(is_listing.into()).then_some(self.slots.len())
+    }
+
+    /// Whether it can take one more request, beside its calls and so many `others`.
+    pub(crate) fn has_room_beside(&self, others: usize) -> bool {
+        matches!(self.phase, Phase::Ready(_))
+            && !self.is_starting()
+            && self.slots.len() + others < self.policy.concurrency
             && self.slots.iter().all(|slot| slot.call_id().is_some())
             && self.paused_since.is_none()
-            && self.relist_at.is_none_or(|at| now < at);
-        has_room.then_some(self.slots.len())
     }
 
     pub(crate) fn call_label(&self) -> Option<&Id> {
@@ -42,6 +47,7 @@ impl Connection {
 
     pub(crate) fn dispatch(&mut self, call_id: CallId, request: Request, now: Instant) {
         let Phase::Ready(revision) = self.phase else { return };
+        self.send_subscriptions();
         self.set_log_level(&request.params);
         // Progress is always asked for, since it extends the deadline whoever is listening.
         let mut params = stamp(request.params.clone(), revision);
@@ -91,7 +97,7 @@ impl Connection {
             .and_then(|answer| if is_ambiguous { Err("has no id".into()) } else { Ok(answer) });
         match (reply, self.slots[index].call_id()) {
             (Ok(answer), call_id) => {
-                self.slots.remove(index);
+                let ceiling = self.slots.remove(index).request.arrived + self.policy.max_time;
                 self.has_served |= call_id.is_some();
                 if let Some(call_id) = call_id {
                     self.dismiss_questions(call_id, now);
@@ -100,7 +106,7 @@ impl Connection {
                         .take()
                         .iter()
                         .fold(answer, |answer, loss| content::annotate_failure(answer, loss));
-                    self.actions.push_back(Action::Answer(call_id, answer));
+                    self.actions.push_back(Action::Answer(call_id, answer, ceiling - now));
                 }
                 self.end_if_isolated();
             }
@@ -126,6 +132,10 @@ impl Connection {
 
     /// Unless it is waiting for an answer from us, it is done.
     pub(crate) fn handle_idle(&mut self, unfinished: u64, now: Instant) {
+        self.subscriptions.unread = None;
+        if self.questions.is_empty() {
+            self.abandon_enquiry(&Cause::Stalled { unfinished }, now);
+        }
         if !self.slots.is_empty() && self.questions.is_empty() {
             for index in 0..self.slots.len() {
                 self.note_unanswered(index, now);

@@ -11,7 +11,7 @@ use crate::supervisor::{Action, Cause, Event, MAX_NOTICE, Notice};
 impl Connection {
     pub(crate) fn start(&mut self) {
         (self.last_id, self.has_served, self.relist_at) = (0, false, None);
-        (self.computing_since, self.subscriptions) = (None, Subscriptions::default());
+        self.computing_since = None;
         self.forgotten.clear();
         self.unanswered = Unanswered::default();
         self.phase = Phase::Loading;
@@ -21,22 +21,28 @@ impl Connection {
     pub(crate) fn next_deadline(&self, waiting: Option<Waiting>) -> Option<Instant> {
         match &self.phase {
             Phase::Stopped | Phase::Loading => None,
-            Phase::Starting(startup) => Some(startup.next_deadline()),
-            Phase::Ready(_) if self.slots.is_empty() => {
-                [self.relist_at, self.dismissal(), self.runaway()].into_iter().flatten().min()
-            }
+            Phase::Greeting(greeting) => Some(greeting.next_deadline()),
             Phase::Ready(_) if self.paused_since.is_some() => {
                 self.question_deadline(waiting).map(|(at, _)| at)
             }
-            Phase::Ready(_) => self.slots.iter().map(|slot| self.deadline(slot, waiting)).min(),
+            Phase::Ready(_) => {
+                let listing = self.enquiry.as_ref().map(|enquiry| enquiry.deadline);
+                let others = [listing, self.next_enquiry(), self.dismissal(), self.runaway()];
+                let calls = self.slots.iter().map(|slot| self.deadline(slot, waiting));
+                calls.chain(others.into_iter().flatten()).min()
+            }
         }
     }
 
     pub(crate) fn handle_time(&mut self, waiting: Option<Waiting>, now: Instant) {
-        self.expire_startup(now);
+        self.expire_greeting(now);
         self.expire_questions(waiting, now);
         self.expire_calls(waiting, now);
-        let (&Phase::Ready(revision), []) = (&self.phase, &self.slots[..]) else {
+        self.expire_enquiry(now);
+        if self.next_enquiry().is_some_and(|at| at <= now) {
+            self.begin_enquiry(false, now);
+        }
+        let (Phase::Ready(_), [], None) = (&self.phase, &self.slots[..], &self.enquiry) else {
             self.idle_since = None;
             return;
         };
@@ -45,8 +51,6 @@ impl Connection {
             self.fail(&Cause::Refused(
                 "went on computing for --max-time with no call to answer".into(),
             ));
-        } else if self.relist_at.is_some_and(|at| at <= now) {
-            self.relist(revision, now);
         } else if self.dismissal().is_some_and(|at| at <= now) {
             self.logger.info("stopped an idle instance");
             self.dismiss();
@@ -99,6 +103,10 @@ impl Connection {
                 (caller, Notice::ElicitationComplete(params))
             }
             "notifications/resources/updated" => (None, Notice::ResourceUpdated(params)),
+            "notifications/subscriptions/acknowledged" => {
+                self.subscriptions.unread = None;
+                return;
+            }
             "notifications/cancelled" => {
                 return self.withdraw(params.fields.get("requestId").and_then(Id::new), now);
             }
@@ -118,8 +126,12 @@ impl Connection {
         let number = id.as_ref().map(Id::number);
         let is_for = |awaited: u64| number.is_none_or(|number| number == Some(awaited));
         let is_late = number.flatten().is_some_and(|id| self.unanswered.remove(id));
-        if self.is_starting() && is_for(self.last_id) {
-            self.handle_startup_reply(reply, now);
+        self.subscriptions.unread.take_if(|id| is_for(*id));
+        let could_be_page = number.is_some() || self.slots.is_empty();
+        if matches!(self.phase, Phase::Greeting(_)) && is_for(self.last_id) {
+            self.handle_greeting_reply(reply, now);
+        } else if could_be_page && self.enquiry.as_ref().is_some_and(|it| is_for(it.id)) {
+            self.handle_page(reply, now);
         } else if !self.handle_call_reply(is_for, reply, now)
             && !is_late
             && !self.forgotten.iter().any(|&id| is_for(id))
@@ -147,6 +159,7 @@ impl Connection {
     pub(crate) fn stop(&mut self) {
         self.slots.clear();
         self.questions.clear();
+        self.enquiry = None;
         (self.phase, self.paused_since, self.idle_since) = (Phase::Stopped, None, None);
         self.actions.push_back(Action::Stop);
     }
@@ -156,6 +169,7 @@ impl Connection {
     }
 
     fn dismissal(&self) -> Option<Instant> {
-        Some(self.idle_since? + self.policy.idle_timeout?).filter(|_| self.uris.is_empty())
+        Some(self.idle_since? + self.policy.idle_timeout?)
+            .filter(|_| self.subscriptions.uris.is_empty())
     }
 }

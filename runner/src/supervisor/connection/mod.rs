@@ -3,6 +3,7 @@
 
 mod calls;
 mod events;
+mod lists;
 mod questions;
 mod sending;
 mod startup;
@@ -10,4 +11,4 @@ mod state;
 mod subscriptions;
 mod unanswered;
 
-pub(super) use state::{Connection, Phase};
+pub(super) use state::Connection;

@@ -87,7 +87,12 @@ impl Connection {
     fn close_questions(&mut self, which: impl Fn(&Open) -> bool, now: Instant) -> Vec<Open> {
         let closed = self.questions.extract_if(.., |open| which(open)).collect();
         if let Some(since) = self.paused_since.take_if(|_| self.questions.is_empty()) {
-            self.slots.iter_mut().for_each(|slot| slot.postpone(now - since));
+            for slot in &mut self.slots {
+                slot.postpone(now - since);
+            }
+            if let Some(enquiry) = &mut self.enquiry {
+                enquiry.deadline += now - since;
+            }
         }
         closed
     }

@@ -8,7 +8,9 @@ use crate::json::Json;
 use crate::protocol::{Id, LogLevel, Revision};
 use crate::supervisor::handshake::Handshake;
 use crate::supervisor::listing::Pages;
-use crate::supervisor::{Action, CallId, Cause, Logger, Policy, Profile, Request, Uris};
+use crate::supervisor::{Action, CallId, Cause, Logger, Policy, Profile, Request};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub(crate) struct Connection {
     pub logger: Logger,
@@ -23,8 +25,7 @@ pub(crate) struct Connection {
     /// The folders that it is granted, as MCP's roots.
     pub roots: Json,
     pub profile: Profile,
-    /// What it should be subscribed to.
-    pub uris: Uris,
+    pub enquiry: Option<Box<Enquiry>>,
     pub subscriptions: Subscriptions,
     pub actions: VecDeque<Action>,
     /// Why it has just failed to start, for the supervisor to take.
@@ -53,8 +54,7 @@ pub(crate) struct Connection {
 pub(crate) enum Phase {
     Stopped,
     Loading,
-    /// Greeting or listing, with no call in flight.
-    Starting(Startup),
+    Greeting(Greeting),
     Ready(Revision),
 }
 
@@ -82,21 +82,33 @@ pub(crate) struct Open {
     pub since: Instant,
 }
 
-/// The supervisor's own requests. The one outstanding is always the last it sent.
-pub(crate) struct Startup {
-    pub work: Work,
+/// The handshake. The request that is outstanding is always the last that was sent.
+pub(crate) struct Greeting {
+    pub handshake: Handshake,
+    pub has_read: bool,
+    /// Whether to ask for its lists next.
+    pub lists: bool,
     pub deadline: Instant,
 }
 
-pub(crate) enum Work {
-    Greeting { handshake: Handshake, has_read: bool, lists: bool },
-    Listing(Revision, Box<Pages>),
+/// The asking for its lists, a page at a time. It takes the room of one call.
+pub(crate) struct Enquiry {
+    /// That of the request for the next page.
+    pub id: u64,
+    pub pages: Pages,
+    /// Whether it is part of starting, so that calls wait for it.
+    pub is_first: bool,
+    pub deadline: Instant,
 }
 
-/// As the instance knows it. These requests take no call's slot, and have no deadline.
+/// What it is to keep telling us. These requests take no call's room, and have no deadline.
 #[derive(Default)]
 pub(crate) struct Subscriptions {
-    pub subscribed: Option<Uris>,
+    /// The resources that it should be subscribed to, and those of which it has been told otherwise.
+    pub uris: BTreeSet<Arc<str>>,
+    pub changed: BTreeSet<Arc<str>>,
+    /// The last request that told it of a change, until it has shown that it has read that.
+    pub unread: Option<u64>,
     /// The id of our `subscriptions/listen`.
     pub listen: Option<u64>,
     pub log_level: Option<LogLevel>,
@@ -114,7 +126,7 @@ impl Connection {
             paused_since: None,
             roots,
             profile: Profile::default(),
-            uris: Uris::default(),
+            enquiry: None,
             subscriptions: Subscriptions::default(),
             actions: VecDeque::new(),
             start_failure: None,
@@ -136,7 +148,8 @@ impl Connection {
     }
 
     pub(crate) fn is_starting(&self) -> bool {
-        matches!(self.phase, Phase::Loading | Phase::Starting(_))
+        matches!(self.phase, Phase::Loading | Phase::Greeting(_))
+            || self.enquiry.as_ref().is_some_and(|enquiry| enquiry.is_first)
     }
 }
 

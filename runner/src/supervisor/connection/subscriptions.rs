@@ -3,26 +3,39 @@
 use std::sync::Arc;
 
 use super::state::Connection;
+use super::state::{Phase, Subscriptions};
 use crate::json::{Json, Object};
 use crate::protocol::{List, Params, Revision, meta};
 use crate::supervisor::handshake::stamp;
+use std::mem;
 
 impl Connection {
-    /// Brings the instance up to date with `self.uris`.
-    pub(crate) fn renew_subscriptions(&mut self, revision: Revision) {
-        if self.subscriptions.subscribed.as_ref().is_some_and(|it| Arc::ptr_eq(it, &self.uris)) {
-            return;
+    pub(crate) fn set_subscribed(&mut self, uri: &Arc<str>, is_subscribed: bool) {
+        let Subscriptions { uris, changed, .. } = &mut self.subscriptions;
+        let is_change = if is_subscribed { uris.insert(uri.clone()) } else { uris.remove(uri) };
+        if is_change && !changed.remove(uri) {
+            changed.insert(uri.clone());
         }
-        let new = self.uris.clone();
-        let old = self.subscriptions.subscribed.replace(new.clone()).unwrap_or_default();
-        if revision.is_modern() {
-            return self.listen(revision);
+    }
+
+    /// For an instance that has just become ready, and so is subscribed to nothing.
+    pub(crate) fn begin_subscriptions(&mut self) {
+        let uris = mem::take(&mut self.subscriptions.uris);
+        self.subscriptions = Subscriptions { changed: uris.clone(), uris, ..Default::default() };
+        self.tell_of_changes();
+    }
+
+    /// Changes wait until the instance has read the last, so that they never pile up on its stdin.
+    pub(crate) fn renew_subscriptions(&mut self) {
+        if self.subscriptions.unread.is_none() {
+            self.send_subscriptions();
         }
-        let changes = old.difference(&new).map(|uri| ("resources/unsubscribe", uri));
-        for (method, uri) in
-            changes.chain(new.difference(&old).map(|uri| ("resources/subscribe", uri)))
-        {
-            self.tell(method, &Params::new(Object::default().with("uri", Json::of(uri))));
+    }
+
+    /// A call must find the subscriptions as they were when it was made.
+    pub(crate) fn send_subscriptions(&mut self) {
+        if !self.subscriptions.changed.is_empty() {
+            self.tell_of_changes();
         }
     }
 
@@ -40,6 +53,24 @@ impl Connection {
         }
     }
 
+    fn tell_of_changes(&mut self) {
+        let Phase::Ready(revision) = self.phase else { return };
+        let changed = mem::take(&mut self.subscriptions.changed);
+        if revision.is_modern() {
+            self.listen(revision);
+            self.subscriptions.unread = self.subscriptions.listen;
+            return;
+        }
+        for uri in changed {
+            let method = match self.subscriptions.uris.contains(&uri) {
+                true => "resources/subscribe",
+                false => "resources/unsubscribe",
+            };
+            let params = Params::new(Object::default().with("uri", Json::of(&*uri)));
+            self.subscriptions.unread = Some(self.tell(method, &params));
+        }
+    }
+
     fn listen(&mut self, revision: Revision) {
         let mut filter = Object::default();
         // What changes in an instance that serves one call is gone with it.
@@ -49,8 +80,9 @@ impl Connection {
         {
             filter.set(list.filter(), Json::literal("true"));
         }
-        if !self.uris.is_empty() {
-            filter.set("resourceSubscriptions", Json::of(&*self.uris));
+        let uris: Vec<&str> = self.subscriptions.uris.iter().map(|uri| &**uri).collect();
+        if !uris.is_empty() {
+            filter.set("resourceSubscriptions", Json::of(&uris));
         }
         if let Some(old) = self.subscriptions.listen.take() {
             self.notify_cancelled(old);

@@ -1,0 +1,82 @@
+//! Asking an instance for its lists: as it starts, and beside its calls when they have changed.
+
+use std::time::{Duration, Instant};
+
+use super::state::{Connection, Enquiry, Phase};
+use crate::protocol::{Answer, List, Params};
+use crate::supervisor::handshake::stamp;
+use crate::supervisor::listing::Pages;
+use crate::supervisor::{Action, Cause};
+use crate::units::Elapsed;
+
+/// The least time between listings, so that a guest whose lists never stop changing still serves.
+const RELIST_GAP: Duration = Duration::from_millis(250);
+
+impl Connection {
+    /// When a listing is to begin, if there is room for one.
+    pub(crate) fn next_enquiry(&self) -> Option<Instant> {
+        self.relist_at.filter(|_| self.enquiry.is_none() && self.has_room_beside(0))
+    }
+
+    pub(crate) fn begin_enquiry(&mut self, is_first: bool, now: Instant) {
+        self.relist_at = None;
+        let (pages, deadline) = (Pages::new(self.profile.clone()), now + self.startup_time());
+        self.ask_for_page(Enquiry { id: 0, pages, is_first, deadline }.into(), Params::default());
+    }
+
+    pub(crate) fn handle_page(&mut self, reply: Result<Answer, String>, now: Instant) {
+        let Some(mut enquiry) = self.enquiry.take() else { return };
+        let page = reply.map_err(Cause::BadReply);
+        match page.and_then(|page| enquiry.pages.push(page).map_err(Cause::Refused)) {
+            Ok(Some(next)) => return self.ask_for_page(enquiry, next),
+            Ok(None) => {}
+            Err(cause) if enquiry.pages.list == List::Tools => {
+                self.actions.push_back(Action::Unlisted(cause));
+                return self.end_enquiry(now);
+            }
+            // Trouble with its other lists must not cost a guest its tools.
+            Err(cause) => self.logger.warn(None, format_args!("{cause}; that list is incomplete")),
+        }
+        if enquiry.pages.advance() {
+            return self.ask_for_page(enquiry, Params::default());
+        }
+        let is_fresh = !self.has_served && self.slots.is_empty();
+        self.actions.push_back(Action::Listed { listing: enquiry.pages.listing, is_fresh });
+        self.end_enquiry(now);
+    }
+
+    pub(crate) fn expire_enquiry(&mut self, now: Instant) {
+        let is_late = |enquiry: &&Enquiry| enquiry.deadline <= now && self.paused_since.is_none();
+        let Some(enquiry) = self.enquiry.as_deref().filter(is_late) else { return };
+        let (noun, limit) = (enquiry.pages.list.noun(), self.startup_time());
+        let cause = Cause::Refused(format!("did not list its {noun}s in {}", Elapsed(limit)));
+        if enquiry.is_first {
+            self.fail_startup(Cause::Timeout(limit));
+        } else if self.is_awaited() {
+            // Stopping it would harm the calls, which may be what it is busy with.
+            self.abandon_enquiry(&cause, now);
+        } else {
+            self.fail(&cause);
+        }
+    }
+
+    /// The lists stay as they were.
+    pub(crate) fn abandon_enquiry(&mut self, cause: &Cause, now: Instant) {
+        let Some(enquiry) = self.enquiry.take() else { return };
+        self.logger.warn(None, format_args!("{cause}; its lists stay as they were"));
+        self.notify_cancelled(enquiry.id);
+        self.forget(enquiry.id);
+        self.end_enquiry(now);
+    }
+
+    fn ask_for_page(&mut self, mut enquiry: Box<Enquiry>, params: Params) {
+        let Phase::Ready(revision) = self.phase else { return };
+        enquiry.id = self.ask(enquiry.pages.list.method(), &stamp(params, revision));
+        self.enquiry = Some(enquiry);
+    }
+
+    fn end_enquiry(&mut self, now: Instant) {
+        self.relist_after = Some(now + RELIST_GAP);
+        self.relist_at = self.relist_at.and(self.relist_after);
+    }
+}
