@@ -8,6 +8,8 @@ mod failure;
 mod handshake;
 mod listing;
 mod logger;
+#[cfg(test)]
+mod model;
 mod policy;
 mod pool;
 mod process;

@@ -1,6 +1,7 @@
 //! Shares a guest's calls among its instances, and decides when to start another.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::connection::Connection;
@@ -8,7 +9,6 @@ use super::queue::Queue;
 use super::{Action, CallId, Cause, Effect, Event, Logger, Policy, Request};
 use crate::json::Json;
 use crate::protocol::{Answer, Id, List};
-use std::sync::Arc;
 
 /// The wait after a failed start doubles from the first of these to the second.
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -187,6 +187,11 @@ impl Supervisor {
     pub(crate) fn is_busy(&self) -> bool {
         let is_busy = |it: &Connection| !it.is_stopped() && it.idle_since.is_none();
         self.queue.len() > 0 || self.connections.iter().any(is_busy)
+    }
+
+    #[cfg(test)]
+    pub(super) fn is_asking(&self) -> bool {
+        self.connections.iter().any(|connection| !connection.questions.is_empty())
     }
 
     pub(crate) fn queued(&self) -> usize {
