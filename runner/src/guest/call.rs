@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
@@ -15,7 +15,6 @@ use crate::backlog::Charge;
 use crate::protocol::{Answer, Id, Question};
 use crate::supervisor::{CallId, Cause, Failure, Notice, Request};
 use crate::telemetry::metrics::Outcome;
-use std::time::Duration;
 
 /// Beyond this many unread events, notices are dropped and questions are refused.
 const MAX_UNREAD: usize = 256;

@@ -1,7 +1,7 @@
 //! The task that carries out one supervisor's decisions.
 
 use std::collections::BTreeMap;
-use std::future::poll_fn;
+use std::future::{poll_fn, ready};
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -20,14 +20,12 @@ use super::loader::{Loaded, Loader};
 use super::running_time::RunningTime;
 use super::{Instance, Report};
 use crate::backlog::Backlog;
-use crate::clock;
-use crate::packages;
 use crate::protocol::{Answer, RpcError, code, content};
 use crate::sandbox::{Image, Process, Threads};
 use crate::supervisor::{Action, CallId, Cause, Effect, Event, Failure, Listing, Supervisor};
 use crate::telemetry::metrics::{Meters, Outcome};
 use crate::units::MIB;
-use std::future::ready;
+use crate::{clock, packages};
 
 /// A guest gets no further call while this much of its replies waits for a slow client.
 const MAX_UNDELIVERED: usize = 16 * MIB;

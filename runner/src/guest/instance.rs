@@ -145,7 +145,7 @@ impl Instance {
         if let Some(event) = self.first_read() {
             return Poll::Ready(event);
         }
-        if self.process.is_away() != self.reported_computing {
+        if self.process.is_computing() != self.reported_computing {
             self.reported_computing ^= true;
             return Poll::Ready(Event::Computing(self.reported_computing));
         }
@@ -238,9 +238,9 @@ impl Instance {
                 None => Some(Event::Ended(Cause::ClosedStdout)),
             };
         }
-        let is_quiet =
-            settled && self.unsent.is_empty() && self.process.stdout.level().unread() == 0;
-        if !is_quiet || self.reported_idle || !self.process.is_idle() {
+        // Its output is looked at last, since on another thread it may write up to going idle.
+        let is_idle = settled && self.unsent.is_empty() && self.process.is_idle();
+        if !is_idle || self.reported_idle || self.process.stdout.level().unread() > 0 {
             return None;
         }
         self.reported_idle = true;

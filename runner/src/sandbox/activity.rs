@@ -4,6 +4,9 @@ use parking_lot::Mutex;
 
 use crate::supervisor::{Doing, Stream};
 
+/// The tick at which a guest gives way. The first may be one it slept through.
+const SLICE: u32 = 3;
+
 /// Written by the guest's host calls, read by whoever supervises it.
 #[derive(Default)]
 pub(super) struct Activity(Mutex<State>);
@@ -29,7 +32,7 @@ struct State {
     streams: [isize; 3],
     polled: isize,
     has_read: bool,
-    /// Ticks that have interrupted the guest since it last waited for input.
+    /// Ticks that have interrupted the guest since it last rested.
     ticks: u32,
 }
 
@@ -48,11 +51,14 @@ impl Activity {
         self.0.lock().has_read
     }
 
-    /// Counts a tick against the current slice, and returns the count.
-    pub(super) fn tick(&self) -> u32 {
+    /// Counts a tick against the current slice.
+    pub(super) fn tick(&self) {
         let mut state = self.0.lock();
         state.ticks = state.ticks.saturating_add(1);
-        state.ticks
+    }
+
+    pub(super) fn has_used_slice(&self) -> bool {
+        self.0.lock().ticks >= SLICE
     }
 
     pub(super) fn begin_slice(&self) {

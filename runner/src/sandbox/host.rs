@@ -48,6 +48,7 @@ impl Host {
         settings: &Settings,
         stdio: (Input, Output, Output),
         denials: Arc<Denials>,
+        has_own_thread: bool,
     ) -> Result<Store<Self>> {
         let ((stdin, stdout, stderr), grants) = (stdio, &settings.grants);
         let mut builder = WasiCtxBuilder::new();
@@ -58,6 +59,7 @@ impl Host {
         if let Some(contents) = contents {
             add_contents(&mut builder, contents, grants)?;
         }
+        builder.allow_blocking_current_thread(has_own_thread);
         builder.args(&grants.args).envs(&grants.env);
         for folder in &grants.folders {
             let access = if folder.writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };

@@ -47,7 +47,11 @@ impl Pollable for Input {
 impl InputStream for Input {
     fn read(&mut self, size: usize) -> StreamResult<Bytes> {
         self.activity.note_read();
-        self.pipe.read(size).map_err(|Closed| StreamError::Closed)
+        let bytes = self.pipe.read(size).map_err(|Closed| StreamError::Closed)?;
+        if !bytes.is_empty() {
+            self.activity.begin_slice();
+        }
+        Ok(bytes)
     }
 
     async fn cancel(&mut self) {

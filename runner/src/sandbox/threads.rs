@@ -4,18 +4,39 @@
 //! looking up a name. With a pool of its own, a guest that uses them all up holds up only itself.
 
 use std::io;
+use std::sync::Arc;
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
 const MAX_BLOCKING: usize = 16;
 
+/// Instances' own threads, counting those of stopped instances that are stuck.
+const MAX_OWN: usize = 128;
+
 /// Shared by all of a guest's instances, and started when one first needs it.
 #[derive(Default)]
-pub(crate) struct Threads(Option<Runtime>);
+pub(crate) struct Threads {
+    runtime: Option<Runtime>,
+    occupied: Arc<()>,
+}
+
+/// Counts one instance's own thread, for as long as it is held.
+pub(super) struct Occupancy {
+    _counted: Arc<()>,
+}
 
 impl Threads {
+    pub(super) fn occupy(&self) -> io::Result<Occupancy> {
+        if Arc::strong_count(&self.occupied) > MAX_OWN {
+            return Err(io::Error::other(
+                "too many of its earlier instances are stuck in file operations",
+            ));
+        }
+        Ok(Occupancy { _counted: self.occupied.clone() })
+    }
+
     pub(super) fn handle(&mut self) -> io::Result<Handle> {
-        let runtime = match self.0.take() {
+        let runtime = match self.runtime.take() {
             Some(runtime) => runtime,
             None => Builder::new_multi_thread()
                 .worker_threads(1)
@@ -24,13 +45,13 @@ impl Threads {
                 .enable_all()
                 .build()?,
         };
-        Ok(self.0.insert(runtime).handle().clone())
+        Ok(self.runtime.insert(runtime).handle().clone())
     }
 }
 
 impl Drop for Threads {
     fn drop(&mut self) {
-        if let Some(runtime) = self.0.take() {
+        if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
     }

@@ -1,14 +1,11 @@
 //! What goes into a supervisor, and what comes out.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{Cause, Effect, Listing};
 use crate::json::Json;
 use crate::protocol::{Answer, Id, Message, Params, Question};
 use crate::units::KIB;
-use std::time::Duration;
 
 /// Names a call to the supervisor.
 pub(crate) type CallId = u64;
@@ -56,7 +53,7 @@ pub(crate) enum Event {
     Idle {
         unfinished: u64,
     },
-    /// It has computed for long enough to be given a thread; or, if `false`, it waits for input again.
+    /// It has computed for long enough to be given a thread; or, if `false`, it has rested.
     Computing(bool),
     /// Like [`Event::Ended`], and it had read nothing of the last message.
     Missed(Cause),

@@ -6,9 +6,11 @@
 //! | Legacy client | Is sent the requests; we retry for it | Is sent the request |
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures::StreamExt;
 use futures::future::{abortable, try_join_all};
 use futures::stream::FuturesUnordered;
@@ -16,17 +18,14 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::interim::Interim;
 use super::request_states::{Resume, SuspendedCall};
-use crate::blocking;
 use crate::gateway::Method;
 use crate::gateway::context::RequestContext;
 use crate::guest::{Call, CallEvent, Reply};
 use crate::json::{Json, Object};
-use crate::protocol::{self, Id, List, LogLevel, Params, Question, Revision, RpcError, code, meta};
+use crate::protocol::{self, Id, List, LogLevel, Params, Question, Revision, RpcError, meta};
 use crate::supervisor::{Cause, Failure, Notice, Policy, Request};
 use crate::telemetry::metrics::Outcome;
-use crate::{clock, text};
-use bytes::Bytes;
-use std::fmt::Display;
+use crate::{blocking, clock, text};
 
 /// How many times a modern guest may come back with questions for a legacy client.
 const MAX_ROUNDS: u32 = 64;

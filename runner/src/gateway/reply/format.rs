@@ -1,6 +1,9 @@
 //! Gives an answer the form that the client's revision takes, and the size that its line allows.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::timeout;
 
 use super::offload::Offload;
 use crate::blocking;
@@ -9,8 +12,6 @@ use crate::guest::Reply;
 use crate::json::{Json, Object};
 use crate::protocol::{Answer, IDENTITY, Id, List, Revision, RpcError, code, content, meta};
 use crate::supervisor::Failure;
-use std::time::Duration;
-use tokio::time::timeout;
 
 /// The least that a line limit may be: an answer that says where the rest went needs room.
 pub(crate) const MIN_LINE: u64 = 4096;

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::state::{Connection, Phase, Subscriptions};
+use super::state::{Connection, Phase};
 use super::unanswered::Unanswered;
 use crate::protocol::{Answer, Id, List, Message, Params};
 use crate::supervisor::queue::Waiting;

@@ -1,6 +1,7 @@
 //! All that a connection knows.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::unanswered::Unanswered;
@@ -9,8 +10,6 @@ use crate::protocol::{Id, LogLevel, Revision};
 use crate::supervisor::handshake::Handshake;
 use crate::supervisor::listing::Pages;
 use crate::supervisor::{Action, CallId, Cause, Logger, Policy, Profile, Request};
-use std::collections::BTreeSet;
-use std::sync::Arc;
 
 pub(crate) struct Connection {
     pub logger: Logger,

@@ -1,13 +1,12 @@
 //! What an instance has been asked to keep telling us: changes, updates and log messages.
 
+use std::mem;
 use std::sync::Arc;
 
-use super::state::Connection;
-use super::state::{Phase, Subscriptions};
+use super::state::{Connection, Phase, Subscriptions};
 use crate::json::{Json, Object};
 use crate::protocol::{List, Params, Revision, meta};
 use crate::supervisor::handshake::stamp;
-use std::mem;
 
 impl Connection {
     pub(crate) fn set_subscribed(&mut self, uri: &Arc<str>, is_subscribed: bool) {

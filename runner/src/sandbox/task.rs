@@ -1,0 +1,94 @@
+//! A guest's code as a future, and the slices of time that it runs in.
+//!
+//! A slice lasts until the guest rests: it waits for input alone, or for input among other things
+//! and the wait is a real one. New input begins a slice too. Glancing at an empty stdin between steps
+//! of work does not.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tokio::runtime::Handle;
+use wasmtime::UpdateDeadline;
+
+use super::activity::{Activity, Mark};
+use super::ticker::Ticker;
+use crate::supervisor::{Doing, Exit, Stream};
+
+/// The shortest wait that is a rest.
+pub(super) const REST: Duration = Duration::from_millis(1);
+
+/// The part of a process that moves between threads.
+pub(super) struct Task {
+    future: BoxFuture<'static, Exit>,
+    pub activity: Arc<Activity>,
+    ticker: Option<Arc<Ticker>>,
+    /// wasmtime spawns its work on whichever runtime is current.
+    runtime: Option<Handle>,
+    /// When a wait that may turn out to be a rest began.
+    waiting_since: Option<Instant>,
+}
+
+impl Task {
+    /// A panic in a host call ends the guest, and nothing else.
+    pub(super) fn new(
+        guest: impl Future<Output = Exit> + Send + 'static,
+        activity: Arc<Activity>,
+        ticker: Option<Arc<Ticker>>,
+        runtime: Option<Handle>,
+    ) -> Self {
+        let panicked = |_| Exit::Trap("the runner failed in a call from it".into());
+        let future =
+            AssertUnwindSafe(guest).catch_unwind().map(move |it| it.unwrap_or_else(panicked));
+        Self { future: future.boxed(), activity, ticker, runtime, waiting_since: None }
+    }
+
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Exit> {
+        if self.waiting_since.take().is_some_and(|since| since.elapsed() >= REST) {
+            self.activity.begin_slice();
+        }
+        let polled = {
+            let _ticking = self.ticker.as_deref().map(Ticker::enter);
+            let _entered = self.runtime.as_ref().map(Handle::enter);
+            let _running = self.activity.mark(Mark::Running);
+            self.future.poll_unpin(cx)
+        };
+        match self.activity.doing() {
+            Doing::IDLE => self.activity.begin_slice(),
+            doing if doing.waits_for(Stream::Stdin) => self.waiting_since = Some(Instant::now()),
+            _ => {}
+        }
+        polled
+    }
+}
+
+pub(super) fn on_tick(activity: &Arc<Activity>) -> UpdateDeadline {
+    activity.tick();
+    if !activity.has_used_slice() {
+        return UpdateDeadline::Continue(1);
+    }
+    let activity = activity.clone();
+    // wasmtime's own yield asks to be run again at once, ahead of any I/O.
+    let give_way = async move {
+        let _preempted = activity.mark(Mark::Preempted);
+        tokio::task::yield_now().await;
+    };
+    UpdateDeadline::YieldCustom(1, Box::pin(give_way))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::task::Waker;
+
+    use super::*;
+
+    #[test]
+    fn a_panic_in_a_host_call_is_a_trap() {
+        let mut task = Task::new(async { panic!("a fault of ours") }, Arc::default(), None, None);
+        let polled = task.poll(&mut Context::from_waker(Waker::noop()));
+        assert!(matches!(polled, Poll::Ready(Exit::Trap(_))));
+    }
+}
