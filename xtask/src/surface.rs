@@ -22,6 +22,7 @@ const ROUTES: [&str; 4] = ["/healthz", "/mcp", "/metrics", "/readyz"];
 pub(crate) fn check() -> Result<()> {
     let surface = of(root(), &crate::build_runner(false)?)?;
     let released = fs::read_to_string(record_file())?;
+    ensure!(!released.is_empty(), "the record is empty");
     let gone: Vec<_> = released.lines().filter(|line| !surface.contains(*line)).collect();
     ensure!(gone.is_empty(), "these were released, and are gone or changed:\n{}", gone.join("\n"));
     println!("ok: all {} released items are still there", released.lines().count());

@@ -120,7 +120,7 @@ impl Draft {
             self.passed_variables.push(text.into());
             let value = std::env::var(text)
                 .map_err(|error| format!("{text}: {error}; set it where the runner is started"));
-            let Some(value) = self.require(value) else { return Ok(()) };
+            let value = self.require(value).unwrap_or_default();
             return self.set_variable(text, value, true);
         };
         let is_secret = SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
@@ -129,7 +129,8 @@ impl Draft {
 
     pub(super) fn add_secret_file(&mut self, text: &str) -> Outcome {
         let (name, file) = text.split_once('=').ok_or("expected NAME=FILE")?;
-        let Some(text) = self.read(file)? else { return Ok(()) };
+        // The variable is granted even if it has no value today, so that a reload sees none revoked.
+        let text = self.read(file)?.unwrap_or_default();
         self.set_variable(name, text.trim_end_matches(['\r', '\n']).into(), true)
     }
 

@@ -70,7 +70,12 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
         let config = path.as_deref().map(ConfigFile::read).transpose()?.unwrap_or_default();
         let plan = self.plan_from(path, &config, selection, own)?;
         let can_serve = plan.specs.iter().any(|spec| spec.unmet.is_none());
-        if can_serve { Ok(plan) } else { plan.require_all_met() }
+        // On a reload, a guest must lose what is revoked even if it can then not start.
+        if can_serve || matches!(selection, Selection::Remaining(_)) {
+            Ok(plan)
+        } else {
+            plan.require_all_met()
+        }
     }
 
     /// The file that `--config` names. Failing that it is the user's own, unless a guest is named by its path.

@@ -39,7 +39,7 @@ pub(crate) struct Folder {
 }
 
 impl Grants {
-    /// Whether all that `other` gives is given here too. A variable may have another value.
+    /// Whether every folder, variable and host of `other` is granted here too, with whatever value.
     pub(crate) fn includes(&self, other: &Self) -> bool {
         let has_folder = |wanted: &Folder| {
             self.folders.iter().any(|it| it.host == wanted.host && it.writable >= wanted.writable)
@@ -47,7 +47,6 @@ impl Grants {
         other.folders.iter().all(has_folder)
             && other.env.iter().all(|(name, _)| self.env.iter().any(|(own, _)| own == name))
             && other.hosts.iter().all(|rule| self.hosts.contains(rule))
-            && other.authorities.iter().all(|authority| self.authorities.contains(authority))
     }
 
     /// Where the guest finds the canonical path `host`, if that is in a granted folder.

@@ -310,6 +310,8 @@ impl Driver {
             Action::Unlisted(cause) => {
                 let failure = self.explain(index, cause, Effect::NotRun);
                 (self.loader.report)(Report::Failed(failure));
+                // The next listing is news, even if it is the same as the last.
+                self.listing = None;
                 self.refreshing.clear();
             }
         }

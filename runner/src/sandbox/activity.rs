@@ -2,6 +2,7 @@
 
 use parking_lot::Mutex;
 
+use super::ticker::Excuse;
 use crate::supervisor::{Doing, Stream};
 
 /// The tick at which a guest gives way. The first may be one it slept through.
@@ -34,6 +35,9 @@ struct State {
     has_read: bool,
     /// Ticks that have interrupted the guest since it last rested.
     ticks: u32,
+    is_stopped: bool,
+    /// Lasts until the guest's thread has let go of it.
+    _excuse: Option<Excuse>,
 }
 
 impl Activity {
@@ -59,6 +63,15 @@ impl Activity {
 
     pub(super) fn has_used_slice(&self) -> bool {
         self.0.lock().ticks >= SLICE
+    }
+
+    pub(super) fn stop(&self, excuse: Option<Excuse>) {
+        let mut state = self.0.lock();
+        (state.is_stopped, state._excuse) = (true, excuse);
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.0.lock().is_stopped
     }
 
     pub(super) fn begin_slice(&self) {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
+use futures::FutureExt;
+use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
-use wasmtime::{Store, Trap};
 use wasmtime_wasi::I32Exit;
 
 use super::Settings;
@@ -17,6 +18,7 @@ use super::memory::OverBudget;
 use super::stdio::{Input, Output};
 use super::task::{Task, on_tick};
 use super::threads::Threads;
+use super::ticker::Ticker;
 use crate::pipe::{self, pipe};
 use crate::supervisor::{Doing, Exit, Stream};
 use crate::text;
@@ -32,6 +34,7 @@ pub(crate) struct Process {
     outputs: [pipe::Writer; 2],
     activity: Arc<Activity>,
     executor: Executor,
+    ticker: Option<Arc<Ticker>>,
 }
 
 impl Process {
@@ -58,32 +61,14 @@ impl Process {
         let denials = Arc::<Denials>::default();
         let grants = &settings.grants;
         let threads = threads.filter(|_| !grants.folders.is_empty() || !grants.hosts.is_empty());
+        // Allowed to block on files, a preview 1 module would block in its sleeps too, for good.
+        let has_own_thread = threads.is_some() && !grants.folders.is_empty() && !closes;
+        let guest = run(program.clone(), settings.clone(), stdio, denials.clone(), has_own_thread);
+        let guest = guest.map(|ended| ended.unwrap_or_else(|error| Exit::from(&error)));
         let prepare = || -> wasmtime::Result<Executor> {
-            // Allowed to block on files, a preview 1 module would block in its sleeps too, for good.
-            let has_own_thread =
-                !grants.folders.is_empty() && matches!(program.code, Code::Component(_));
             let occupancy =
                 threads.as_ref().filter(|_| has_own_thread).map(|it| it.occupy()).transpose()?;
             let runtime = threads.map(Threads::handle).transpose()?;
-            let contents = program.contents.as_deref();
-            let mut store = Host::store(
-                &program.engine,
-                contents,
-                settings,
-                stdio,
-                denials.clone(),
-                occupancy.is_some(),
-            )?;
-            if let Some(simulated) = settings.simulated {
-                simulated.add_fuel(&mut store);
-            } else {
-                store.set_epoch_deadline(1);
-                store.epoch_deadline_callback(|store| Ok(on_tick(&store.data().activity)));
-            }
-            let code = program.code.clone();
-            let guest = async move {
-                run(&code, &mut store).await.unwrap_or_else(|error| Exit::from(&error))
-            };
             let task = Task::new(guest, activity.clone(), program.ticker.clone(), runtime.clone());
             Ok(match runtime.zip(occupancy) {
                 Some((runtime, occupancy)) => Executor::on_own_thread(task, runtime, occupancy)?,
@@ -91,7 +76,17 @@ impl Process {
             })
         };
         let executor = prepare().unwrap_or_else(|error| Executor::Ended(Exit::from(&error)));
-        Self { stdin, stdout, stderr, outputs: [output, errors], denials, activity, executor }
+        let ticker = program.ticker.clone();
+        Self {
+            stdin,
+            stdout,
+            stderr,
+            outputs: [output, errors],
+            denials,
+            activity,
+            executor,
+            ticker,
+        }
     }
 
     /// Lets the guest run until it waits or its slice is over. Once ended, it stays ended.
@@ -114,7 +109,13 @@ impl Process {
     }
 
     pub(crate) fn doing(&self) -> Doing {
-        self.activity.doing()
+        match (self.activity.doing(), &self.executor) {
+            // If it were computing for long, it would have used its slice. It is in a file operation.
+            (Doing::Computing, Executor::Thread { .. }) if !self.is_computing() => {
+                Doing::Waiting { streams: [false; 3], other: true }
+            }
+            (doing, _) => doing,
+        }
     }
 
     /// Whether the guest has ever read its stdin, or waited for it.
@@ -123,8 +124,32 @@ impl Process {
     }
 }
 
-async fn run(code: &Code, store: &mut Store<Host>) -> wasmtime::Result<Exit> {
-    match code {
+impl Drop for Process {
+    fn drop(&mut self) {
+        // A thread that is still running the guest may be stuck, and then needs no ticks.
+        let is_running = self.activity.doing() == Doing::Computing;
+        self.activity.stop(self.ticker.as_deref().filter(|_| is_running).map(Ticker::excuse));
+    }
+}
+
+/// The guest's whole life. Its folders are opened here, since even that can block.
+async fn run(
+    program: Program,
+    settings: Settings,
+    stdio: (Input, Output, Output),
+    denials: Arc<Denials>,
+    has_own_thread: bool,
+) -> wasmtime::Result<Exit> {
+    let contents = program.contents.as_deref();
+    let store =
+        &mut Host::store(&program.engine, contents, &settings, stdio, denials, has_own_thread)?;
+    if let Some(simulated) = settings.simulated {
+        simulated.add_fuel(store);
+    } else {
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|store| on_tick(&store.data().activity));
+    }
+    match &program.code {
         Code::Component(command) => {
             let command = command.instantiate_async(&mut *store).await?;
             let failed = command.wasi_cli_run().call_run(store).await?.is_err();

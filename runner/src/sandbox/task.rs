@@ -65,10 +65,12 @@ impl Task {
     }
 }
 
-pub(super) fn on_tick(activity: &Arc<Activity>) -> UpdateDeadline {
+pub(super) fn on_tick(activity: &Arc<Activity>) -> wasmtime::Result<UpdateDeadline> {
+    // It has come back from a file operation that outlasted its process.
+    wasmtime::ensure!(!activity.is_stopped(), "it was stopped");
     activity.tick();
     if !activity.has_used_slice() {
-        return UpdateDeadline::Continue(1);
+        return Ok(UpdateDeadline::Continue(1));
     }
     let activity = activity.clone();
     // wasmtime's own yield asks to be run again at once, ahead of any I/O.
@@ -76,7 +78,7 @@ pub(super) fn on_tick(activity: &Arc<Activity>) -> UpdateDeadline {
         let _preempted = activity.mark(Mark::Preempted);
         tokio::task::yield_now().await;
     };
-    UpdateDeadline::YieldCustom(1, Box::pin(give_way))
+    Ok(UpdateDeadline::YieldCustom(1, Box::pin(give_way)))
 }
 
 #[cfg(test)]

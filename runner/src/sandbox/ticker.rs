@@ -22,6 +22,9 @@ pub(super) struct Ticker {
 /// Keeps the epoch advancing while it lives.
 pub(super) struct Ticking<'a>(&'a Shared);
 
+/// While it lives, one running guest does not keep the epoch advancing.
+pub(super) struct Excuse(Arc<Shared>);
+
 #[derive(Default)]
 struct Shared {
     state: Mutex<State>,
@@ -31,6 +34,7 @@ struct Shared {
 #[derive(Default)]
 struct State {
     running: usize,
+    excused: usize,
     linger: u32,
     stop: bool,
 }
@@ -52,6 +56,11 @@ impl Ticker {
         }
         Ticking(&self.shared)
     }
+
+    pub(super) fn excuse(&self) -> Excuse {
+        self.shared.state.lock().excused += 1;
+        Excuse(self.shared.clone())
+    }
 }
 
 impl Shared {
@@ -64,7 +73,7 @@ impl Shared {
             }
             self.changed.wait_for(&mut state, TICK);
             engine.increment_epoch();
-            state.linger -= u32::from(state.running == 0);
+            state.linger -= u32::from(state.running <= state.excused);
         }
     }
 }
@@ -72,6 +81,14 @@ impl Shared {
 impl Drop for Ticking<'_> {
     fn drop(&mut self) {
         self.0.state.lock().running -= 1;
+    }
+}
+
+impl Drop for Excuse {
+    fn drop(&mut self) {
+        let mut state = self.0.state.lock();
+        (state.excused, state.linger) = (state.excused - 1, LINGER);
+        self.0.changed.notify_one();
     }
 }
 

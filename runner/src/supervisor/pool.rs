@@ -141,7 +141,7 @@ impl Supervisor {
     }
 
     /// Has the guest list again, unless it would have said that its resources changed. Returns
-    /// whether [`Action::Listed`] or [`Action::Unlisted`] is to come.
+    /// whether [`Action::Listed`] or [`Action::Unlisted`] is to come, if the instance does not fail first.
     pub(crate) fn refresh(&mut self, now: Instant) -> bool {
         match self.connections.iter_mut().find(|connection| !connection.is_stopped()) {
             _ if self.closed.is_some() || self.backoff.is_some() => return false,
@@ -186,7 +186,7 @@ impl Supervisor {
     /// Whether any call or instance is running against a deadline.
     pub(crate) fn is_busy(&self) -> bool {
         let is_busy = |it: &Connection| !it.is_stopped() && it.idle_since.is_none();
-        self.queue.len() > 0 || self.connections.iter().any(is_busy)
+        self.closed.is_none() && (self.queue.len() > 0 || self.connections.iter().any(is_busy))
     }
 
     #[cfg(test)]

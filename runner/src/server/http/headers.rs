@@ -5,10 +5,12 @@ use std::borrow::Cow;
 use axum::http::HeaderMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
+use tokio::time::timeout;
 
 use crate::gateway::Gateway;
 use crate::json::{Json, Object};
 use crate::protocol::{List, Params, RpcError, code, meta};
+use crate::supervisor::Policy;
 
 pub(super) const VERSION: &str = "mcp-protocol-version";
 pub(super) const SESSION: &str = "mcp-session-id";
@@ -33,17 +35,14 @@ pub(super) async fn check(
     else {
         return Ok(());
     };
-    let find = || gateway.catalog().borrow().find(List::Tools, name).cloned();
-    if find().is_none() {
-        gateway.listed().await;
-    }
-    let Some(tool) = find() else {
-        // If it is unknown, the call is refused for that. But its guest may have yet to list it.
-        return match gateway.catalog().borrow().could_come(List::Tools, name) {
-            true => Err(mismatch("mcp-name", "cannot be checked while its guest is starting")),
-            false => Ok(()),
-        };
+    let mut catalog = gateway.catalog();
+    let is_known = catalog.wait_for(|catalog| !catalog.could_come(List::Tools, name));
+    let tool = match timeout(Policy::default().timeout, is_known).await {
+        Ok(Ok(catalog)) => catalog.find(List::Tools, name).cloned(),
+        _ => return Err(RpcError::new(code::INTERNAL, "Its guest is still starting; try again")),
     };
+    // If it is unknown, the call is refused for that.
+    let Some(tool) = tool else { return Ok(()) };
     for (header, path) in &tool.definition.headers {
         let header = format!("mcp-param-{header}");
         let value = argument_at(params, path).ok_or_else(|| {

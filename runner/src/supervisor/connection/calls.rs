@@ -98,6 +98,12 @@ impl Connection {
         match (reply, self.slots[index].call_id()) {
             (Ok(answer), call_id) => {
                 let ceiling = self.slots.remove(index).request.arrived + self.policy.max_time;
+                let time_left = ceiling - self.paused_since.unwrap_or(now);
+                // A listing may have been waiting behind it.
+                let fresh_deadline = now + self.startup_time();
+                if let Some(enquiry) = &mut self.enquiry {
+                    enquiry.deadline = fresh_deadline;
+                }
                 self.has_served |= call_id.is_some();
                 if let Some(call_id) = call_id {
                     self.dismiss_questions(call_id, now);
@@ -106,7 +112,7 @@ impl Connection {
                         .take()
                         .iter()
                         .fold(answer, |answer, loss| content::annotate_failure(answer, loss));
-                    self.actions.push_back(Action::Answer(call_id, answer, ceiling - now));
+                    self.actions.push_back(Action::Answer(call_id, answer, time_left));
                 }
                 self.end_if_isolated();
             }

@@ -52,8 +52,9 @@ impl Connection {
         let cause = Cause::Refused(format!("did not list its {noun}s in {}", Elapsed(limit)));
         if enquiry.is_first {
             self.fail_startup(Cause::Timeout(limit));
-        } else if self.is_awaited() {
+        } else if !self.slots.is_empty() {
             // Stopping it would harm the calls, which may be what it is busy with.
+            self.relist_at = Some(now);
             self.abandon_enquiry(&cause, now);
         } else {
             self.fail(&cause);
