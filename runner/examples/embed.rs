@@ -1,11 +1,14 @@
 //! An app that embeds the runner: `cargo xtask tools`, then `cargo run --example embed`.
 
-use runner::Runner;
+use std::time::Duration;
+
+use runner::{GuestConfig, Runner};
 use serde_json::json;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), runner::Error> {
-    let runner = Runner::start(["tools/slides.wasm", "--no-prefix", "--timeout", "30s"]).await?;
+    let slides = GuestConfig::new("tools/slides.wasm").timeout(Duration::from_secs(30));
+    let runner = Runner::builder().guest(slides).no_prefix().start().await?;
     let mut logs = runner.logs();
     tokio::spawn(async move {
         while let Some(line) = logs.next().await {

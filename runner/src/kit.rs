@@ -4,24 +4,39 @@
 use std::path::Path;
 use std::{fs, io};
 
+use toml_edit::{Array, DocumentMut};
+
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
+
+/// What a guest is built with.
+pub(crate) const SDK: Parts =
+    Parts { folders: &["guest-sdk/", "wit/"], members: &["guest-sdk", "guest-sdk/macros"] };
+
+/// With the samples, and the runner for its lab.
+pub(crate) const EVERYTHING: Parts = Parts {
+    folders: &[""],
+    members: &["runner", "guest-sdk", "guest-sdk/macros", "sample-tools/*"],
+};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Parts {
+    folders: &'static [&'static str],
+    members: &'static [&'static str],
+}
 
 /// The files whose paths begin with `prefix`, without it.
 pub(crate) fn under(prefix: &str) -> impl Iterator<Item = (&'static str, &'static [u8])> {
     FILES.iter().filter_map(move |&(path, content)| Some((path.strip_prefix(prefix)?, content)))
 }
 
-/// Makes `dir` a cargo workspace of it all.
-pub(crate) fn unpack(dir: &Path) -> io::Result<()> {
+/// Makes `dir` a cargo workspace of `parts`, such as [`SDK`].
+pub(crate) fn unpack(dir: &Path, parts: Parts) -> io::Result<()> {
+    let is_wanted = |path: &str| parts.folders.iter().any(|folder| path.starts_with(folder));
     for (path, content) in under("") {
         match path {
-            "Cargo.toml" => {
-                let manifest = String::from_utf8_lossy(content)
-                    .replace(r#""test-guests","#, "")
-                    .replace(r#""xtask""#, "");
-                write(&dir.join(path), manifest.as_bytes())?;
-            }
-            _ => write(&dir.join(path), content)?,
+            "Cargo.toml" => write(&dir.join(path), manifest(content, parts.members).as_bytes())?,
+            _ if path == "Cargo.lock" || is_wanted(path) => write(&dir.join(path), content)?,
+            _ => {}
         }
     }
     Ok(())
@@ -42,4 +57,14 @@ pub(crate) fn write(path: &Path, content: &[u8]) -> io::Result<()> {
     written
         .and_then(|()| fs::rename(partial, path))
         .map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
+}
+
+/// Our own workspace's manifest, for `members` alone.
+fn manifest(original: &[u8], members: &[&str]) -> String {
+    let mut manifest: DocumentMut =
+        String::from_utf8_lossy(original).parse().expect("cargo has built us from it");
+    let members = toml_edit::value(Array::from_iter(members.iter().copied()));
+    manifest["workspace"]["default-members"] = members.clone();
+    manifest["workspace"]["members"] = members;
+    manifest.to_string()
 }

@@ -35,6 +35,8 @@ mod telemetry;
 
 mod store;
 
+mod net;
+
 mod sandbox;
 
 mod packages;
@@ -57,7 +59,8 @@ mod app;
 
 pub mod cli;
 
-pub use app::{Call, Error, LogLine, Logs, Runner};
+pub use app::{Builder, Call, Error, LogLine, Logs, Runner};
+pub use config::GuestConfig;
 
 #[cfg(test)]
 mod testing;

@@ -18,14 +18,28 @@ pub(crate) struct Count(pub u64);
 /// A duration that prints to the nearest unit a reader cares about.
 pub(crate) struct Elapsed(pub Duration);
 
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BadAmount {
+    #[error("expected a size such as 4096, 64KiB, 10MB or 2GiB")]
+    NotASize,
+    #[error("the size is too large")]
+    TooLarge,
+    #[error("expected a time with a unit, such as 500ms, 2s, 10min or 7days")]
+    NotATime,
+    #[error("the time must be above zero")]
+    NoTime,
+    #[error("the time must be under ten years")]
+    TooLong,
+}
+
 /// Parses a duration that is above zero and short enough to add to any instant.
-pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
+pub(crate) fn parse_duration(text: &str) -> Result<Duration, BadAmount> {
     const TEN_YEARS: Duration = Duration::from_secs(3650 * 86_400);
     match humantime::parse_duration(text) {
-        Ok(duration) if duration.is_zero() => Err("the time must be above zero".into()),
-        Ok(duration) if duration > TEN_YEARS => Err("the time must be under ten years".into()),
+        Ok(duration) if duration.is_zero() => Err(BadAmount::NoTime),
+        Ok(duration) if duration > TEN_YEARS => Err(BadAmount::TooLong),
         Ok(duration) => Ok(duration),
-        Err(_) => Err("expected a time with a unit, such as 500ms, 2s, 10min or 7days".into()),
+        Err(_) => Err(BadAmount::NotATime),
     }
 }
 
@@ -36,10 +50,9 @@ impl Size {
 }
 
 impl FromStr for Size {
-    type Err = String;
+    type Err = BadAmount;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let invalid = || "expected a size such as 4096, 64KiB, 10MB or 2GiB".to_owned();
+    fn from_str(text: &str) -> Result<Self, BadAmount> {
         let text = text.trim();
         let digits = text.find(|c: char| !c.is_ascii_digit() && c != '.');
         let (number, unit) = text.split_at(digits.unwrap_or(text.len()));
@@ -51,11 +64,11 @@ impl FromStr for Size {
             "k" | "kib" => 1 << 10,
             "m" | "mib" => 1 << 20,
             "g" | "gib" => 1 << 30,
-            _ => return Err(invalid()),
+            _ => return Err(BadAmount::NotASize),
         };
-        let bytes = number.parse::<f64>().map_err(|_| invalid())? * unit as f64;
+        let bytes = number.parse::<f64>().map_err(|_| BadAmount::NotASize)? * unit as f64;
         if bytes >= (1u64 << 53) as f64 {
-            return Err("the size is too large".into());
+            return Err(BadAmount::TooLarge);
         }
         Ok(Self(bytes.round() as u64))
     }

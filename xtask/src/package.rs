@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::shell::{Run, cargo, command, root, target_dir};
+use crate::shell::{Run, cargo, command, copy_tree, root, target_dir};
 
 /// The second half needs its changes committed.
 pub(crate) fn run() -> Result<()> {
@@ -19,6 +19,11 @@ pub(crate) fn run() -> Result<()> {
         .arg(target_dir().join(format!("package/{name}.crate")))
         .run()?;
     let git = format!("file://{}", root().display());
+    // As git on Windows does it: each link is a small file.
+    let clone = ["clone", "--quiet", "--config=core.symlinks=false", &git, "linkless"];
+    in_folder(outside.path(), "git".as_ref(), &clone).run()?;
+    in_folder(&outside.path().join("linkless"), "cargo".as_ref(), &["build", "--locked"]).run()?;
+    println!("ok: a checkout with no symbolic links builds");
     for (label, source) in
         [("crate", &["--path", name][..]), ("git", &["--git", &git, "wasi-mcp-runner"])]
     {
@@ -36,12 +41,16 @@ pub(crate) fn run() -> Result<()> {
         try_out(&home)?;
         println!("ok: installed from the {label}");
     }
-    in_folder(
-        &outside.path().join("crate/greeter"),
-        "cargo".as_ref(),
-        &["test", "--features", "lab"],
-    )
-    .run()
+    try_released_lab(&outside.path().join("crate"))
+}
+
+/// A project from the first release runs its backpressure test in `runner::lab`.
+fn try_released_lab(home: &Path) -> Result<()> {
+    let project = home.join("released");
+    copy_tree(&root().join("runner/tests/released/projects/rust"), &project)?;
+    let build = ["build", "--out=greeter.wasm"];
+    in_folder(&project, &home.join("bin/runner"), &build).read()?;
+    in_folder(&project, "cargo".as_ref(), &["test", "--features", "lab"]).run()
 }
 
 fn try_out(home: &Path) -> Result<()> {

@@ -118,3 +118,11 @@ pub(crate) fn both<A: Send, B>(
         Ok((first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, second?))
     })
 }
+
+/// Has `command` find `program` by its name, ahead of any that is installed.
+pub(crate) fn put_on_path(command: &mut Command, program: &Path) -> Result<()> {
+    let usual = std::env::var_os("PATH").unwrap_or_default();
+    let folders = program.parent().map(PathBuf::from).into_iter();
+    command.env("PATH", std::env::join_paths(folders.chain(std::env::split_paths(&usual)))?);
+    Ok(())
+}

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::client::Client;
 use crate::http::Server;
 use crate::node;
-use crate::shell::{NPM, PYTHON, Run, both, command, python_in, root};
+use crate::shell::{NPM, PYTHON, Run, both, command, copy_tree, put_on_path, python_in, root};
 
 pub(crate) fn run(runner: &Path, work: &Path, page: &Server) -> Result<()> {
     let try_out = |compiled, script| {
@@ -22,13 +22,27 @@ pub(crate) fn run(runner: &Path, work: &Path, page: &Server) -> Result<()> {
         );
         Ok(())
     };
-    both(|| try_out("rust", "python"), || try_out("go", "typescript")).map(drop)
+    both(|| try_out("rust", "python"), || try_out("go", "typescript"))?;
+    both(|| build_released(runner, work, "rust"), || build_released(runner, work, "typescript"))?;
+    Ok(())
+}
+
+/// A project that the first release wrote still builds, and its guest answers.
+fn build_released(runner: &Path, work: &Path, language: &str) -> Result<()> {
+    let project = work.join(format!("released-{language}"));
+    copy_tree(&root().join("runner/tests/released/projects").join(language), &project)?;
+    let guest = command(runner).arg("build").arg(&project).args(node::folder_flags()).read()?;
+    let mut call = command(runner);
+    call.args(["call", &guest, "repeat", "text=a", "times=2", "--timeout=10min", "--cache-dir"]);
+    ensure!(call.arg(work.join("cache")).read()? == "aa");
+    println!("ok: a released {language} project still builds");
+    Ok(())
 }
 
 fn new_to_call(runner: &Path, work: &Path, language: &str) -> Result<()> {
     let project = create(runner, work, language)?;
     let guest = command(runner).arg("build").arg(&project).args(node::folder_flags()).read()?;
-    test_and_lint(&project, work, language)?;
+    test_and_lint(runner, &project, work, language)?;
     let arguments = json!({ "text": "ab", "times": 100_000 }).to_string();
     let cached = |subcommand: &str| {
         let mut runner = command(runner);
@@ -88,8 +102,10 @@ pub(crate) fn project(work: &Path, language: &str) -> PathBuf {
 }
 
 /// Runs the project's own test, and holds it and our glue to the language's usual tools.
-fn test_and_lint(project: &Path, work: &Path, language: &str) -> Result<()> {
+fn test_and_lint(runner: &Path, project: &Path, work: &Path, language: &str) -> Result<()> {
     let run = |mut program: Command, arguments: &str| {
+        put_on_path(&mut program, runner)?;
+        program.env("XDG_CACHE_HOME", work.join("project-cache"));
         program.current_dir(project).args(arguments.split(' ')).run()
     };
     let python = |arguments: &str| run(python_in(&work.join("python")), arguments);

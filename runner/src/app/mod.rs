@@ -1,16 +1,17 @@
 //! Puts the runner together, for a command or for an app. Nothing else starts a gateway.
 
-mod embed;
-mod folders;
-mod http;
-mod options;
+mod builder;
+mod call;
+mod error;
+mod logs;
+mod runner;
 mod start;
 mod watch;
 
-pub use embed::{Call, Error, LogLine, Logs, Runner};
-pub(crate) use folders::{ArtifactDir, CacheDir, Folders};
-pub(crate) use options::{Guests, Options};
-pub(crate) use start::Role;
+pub use builder::Builder;
+pub use call::Call;
+pub use error::Error;
+pub use logs::{LogLine, Logs};
+pub use runner::Runner;
+pub(crate) use start::{Role, start, start_tenants};
 pub(crate) use watch::{Changes, Watch};
-
-pub(crate) use self::http::HttpOptions;

@@ -8,8 +8,7 @@ use clap::Args;
 use super::install::warn_of_variables;
 use super::trial::{self, Trial};
 use super::{FAILED, Result, complain, say, status};
-use crate::app::Options;
-use crate::config::{Added, Editor, Selection};
+use crate::config::{Added, Config, Editor, Selection};
 use crate::packages::{Locked, Source};
 
 #[derive(Args)]
@@ -26,12 +25,12 @@ pub(super) struct Add {
     name: Option<String>,
 
     #[command(flatten)]
-    pub options: Options,
+    pub config: Config,
 }
 
 impl Add {
     pub(super) async fn run(&self) -> Result<u8> {
-        let (options, packages) = (&self.options, self.options.folders.packages());
+        let (config, packages) = (&self.config, self.config.folders.packages());
         if let Some(word) = self.stray.first() {
             let advice = "add one guest at a time, and write --arg before each of its arguments";
             return Err(format!("`{word}` was not expected; {advice}").into());
@@ -39,14 +38,15 @@ impl Add {
         let source = Editor::source(&self.source)?;
         let name = self.name.clone().unwrap_or_else(|| source.default_name());
         // A mistake in a flag is reported as that, and not as a line of a file that was never saved.
-        options.flags.check(&name, &source)?;
-        let mut editor =
-            status::showing(|progress| Editor::open(options.flags.config(), &packages, progress))?;
-        let was_sound = editor.plan(Selection::Remaining(&[]), options.trusted()).is_ok();
-        let added = editor.add(&name, &source, &options.flags)?;
+        config.guests.check(&name, &source)?;
+        let mut editor = status::showing(|progress| {
+            Editor::open(config.guests.file.as_deref(), &packages, progress)
+        })?;
+        let was_sound = editor.plan(Selection::Remaining(&[]), config.trusted()).is_ok();
+        let added = editor.add(&name, &source, &config.guests)?;
         if was_sound {
             // Its grants must not reach what another guest is made from, or none would be served.
-            editor.plan(Selection::All(&[]), options.trusted())?;
+            editor.plan(Selection::All(&[]), config.trusted())?;
         }
 
         // Changing a published package's settings does not change its version.
@@ -59,12 +59,12 @@ impl Add {
         };
         let title = title(&source, locked.as_ref());
         editor.set_locked(&name, locked);
-        let tools = match trial::run(&editor, &name, options).await? {
+        let tools = match trial::run(&editor, &name, config).await? {
             Trial::Started(tools) => tools,
             Trial::Failed(report) => return Ok(refuse(&report)),
         };
         warn_of_variables(
-            &editor.plan(Selection::One(name.as_ref()), options.trusted())?.passed_variables,
+            &editor.plan(Selection::One(name.as_ref()), config.trusted())?.passed_variables,
         );
         let path = editor.path.clone();
         editor.save()?;

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::Result;
-use crate::app::ArtifactDir;
+use crate::config::ArtifactDir;
 use crate::store::artifact::{Artifact, Store};
 use crate::text;
 use crate::units::{Count, Elapsed, Size};

@@ -9,8 +9,8 @@ use clap::Args;
 
 use super::status::{self, StatusLine};
 use super::{FAILED, Result, arguments, complain, warn};
-use crate::app::{Options, Role};
-use crate::config::{self, Selection};
+use crate::app::{self, Role};
+use crate::config::{self, Config, Selection};
 use crate::gateway::{Gateway, Item, Method, ReplyFormat, Status};
 use crate::guest::CallEvent;
 use crate::json::{Json, Object};
@@ -39,15 +39,15 @@ pub(super) struct Call {
     out_dir: PathBuf,
 
     #[command(flatten)]
-    pub options: Options,
+    pub config: Config,
 }
 
 impl Call {
     pub(super) async fn run(&self) -> Result<u8> {
-        let plan = self.options.plan(Selection::One(&self.guest))?;
+        let plan = self.config.plan(Selection::One(&self.guest))?;
         warn(&plan.warnings);
         let guests = plan.specs.into_iter().map(Into::into).collect();
-        let gateway = self.options.start(guests, Role::Command { prefixed: true })?;
+        let gateway = app::start(&self.config, guests, Role::Command { prefixed: true })?;
         status::until_listed(&gateway).await;
         let failed = match &gateway.catalog().borrow().guests()[0].status {
             Status::Failed(failure) => Some(failure.report()),
@@ -161,7 +161,7 @@ async fn call(gateway: &Arc<Gateway>, tool: &Item, params: Params) -> Answer {
             CallEvent::Ended(outcome) => {
                 let format = ReplyFormat::new(Revision::MODERN, &id, gateway.settings.max_line);
                 return format
-                    .deliver(gateway, &Method::Tool(tool.name.to_string()), outcome)
+                    .deliver(gateway, &Method::Tool(tool.name.to_string()), outcome, None)
                     .await
                     .answer;
             }

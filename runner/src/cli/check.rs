@@ -7,11 +7,10 @@ use clap::{ArgMatches, Args, ValueEnum};
 
 use super::status::{self, StatusLine};
 use super::{FAILED, Result, arguments, warn};
-use crate::app::Folders;
 use crate::check::html::Page;
 use crate::check::text::Text;
 use crate::check::{Host, Plan, Report};
-use crate::config::{self, GuestFlags, Selection};
+use crate::config::{self, Folders, GuestFlags, Selection};
 use crate::json::{Json, Object};
 use crate::lab::{Loader, Outcome, Scenario};
 use crate::pipe::PROFILES;
@@ -64,7 +63,8 @@ pub(super) struct Check {
 impl Check {
     /// `matches` are this subcommand's own, which know where each argument stood.
     pub(super) fn run(&self, matches: &ArgMatches) -> Result<u8> {
-        let mut plan = self.flags.plan(Selection::One(&self.guest), self.folders.trusted())?;
+        let mut plan =
+            self.flags.settings.plan(Selection::One(&self.guest), self.folders.trusted())?;
         warn(&plan.warnings);
         let (spec, calls) = (plan.specs.remove(0), self.calls(matches)?);
         if let Some(tool) = self.call.iter().find(|tool| !spec.tools.permits(tool)) {
@@ -119,7 +119,7 @@ impl Check {
     /// Pairs each `--args` with the `--call` before it.
     fn calls(&self, matches: &ArgMatches) -> Result<Vec<(&str, Json)>> {
         let positions = |name| matches.indices_of(name).into_iter().flatten();
-        let mut given = vec![None; self.call.len()];
+        let mut given = self.call.iter().map(|_| None).collect::<Vec<_>>();
         for (text, at) in self.args.iter().zip(positions("args")) {
             let call = positions("call").take_while(|&call| call < at).count().checked_sub(1);
             if call.is_none_or(|call| given[call].replace(arguments::object(text)).is_some()) {

@@ -7,8 +7,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{FAILED, Result, complain, status, warn};
-use crate::app::Folders;
-use crate::config::{GuestFlags, Selection};
+use crate::config::{Folders, GuestFlags, Selection};
 use crate::guest::Spec;
 use crate::packages::{Error, Packages};
 use crate::sandbox::{Engine, Mode};
@@ -65,7 +64,8 @@ struct Capability {
 
 impl Inspect {
     pub(super) fn run(&self) -> Result<u8> {
-        let plan = self.flags.plan(Selection::to_show(&self.paths), self.folders.trusted())?;
+        let plan =
+            self.flags.settings.plan(Selection::to_show(&self.paths), self.folders.trusted())?;
         warn(&plan.warnings);
         let (engine, mut inspections, mut code) =
             (Engine::new(Mode::Serve, self.folders.cache.open())?, Vec::new(), 0);

@@ -1,15 +1,15 @@
 //! `runner install` and `runner uninstall`.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command};
 
 use super::{FAILED, Result, complain, status, warn};
-use crate::app::{Guests, Role};
+use crate::app::{self, Role};
 use crate::clients::{self, Client, Entry};
-use crate::config::{Plan, Selection, expand_home, map_path_in};
+use crate::config::{Guests, Plan, Selection, expand_home, map_path_in, unicode};
 use crate::gateway::Status;
 use crate::packages::Source;
 use crate::text;
@@ -48,8 +48,8 @@ pub(super) struct Place {
 
 impl Install {
     pub(super) async fn run(&self, matches: &ArgMatches) -> Result<u8> {
-        let Guests { paths, no_prefix, options } = &self.guests;
-        let plan = options.plan(Selection::All(paths))?;
+        let Guests { paths, no_prefix, config } = &self.guests;
+        let plan = config.plan(Selection::All(paths))?;
         warn(&plan.warnings);
         let command = unicode(&std::env::current_exe()?)?;
         let args = ["serve"]
@@ -70,7 +70,8 @@ impl Install {
             )?;
             return Ok(0);
         }
-        let gateway = options.start(
+        let gateway = app::start(
+            config,
             plan.specs.into_iter().map(Into::into).collect(),
             Role::Command { prefixed: !no_prefix },
         )?;
@@ -92,7 +93,7 @@ impl Install {
     fn implied(&self, plan: &Plan, matches: &ArgMatches) -> Result<Vec<String>> {
         let has_packages = plan.specs.iter().any(|spec| matches!(spec.source, Source::Npm(_)));
         let config = plan.config.clone().filter(|_| !matches.contains_id("config"));
-        let data_dir = self.guests.options.folders.moved_data_dir().filter(|_| has_packages);
+        let data_dir = self.guests.config.folders.moved_data_dir().filter(|_| has_packages);
         let mut words = Vec::new();
         for (flag, path) in [("--config", config), ("--data-dir", data_dir)] {
             if let Some(path) = path {
@@ -168,14 +169,5 @@ fn arguments(matches: &ArgMatches) -> Result<Vec<String>> {
 }
 
 fn absolute(flag: &str, value: &str) -> Result<String> {
-    map_path_in(flag, value, |path| unicode(&std::path::absolute(expand_home(path.as_ref()))?))
-}
-
-fn unicode(path: &Path) -> Result<String> {
-    Ok(path
-        .to_str()
-        .ok_or_else(|| {
-            format!("{} is not Unicode, so no configuration can hold it", path.display())
-        })?
-        .into())
+    map_path_in(flag, value, |path| Ok(unicode(&std::path::absolute(expand_home(path.as_ref()))?)?))
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::Value;
 
 use super::{FAILED, Guests, Result, complain, status, warn};
-use crate::app::Role;
+use crate::app::{self, Role};
 use crate::config::Selection;
 use crate::gateway::{Item, Status};
 use crate::json::{Json, Object};
@@ -25,11 +25,11 @@ pub(super) struct List {
 
 impl List {
     pub(super) async fn run(&self) -> Result<u8> {
-        let Guests { paths, no_prefix, options } = &self.guests;
-        let plan = options.plan(Selection::to_show(paths))?;
+        let Guests { paths, no_prefix, config } = &self.guests;
+        let plan = config.plan(Selection::to_show(paths))?;
         warn(&plan.warnings);
         let guests = plan.specs.into_iter().map(Into::into).collect();
-        let gateway = options.start(guests, Role::Command { prefixed: !no_prefix })?;
+        let gateway = app::start(config, guests, Role::Command { prefixed: !no_prefix })?;
         status::until_listed(&gateway).await;
         gateway.shut_down().await;
 

@@ -25,7 +25,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 use self::outcome::{FAILED, MISUSED, Result, complain, no_such_tool, say, warn};
-use crate::app::Guests;
+use crate::config::Guests;
 use crate::telemetry::log::Log;
 
 /// What is left for the log of the two seconds that shutting down may take.
@@ -117,13 +117,13 @@ pub fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let own = matches.subcommand().map_or(&matches, |(_, own)| own);
     let outcome = match cli.command {
-        Command::Add(add) => run(add.options.log(LevelFilter::WARN), add.run()),
+        Command::Add(add) => run(add.config.log(LevelFilter::WARN), add.run()),
         Command::Remove(remove) => remove.run(),
-        Command::Update(update) => run(update.options.log(LevelFilter::WARN), update.run()),
-        Command::Serve(serve) => run(serve.guests.options.log(LevelFilter::INFO), serve.run()),
+        Command::Update(update) => run(update.config.log(LevelFilter::WARN), update.run()),
+        Command::Serve(serve) => run(serve.guests.config.log(LevelFilter::INFO), serve.run()),
         Command::Inspect(inspect) => inspect.run(),
-        Command::List(list) => run(list.guests.options.log(LevelFilter::WARN), list.run()),
-        Command::Call(call) => run(call.options.log(LevelFilter::OFF), call.run()),
+        Command::List(list) => run(list.guests.config.log(LevelFilter::WARN), list.run()),
+        Command::Call(call) => run(call.config.log(LevelFilter::OFF), call.run()),
         Command::Check(check) => check.run(own),
         Command::Artifacts(artifacts) => artifacts.run(),
         Command::New(new) => new.run(),

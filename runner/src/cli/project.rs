@@ -7,8 +7,7 @@ use clap::Args;
 
 use super::projects::{self, Language};
 use super::{FAILED, Result, complain, status};
-use crate::app::{CacheDir, Folders};
-use crate::config::expand_home;
+use crate::config::{CacheDir, Folders, expand_home};
 use crate::text;
 
 #[derive(Args)]

@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Result, say, status};
-use crate::app::Folders;
-use crate::config::Editor;
+use crate::config::{Editor, Folders};
 
 #[derive(Args)]
 pub(super) struct Remove {

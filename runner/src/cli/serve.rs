@@ -1,6 +1,7 @@
 //! `runner serve`.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
 use std::sync::Arc;
 
 use clap::Args;
@@ -8,13 +9,13 @@ use futures::FutureExt;
 use tokio::sync::oneshot;
 
 use super::{Guests, Result};
-use crate::app::{Changes, HttpOptions, Role, Watch};
-use crate::config::{Plan, Selection};
+use crate::app::{self, Changes, Role, Watch};
+use crate::config::{HttpOptions, Plan, Selection};
 use crate::gateway::Wanted;
 use crate::guest::Spec;
 use crate::server::http::{self, Tenants};
 use crate::server::stdio;
-use crate::{blocking, platform};
+use crate::{blocking, json, platform};
 
 #[derive(Args)]
 pub(super) struct Serve {
@@ -31,6 +32,7 @@ pub(super) struct Serve {
 
 impl Serve {
     pub(super) async fn run(self) -> Result<u8> {
+        json::mark_io_thread();
         let (this, stop, changes) =
             (Arc::new(self), platform::shutdown_signal()?, Changes::default());
         let (watch, guests) = this.plan(Selection::All(&this.guests.paths), &changes)?;
@@ -42,14 +44,15 @@ impl Serve {
                 .token_file()
                 .map(|file| Watch::new(&[file], &token_changes))
                 .transpose()?;
-            let tenants = this.guests.options.start_tenants(guests, role, &this.http, settings)?;
+            let tenants =
+                app::start_tenants(&this.guests.config, guests, role, &this.http, settings)?;
             tokio::select! {
                 served = http::serve(tenants.clone(), stop) => served?,
                 () = this.reload(watch, &changes, |guests| tenants.reload(guests)) => {}
                 () = this.reload_tokens(&tenants, &token_changes) => {}
             }
         } else {
-            let gateway = this.guests.options.start(guests, role)?;
+            let gateway = app::start(&this.guests.config, guests, role)?;
             let platform::Stdio { input, output, restore: _restore } = platform::stdio()?;
             // As a task of its own it takes turns with the guests', with no system call in between.
             let (stopping, stopped) = oneshot::channel::<()>();
@@ -70,16 +73,19 @@ impl Serve {
         &self,
         selection: Selection<'_>,
         changes: &Changes,
-    ) -> std::result::Result<(Option<Watch>, Vec<Wanted>), String> {
-        let Plan { specs, warnings, sources, .. } =
-            self.guests.options.plan_to_serve(selection, self.http.token_file())?;
+    ) -> io::Result<(Option<Watch>, Vec<Wanted>)> {
+        let Plan { specs, warnings, sources, .. } = self
+            .guests
+            .config
+            .plan_to_serve(selection, self.http.token_file())
+            .map_err(io::Error::other)?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         // Watching first, so that a file that changes as it is read is read again.
         let watch = self
             .watch
             .then(|| Watch::new(&sources, changes))
             .transpose()
-            .map_err(|error| error.to_string())?;
+            .map_err(io::Error::other)?;
         Ok((
             watch,
             specs.into_iter().map(if self.watch { fingerprinted } else { Wanted::from }).collect(),

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Result, list, status, warn};
-use crate::app::{Options, Role};
-use crate::config::{Editor, Selection};
+use crate::app::{self, Role};
+use crate::config::{Config, Editor, Selection};
 use crate::gateway::Status;
 use crate::protocol::List;
 
@@ -17,17 +17,17 @@ pub(super) enum Trial {
 
 /// Runs the guest as `editor` now has it. A package works on a copy of its data, since a new
 /// version may change that and then fail.
-pub(super) async fn run(editor: &Editor, name: &str, options: &Options) -> Result<Trial> {
-    let mut plan = editor.plan(Selection::One(name.as_ref()), options.trusted())?;
+pub(super) async fn run(editor: &Editor, name: &str, config: &Config) -> Result<Trial> {
+    let mut plan = editor.plan(Selection::One(name.as_ref()), config.trusted())?;
     warn(&plan.warnings);
-    let (mut spec, packages) = (plan.specs.remove(0), options.folders.packages());
+    let (mut spec, packages) = (plan.specs.remove(0), config.folders.packages());
     spec.add_data(&packages, None);
     let (real, staging) = (spec.sandbox.data.take(), packages.stage("trial")?);
     let copy = real.as_ref().map(|real| real.copy_to(staging.path())).transpose()?;
     let copy = copy.map(Arc::new);
     spec.sandbox.data.clone_from(&copy);
 
-    let gateway = options.start(vec![spec.into()], Role::Trial)?;
+    let gateway = app::start(config, vec![spec.into()], Role::Trial)?;
     status::until_listed(&gateway).await;
     gateway.shut_down().await;
     let catalog = gateway.catalog();

@@ -5,8 +5,7 @@ use clap::Args;
 use super::add::title;
 use super::trial::{self, Trial};
 use super::{FAILED, Result, complain, say, status};
-use crate::app::Options;
-use crate::config::Editor;
+use crate::config::{Config, Editor};
 use crate::packages::{Locked, Source};
 
 #[derive(Args)]
@@ -15,17 +14,18 @@ pub(super) struct Update {
     name: Option<String>,
 
     #[command(flatten)]
-    pub options: Options,
+    pub config: Config,
 }
 
 impl Update {
     pub(super) async fn run(&self) -> Result<u8> {
-        let (options, packages) = (&self.options, self.options.folders.packages());
-        if options.flags.has_settings() {
+        let (config, packages) = (&self.config, self.config.folders.packages());
+        if config.guests.has_settings() {
             return Err("`update` changes no settings; give them to `runner add` again".into());
         }
-        let mut editor =
-            status::showing(|progress| Editor::open(options.flags.config(), &packages, progress))?;
+        let mut editor = status::showing(|progress| {
+            Editor::open(config.guests.file.as_deref(), &packages, progress)
+        })?;
         let mut guests = editor.guests()?;
         match &self.name {
             Some(package) if Source::package(package.as_ref()).is_some() => {
@@ -61,7 +61,7 @@ impl Update {
 
     /// Returns a sentence about what it did.
     async fn update(&self, editor: &mut Editor, name: &str, source: &Source) -> Result<String> {
-        let packages = self.options.folders.packages();
+        let packages = self.config.folders.packages();
         let (old, new) =
             (editor.locked(name), status::showing(|progress| packages.lock(source, progress))?);
         let (before, after) = (title(source, old.as_ref()), title(source, new.as_ref()));
@@ -74,7 +74,7 @@ impl Update {
             });
         }
         editor.set_locked(name, new);
-        if let Trial::Failed(report) = trial::run(editor, name, &self.options).await? {
+        if let Trial::Failed(report) = trial::run(editor, name, &self.config).await? {
             return Err(report.into());
         }
         Ok(match old {
@@ -89,7 +89,7 @@ impl Update {
 
     /// Its grants are in some client's command line, so it cannot be tried here.
     fn update_remembered(&self, source: &Source) -> Result<()> {
-        let packages = self.options.folders.packages();
+        let packages = self.config.folders.packages();
         let locked = status::showing(|progress| packages.lock(source, progress))?;
         if let Some(Locked::Npm(resolution)) = &locked {
             packages.remember(resolution)?;

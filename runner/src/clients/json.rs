@@ -4,7 +4,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
-use super::Entry;
+use super::{Entry, Problem};
 
 /// The servers are in the member `section`. `is_typed` says that each names its transport.
 pub(super) fn edit(
@@ -13,14 +13,14 @@ pub(super) fn edit(
     name: &str,
     entry: Option<&Entry>,
     is_typed: bool,
-) -> Result<String, String> {
+) -> Result<String, Problem> {
     let strict = ParseOptions {
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,
         ..ParseOptions::default()
     };
-    let root = CstRootNode::parse(text, &strict).map_err(|error| error.to_string())?;
+    let root = CstRootNode::parse(text, &strict)?;
     let Some(entry) = entry else {
         let ours = root.object_value().and_then(|all| all.object_value(section)?.get(name));
         if let Some(ours) = ours {
@@ -29,14 +29,11 @@ pub(super) fn edit(
         return Ok(root.to_string());
     };
     let open = |parent: CstObject, key| {
-        parent.object_value_or_create(key).ok_or(format!("`{key}` is not an object"))
+        parent.object_value_or_create(key).ok_or_else(|| Problem::wrong_type(key, "an object"))
     };
-    let ours = open(
-        open(root.object_value_or_create().ok_or("it does not hold an object")?, section)?,
-        name,
-    )?;
+    let ours = open(open(root.object_value_or_create().ok_or(Problem::NoObject)?, section)?, name)?;
     if ours.get("url").is_some() {
-        return Err(format!("it has a remote server called `{name}`; choose another --name"));
+        return Err(Problem::Remote(name.into()));
     }
     let args = entry.args.iter().cloned().map(CstInputValue::String).collect();
     for (key, value, wanted) in [

@@ -1,6 +1,7 @@
 //! Our entry in an MCP client's configuration. The rest of the file is left exactly as it is.
 
 mod entry;
+mod error;
 mod json;
 mod toml;
 
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 pub(crate) use entry::Entry;
+use error::{Problem, Untouched};
 
 use crate::atomic_file::replace;
 
@@ -43,7 +45,7 @@ impl Client {
         text: &str,
         name: &str,
         entry: Option<&Entry>,
-    ) -> Result<String, String> {
+    ) -> Result<String, Problem> {
         let (mark, text) =
             text.strip_prefix('\u{FEFF}').map_or(("", text), |rest| ("\u{FEFF}", rest));
         let edited = match self {
@@ -60,29 +62,27 @@ impl Client {
         path: &Path,
         name: &str,
         entry: Option<&Entry>,
-    ) -> Result<bool, String> {
-        let untouched = |problem: &dyn std::fmt::Display| {
-            format!("{} was left as it is: {problem}", path.display())
-        };
+    ) -> Result<bool, Untouched> {
         // A link into somebody's dotfiles stays a link.
-        let path = &fs::canonicalize(path).unwrap_or(path.into());
+        let real = fs::canonicalize(path).unwrap_or(path.into());
+        self.rewrite(&real, name, entry).map_err(|problem| Untouched { path: path.into(), problem })
+    }
+
+    fn rewrite(self, path: &Path, name: &str, entry: Option<&Entry>) -> Result<bool, Problem> {
         let old = match fs::read(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            read => Some(
-                String::from_utf8(read.map_err(|error| untouched(&error))?)
-                    .map_err(|_| untouched(&"it is not UTF-8"))?,
-            ),
+            read => Some(String::from_utf8(read?).map_err(|_| Problem::NotUtf8)?),
         };
         let before = old.as_deref().unwrap_or_default();
-        let new = self.edit(before, name, entry).map_err(|problem| untouched(&problem))?;
+        let new = self.edit(before, name, entry)?;
         if new == before {
             return Ok(false);
         }
-        let backed_up = old.iter().try_for_each(|old| replace(&backup(path), old.as_bytes(), path));
-        backed_up
-            .and_then(|()| replace(path, new.as_bytes(), path))
-            .map(|()| true)
-            .map_err(|error| untouched(&error))
+        if let Some(old) = &old {
+            replace(&backup(path), old.as_bytes(), path)?;
+        }
+        replace(path, new.as_bytes(), path)?;
+        Ok(true)
     }
 }
 

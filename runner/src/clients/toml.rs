@@ -2,13 +2,12 @@
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use super::Entry;
+use super::{Entry, Problem};
 
 const SECTION: &str = "mcp_servers";
 
-pub(super) fn edit(text: &str, name: &str, entry: Option<&Entry>) -> Result<String, String> {
-    let mut document: DocumentMut =
-        text.parse().map_err(|error: toml_edit::TomlError| error.to_string())?;
+pub(super) fn edit(text: &str, name: &str, entry: Option<&Entry>) -> Result<String, Problem> {
+    let mut document: DocumentMut = text.parse()?;
     let before = document.to_string();
     match entry {
         Some(entry) => fill(open(open(document.as_table_mut(), SECTION)?, name)?, name, entry)?,
@@ -24,18 +23,21 @@ pub(super) fn edit(text: &str, name: &str, entry: Option<&Entry>) -> Result<Stri
     })
 }
 
-fn open<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike, String> {
+fn open<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike, Problem> {
     if !parent.contains_key(key) {
         let mut table = Table::new();
         table.set_implicit(true);
         parent.insert(key, table.into());
     }
-    parent.get_mut(key).and_then(Item::as_table_like_mut).ok_or(format!("`{key}` is not a table"))
+    parent
+        .get_mut(key)
+        .and_then(Item::as_table_like_mut)
+        .ok_or_else(|| Problem::wrong_type(key, "a table"))
 }
 
-fn fill(ours: &mut dyn TableLike, name: &str, entry: &Entry) -> Result<(), String> {
+fn fill(ours: &mut dyn TableLike, name: &str, entry: &Entry) -> Result<(), Problem> {
     if ours.contains_key("url") {
-        return Err(format!("it has a remote server called `{name}`; choose another --name"));
+        return Err(Problem::Remote(name.into()));
     }
     let strings = |item: &Item| match item.as_array() {
         Some(array) => array.iter().filter_map(Value::as_str).map(String::from).collect(),
@@ -53,7 +55,7 @@ fn fill(ours: &mut dyn TableLike, name: &str, entry: &Entry) -> Result<(), Strin
     // Codex passes on only the variables that are named here.
     for variable in entry.variables.iter().filter(|it| !passed.contains(it)) {
         let list = ours.entry("env_vars").or_insert(toml_edit::value(Array::new())).as_array_mut();
-        list.ok_or("`env_vars` is not an array")?.push(variable);
+        list.ok_or_else(|| Problem::wrong_type("env_vars", "an array"))?.push(variable);
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ use tokio_rustls::rustls::RootCertStore;
 use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 
+use super::error::{BadValue, Missing};
 use super::paths::{Named, expand_home, resolve};
 use crate::grants::{Folder, Grants};
 use crate::guest::{Pin, Spec, ToolFilter};
@@ -21,8 +22,7 @@ use crate::{sandbox, text_file};
 /// A variable whose name holds one of these is masked even if its value was typed out.
 const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
 
-/// The error says what is wrong with the value.
-pub(super) type Outcome = Result<(), String>;
+pub(super) type Outcome = Result<(), BadValue>;
 
 pub(super) struct Draft {
     pub spec: Spec,
@@ -93,12 +93,12 @@ impl Draft {
         let spelled = resolve(&self.base, host)?;
         let opened = fs::canonicalize(&spelled)
             .and_then(|host| Ok((Arc::new(PinnedDir::open(&host)?), host)))
-            .map_err(|error| format!("cannot open the folder {}: {error}", spelled.display()));
+            .map_err(|error| Missing::Folder(spelled.clone(), error));
         let Some((pinned, host)) = self.require(opened) else { return Ok(()) };
         let climbs = |path: &Path| path.components().any(|it| it == Component::ParentDir);
         let guest = match guest {
             Some(guest) if guest != "." && (!guest.starts_with('/') || climbs(guest.as_ref())) => {
-                return Err("the guest's path must be absolute, such as /data, or `.`".into());
+                return Err(BadValue::GuestPath);
             }
             Some(guest) => if guest == "/" { guest } else { guest.trim_end_matches('/') }.into(),
             None if climbs(&spelled) => platform::guest_path(&host),
@@ -107,7 +107,7 @@ impl Draft {
         if let Some(other) =
             self.grants.folders.iter().find(|it| it.guest == guest && it.host != host)
         {
-            return Err(format!("the guest already finds {} at {guest}", other.host.display()));
+            return Err(BadValue::GuestPathTaken { host: other.host.clone(), guest });
         }
         self.grants.folders.retain(|folder| folder.guest != guest);
         self.grants.folders.push(Folder { host, guest, writable, pinned });
@@ -118,8 +118,7 @@ impl Draft {
     pub(super) fn add_variable(&mut self, text: &str) -> Outcome {
         let Some((name, value)) = text.split_once('=') else {
             self.passed_variables.push(text.into());
-            let value = std::env::var(text)
-                .map_err(|error| format!("{text}: {error}; set it where the runner is started"));
+            let value = std::env::var(text).map_err(|error| Missing::Variable(text.into(), error));
             let value = self.require(value).unwrap_or_default();
             return self.set_variable(text, value, true);
         };
@@ -128,7 +127,7 @@ impl Draft {
     }
 
     pub(super) fn add_secret_file(&mut self, text: &str) -> Outcome {
-        let (name, file) = text.split_once('=').ok_or("expected NAME=FILE")?;
+        let (name, file) = text.split_once('=').ok_or(BadValue::Expected("NAME=FILE"))?;
         // The variable is granted even if it has no value today, so that a reload sees none revoked.
         let text = self.read(file)?.unwrap_or_default();
         self.set_variable(name, text.trim_end_matches(['\r', '\n']).into(), true)
@@ -143,7 +142,7 @@ impl Draft {
             RootCertStore::empty().add_parsable_certificates(certificates.clone()),
             (1.., 0)
         ) {
-            return Err(format!("{file} does not hold certificates in PEM form"));
+            return Err(BadValue::NotPem(file.into()));
         }
         self.grants.authorities.extend(certificates.iter().map(|it| it.to_vec()));
         Ok(())
@@ -151,10 +150,10 @@ impl Draft {
 
     pub(super) fn set_pin(&mut self, text: &str) -> Outcome {
         if text.len() != 64 || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err("expected 64 hexadecimal digits, as `runner inspect` shows".into());
+            return Err(BadValue::Expected("64 hexadecimal digits, as `runner inspect` shows"));
         }
         if let Source::Npm(_) = self.spec.source {
-            return Err("it pins a file; `runner add` pins a package, in runner.lock".into());
+            return Err(BadValue::PinOnPackage);
         }
         self.spec.pin = Some(Pin { sha256: text.to_lowercase(), is_locked: false });
         Ok(())
@@ -162,10 +161,7 @@ impl Draft {
 
     pub(super) fn set_bin(&mut self, text: &str) -> Outcome {
         let Source::Npm(package) = &mut self.spec.source else {
-            return Err(format!(
-                "{} is a file, and only a package has executables",
-                self.spec.source
-            ));
+            return Err(BadValue::BinOnFile(self.spec.source.to_string()));
         };
         package.bin = Some(text.into());
         Ok(())
@@ -175,14 +171,14 @@ impl Draft {
         self.spec.policy.isolates_calls = match text {
             "call" => true,
             "shared" => false,
-            _ => return Err("expected shared or call".into()),
+            _ => return Err(BadValue::Expected("shared or call")),
         };
         Ok(())
     }
 
     fn set_variable(&mut self, name: &str, value: String, is_secret: bool) -> Outcome {
         if name.is_empty() || name.contains(['\0', ' ']) || value.contains('\0') {
-            return Err("expected a name with no spaces, and a value with no NUL".into());
+            return Err(BadValue::Expected("a name with no spaces, and a value with no NUL"));
         }
         if is_secret {
             self.grants.secrets.add(&value);
@@ -192,15 +188,15 @@ impl Draft {
         Ok(())
     }
 
-    fn read(&mut self, file: &str) -> Result<Option<String>, String> {
+    fn read(&mut self, file: &str) -> Result<Option<String>, BadValue> {
         let path = resolve(&self.base, file)?;
-        let text = text_file::read(&path);
+        let text = text_file::read(&path).map_err(Missing::File);
         self.files.push(path);
         Ok(self.require(text))
     }
 
     /// For something of this machine's that a setting names. Without it, the guest cannot start.
-    fn require<T>(&mut self, found: Result<T, String>) -> Option<T> {
+    fn require<T>(&mut self, found: Result<T, Missing>) -> Option<T> {
         if let Err(problem) = &found {
             self.spec.unmet.get_or_insert(format!("{}: {problem}", self.origin));
         }
@@ -208,19 +204,15 @@ impl Draft {
     }
 }
 
-pub(crate) fn count(text: &str, max: usize) -> Result<usize, String> {
-    text.parse()
-        .ok()
-        .filter(|count| (1..=max).contains(count))
-        .ok_or(format!("expected a whole number from 1 to {max}"))
+pub(crate) fn count(text: &str, max: usize) -> Result<usize, BadValue> {
+    text.parse().ok().filter(|count| (1..=max).contains(count)).ok_or(BadValue::Count(max))
 }
 
-pub(crate) fn parse_pipe(text: &str) -> Result<usize, String> {
+pub(crate) fn parse_pipe(text: &str) -> Result<usize, BadValue> {
     const MAX: Size = Size(16 * MIB as u64);
     if let Some(&(_, capacity)) = PROFILES.iter().find(|(name, _)| *name == text) {
         return Ok(capacity);
     }
     let size = text.parse::<Size>().ok().filter(|size| size.0 <= MAX.0);
-    size.map(Size::as_usize)
-        .ok_or(format!("expected linux, macos, windows, sync, or a size up to {MAX}"))
+    size.map(Size::as_usize).ok_or(BadValue::Pipe(MAX))
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use toml_edit::{Array, DocumentMut, Item, RawString, Table, TableLike, Value};
 
+use super::error::{BadValue, Error};
 use super::file::{ConfigFile, fault_in_name, lock_beside, own_file, read_lock};
 use super::keys::{Entry, Kind, suggest};
-use super::paths::{self, expand_home, map_path_in};
-use super::{GuestFlags, Plan, Selection, Trusted};
+use super::paths::{self, expand_home, map_path_in, unicode};
+use super::{GuestSettings, Plan, Selection, Trusted};
 use crate::packages::{Lock, Locked, Packages, Progress, Source};
 use crate::{atomic_file, text_file};
 
@@ -41,37 +42,38 @@ impl Editor {
         given: Option<&Path>,
         packages: &Packages,
         progress: Progress<'_>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Error> {
         let path = given.map(expand_home).or_else(own_file);
-        let path = path.ok_or("there is no home folder; name a file with --config")?;
-        let path = std::path::absolute(path).map_err(|error| error.to_string())?;
-        let turn = packages.turn_to_configure(progress).map_err(|error| error.to_string())?;
+        let path = path.ok_or(Error::NoHome)?;
+        let path = std::path::absolute(path).map_err(BadValue::Path)?;
+        let turn = packages.turn_to_configure(progress)?;
         let (original, lock) = (read_if_any(&path)?, read_lock(&path)?);
         let text = original.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or(NEW_FILE);
         // This has the better words for whatever is wrong with it.
         ConfigFile::parse(&path, text, &lock)?;
-        let document = text.parse().map_err(|error| format!("{}: {error}", path.display()))?;
+        let document = text.parse::<DocumentMut>().map_err(|error| Error::Syntax {
+            place: path.display().to_string(),
+            problem: error.to_string(),
+        })?;
         Ok(Self { path, original, document, original_lock: lock.to_text(), lock, _turn: turn })
     }
 
     /// The one guest that an argument names.
-    pub(crate) fn source(argument: &Path) -> Result<Source, String> {
+    pub(crate) fn source(argument: &Path) -> Result<Source, Error> {
         match <[_; 1]>::try_from(paths::find(argument, true)?) {
             Ok([source]) => Ok(source),
-            Err(_) => {
-                Err(format!("{} is several guests; add them one at a time", argument.display()))
-            }
+            Err(_) => Err(Error::SeveralToAdd(argument.into())),
         }
     }
 
     /// Each guest's name and source.
-    pub(crate) fn guests(&self) -> Result<Vec<(String, Source)>, String> {
+    pub(crate) fn guests(&self) -> Result<Vec<(String, Source)>, Error> {
         let guests = self.parsed()?.guests.into_iter();
         Ok(guests.map(|(guest, _)| (guest.name, guest.source)).collect())
     }
 
     /// The source of the guest of this name, which must be there.
-    pub(crate) fn guest(&self, name: &str) -> Result<Source, String> {
+    pub(crate) fn guest(&self, name: &str) -> Result<Source, Error> {
         let guests = self.guests()?;
         if let Some((_, source)) = guests.iter().find(|(other, _)| other == name) {
             return Ok(source.clone());
@@ -80,7 +82,7 @@ impl Editor {
             true => "it has none".into(),
             false => suggest(name, guests.iter().map(|(name, _)| name.as_str())),
         };
-        Err(format!("{} has no guest `{name}`; {hint}", self.path.display()))
+        Err(Error::NotInFile { file: self.path.clone(), name: name.into(), hint })
     }
 
     /// Adds a guest with the settings in `flags`. If it is there already, as any version of the
@@ -89,18 +91,16 @@ impl Editor {
         &mut self,
         name: &str,
         source: &Source,
-        flags: &GuestFlags,
-    ) -> Result<Added, String> {
+        flags: &GuestSettings,
+    ) -> Result<Added, Error> {
         if let Some(fault) = fault_in_name(name) {
-            return Err(format!("`{name}` will not do: {fault}; choose a --name"));
+            return Err(Error::BadName { name: name.into(), fault });
         } else if !flags.scoped.is_empty() {
-            return Err("the settings are all for the guest that is added; leave out --for".into());
+            return Err(Error::ScopedAddition);
         }
         let existing = self.guest(name).ok();
         if let Some(other) = existing.as_ref().filter(|it| it.identity() != source.identity()) {
-            return Err(format!(
-                "`{name}` is {other} already; choose another --name, or run `runner remove {name}` first"
-            ));
+            return Err(Error::NameTaken { name: name.into(), other: other.to_string() });
         }
         let folder = self.path.parent().unwrap_or(&self.path).to_owned();
         let path = source.clone().map_path(|path| portable(path, &folder).map(PathBuf::from))?;
@@ -127,16 +127,15 @@ impl Editor {
     }
 
     /// What `serve` would make of the file as it now stands.
-    pub(crate) fn plan(&self, selection: Selection<'_>, own: Vec<Trusted>) -> Result<Plan, String> {
-        let no_flags = GuestFlags::<true>::default();
+    pub(crate) fn plan(&self, selection: Selection<'_>, own: Vec<Trusted>) -> Result<Plan, Error> {
+        let no_flags = GuestSettings::default();
         no_flags.plan_from(Some(self.path.clone()), &self.parsed()?, selection, own)
     }
 
     /// The lock goes first, so that if we are stopped in between, no new guest is left unlocked.
-    pub(crate) fn save(self) -> Result<(), String> {
+    pub(crate) fn save(self) -> Result<(), Error> {
         if read_if_any(&self.path)? != self.original {
-            let path = self.path.display();
-            return Err(format!("{path} was changed meanwhile, and is left as it is; try again"));
+            return Err(Error::ChangedMeanwhile(self.path));
         }
         let (lock, text) = (self.lock.to_text(), self.text());
         let lock_path = lock_beside(&self.path);
@@ -151,7 +150,7 @@ impl Editor {
         })
     }
 
-    fn parsed(&self) -> Result<ConfigFile, String> {
+    fn parsed(&self) -> Result<ConfigFile, Error> {
         ConfigFile::parse(&self.path, &self.text(), &self.lock)
     }
 
@@ -205,7 +204,7 @@ fn keep_earlier_comments(document: &mut DocumentMut, removed: &Table) {
 }
 
 /// Returns the keys that had other values.
-fn apply(table: &mut dyn TableLike, entries: &[Entry]) -> Result<Vec<&'static str>, String> {
+fn apply(table: &mut dyn TableLike, entries: &[Entry]) -> Result<Vec<&'static str>, Error> {
     let mut values: Vec<(&'static str, Value)> = Vec::new();
     for Entry { key, value, .. } in entries {
         let value = map_path_in(key.name, value, lasting)?;
@@ -239,7 +238,7 @@ fn set(table: &mut dyn TableLike, key: &str, mut value: Value) -> bool {
 }
 
 /// A path that means the same wherever the runner is started.
-fn lasting(path: &str) -> Result<String, String> {
+fn lasting(path: &str) -> Result<String, BadValue> {
     if path.starts_with('~') {
         return Ok(path.into());
     }
@@ -247,27 +246,20 @@ fn lasting(path: &str) -> Result<String, String> {
 }
 
 /// Relative if it is in the configuration's `folder`, so that the two can be moved together.
-fn portable(path: &Path, folder: &Path) -> Result<String, String> {
+fn portable(path: &Path, folder: &Path) -> Result<String, BadValue> {
     match path.strip_prefix(folder) {
         Ok(inside) => Ok(format!("./{}", unicode(inside)?)),
         Err(_) => unicode(path),
     }
 }
 
-fn unicode(path: &Path) -> Result<String, String> {
-    let text = path.to_str().map(String::from);
-    text.ok_or_else(|| {
-        format!("{} is not Unicode, so no configuration can hold it", path.display())
-    })
+fn read_if_any(path: &Path) -> Result<Option<String>, Error> {
+    Ok(path.exists().then(|| text_file::read(path)).transpose()?)
 }
 
-fn read_if_any(path: &Path) -> Result<Option<String>, String> {
-    path.exists().then(|| text_file::read(path)).transpose()
-}
-
-fn write(path: &Path, text: &str, like: &Path) -> Result<(), String> {
+fn write(path: &Path, text: &str, like: &Path) -> Result<(), Error> {
     // A link into somebody's dotfiles stays a link.
     let real = fs::canonicalize(path).unwrap_or(path.into());
     atomic_file::replace(&real, text.as_bytes(), like)
-        .map_err(|error| format!("cannot write {}: {error}; nothing was changed", path.display()))
+        .map_err(|error| Error::Write(path.into(), error))
 }

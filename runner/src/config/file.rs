@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::error::{BadValue, Error};
 use super::keys::{Entry, KEYS, Key, Kind, suggest};
 use super::paths::{self, Named, resolve};
 use crate::packages::{APP, Lock, Locked, Source};
@@ -33,12 +34,12 @@ type Value<'a> = Spanned<DeValue<'a>>;
 
 impl ConfigFile {
     /// `path` is absolute. An error begins with the file and the line.
-    pub(super) fn read(path: &Path) -> Result<Self, String> {
+    pub(super) fn read(path: &Path) -> Result<Self, Error> {
         Self::parse(path, &text_file::read(path)?, &read_lock(path)?)
     }
 
     /// As if the file at `path` held `text`, and its lock were `lock`.
-    pub(super) fn parse(path: &Path, text: &str, lock: &Lock) -> Result<Self, String> {
+    pub(super) fn parse(path: &Path, text: &str, lock: &Lock) -> Result<Self, Error> {
         Parser { path, text, lock }.parse()
     }
 }
@@ -53,13 +54,13 @@ pub(super) fn lock_beside(config: &Path) -> PathBuf {
 }
 
 /// An empty one, if there is none.
-pub(super) fn read_lock(config: &Path) -> Result<Lock, String> {
+pub(super) fn read_lock(config: &Path) -> Result<Lock, Error> {
     let path = lock_beside(config);
     if !path.exists() {
         return Ok(Lock::default());
     }
     let text = text_file::read_up_to(&path, MAX_LOCK)?;
-    Lock::parse(&text).map_err(|error| format!("{} {error}", path.display()))
+    Lock::parse(&text).map_err(|error| Error::Lock(path, error))
 }
 
 /// Why `name` cannot be a guest's, if it cannot. It names a log file and a folder.
@@ -69,16 +70,13 @@ pub(super) fn fault_in_name(name: &str) -> Option<&'static str> {
 }
 
 impl Parser<'_> {
-    fn parse(&self) -> Result<ConfigFile, String> {
+    fn parse(&self) -> Result<ConfigFile, Error> {
         let root = DeTable::parse(self.text).map_err(|error| {
             let is_escape =
                 error.message().contains("escape") || error.message().contains("unicode");
             let hint = if is_escape { "; write a Windows path in single quotes" } else { "" };
-            format!(
-                "{}: {}{hint}",
-                self.at(error.span().unwrap_or_default().start),
-                error.message()
-            )
+            let place = self.at(error.span().unwrap_or_default().start);
+            Error::Syntax { place, problem: format!("{}{hint}", error.message()) }
         })?;
         // First, since a later format's keys would otherwise be reported as mistakes.
         match root.get_ref().get("version") {
@@ -90,10 +88,8 @@ impl Parser<'_> {
                 );
             }
             None => {
-                return Err(format!(
-                    "{}: the file must begin with `version = {VERSION}`",
-                    self.at(0)
-                ));
+                let problem = format!("the file must begin with `version = {VERSION}`");
+                return Err(Error::Syntax { place: self.at(0), problem });
             }
         }
         let mut file = ConfigFile::default();
@@ -126,7 +122,7 @@ impl Parser<'_> {
         Ok(file)
     }
 
-    fn guest(&self, name: &str, value: &Value<'_>) -> Result<(Named, Vec<Entry>), String> {
+    fn guest(&self, name: &str, value: &Value<'_>) -> Result<(Named, Vec<Entry>), Error> {
         if let Some(fault) = fault_in_name(name) {
             return Err(self.error(value, fault));
         }
@@ -135,8 +131,9 @@ impl Parser<'_> {
         let path = table
             .get("path")
             .ok_or_else(|| self.error(value, &format!("guest `{name}` needs a `path`")))?;
-        let wrong = |problem: String| self.error(path, &format!("path: {problem}"));
-        let written = path.get_ref().as_str().ok_or_else(|| wrong("expected a string".into()))?;
+        let wrong = |problem: BadValue| self.error(path, &format!("path: {problem}"));
+        let written =
+            path.get_ref().as_str().ok_or_else(|| wrong(BadValue::Expected("a string")))?;
         let source = paths::package(&self.base(), written.as_ref())
             .unwrap_or_else(|| resolve(&self.base(), written).map(Source::File));
         let mut guest = Named { name: name.into(), source: source.map_err(wrong)?, sha256: None };
@@ -151,7 +148,7 @@ impl Parser<'_> {
     }
 
     /// `own` are the keys that the caller reads itself.
-    fn entries(&self, table: &DeTable<'_>, own: &[&str]) -> Result<Vec<Entry>, String> {
+    fn entries(&self, table: &DeTable<'_>, own: &[&str]) -> Result<Vec<Entry>, Error> {
         let mut entries = Vec::new();
         for (name, value) in
             table.iter().filter(|(name, _)| !own.contains(&name.get_ref().as_ref()))
@@ -181,25 +178,26 @@ impl Parser<'_> {
         Ok(entries)
     }
 
-    fn entry(&self, key: &'static Key, value: &Value<'_>) -> Result<Entry, String> {
-        let origin = self.error(value, key.name);
+    fn entry(&self, key: &'static Key, value: &Value<'_>) -> Result<Entry, Error> {
+        let origin = format!("{}: {}", self.at(value.span().start), key.name);
+        let wrong = |problem| Err(Error::Syntax { place: origin.clone(), problem });
         let value = match (value.get_ref(), key.kind) {
             (DeValue::String(text), Kind::List | Kind::Text | Kind::Size) => text.to_string(),
             (DeValue::Integer(number), Kind::Number | Kind::Size) => number.to_string(),
             (_, Kind::Number) => {
-                return Err(format!("{origin}: expected a whole number, with no quotes"));
+                return wrong("expected a whole number, with no quotes".into());
             }
             (_, Kind::List) => {
-                return Err(format!("{origin}: expected a list, such as [\"{}\"]", key.value_name));
+                return wrong(format!("expected a list, such as [\"{}\"]", key.value_name));
             }
             (_, Kind::Text | Kind::Size) => {
-                return Err(format!("{origin}: expected a {} in quotes", key.value_name));
+                return wrong(format!("expected a {} in quotes", key.value_name));
             }
         };
         Ok(Entry { key, value, base: self.base(), origin })
     }
 
-    fn table<'v>(&self, value: &'v Value<'v>, form: &str) -> Result<&'v DeTable<'v>, String> {
+    fn table<'v>(&self, value: &'v Value<'v>, form: &str) -> Result<&'v DeTable<'v>, Error> {
         value
             .get_ref()
             .as_table()
@@ -210,8 +208,8 @@ impl Parser<'_> {
         self.path.parent().unwrap_or(self.path).into()
     }
 
-    fn error<T>(&self, at: &Spanned<T>, problem: &str) -> String {
-        format!("{}: {problem}", self.at(at.span().start))
+    fn error<T>(&self, at: &Spanned<T>, problem: &str) -> Error {
+        Error::Syntax { place: self.at(at.span().start), problem: problem.into() }
     }
 
     fn at(&self, offset: usize) -> String {

@@ -1,36 +1,18 @@
 //! Guests' settings on the command line, where `--for GUEST` scopes the ones after it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
-use super::keys::{Entry, Group, KEYS, Key, apply_all};
-use super::paths::Named;
-use crate::packages::Source;
+use super::GuestSettings;
+use super::keys::{Entry, Group, KEYS, Key};
 
 /// `SERVING` says whether to offer the settings that mean something only when calls are served.
-#[derive(Clone, Default)]
 pub(crate) struct GuestFlags<const SERVING: bool = true> {
-    pub(super) config: Option<PathBuf>,
-    pub(super) unscoped: Vec<Entry>,
-    pub(super) scoped: Vec<(String, Vec<Entry>)>,
+    pub settings: GuestSettings,
 }
 
 impl<const SERVING: bool> GuestFlags<SERVING> {
-    pub(crate) fn config(&self) -> Option<&Path> {
-        self.config.as_deref()
-    }
-
-    pub(crate) fn has_settings(&self) -> bool {
-        !self.unscoped.is_empty() || !self.scoped.is_empty()
-    }
-
-    /// Whether the settings can be applied to this guest. Blocks.
-    pub(crate) fn check(&self, name: &str, source: &Source) -> Result<(), String> {
-        let guest = Named { name: name.into(), source: source.clone(), sha256: None };
-        apply_all(&guest, self.unscoped.iter())?.spec.unmet.map_or(Ok(()), Err)
-    }
-
     fn keys() -> impl Iterator<Item = &'static Key> {
         KEYS.iter().filter(|key| SERVING || key.group != Group::Serving)
     }
@@ -79,24 +61,26 @@ impl<const SERVING: bool> FromArgMatches for GuestFlags<SERVING> {
             settings.chain(uses("for").map(|(at, guest)| (at, None, guest))).collect();
         all.sort_by_key(|(at, ..)| *at);
 
-        let mut flags = Self {
-            config: matches.get_one("config").cloned(),
-            unscoped: Vec::new(),
-            scoped: Vec::new(),
-        };
+        let mut settings =
+            GuestSettings { file: matches.get_one("config").cloned(), ..GuestSettings::default() };
         for (_, key, value) in all {
             let Some(key) = key else {
-                flags.scoped.push((value, Vec::new()));
+                settings.scoped.push((value, Vec::new()));
                 continue;
             };
             let entry =
                 Entry { key, value, base: PathBuf::new(), origin: format!("--{}", key.name) };
-            flags.scoped.last_mut().map_or(&mut flags.unscoped, |(_, entries)| entries).push(entry);
+            settings
+                .scoped
+                .last_mut()
+                .map_or(&mut settings.unscoped, |(_, entries)| entries)
+                .push(entry);
         }
-        Ok(flags)
+        Ok(Self { settings })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|flags| *self = flags)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }

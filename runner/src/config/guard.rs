@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
+use super::error::Error;
 use crate::clients::Client;
 use crate::grants::Folder;
 
@@ -37,17 +38,19 @@ pub(super) fn check(
     folder: &Folder,
     trusted: &[Trusted],
     granted: &[PathBuf],
-) -> Result<Vec<String>, String> {
-    let (root, shown) = (&folder.host, folder.host.display());
+) -> Result<Vec<String>, Error> {
+    let root = &folder.host;
     let is_exposed = |it: &&Trusted| {
         passes_through(&it.path, root, MAX_LINKS)
             || (it.recursive && fs::canonicalize(&it.path).is_ok_and(|it| root.starts_with(it)))
     };
     if let Some(Trusted { path, what, .. }) = trusted.iter().find(is_exposed) {
-        return Err(format!(
-            "{guest} may not write to {shown}: that would let it change {what}, {}, and so reach past its grants; grant another folder, or make this one read-only",
-            path.display()
-        ));
+        return Err(Error::Exposes {
+            guest: guest.into(),
+            folder: root.clone(),
+            what,
+            path: path.clone(),
+        });
     }
     // A guest could have left the link there on an earlier run.
     let is_planted = |path: &&Path| {
@@ -55,10 +58,7 @@ pub(super) fn check(
             && path.parent().is_some_and(|parent| passes_through(parent, root, MAX_LINKS))
     };
     if let Some(link) = granted.iter().flat_map(|path| path.ancestors()).find(is_planted) {
-        return Err(format!(
-            "{} is a symbolic link in a folder that {guest} can write to; grant its target instead",
-            link.display()
-        ));
+        return Err(Error::PlantedLink { guest: guest.into(), link: link.into() });
     }
     let exposed = client_configurations(root)
         .into_iter()

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::draft::{Draft, Outcome, count, parse_pipe};
+use super::error::{BadValue, Error};
 use super::paths::Named;
 use crate::units::{Size, parse_duration};
 
@@ -50,18 +51,16 @@ pub(super) struct Entry {
 pub(super) fn apply_all<'a>(
     guest: &Named,
     entries: impl Iterator<Item = &'a Entry>,
-) -> Result<Draft, String> {
+) -> Result<Draft, Error> {
     let mut draft = Draft::new(guest);
     for Entry { key, value, base, origin } in entries {
         draft.base.clone_from(base);
         draft.origin.clone_from(origin);
-        (key.apply)(&mut draft, value).map_err(|problem| format!("{origin}: {problem}"))?;
+        (key.apply)(&mut draft, value)
+            .map_err(|problem| Error::Setting { place: origin.clone(), problem })?;
     }
     if draft.spec.policy.isolates_calls && draft.spec.policy.concurrency > 1 {
-        return Err(format!(
-            "{}: isolation \"call\" rules out concurrency; raise instances instead",
-            guest.name
-        ));
+        return Err(Error::IsolatedAndConcurrent(guest.name.clone()));
     }
     Ok(draft)
 }
@@ -124,7 +123,10 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "Allow HTTP and HTTPS to a name, *.DOMAIN, an address, or `public` for any public one",
-        apply: |draft, text| text.parse().map(|rule| draft.grants.hosts.push(rule)),
+        apply: |draft, text| {
+            draft.grants.hosts.push(text.parse()?);
+            Ok(())
+        },
     },
     Key {
         name: "ca-file",
@@ -141,7 +143,8 @@ pub(super) const KEYS: &[Key] = &[
         group: Group::Grants,
         help: "Publish only the tools that match one of these, by their own names",
         apply: |draft, text| {
-            pattern(text).map(|it| draft.spec.tools.allow.get_or_insert_default().push(it))
+            draft.spec.tools.allow.get_or_insert_default().push(text.parse()?);
+            Ok(())
         },
     },
     Key {
@@ -150,7 +153,10 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "Never publish the tools that match",
-        apply: |draft, text| pattern(text).map(|it| draft.spec.tools.deny.push(it)),
+        apply: |draft, text| {
+            draft.spec.tools.deny.push(text.parse()?);
+            Ok(())
+        },
     },
     Key {
         name: "sha256",
@@ -166,9 +172,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Size,
         group: Group::Limits,
         help: "Memory for each instance [default: 256MiB]",
-        apply: |draft, text| {
-            text.parse().map(|size: Size| draft.spec.sandbox.memory = size.as_usize())
-        },
+        apply: |draft, text| set(&mut draft.spec.sandbox.memory, text.parse().map(Size::as_usize)),
     },
     Key {
         name: "data-quota",
@@ -176,7 +180,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Size,
         group: Group::Limits,
         help: "The most that a package may keep in its private folders [default: 1GiB]",
-        apply: |draft, text| text.parse().map(|Size(size)| draft.spec.sandbox.data_quota = size),
+        apply: |draft, text| set(&mut draft.spec.sandbox.data_quota, bytes(text)),
     },
     Key {
         name: "max-http-body",
@@ -184,7 +188,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Size,
         group: Group::Limits,
         help: "The longest body of an HTTP request or response [default: 64MiB]",
-        apply: |draft, text| text.parse().map(|Size(size)| draft.spec.sandbox.max_http_body = size),
+        apply: |draft, text| set(&mut draft.spec.sandbox.max_http_body, bytes(text)),
     },
     Key {
         name: "timeout",
@@ -192,7 +196,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Serving,
         help: "Fail a call that gives no answer or progress for this long [default: 55s]",
-        apply: |draft, text| parse_duration(text).map(|time| draft.spec.policy.timeout = time),
+        apply: |draft, text| set(&mut draft.spec.policy.timeout, parse_duration(text)),
     },
     Key {
         name: "max-time",
@@ -200,7 +204,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Serving,
         help: "Fail a call after this long, whatever its progress [default: 10min]",
-        apply: |draft, text| parse_duration(text).map(|time| draft.spec.policy.max_time = time),
+        apply: |draft, text| set(&mut draft.spec.policy.max_time, parse_duration(text)),
     },
     Key {
         name: "answer-timeout",
@@ -208,9 +212,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Serving,
         help: "How long the client has to answer a guest's question [default: 10min]",
-        apply: |draft, text| {
-            parse_duration(text).map(|time| draft.spec.policy.answer_timeout = time)
-        },
+        apply: |draft, text| set(&mut draft.spec.policy.answer_timeout, parse_duration(text)),
     },
     Key {
         name: "max-message",
@@ -218,7 +220,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Size,
         group: Group::Serving,
         help: "The longest message that a guest may send [default: 2GiB]",
-        apply: |draft, text| text.parse().map(|Size(size)| draft.spec.max_message = size),
+        apply: |draft, text| set(&mut draft.spec.max_message, bytes(text)),
     },
     Key {
         name: "max-queued",
@@ -226,7 +228,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Number,
         group: Group::Serving,
         help: "How many calls may wait for a guest before it is busy [default: 1024]",
-        apply: |draft, text| count(text, 4096).map(|count| draft.spec.policy.max_queued = count),
+        apply: |draft, text| set(&mut draft.spec.policy.max_queued, count(text, 4096)),
     },
     Key {
         name: "pipe",
@@ -235,7 +237,7 @@ pub(super) const KEYS: &[Key] = &[
         group: Group::Serving,
         help: "Capacity of its streams: linux (64 KiB), macos (16 KiB), windows (4 KiB), sync (0) or a size [default: linux]",
         apply: |draft, text| {
-            parse_pipe(text).map(|capacity| draft.spec.sandbox.pipes = [capacity; 3])
+            set(&mut draft.spec.sandbox.pipes, parse_pipe(text).map(|capacity| [capacity; 3]))
         },
     },
     Key {
@@ -244,7 +246,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Number,
         group: Group::Serving,
         help: "Start up to this many instances as calls wait; for guests that keep no state [default: 1]",
-        apply: |draft, text| count(text, 64).map(|count| draft.spec.policy.instances = count),
+        apply: |draft, text| set(&mut draft.spec.policy.instances, count(text, 64)),
     },
     Key {
         name: "concurrency",
@@ -252,7 +254,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Number,
         group: Group::Serving,
         help: "Calls in flight on each instance; for async guests [default: 1]",
-        apply: |draft, text| count(text, 256).map(|count| draft.spec.policy.concurrency = count),
+        apply: |draft, text| set(&mut draft.spec.policy.concurrency, count(text, 256)),
     },
     Key {
         name: "isolation",
@@ -269,10 +271,8 @@ pub(super) const KEYS: &[Key] = &[
         group: Group::Serving,
         help: "Stop an instance that has had no call for this long, or `off` [default: off]",
         apply: |draft, text| {
-            (text != "off")
-                .then(|| parse_duration(text))
-                .transpose()
-                .map(|time| draft.spec.policy.idle_timeout = time)
+            let time = (text != "off").then(|| parse_duration(text)).transpose();
+            set(&mut draft.spec.policy.idle_timeout, time)
         },
     },
 ];
@@ -287,6 +287,11 @@ pub(super) fn suggest<'a>(unknown: &str, known: impl Iterator<Item = &'a str> + 
     }
 }
 
-fn pattern(text: &str) -> Result<glob::Pattern, String> {
-    text.parse().map_err(|error: glob::PatternError| error.msg.into())
+fn set<T>(setting: &mut T, parsed: Result<T, impl Into<BadValue>>) -> Outcome {
+    *setting = parsed.map_err(Into::into)?;
+    Ok(())
+}
+
+fn bytes(text: &str) -> Result<u64, BadValue> {
+    Ok(text.parse::<Size>()?.0)
 }

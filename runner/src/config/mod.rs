@@ -1,17 +1,34 @@
-//! From what the user wrote, in flags or in `runner.toml`, to the guests to run. It starts nothing.
+//! From what the user wrote, in flags, in `runner.toml` or in an app, to the guests to run.
+//!
+//! A [`Config`] is plain data. Planning it reads files and gives a [`Plan`]. Nothing here starts one.
 
 mod draft;
 mod edit;
+mod error;
 mod file;
 mod flags;
+mod folders;
 mod guard;
+mod guest_config;
+mod guests;
+mod http;
 mod keys;
+mod options;
 mod paths;
 mod plan;
+mod settings;
 
-pub(crate) use draft::{count, parse_pipe};
+pub(crate) use draft::parse_pipe;
 pub(crate) use edit::{Added, Editor};
+pub(crate) use error::{BadValue, Error};
 pub(crate) use flags::GuestFlags;
+pub(crate) use folders::{ArtifactDir, CacheDir, Folders};
 pub(crate) use guard::Trusted;
-pub(crate) use paths::{expand_home, map_path_in};
+pub use guest_config::GuestConfig;
+pub(crate) use guests::GuestSettings;
+pub(crate) use options::Guests;
+pub(crate) use paths::{expand_home, map_path_in, unicode};
 pub(crate) use plan::{Plan, Selection};
+pub(crate) use settings::{Config, UNLIMITED};
+
+pub(crate) use self::http::HttpOptions;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::Trusted;
+use super::error::{BadValue, Error};
 use crate::packages::Source;
 use crate::protocol::names;
 
@@ -18,18 +19,21 @@ pub(super) struct Named {
 }
 
 /// What `argument` names: a package, a file, a folder of `.wasm` files, or a pattern.
-pub(super) fn find(argument: &Path, must_match: bool) -> Result<Vec<Source>, String> {
+pub(super) fn find(argument: &Path, must_match: bool) -> Result<Vec<Source>, Error> {
     if let Some(package) = package(Path::new(""), argument) {
         return Ok(vec![package?]);
     }
-    let unreadable = |error| format!("cannot look for guests in {}: {error}", argument.display());
+    let unreadable = |error| Error::Search(argument.into(), error);
     let path = std::path::absolute(expand_home(argument)).map_err(unreadable)?;
     let found = matches(&path).map_err(unreadable)?;
     if found.is_empty() && must_match {
         let hint = as_package(argument, &path)
-            .map(|package| format!("; if it is an npm package, write {package}"));
-        let shown = if path.is_dir() { path.join("*.wasm") } else { path };
-        return Err(format!("no guest matches {}{}", shown.display(), hint.unwrap_or_default()));
+            .map(|package| format!("if it is an npm package, write {package}"));
+        let path = if path.is_dir() { path.join("*.wasm") } else { path };
+        return Err(match hint {
+            Some(hint) => Error::NearMatch { path, hint },
+            None => Error::NoMatch(path),
+        });
     }
     Ok(found.into_iter().map(Source::File).collect())
 }
@@ -45,8 +49,8 @@ fn as_package(argument: &Path, path: &Path) -> Option<String> {
 }
 
 /// `None` unless `argument` begins with `npm:`. A folder is relative to `base`.
-pub(super) fn package(base: &Path, argument: &Path) -> Option<Result<Source, String>> {
-    let parsed = Source::package(argument)?.map_err(|error| error.to_string());
+pub(super) fn package(base: &Path, argument: &Path) -> Option<Result<Source, BadValue>> {
+    let parsed = Source::package(argument)?.map_err(BadValue::from);
     Some(parsed.and_then(|it| it.map_path(|folder| resolve(base, &folder.to_string_lossy()))))
 }
 
@@ -61,7 +65,7 @@ pub(super) fn place(argument: &Path) -> Trusted {
 }
 
 /// Adds `found` to the configured guests, each under its usual name. The result is sorted by name.
-pub(super) fn merge(configured: Vec<Named>, found: &[Source]) -> Result<Vec<Named>, String> {
+pub(super) fn merge(configured: Vec<Named>, found: &[Source]) -> Result<Vec<Named>, Error> {
     let is_new = |source: &&Source| !configured.iter().any(|guest| guest.source.is_same(source));
     let named = |source: &Source| Named {
         name: source.default_name(),
@@ -77,8 +81,8 @@ pub(super) fn merge(configured: Vec<Named>, found: &[Source]) -> Result<Vec<Name
                 Source::File(_) => "rename one",
                 Source::Npm(_) => "give one another name with `runner add --name`",
             };
-            let (first, second) = (&first.source, &guest.source);
-            return Err(format!("{first} and {second} would both be called `{prefix}`; {remedy}"));
+            let (first, second) = (first.source.to_string(), guest.source.to_string());
+            return Err(Error::SameName { first, second, name: prefix, remedy });
         }
     }
     Ok(guests.into_values().collect())
@@ -107,15 +111,18 @@ pub(crate) fn map_path_in<E>(
 }
 
 /// Makes a path from a setting absolute.
-pub(super) fn resolve(base: &Path, text: &str) -> Result<PathBuf, String> {
+pub(super) fn resolve(base: &Path, text: &str) -> Result<PathBuf, BadValue> {
     if text.is_empty() {
-        return Err("the path is empty".into());
+        return Err(BadValue::EmptyPath);
     } else if text.contains(char::is_control) {
-        return Err(
-            "the path holds a control character; write a Windows path in single quotes".into()
-        );
+        return Err(BadValue::ControlInPath);
     }
-    std::path::absolute(base.join(expand_home(text.as_ref()))).map_err(|error| error.to_string())
+    std::path::absolute(base.join(expand_home(text.as_ref()))).map_err(BadValue::Path)
+}
+
+/// A path as the value of a setting.
+pub(crate) fn unicode(path: &Path) -> Result<String, BadValue> {
+    path.to_str().map(String::from).ok_or_else(|| BadValue::NotUnicode(path.into()))
 }
 
 /// Replaces a leading `~` with the user's home folder.

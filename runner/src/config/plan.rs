@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::draft::Draft;
+use super::error::Error;
 use super::file::{ConfigFile, lock_beside, own_file};
 use super::guard::{self, Trusted};
 use super::keys::{Entry, suggest};
 use super::paths::{self, Named, expand_home};
-use super::{GuestFlags, keys};
+use super::{GuestSettings, keys};
 use crate::guest::Spec;
 use crate::packages::Source;
 
@@ -48,14 +49,17 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    fn require_all_met(self) -> Result<Self, String> {
-        self.specs.iter().find_map(|spec| spec.unmet.clone()).map_or(Ok(self), Err)
+    fn require_all_met(self) -> Result<Self, Error> {
+        self.specs
+            .iter()
+            .find_map(|spec| spec.unmet.clone().map(Error::Unmet))
+            .map_or(Ok(self), Err)
     }
 }
 
-impl<const SERVING: bool> GuestFlags<SERVING> {
+impl GuestSettings {
     /// Blocks. `own` is where the runner keeps things; no guest may write there either.
-    pub(crate) fn plan(&self, selection: Selection<'_>, own: Vec<Trusted>) -> Result<Plan, String> {
+    pub(crate) fn plan(&self, selection: Selection<'_>, own: Vec<Trusted>) -> Result<Plan, Error> {
         self.plan_to_serve(selection, own)?.require_all_met()
     }
 
@@ -65,9 +69,16 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
         &self,
         selection: Selection<'_>,
         own: Vec<Trusted>,
-    ) -> Result<Plan, String> {
+    ) -> Result<Plan, Error> {
         let path = self.config_for(selection);
-        let config = path.as_deref().map(ConfigFile::read).transpose()?.unwrap_or_default();
+        let mut config = path.as_deref().map(ConfigFile::read).transpose()?.unwrap_or_default();
+        for guest in &self.given {
+            let (guest, entries) = guest.resolve()?;
+            if config.guests.iter().any(|(other, _)| other.name == guest.name) {
+                return Err(Error::GivenTwice(guest.name));
+            }
+            config.guests.push((guest, entries));
+        }
         let plan = self.plan_from(path, &config, selection, own)?;
         let can_serve = plan.specs.iter().any(|spec| spec.unmet.is_none());
         // On a reload, a guest must lose what is revoked even if it can then not start.
@@ -80,7 +91,7 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
 
     /// The file that `--config` names. Failing that it is the user's own, unless a guest is named by its path.
     fn config_for(&self, selection: Selection<'_>) -> Option<PathBuf> {
-        if let Some(path) = &self.config {
+        if let Some(path) = &self.file {
             return Some(std::path::absolute(expand_home(path)).unwrap_or(path.clone()));
         }
         let names_a_path = match selection {
@@ -89,7 +100,7 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
                 paths::find(name, false).map_or(true, |found| !found.is_empty())
             }
         };
-        own_file().filter(|path| !names_a_path && path.exists())
+        own_file().filter(|path| !names_a_path && self.given.is_empty() && path.exists())
     }
 
     /// `config` is what the file at `path` holds, or is about to.
@@ -99,7 +110,7 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
         config: &ConfigFile,
         selection: Selection<'_>,
         own: Vec<Trusted>,
-    ) -> Result<Plan, String> {
+    ) -> Result<Plan, Error> {
         let mut sources = configuration(path.as_deref());
         let configured = config.guests.iter().map(|(file, _)| file.clone());
         let (selected, known) = select(selection, configured.collect(), &mut sources)?;
@@ -107,10 +118,8 @@ impl<const SERVING: bool> GuestFlags<SERVING> {
             self.scoped.iter().find(|(name, _)| !known.iter().any(|it| it.name == *name))
             && !matches!(selection, Selection::Remaining(_))
         {
-            return Err(format!(
-                "--for {unknown}: there is no such guest; {}",
-                suggest(unknown, known.iter().map(|it| it.name.as_str()))
-            ));
+            let hint = suggest(unknown, known.iter().map(|it| it.name.as_str()));
+            return Err(Error::UnknownScope { name: unknown.clone(), hint });
         }
         sources.extend(known.iter().filter_map(|guest| trusted(&guest.source)));
 
@@ -179,13 +188,10 @@ fn select(
     selection: Selection<'_>,
     configured: Vec<Named>,
     sources: &mut Vec<Trusted>,
-) -> Result<(Vec<Named>, Vec<Named>), String> {
+) -> Result<(Vec<Named>, Vec<Named>), Error> {
     let (arguments, must_match) = match selection {
         Selection::All([]) if configured.is_empty() => {
-            return Err(
-                "there are no guests: add one with `runner add`, or name a PATH or a --config"
-                    .into(),
-            );
+            return Err(Error::NoGuests);
         }
         Selection::All(arguments) => (arguments.to_vec(), true),
         Selection::Remaining(arguments) => (arguments.to_vec(), false),
@@ -195,7 +201,7 @@ fn select(
                 None if !configured.is_empty() && paths::find(name, false)?.is_empty() => {
                     let names = configured.iter().map(|guest| guest.name.as_str());
                     let hint = suggest(&name.to_string_lossy(), names);
-                    return Err(format!("no guest matches {}; {hint}", name.display()));
+                    return Err(Error::NearMatch { path: name.into(), hint });
                 }
                 None => (vec![name.into()], true),
             }
@@ -207,14 +213,13 @@ fn select(
             sources.push(paths::place(argument));
         }
         let follows_package = matches!(found.last(), Some(Source::Npm(_)));
-        found.extend(paths::find(argument, must_match).map_err(
-            |problem| match follows_package {
-                true => {
-                    format!("{problem}; if it is the package's argument, write --arg before it")
-                }
-                false => problem,
-            },
-        )?);
+        found.extend(paths::find(argument, must_match).map_err(|error| match error {
+            Error::NoMatch(path) | Error::NearMatch { path, .. } if follows_package => {
+                let hint = "if it is the package's argument, write --arg before it".into();
+                Error::NearMatch { path, hint }
+            }
+            other => other,
+        })?);
     }
     let known = paths::merge(configured, &found)?;
     let Selection::One(argument) = selection else { return Ok((known.clone(), known)) };
@@ -224,7 +229,7 @@ fn select(
         .cloned()
         .collect();
     if named.len() > 1 {
-        return Err(format!("{} is several guests; name one", argument.display()));
+        return Err(Error::Several(argument.into()));
     }
     Ok((named, known))
 }

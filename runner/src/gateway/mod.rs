@@ -10,6 +10,8 @@ mod forward;
 mod lifecycle;
 mod method;
 mod methods;
+#[cfg(test)]
+mod model;
 mod reply;
 mod session;
 mod settings;

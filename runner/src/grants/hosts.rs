@@ -22,7 +22,7 @@ enum Scope {
 }
 
 /// Where a request is addressed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Target {
     pub host: Host,
     pub port: u16,
@@ -74,28 +74,28 @@ impl Target {
     }
 }
 
-impl FromStr for HostRule {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+#[error("expected HOST, *.DOMAIN or public, each with an optional :PORT and no scheme or path")]
+pub(crate) struct NotAHost;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let invalid = || {
-            "expected HOST, *.DOMAIN or public, each with an optional :PORT and no scheme or path"
-                .to_owned()
-        };
+impl FromStr for HostRule {
+    type Err = NotAHost;
+
+    fn from_str(text: &str) -> Result<Self, NotAHost> {
         if let Ok(address) = text.parse::<Ipv6Addr>() {
             return format!("[{address}]").parse();
         }
         let (name, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
-            Some((name, port)) => (name, Some(port.parse().map_err(|_| invalid())?)),
+            Some((name, port)) => (name, Some(port.parse().map_err(|_| NotAHost)?)),
             None => (text, None),
         };
         let (is_wildcard, name) =
             name.strip_prefix("*.").map_or((false, name), |parent| (true, parent));
-        let scope = match (is_wildcard, parse_host(name).ok_or_else(invalid)?) {
+        let scope = match (is_wildcard, parse_host(name).ok_or(NotAHost)?) {
             (false, Host::Domain(name)) if name == "public" => Scope::Public,
             (false, host) => Scope::Exactly(host),
             (true, Host::Domain(parent)) => Scope::SubdomainsOf(parent),
-            (true, _) => return Err(invalid()),
+            (true, _) => return Err(NotAHost),
         };
         Ok(Self { scope, port })
     }

@@ -9,7 +9,7 @@ use std::iter::once;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use hosts::{HostRule, Target};
+pub(crate) use hosts::{HostRule, NotAHost, Target};
 pub(crate) use secrets::Secrets;
 
 use crate::platform::PinnedDir;

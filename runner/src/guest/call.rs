@@ -71,6 +71,7 @@ pub(super) enum Command {
 pub(super) struct Responder {
     mailbox: Arc<Mutex<Mailbox>>,
     pub arrived: Instant,
+    pub client: u64,
     /// Whether a reply that the caller is slow to take may hold the guest back.
     pub holds_guest: bool,
 }
@@ -91,8 +92,12 @@ impl Call {
         static CALL_IDS: AtomicU64 = AtomicU64::new(0);
         let call =
             Self { call_id: CALL_IDS.fetch_add(1, Ordering::Relaxed), mailbox: Arc::default() };
-        let responder =
-            Responder { mailbox: call.mailbox.clone(), arrived: request.arrived, holds_guest };
+        let responder = Responder {
+            mailbox: call.mailbox.clone(),
+            arrived: request.arrived,
+            client: request.client,
+            holds_guest,
+        };
         let submission = Submission { request, call_id: call.call_id, responder };
         (call, submission)
     }

@@ -20,9 +20,12 @@ use super::loader::{Loaded, Loader};
 use super::running_time::RunningTime;
 use super::{Instance, Report};
 use crate::backlog::Backlog;
+use crate::lines::Tail;
 use crate::protocol::{Answer, RpcError, code, content};
 use crate::sandbox::{Image, Process, Threads};
-use crate::supervisor::{Action, CallId, Cause, Effect, Event, Failure, Listing, Supervisor};
+use crate::supervisor::{
+    Action, Audience, CallId, Cause, Effect, Event, Failure, Listing, Supervisor,
+};
 use crate::telemetry::metrics::{Meters, Outcome};
 use crate::units::MIB;
 use crate::{clock, packages};
@@ -57,7 +60,7 @@ pub(super) struct Driver {
     dismissed: JoinSet<()>,
     threads: Threads,
     /// The end of the log of the instance that was stopped last.
-    last_words: Vec<String>,
+    last_words: Tail<Audience>,
     meters: Option<Arc<Meters>>,
     /// What it has added to the gauges of queued calls and of instances.
     gauged: [i64; 2],
@@ -107,7 +110,7 @@ impl Driver {
             first: 0,
             dismissed: JoinSet::new(),
             threads: Threads::default(),
-            last_words: Vec::new(),
+            last_words: Tail::default(),
         }
     }
 
@@ -223,7 +226,8 @@ impl Driver {
         loop {
             let congested = self.undelivered.is_full();
             self.supervisor.set_congested(congested);
-            let Some((index, action)) = self.supervisor.poll_action(self.time.now()) else {
+            let now = self.time.now();
+            let Some((index, action)) = self.supervisor.poll_action(now) else {
                 let is_wanted = |&it: &usize| {
                     self.permits[it]
                         .as_ref()
@@ -237,7 +241,8 @@ impl Driver {
                 self.gauge();
                 for (index, instance) in self.instances.iter_mut().enumerate() {
                     if let Some(instance) = instance {
-                        instance.set_call(self.supervisor.call_label(index));
+                        let audience = self.supervisor.audience(index, now);
+                        instance.set_call(self.supervisor.call_label(index), audience);
                     }
                 }
                 return congested;
@@ -262,7 +267,7 @@ impl Driver {
             Action::Stop => {
                 self.permits[index] = None;
                 self.last_words =
-                    self.instances[index].take().map(|mut it| it.tail()).unwrap_or_default()
+                    self.instances[index].take().map(|mut it| it.tail().clone()).unwrap_or_default()
             }
             Action::Dismiss => self.dismiss(index),
             Action::Notify(None, notice) => (self.loader.report)(Report::Notice(notice)),
@@ -280,7 +285,7 @@ impl Driver {
                 }
             }
             Action::Answer(call_id, answer, time_left) => {
-                let answer = self.with_denials(index, answer);
+                let answer = self.with_denials(index, self.client_of(call_id), answer);
                 let len = answer.as_ref().unwrap_or_else(|error| error.object()).len();
                 let holds = self.responders.get(&call_id).is_some_and(|it| it.holds_guest);
                 self.end(
@@ -293,7 +298,7 @@ impl Driver {
                 );
             }
             Action::Fail(call_id, cause, effect) => {
-                let mut failure = self.explain(index, cause, effect);
+                let mut failure = self.explain(index, self.client_of(call_id), cause, effect);
                 failure.notes.extend(self.supervisor.take_untold_loss(index));
                 self.end(call_id, Err(failure));
             }
@@ -308,7 +313,7 @@ impl Driver {
                 self.refreshing.clear();
             }
             Action::Unlisted(cause) => {
-                let failure = self.explain(index, cause, Effect::NotRun);
+                let failure = self.explain(index, None, cause, Effect::NotRun);
                 (self.loader.report)(Report::Failed(failure));
                 // The next listing is news, even if it is the same as the last.
                 self.listing = None;
@@ -378,6 +383,10 @@ impl Driver {
         Some(responder)
     }
 
+    fn client_of(&self, call_id: CallId) -> Option<u64> {
+        self.responders.get(&call_id).map(|responder| responder.client)
+    }
+
     fn tell(&self, call_id: CallId, event: CallEvent) -> bool {
         self.responders.get(&call_id).is_some_and(|responder| responder.tell(event))
     }
@@ -392,9 +401,9 @@ impl Driver {
     }
 
     /// A guest knows only that it was refused. We know which flag would have allowed it.
-    fn with_denials(&mut self, index: usize, answer: Answer) -> Answer {
-        let denials =
-            self.instances[index].as_mut().map(Instance::take_denials).unwrap_or_default();
+    fn with_denials(&mut self, index: usize, client: Option<u64>, answer: Answer) -> Answer {
+        let instance = self.instances[index].as_mut();
+        let denials = instance.map(|instance| instance.take_denials(client)).unwrap_or_default();
         if denials.is_empty() {
             answer
         } else {
@@ -402,19 +411,28 @@ impl Driver {
         }
     }
 
-    fn explain(&mut self, index: usize, cause: Cause, effect: Effect) -> Failure {
+    /// It tells nothing that the guest may have logged for any other than `client`.
+    fn explain(
+        &mut self,
+        index: usize,
+        client: Option<u64>,
+        cause: Cause,
+        effect: Effect,
+    ) -> Failure {
         let Loader { spec, .. } = &self.loader;
         let mut failure = Failure {
             effect,
             ..Failure::not_run(&spec.sandbox.name, cause.masked(&spec.sandbox.grants.secrets))
         };
+        let is_shown = |audience: &Audience| audience.includes(client);
         match &mut self.instances[index] {
             _ if !failure.cause.concerns_guest() => {}
             Some(instance) => {
                 failure.doing = failure.cause.is_deadline().then(|| instance.process.doing());
-                (failure.log, failure.notes) = (instance.tail(), instance.take_denials());
+                failure.log = instance.tail().lines(is_shown);
+                failure.notes = instance.take_denials(client);
             }
-            None => failure.log = self.last_words.clone(),
+            None => failure.log = self.last_words.lines(is_shown),
         }
         failure
     }

@@ -19,7 +19,7 @@ use crate::lines::{Drain, Framer, LogLine, Tail};
 use crate::pipe::Closed;
 use crate::protocol::{Id, Incoming};
 use crate::sandbox::{Process, Settings};
-use crate::supervisor::{Cause, Event, Exit, Logger};
+use crate::supervisor::{Audience, Cause, Event, Exit, Logger};
 use crate::telemetry::metrics::Meters;
 use crate::units::{KIB, MIB, Size};
 
@@ -80,6 +80,7 @@ impl Instance {
             log: Log {
                 logger: Logger::new(&settings.name, settings.grants.clone()),
                 call: None,
+                audience: Audience::Anyone,
                 denials: Vec::new(),
                 tail: Tail::default(),
                 transcript: None,
@@ -129,10 +130,10 @@ impl Instance {
         self.unsent.push_back(Bytes::from_static(b"\n"));
     }
 
-    /// Sets the call that log lines are tagged with.
-    pub(crate) fn set_call(&mut self, call: Option<&Id>) {
-        if self.log.call.as_ref() != call {
-            self.log.call = call.cloned();
+    /// Sets the call that log lines are tagged with, and who may be shown them.
+    pub(crate) fn set_call(&mut self, call: Option<&Id>, audience: Audience) {
+        if self.log.call.as_ref() != call || self.log.audience != audience {
+            (self.log.call, self.log.audience) = (call.cloned(), audience);
             self.log.denials.clear();
         }
     }
@@ -190,10 +191,11 @@ impl Instance {
         self.log_denials();
     }
 
-    /// What the sandbox has refused since the call began, as sentences for its error.
-    pub(crate) fn take_denials(&mut self) -> Vec<String> {
+    /// What the sandbox has refused since the call began, as sentences for `client`'s error.
+    pub(crate) fn take_denials(&mut self, client: Option<u64>) -> Vec<String> {
         self.log_denials();
-        mem::take(&mut self.log.denials)
+        let denials = mem::take(&mut self.log.denials);
+        if self.log.audience.includes(client) { denials } else { Vec::new() }
     }
 
     pub(crate) fn first_read(&mut self) -> Option<Event> {
@@ -253,11 +255,11 @@ impl Instance {
     }
 
     /// The end of the log, brought up to date.
-    pub(crate) fn tail(&mut self) -> Vec<String> {
+    pub(crate) fn tail(&mut self) -> &Tail<Audience> {
         self.pump_stderr(&Context::from_waker(Waker::noop()));
         self.drain.flush(|line| self.log.write("stderr", &line));
         self.report_discarded();
-        self.log.tail.lines()
+        &self.log.tail
     }
 
     fn meter_pipes(&mut self) {

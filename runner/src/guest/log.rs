@@ -8,7 +8,7 @@ use tokio::sync::broadcast;
 use crate::json::Json;
 use crate::lines::{Fault, LogLine, OVERFULL, Tail};
 use crate::protocol::{Id, Incoming, Message, Problem, code};
-use crate::supervisor::{Event, Logger, MAX_NOTICE};
+use crate::supervisor::{Audience, Event, Logger, MAX_NOTICE};
 use crate::telemetry::metrics::Meters;
 use crate::text;
 use crate::units::MIB;
@@ -22,7 +22,9 @@ pub(crate) type GuestLine = (String, String);
 pub(super) struct Log {
     pub logger: Logger,
     pub call: Option<Id>,
-    pub tail: Tail,
+    /// Who may be shown, in an error, what is logged now.
+    pub audience: Audience,
+    pub tail: Tail<Audience>,
     /// Since the call began.
     pub denials: Vec<String>,
     pub transcript: Option<Transcript>,
@@ -111,7 +113,7 @@ impl Log {
     pub(super) fn write(&mut self, stream: &'static str, line: &LogLine<'_>) {
         let text = self.logger.line(self.call.as_ref(), stream, &line.text);
         let line = &LogLine { text, cut: line.cut };
-        self.tail.push(&line.text);
+        self.tail.push(self.audience, &line.text);
         if let Some(lines) = self.lines.as_ref().filter(|lines| lines.receiver_count() > 0) {
             let _ = lines.send((self.logger.guest().into(), line.text.to_string()));
         }

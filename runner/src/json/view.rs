@@ -1,5 +1,6 @@
 //! Views of JSON text, and the splicing of them.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -13,6 +14,15 @@ use serde::de::DeserializeOwned;
 use super::LARGE;
 use crate::platform;
 use crate::units::KIB;
+
+thread_local! {
+    static IS_IO_THREAD: Cell<bool> = const { Cell::new(false) };
+}
+
+/// In a debug build, and so in every test, reading spilled text on this thread will then panic.
+pub(crate) fn mark_io_thread() {
+    IS_IO_THREAD.set(true);
+}
 
 /// The most that is read from a spill file at a time.
 pub(super) const WINDOW: usize = 256 * KIB;
@@ -134,6 +144,10 @@ impl Json {
         match self {
             Self::Memory(bytes) => Ok(bytes.slice(offset as usize..)),
             Self::Spilled(file, range) => {
+                debug_assert!(
+                    !IS_IO_THREAD.get(),
+                    "spilled text must be read with `blocking::run`"
+                );
                 let mut window = vec![0; (self.len() - offset).min(WINDOW as u64) as usize];
                 platform::read_exact_at(file, &mut window, range.start + offset)?;
                 Ok(window.into())

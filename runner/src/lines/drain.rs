@@ -35,9 +35,9 @@ pub(crate) struct LogLine<'a> {
     pub cut: usize,
 }
 
-/// The last few lines of a log, abridged for an error message.
-#[derive(Default)]
-pub(crate) struct Tail(VecDeque<String>);
+/// The last few lines of a log, abridged for an error message. Each has a tag to choose it by.
+#[derive(Clone, Default)]
+pub(crate) struct Tail<T>(VecDeque<(T, String)>);
 
 impl Drain {
     /// Consumes all of `bytes`. A long line is reported as soon as it is known to be too long.
@@ -89,21 +89,22 @@ impl<'a> LogLine<'a> {
     }
 }
 
-impl Tail {
+impl<T> Tail<T> {
     const LINES: usize = 10;
     const WIDTH: usize = 300;
 
-    pub(crate) fn push(&mut self, line: &str) {
+    pub(crate) fn push(&mut self, tag: T, line: &str) {
         if line.trim_start().is_empty() {
             return;
         }
         if self.0.len() == Self::LINES {
             self.0.pop_front();
         }
-        self.0.push_back(text::abridged(line, Self::WIDTH).into_owned());
+        self.0.push_back((tag, text::abridged(line, Self::WIDTH).into_owned()));
     }
 
-    pub(crate) fn lines(&self) -> Vec<String> {
-        self.0.iter().map(|line| text::printable(line).into_owned()).collect()
+    pub(crate) fn lines(&self, is_wanted: impl Fn(&T) -> bool) -> Vec<String> {
+        let wanted = self.0.iter().filter(|(tag, _)| is_wanted(tag));
+        wanted.map(|(_, line)| text::printable(line).into_owned()).collect()
     }
 }

@@ -34,7 +34,8 @@ impl Manifest {
             package: folder.display().to_string(),
             problem: format!("is not a package: {problem}"),
         };
-        let text = text_file::read(&folder.join("package.json")).map_err(unusable)?;
+        let text = text_file::read(&folder.join("package.json"))
+            .map_err(|error| unusable(error.to_string()))?;
         let manifest: Self = serde_json::from_str(&text)
             .map_err(|error| unusable(format!("its package.json is not valid: {error}")))?;
         Ok(Self { folder: folder.into(), ..manifest })

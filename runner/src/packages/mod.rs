@@ -19,6 +19,6 @@ mod store;
 use digest::digest;
 pub(crate) use error::Error;
 pub(crate) use folders::{APP, Packages, Progress};
-pub(crate) use lock::{Lock, Locked};
+pub(crate) use lock::{Lock, LockError, Locked};
 pub(crate) use resolution::Resolution;
-pub(crate) use source::{Origin, Package, Source};
+pub(crate) use source::{NotAPackage, Origin, Package, Source};

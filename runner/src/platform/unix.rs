@@ -119,6 +119,12 @@ pub(crate) fn guest_path(host: &Path) -> String {
     host.to_string_lossy().into()
 }
 
+/// How many descriptors this process may have open.
+pub(crate) fn file_limit() -> usize {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
+}
+
 /// The usual soft limit is no more than one guest may use, which would leave the others none.
 pub(crate) fn raise_file_limit() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

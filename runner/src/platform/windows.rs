@@ -69,6 +69,10 @@ pub(crate) fn guest_path(host: &Path) -> String {
 /// Windows has no such limit.
 pub(crate) fn raise_file_limit() {}
 
+pub(crate) fn file_limit() -> usize {
+    usize::MAX
+}
+
 /// Anonymous pipes cannot be polled, so both directions go through tokio's blocking threads.
 pub(crate) fn stdio() -> io::Result<Stdio> {
     let (input, output) = (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()));

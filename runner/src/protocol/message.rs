@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::de::IgnoredAny;
 
 use super::{Answer, RpcError, meta};
-use crate::json::{Builder, Cursor, Json, Object};
+use crate::json::{self, Builder, Cursor, Json, Object};
 use crate::lines::{Fault, Frame};
 
 /// The longest id or progress token, as spelled.
@@ -44,10 +44,26 @@ pub(crate) enum Message {
 }
 
 /// What is wrong with a message. It prints as the end of the sentence "the message ...".
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(crate) enum Problem {
+    #[error("{0}")]
     Framing(Fault),
-    Envelope(String),
+    #[error("cannot be read: {0}")]
+    Unreadable(json::Error),
+    #[error(r#"does not have "jsonrpc":"2.0""#)]
+    Version,
+    #[error("has an id that is not a number or a short string")]
+    Id,
+    #[error("has a method that is not a string")]
+    Method,
+    #[error("has bad params: {0}")]
+    Params(json::Error),
+    #[error("has a bad result: {0}")]
+    Result(json::Error),
+    #[error("has an error without a code and a message")]
+    Error,
+    #[error("has no method, result or error")]
+    Empty,
 }
 
 /// A request id or progress token: a string or a number, exactly as the peer spelled it.
@@ -109,10 +125,10 @@ impl Incoming {
                 }
                 Err(problem) => problem,
             },
-            Err(error) => format!("cannot be read: {error}"),
+            Err(error) => Problem::Unreadable(error),
         };
         match PartialEnvelope::of(&json) {
-            Some(envelope) => envelope.broken(Problem::Envelope(problem)),
+            Some(envelope) => envelope.broken(problem),
             None => Self::Other { json, id: None },
         }
     }
@@ -134,14 +150,14 @@ impl Message {
         self
     }
 
-    fn parse(envelope: &Object) -> Result<Self, String> {
+    fn parse(envelope: &Object) -> Result<Self, Problem> {
         let present = |key| envelope.get(key).filter(|value| !value.is("null"));
         if !envelope.get("jsonrpc").is_some_and(|version| version.is(r#""2.0""#)) {
-            return Err(r#"does not have "jsonrpc":"2.0""#.into());
+            return Err(Problem::Version);
         }
-        let id = |id| Id::new(id).ok_or("has an id that is not a number or a short string");
+        let id = |id| Id::new(id).ok_or(Problem::Id);
         if envelope.get("method").is_some() {
-            let method = envelope.string("method").ok_or("has a method that is not a string")?;
+            let method = envelope.string("method").ok_or(Problem::Method)?;
             let params = present("params").map_or(Ok(Params::default()), Params::parse)?;
             return Ok(match envelope.get("id") {
                 Some(json) => Self::Request { id: id(json)?, method, params },
@@ -149,13 +165,9 @@ impl Message {
             });
         }
         let answer = match (present("result"), present("error")) {
-            (_, Some(error)) => {
-                Err(RpcError::parse(error).ok_or("has an error without a code and a message")?)
-            }
-            (Some(result), None) => {
-                Ok(Object::parse(result).map_err(|error| format!("has a bad result: {error}"))?)
-            }
-            (None, None) => return Err("has no method, result or error".into()),
+            (_, Some(error)) => Err(RpcError::parse(error).ok_or(Problem::Error)?),
+            (Some(result), None) => Ok(Object::parse(result).map_err(Problem::Result)?),
+            (None, None) => return Err(Problem::Empty),
         };
         Ok(Self::Response { id: present("id").map(id).transpose()?, answer })
     }
@@ -237,9 +249,8 @@ impl Params {
         self.fields.len() + self.meta.len()
     }
 
-    pub(super) fn parse(json: &Json) -> Result<Self, String> {
-        let open =
-            |json: &Json| Object::parse(json).map_err(|error| format!("has bad params: {error}"));
+    pub(super) fn parse(json: &Json) -> Result<Self, Problem> {
+        let open = |json: &Json| Object::parse(json).map_err(Problem::Params);
         let mut fields = open(json)?;
         let meta = fields.remove("_meta").filter(|meta| !meta.is("null"));
         Ok(Self { fields, meta: meta.as_ref().map(open).transpose()?.unwrap_or_default() })
@@ -261,15 +272,6 @@ impl Params {
     /// Ends a message that has been written as far as the name of its method.
     fn finish(&self, line: &mut Builder) -> Json {
         self.write(line.raw(r#"","params":"#)).raw("}").finish()
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Framing(fault) => fault.fmt(f),
-            Self::Envelope(problem) => f.write_str(problem),
-        }
     }
 }
 

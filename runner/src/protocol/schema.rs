@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::List;
-use crate::json::{Json, Object};
+use crate::json::{self, Json, Object};
 
 /// Keywords whose value is a schema, a list of schemas, or a map of names to schemas.
 ///
@@ -29,13 +29,48 @@ pub(crate) struct Definition {
     pub headers: Vec<(String, Vec<String>)>,
 }
 
+/// An item that cannot be made acceptable.
+#[derive(Debug, thiserror::Error)]
+#[error("{noun} {item}: {flaw}")]
+pub(crate) struct Unacceptable {
+    noun: &'static str,
+    /// Its name, or all of it if it has none.
+    item: Json,
+    flaw: Flaw,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Flaw {
+    #[error(transparent)]
+    Unreadable(json::Error),
+    #[error("it has no {0}")]
+    Missing(&'static str),
+    #[error("its {0} has the wrong type")]
+    WrongType(&'static str),
+    #[error("its {0} is too large or too deep")]
+    TooLarge(&'static str),
+    #[error("its inputSchema has type {0}, not \"object\"")]
+    NotForObjects(Json),
+    #[error("in its {0}, {1}")]
+    InSchema(&'static str, SchemaFlaw),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum SchemaFlaw {
+    #[error("{0} is not a schema")]
+    NotASchema(Json),
+    #[error("`{0}` has the wrong type")]
+    WrongType(String),
+}
+
 impl Definition {
     /// Repairs what can be repaired with no change of meaning; otherwise says what is wrong.
-    pub(crate) fn new(list: List, item: &Json) -> Result<Self, String> {
+    pub(crate) fn new(list: List, item: &Json) -> Result<Self, Unacceptable> {
         let (noun, key) = (list.noun(), list.identifier());
-        let mut fields = Object::parse(item).map_err(|error| format!("{noun} {item}: {error}"))?;
+        let nameless = |flaw| Unacceptable { noun, item: item.clone(), flaw };
+        let mut fields = Object::parse(item).map_err(|error| nameless(Flaw::Unreadable(error)))?;
         let name = fields.get_as::<String>(key).filter(|name| !name.is_empty());
-        let name = name.ok_or_else(|| format!("{noun} {item}: it has no {key}"))?;
+        let name = name.ok_or_else(|| nameless(Flaw::Missing(key)))?;
         if !fields.get("name").is_some_and(Json::is_string) {
             fields.set("name", Json::of(&name));
         }
@@ -43,13 +78,13 @@ impl Definition {
             Ok((repaired, modern_output)) => {
                 Ok(Self { name, headers: headers(&fields), fields, repaired, modern_output })
             }
-            Err(problem) => Err(format!("{noun} {}: {problem}", Json::of(&name))),
+            Err(flaw) => Err(Unacceptable { noun, item: Json::of(&name), flaw }),
         }
     }
 }
 
 /// Returns [`Definition::repaired`] and [`Definition::modern_output`].
-fn repair_fields(fields: &mut Object, list: List) -> Result<(bool, bool), String> {
+fn repair_fields(fields: &mut Object, list: List) -> Result<(bool, bool), Flaw> {
     for (key, is_valid) in [
         ("title", Json::is_string as fn(&Json) -> bool),
         ("description", Json::is_string),
@@ -63,19 +98,19 @@ fn repair_fields(fields: &mut Object, list: List) -> Result<(bool, bool), String
     ] {
         match fields.get(key) {
             Some(value) if value.is("null") => drop(fields.remove(key)),
-            Some(value) if !is_valid(value) => return Err(format!("its {key} has the wrong type")),
+            Some(value) if !is_valid(value) => return Err(Flaw::WrongType(key)),
             _ => {}
         }
     }
     let (mut repaired, mut modern_output) = (false, false);
     for key in ["inputSchema", "outputSchema"] {
         let original: Value = match fields.get(key) {
-            Some(schema) => schema.parse().ok_or(format!("its {key} is too large or too deep"))?,
+            Some(schema) => schema.parse().ok_or(Flaw::TooLarge(key))?,
             None if key == "inputSchema" && list == List::Tools => Value::Bool(true),
             None => continue,
         };
         let mut schema = original.clone();
-        repair(&mut schema).map_err(|problem| format!("in its {key}, {problem}"))?;
+        repair(&mut schema).map_err(|flaw| Flaw::InSchema(key, flaw))?;
         if key == "inputSchema" {
             require_object(&mut schema)?;
         } else {
@@ -111,29 +146,29 @@ fn headers(fields: &Object) -> Vec<(String, Vec<String>)> {
 }
 
 /// Arguments are always an object, so saying so changes nothing unless the schema forbids it.
-fn require_object(schema: &mut Value) -> Result<(), String> {
+fn require_object(schema: &mut Value) -> Result<(), Flaw> {
     match &schema["type"] {
         Value::Null => {}
         Value::String(kind) if kind == "object" => {}
         Value::Array(kinds) if kinds.contains(&json!("object")) => {}
-        kind => return Err(format!("its inputSchema has type {}, not \"object\"", Json::of(kind))),
+        kind => return Err(Flaw::NotForObjects(Json::of(kind))),
     }
     schema["type"] = json!("object");
     Ok(())
 }
 
 /// Spells boolean schemas as objects, throughout.
-fn repair(schema: &mut Value) -> Result<(), String> {
+fn repair(schema: &mut Value) -> Result<(), SchemaFlaw> {
     match schema {
         Value::Bool(true) => *schema = json!({}),
         Value::Bool(false) => *schema = json!({ "not": {} }),
         Value::Object(keywords) => repair_keywords(keywords)?,
-        other => return Err(format!("{} is not a schema", Json::of(other))),
+        other => return Err(SchemaFlaw::NotASchema(Json::of(other))),
     }
     Ok(())
 }
 
-fn repair_keywords(keywords: &mut Map<String, Value>) -> Result<(), String> {
+fn repair_keywords(keywords: &mut Map<String, Value>) -> Result<(), SchemaFlaw> {
     keywords.retain(|key, value| !(value.is_null() && (key == "properties" || key == "required")));
     for (key, value) in keywords {
         let key = key.as_str();
@@ -150,7 +185,7 @@ fn repair_keywords(keywords: &mut Map<String, Value>) -> Result<(), String> {
             _ if SUBSCHEMA.contains(&key) => repair(value)?,
             Value::Array(names) if key == "required" && names.iter().all(Value::is_string) => {}
             _ if key == "required" || MAPS.contains(&key) || LISTS.contains(&key) => {
-                return Err(format!("`{key}` has the wrong type"));
+                return Err(SchemaFlaw::WrongType(key.into()));
             }
             _ => {}
         }

@@ -10,17 +10,17 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::activity::Activity;
 use super::denials::Denials;
-use super::http::{self, Network};
+use super::http::Network;
 use super::memory::Budget;
 use super::meter::Meter;
 use super::replacement::NewFiles;
 use super::stdio::{Input, Output};
 use super::{Contents, HOME, PrivateData, Settings, Storage};
 use crate::grants::Grants;
+use crate::net;
 use crate::pipe::{self, MAX_WRITE};
 use crate::units::MIB;
 
-pub(super) const MAX_HANDLES: usize = 1024;
 const MAX_RANDOM_BYTES: u64 = MIB as u64;
 
 /// The data of one instance's store.
@@ -71,9 +71,9 @@ impl Host {
             simulated.configure(&mut builder);
         }
         let mut wasi = builder.build_p1();
-        wasi.ctx().table.set_max_capacity(MAX_HANDLES);
+        wasi.ctx().table.set_max_capacity(settings.max_handles);
         let mut http = WasiHttpCtx::new();
-        http.set_field_size_limit(http::BUFFER);
+        http.set_field_size_limit(net::BUFFER);
 
         // Host call fuel caps the bytes that one call may pass. A component's write stops at the
         // permit; a preview 1 write has no permit, and may be as long as memory.

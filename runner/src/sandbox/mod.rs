@@ -6,6 +6,8 @@ mod binary;
 mod denials;
 mod engine;
 mod executor;
+#[cfg(test)]
+pub(crate) mod fake;
 mod host;
 mod http;
 mod image;
@@ -24,7 +26,6 @@ mod stdio;
 mod task;
 mod threads;
 mod ticker;
-mod timed_body;
 mod wrappers;
 
 pub(crate) use binary::{Binary, LoadError};

@@ -13,7 +13,7 @@ use super::activity::Activity;
 use super::denials::Denials;
 use super::engine::{Code, Program};
 use super::executor::Executor;
-use super::host::{Host, MAX_HANDLES};
+use super::host::Host;
 use super::memory::OverBudget;
 use super::stdio::{Input, Output};
 use super::task::{Task, on_tick};
@@ -64,7 +64,9 @@ impl Process {
         // Allowed to block on files, a preview 1 module would block in its sleeps too, for good.
         let has_own_thread = threads.is_some() && !grants.folders.is_empty() && !closes;
         let guest = run(program.clone(), settings.clone(), stdio, denials.clone(), has_own_thread);
-        let guest = guest.map(|ended| ended.unwrap_or_else(|error| Exit::from(&error)));
+        let max_handles = settings.max_handles;
+        let explain = move |error| exit_for(&error, max_handles);
+        let guest = guest.map(move |ended| ended.unwrap_or_else(explain));
         let prepare = || -> wasmtime::Result<Executor> {
             let occupancy =
                 threads.as_ref().filter(|_| has_own_thread).map(|it| it.occupy()).transpose()?;
@@ -75,7 +77,7 @@ impl Process {
                 None => Executor::Inline(task),
             })
         };
-        let executor = prepare().unwrap_or_else(|error| Executor::Ended(Exit::from(&error)));
+        let executor = prepare().unwrap_or_else(|error| Executor::Ended(explain(error)));
         let ticker = program.ticker.clone();
         Self {
             stdin,
@@ -140,6 +142,10 @@ async fn run(
     denials: Arc<Denials>,
     has_own_thread: bool,
 ) -> wasmtime::Result<Exit> {
+    #[cfg(test)]
+    if let Some(main) = &settings.fake {
+        return Ok(main(super::fake::Console::new(stdio.0, stdio.1)).await);
+    }
     let contents = program.contents.as_deref();
     let store =
         &mut Host::store(&program.engine, contents, &settings, stdio, denials, has_own_thread)?;
@@ -163,20 +169,18 @@ async fn run(
     }
 }
 
-impl From<&wasmtime::Error> for Exit {
-    fn from(error: &wasmtime::Error) -> Self {
-        if let Some(I32Exit(status)) = error.downcast_ref() {
-            Self::Status(*status)
-        } else if let Some(OverBudget(limit)) = error.downcast_ref() {
-            Self::MemoryLimit(*limit)
-        } else if let Some(Trap::OutOfFuel) = error.downcast_ref() {
-            Self::OutOfFuel
-        } else if let Some(ResourceTableError::Full) = error.downcast_ref() {
-            Self::Trap(format!("it passed the limit of {} handles", Count(MAX_HANDLES as u64)))
-        } else if let Some(trap) = error.downcast_ref::<Trap>() {
-            Self::Trap(trap.to_string().trim_start_matches("wasm trap: ").into())
-        } else {
-            Self::Trap(text::abridged(&error.root_cause().to_string(), 300).into())
-        }
+fn exit_for(error: &wasmtime::Error, max_handles: usize) -> Exit {
+    if let Some(I32Exit(status)) = error.downcast_ref() {
+        Exit::Status(*status)
+    } else if let Some(OverBudget(limit)) = error.downcast_ref() {
+        Exit::MemoryLimit(*limit)
+    } else if let Some(Trap::OutOfFuel) = error.downcast_ref() {
+        Exit::OutOfFuel
+    } else if let Some(ResourceTableError::Full) = error.downcast_ref() {
+        Exit::Trap(format!("it passed the limit of {} handles", Count(max_handles as u64)))
+    } else if let Some(trap) = error.downcast_ref::<Trap>() {
+        Exit::Trap(trap.to_string().trim_start_matches("wasm trap: ").into())
+    } else {
+        Exit::Trap(text::abridged(&error.root_cause().to_string(), 300).into())
     }
 }

@@ -6,8 +6,14 @@ use std::sync::Arc;
 use super::{PrivateData, Simulated};
 use crate::grants::Grants;
 use crate::pipe::PROFILES;
+use crate::platform;
 use crate::store::artifact::Store;
 use crate::units::{GIB, MIB};
+
+const MAX_HANDLES: usize = 1024;
+
+/// Enough for a runtime to start, and to work on a few files.
+const MIN_HANDLES: usize = 64;
 
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -17,6 +23,8 @@ pub(crate) struct Settings {
     pub pipes: [usize; 3],
     /// The most that its memories and tables may take together.
     pub memory: usize,
+    /// How many files, streams and other handles it may have open.
+    pub max_handles: usize,
     pub max_http_body: u64,
     pub grants: Arc<Grants>,
     /// The most that `data` may hold.
@@ -25,6 +33,9 @@ pub(crate) struct Settings {
     pub data: Option<Arc<PrivateData>>,
     pub storage: Storage,
     pub simulated: Option<Simulated>,
+    /// What runs in place of its code.
+    #[cfg(test)]
+    pub fake: Option<super::fake::Main>,
 }
 
 /// Where a guest's artifacts go.
@@ -42,13 +53,21 @@ impl Settings {
             name: name.into(),
             pipes: [PROFILES[0].1; 3],
             memory: 256 * MIB,
+            max_handles: MAX_HANDLES,
             max_http_body: 64 * MIB as u64,
             grants: Arc::default(),
             data_quota: GIB,
             data: None,
             storage: Storage::Discard,
             simulated: None,
+            #[cfg(test)]
+            fake: None,
         }
+    }
+
+    /// Holds all of a guest's `instances` to half of the descriptors that this process may open.
+    pub(crate) fn share_descriptors(&mut self, instances: usize) {
+        self.max_handles = (platform::file_limit() / 2 / instances).clamp(MIN_HANDLES, MAX_HANDLES);
     }
 }
 

@@ -8,10 +8,9 @@ use std::sync::Arc;
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
-const MAX_BLOCKING: usize = 16;
-
-/// Instances' own threads, counting those of stopped instances that are stuck.
-const MAX_OWN: usize = 128;
+/// Of each kind: instances' own threads, and the pool's. Those of stopped instances that are stuck
+/// count too, so there are enough for many to be.
+const MAX_THREADS: usize = 128;
 
 /// Shared by all of a guest's instances, and started when one first needs it.
 #[derive(Default)]
@@ -27,7 +26,7 @@ pub(super) struct Occupancy {
 
 impl Threads {
     pub(super) fn occupy(&self) -> io::Result<Occupancy> {
-        if Arc::strong_count(&self.occupied) > MAX_OWN {
+        if Arc::strong_count(&self.occupied) > MAX_THREADS {
             return Err(io::Error::other(
                 "too many of its earlier instances are stuck in file operations",
             ));
@@ -40,7 +39,7 @@ impl Threads {
             Some(runtime) => runtime,
             None => Builder::new_multi_thread()
                 .worker_threads(1)
-                .max_blocking_threads(MAX_BLOCKING)
+                .max_blocking_threads(MAX_THREADS)
                 .thread_name("guest-io")
                 .enable_all()
                 .build()?,

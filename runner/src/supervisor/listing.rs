@@ -3,8 +3,8 @@
 use enum_map::EnumMap;
 use serde::{Deserialize, Serialize};
 
-use crate::json::{Json, Object};
-use crate::protocol::{Answer, List, Params, code};
+use crate::json::{self, Json, Object};
+use crate::protocol::{Answer, List, Params, RpcError, code};
 use crate::units::{Count, MIB, Size};
 
 const MAX_ITEMS: usize = 10_000;
@@ -36,6 +36,17 @@ pub(crate) struct Pages {
     pub list: List,
     pages: usize,
     bytes: u64,
+}
+
+/// Each has the noun for the list's items. It prints as the end of the sentence "the guest ...".
+#[derive(Debug, thiserror::Error)]
+pub(super) enum BadPage {
+    #[error("refused to list its {0}s: {1}")]
+    Refused(&'static str, RpcError),
+    #[error("lists more than the limit of {items} {0}s, {MAX_PAGES} pages or {bytes}", items = Count(MAX_ITEMS as u64), bytes = Size(MAX_BYTES))]
+    TooMuch(&'static str),
+    #[error("sent a {0} list that cannot be read: {1}")]
+    Unreadable(&'static str, json::Error),
 }
 
 impl Profile {
@@ -100,31 +111,24 @@ impl Pages {
 
     /// Takes one page, and returns the parameters that ask for the next, if there is one. An error
     /// completes the sentence "the guest ...".
-    pub(super) fn push(&mut self, answer: Answer) -> Result<Option<Params>, String> {
+    pub(super) fn push(&mut self, answer: Answer) -> Result<Option<Params>, BadPage> {
         let (noun, items) = (self.list.noun(), &mut self.listing.lists[self.list]);
         let page = match answer {
             Ok(page) => page,
             Err(error) if error.code() == code::METHOD_NOT_FOUND => return Ok(None),
-            Err(error) => return Err(format!("refused to list its {noun}s: {error}")),
-        };
-        let too_much = || {
-            format!(
-                "lists more than the limit of {} {noun}s, {MAX_PAGES} pages or {}",
-                Count(MAX_ITEMS as u64),
-                Size(MAX_BYTES)
-            )
+            Err(error) => return Err(BadPage::Refused(noun, error)),
         };
         self.pages += 1;
         self.bytes += page.len();
         if self.pages > MAX_PAGES || self.bytes > MAX_BYTES {
-            return Err(too_much());
+            return Err(BadPage::TooMuch(noun));
         }
-        let malformed = |error| format!("sent a {noun} list that cannot be read: {error}");
+        let malformed = |error| BadPage::Unreadable(noun, error);
         if let Some(all) = page.get(self.list.key()).filter(|all| !all.is("null")) {
             let all = Json::Memory(all.load().map_err(|error| malformed(error.into()))?);
             for item in all.elements().map_err(malformed)? {
                 if items.len() == MAX_ITEMS {
-                    return Err(too_much());
+                    return Err(BadPage::TooMuch(noun));
                 }
                 items.push(item.map_err(malformed)?);
             }

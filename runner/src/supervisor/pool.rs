@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::connection::Connection;
 use super::queue::Queue;
-use super::{Action, CallId, Cause, Effect, Event, Logger, Policy, Request};
+use super::{Action, Audience, CallId, Cause, Effect, Event, Logger, Policy, Request};
 use crate::json::Json;
 use crate::protocol::{Answer, Id, List};
 
@@ -245,6 +245,10 @@ impl Supervisor {
     /// The client's id for the call that an instance is working on, if it is only one.
     pub(crate) fn call_label(&self, index: usize) -> Option<&Id> {
         self.connections[index].call_label()
+    }
+
+    pub(crate) fn audience(&self, index: usize, now: Instant) -> Audience {
+        self.connections[index].audience(now)
     }
 
     /// The id that an instance knows its latest request by.

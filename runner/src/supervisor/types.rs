@@ -28,6 +28,18 @@ pub(crate) struct Request {
     pub session: Option<u64>,
 }
 
+/// Which clients may be shown what an instance does at some moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Audience {
+    /// It is working on no call.
+    #[default]
+    Anyone,
+    /// Every call that it may be working on is this client's.
+    Client(u64),
+    /// It may be working on calls of several clients.
+    Nobody,
+}
+
 /// A notification from a guest that is meant for clients.
 #[derive(Clone, Debug)]
 pub(crate) enum Notice {
@@ -113,5 +125,21 @@ impl Notice {
         | Self::ResourceUpdated(params)
         | Self::ElicitationComplete(params)) = self;
         params
+    }
+}
+
+impl Audience {
+    /// For an instance that may be working on a call of `other`'s too.
+    pub(super) fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Anyone, only) | (only, Self::Anyone) => only,
+            _ if self == other => self,
+            _ => Self::Nobody,
+        }
+    }
+
+    /// `None` is for what any client may come to see.
+    pub(crate) fn includes(self, client: Option<u64>) -> bool {
+        self == Self::Anyone || Some(self) == client.map(Self::Client)
     }
 }

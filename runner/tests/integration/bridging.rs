@@ -217,3 +217,16 @@ fn a_guest_that_asks_for_roots_as_it_starts_gets_its_granted_folders() {
         Setup::new("legacy").put("data/x", "").flags("--no-prefix --dir data::/50%").connect();
     assert_eq!(client.ask("first_roots"), r#"{"roots":[{"uri":"file:///50%25"}]}"#);
 }
+
+/// A debug build panics if it reads spilled text on its I/O thread.
+#[test]
+fn an_enormous_request_for_input_is_refused_without_being_opened_on_the_io_thread() {
+    let question =
+        json!({ "method": "elicitation/create", "params": { "message": "x".repeat(3 << 20) } });
+    let huge = json!({ "resultType": "input_required", "inputRequests": { "a": question } });
+    for revision in [MODERN, "2025-11-25"] {
+        let mut client = able("legacy", "", revision);
+        failure(&client.call("result", huge.clone()));
+        assert!(!client.finish().contains("panicked"));
+    }
+}

@@ -1,6 +1,8 @@
 //! The runner as a library.
 
-use runner::Runner;
+use std::time::Duration;
+
+use runner::{Builder, GuestConfig, Runner};
 
 use crate::support::*;
 
@@ -43,4 +45,53 @@ async fn a_log_that_is_not_read_loses_lines_and_delays_nothing() {
     let mut logs = runner.logs();
     runner.call("flood", json!({ "unit": "x\n", "times": 1000 })).await.unwrap();
     assert_eq!(logs.next().await.unwrap().dropped, 1000 - 256);
+}
+
+fn builder(setup: &Setup) -> Builder {
+    Runner::builder().cache_dir(setup.path("cache")).artifact_dir(setup.path("artifacts"))
+}
+
+#[tokio::test]
+async fn a_builder_gives_each_guest_its_own_settings() {
+    let file =
+        "version = 1\n[defaults]\nenv = 'SHARED=1'\n[guests.filed]\npath = 'tools/reach.wasm'";
+    let setup = Setup::new("reach").put("runner.toml", file).put("data/a.txt", "inside");
+    let reach = GuestConfig::new(setup.path("tools/reach.wasm"));
+    let granted = reach.clone().name("granted").dir(setup.path("data")).env("A", "b=c").arg("-v");
+    let granted = granted.timeout(Duration::from_millis(30_500)).memory(64 << 20);
+    let builder = builder(&setup).config_file(setup.path("runner.toml"));
+    let builder = builder.guest(granted).guest(reach.set("deny-tool", "count"));
+    let runner = builder.start().await.unwrap();
+
+    let call =
+        async |tool, arguments| json!({ "result": runner.call(tool, arguments).await.unwrap() });
+    assert_eq!(text(&call("granted__surroundings", json!({})).await), "granted -v SHARED=1 A=b=c");
+    assert_eq!(text(&call("filed__surroundings", json!({})).await), "filed SHARED=1");
+    #[cfg(unix)]
+    {
+        let read = json!({ "op": "read", "path": setup.path("data/a.txt") });
+        assert_eq!(text(&call("granted__file", read.clone()).await), "inside");
+        failure(&call("reach__file", read).await);
+    }
+    assert_eq!(runner.call("reach__count", json!({})).await.unwrap_err().code(), Some(-32602));
+}
+
+#[tokio::test]
+async fn a_builder_names_its_mistake_and_is_held_to_the_same_guard() {
+    let setup = Setup::new("echo");
+    let echo = || GuestConfig::new(setup.path("tools/echo.wasm"));
+    let with = |guest| builder(&setup).guest(guest);
+    for (builder, cause) in [
+        (builder(&setup), "there are no guests"),
+        (with(echo()).guest(echo()), "two guests are called `echo`"),
+        (with(echo()).max_inline(Some(10)), "at least 4 KiB"),
+        (with(echo().set("timeuot", "1s")), "did you mean `timeout`?"),
+        (with(echo().timeout(Duration::ZERO)), "echo: timeout: the time must be above zero"),
+        (with(echo().name("../x")), "must be fit for a file's"),
+        (with(echo().dir("/tmp::/x")), "a path with no `::`"),
+        (with(echo().dir_rw(setup.path("cache"))), "the cache of compiled code"),
+        (with(GuestConfig::new(setup.path("none.wasm"))), "no guest matches"),
+    ] {
+        assert_has(&builder.start().await.err().unwrap().to_string(), &[cause]);
+    }
 }

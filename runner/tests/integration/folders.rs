@@ -205,6 +205,31 @@ fn guests_stuck_on_a_fifo_hold_up_nobody_and_not_the_exit() {
     client.finish();
 }
 
+#[cfg(unix)]
+#[test]
+fn a_module_can_open_files_though_its_earlier_instances_are_stuck_on_a_fifo() {
+    let open = r#"(import "wasi_snapshot_preview1" "path_open"
+        (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+        (data (i32.const 32) "fifo") (memory"#;
+    let work = "(func $work (if (call $open (i32.const 3) (i32.const 0) (i32.const 32) (i32.const 4)
+        (i32.const 0) (i64.const 2) (i64.const 0) (i32.const 0) (i32.const 16)) (then unreachable)))";
+    let source = include_str!("../wat/server.wat").replacen("(memory", open, 1);
+    let module = wat::parse_str(source.replace(";; WORK", work)).unwrap();
+    let setup = Setup::cold("").file("opens.wasm", module).put("data/plain", "");
+    let (fifo, plain) = (setup.path("data/fifo"), setup.path("data/plain"));
+    assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    let mut client = setup.flags("--dir data::/data --timeout 2s --instances 20").connect();
+    client.tools();
+    for _ in 0..20 {
+        client.begin("opens__work", json!({}));
+    }
+    for _ in 0..20 {
+        assert_has(failure(&client.response()), &["timed out"]);
+    }
+    fs::rename(plain, fifo).unwrap();
+    assert_eq!(client.ask("opens__work"), "done");
+}
+
 #[test]
 fn check_takes_the_same_grants() {
     let setup =

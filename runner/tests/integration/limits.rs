@@ -54,3 +54,17 @@ fn every_test_that_the_security_page_names_exists() {
         assert!(tests.contains(&format!("fn {name}()")), "{name}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn one_guests_open_files_leave_the_others_theirs() {
+    let setup = Setup::new("greedy=reach, other=reach").put("data/a.txt", "inside");
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", r#"ulimit -n 400; exec "$0" "$@""#, env!("CARGO_BIN_EXE_runner")]);
+    let mut serve = setup.command_in(shell, &["serve", "tools", "--dir=data::/data"]);
+    let mut client = Client::new(serve.spawn().unwrap()).speaking("2025-11-25");
+    let hoarded = client.call("greedy__hoard", json!({ "what": "files", "count": 500 }));
+    let read = client.call("other__file", json!({ "op": "read", "path": "/data/a.txt" }));
+    assert_eq!(text(&read), "inside");
+    assert_has(failure(&hoarded), &["limit of 200 handles"]);
+}

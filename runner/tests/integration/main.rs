@@ -30,6 +30,7 @@ mod pools;
 mod private_data;
 mod projects;
 mod protocol;
+mod released;
 mod samples;
 mod schemas;
 mod sdk;

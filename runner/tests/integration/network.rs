@@ -104,3 +104,44 @@ fn connections_are_limited() {
     assert_eq!(text(&open(16)).len(), 500_000);
     assert_has(denial(&open(17)), &["more than 16 connections"]);
 }
+
+/// It keeps connections open, and answers with how many requests each has had. It hangs up on a
+/// request for `/drop` that is not its connection's first.
+fn counting_server() -> u16 {
+    use std::io::{BufRead, BufReader, Write};
+    let converse = |mut stream: std::net::TcpStream| {
+        let mut lines = BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok);
+        for count in 1.. {
+            let head: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
+            if head.first().is_none_or(|line| line.contains("/drop") && count > 1) {
+                return;
+            }
+            let answer = format!("HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n{count:03}");
+            stream.write_all(answer.as_bytes()).unwrap();
+        }
+    };
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().map_while(Result::ok) {
+            std::thread::spawn(move || converse(stream));
+        }
+    });
+    port
+}
+
+#[test]
+fn a_connection_is_used_again_by_its_own_instance_and_only_a_read_is_ever_repeated() {
+    let (port, mut client) =
+        (counting_server(), serve("a=reach, b=reach", "--allow-host 127.0.0.1"));
+    let mut send = |tool, method, path| {
+        let url = format!("http://127.0.0.1:{port}{path}");
+        client.call(tool, json!({ "url": url, "method": method }))
+    };
+    assert!((0..50).any(|_| text(&send("a__request", "GET", "/")) == "003"));
+    assert_eq!(text(&send("b__request", "GET", "/")), "001");
+    for _ in 0..5 {
+        assert_eq!(text(&send("a__request", "GET", "/drop")), "001");
+    }
+    assert!((0..50).any(|_| send("a__request", "DELETE", "/drop")["result"]["isError"] == true));
+}

@@ -13,9 +13,7 @@ fn assert_cases_pass(client: &mut Client, file: &str, url: &str) {
 }
 
 fn web_page(path: &str) -> Vec<u8> {
-    let page = |status, headers: &[&str], body: &[u8]| {
-        response(status, &[headers, &["Connection: close"]].concat(), body)
-    };
+    let page = |status, headers: &[&str], body: &[u8]| response(status, headers, body);
     match path {
         "/json" => page("200 OK", &["Set-Cookie: a=1", "Set-Cookie: b=2"], r#"{"é":1}"#.as_bytes()),
         "/moved" => page("301 Moved Permanently", &["Location: /json"], b""),

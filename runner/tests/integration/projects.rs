@@ -26,6 +26,12 @@ fn a_new_project_has_its_name_and_a_missing_toolchain_is_named() {
         setup.path("rust-tool/.runner/kit/wit/world.wit").is_file()
             && setup.path("go-tool/.gitignore").is_file()
     );
+    let has_runner = || setup.path("rust-tool/.runner/kit/runner/src/lib.rs").is_file();
+    assert!(!has_runner());
+    let lab = r#"dev-dependencies.wasi-mcp-runner.path = ".runner/kit/runner""#;
+    std::fs::write(setup.path("rust-tool/Cargo.toml"), lab).unwrap();
+    setup.run(&["build", "rust-tool"]);
+    assert!(has_runner());
 }
 
 #[test]

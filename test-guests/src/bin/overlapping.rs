@@ -6,13 +6,21 @@ use test_guests::*;
 use wasip2::cli::stdin::get_stdin;
 use wasip2::clocks::monotonic_clock::subscribe_duration;
 
+#[derive(Default)]
+struct Input {
+    unread: Vec<u8>,
+    /// With a timer running, it does not look idle.
+    has_timer: bool,
+}
+
 fn main() {
     let key = std::env::var("API_KEY").unwrap_or_default();
     // The call that waits for the answer to our question, and the resources that are subscribed to.
     let (mut asker, mut subscribed, mut is_stuck) = (Value::Null, 0, false);
     let mut names = vec!["hold", "ask", "raw", "stick", "subscribed", "stray", "busy", "add"];
+    let mut input = Input::default();
     loop {
-        let request = read();
+        let request = input.next();
         let params = &request["params"];
         let result = match (request["method"].as_str(), params["name"].as_str()) {
             (Some("initialize"), _) => {
@@ -48,9 +56,7 @@ fn main() {
             (Some("tools/call"), Some("hold")) => {
                 let token = &params["_meta"]["progressToken"];
                 notify("notifications/progress", json!({ "progressToken": token, "progress": 0 }));
-                // With a timer running, it does not look idle.
-                let (stdin, timer) = (get_stdin(), subscribe_duration(3_600_000_000_000));
-                wasip2::io::poll::poll(&[&stdin.subscribe(), &timer]);
+                input.has_timer = true;
                 continue;
             }
             (Some("tools/call"), Some("ask")) => {
@@ -84,6 +90,10 @@ fn main() {
                     wasip2::io::poll::poll(&[&stdin.subscribe(), &timer]);
                 }
             }
+            (Some("notifications/cancelled"), _) => {
+                input.has_timer = false;
+                continue;
+            }
             (None, _) => {
                 reply(&asker, text(request));
                 continue;
@@ -100,4 +110,23 @@ fn main() {
 fn send(mut message: Value) {
     message["jsonrpc"] = json!("2.0");
     emit(message.to_string() + "\n");
+}
+
+impl Input {
+    fn next(&mut self) -> Value {
+        let stdin = get_stdin();
+        loop {
+            if let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') {
+                let line: Vec<u8> = self.unread.drain(..=end).collect();
+                return serde_json::from_slice(&line).unwrap();
+            }
+            if self.has_timer {
+                wasip2::io::poll::poll(&[
+                    &stdin.subscribe(),
+                    &subscribe_duration(3_600_000_000_000),
+                ]);
+            }
+            self.unread.extend(stdin.blocking_read(4096).unwrap_or_else(|_| std::process::exit(0)));
+        }
+    }
 }

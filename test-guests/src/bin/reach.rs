@@ -56,8 +56,14 @@ fn leak() {
 
 /// Sends that many bytes, that many times, before reading the last response.
 #[tool]
-fn request(url: &str, #[serde(default)] bytes: usize, times: Option<usize>) -> Result<String> {
-    let send = |_| http::send(Request::post(url).body(vec![b'x'; bytes])?);
+fn request(
+    url: &str,
+    method: Option<String>,
+    #[serde(default)] bytes: usize,
+    times: Option<usize>,
+) -> Result<String> {
+    let begin = || Request::builder().method(method.as_deref().unwrap_or("POST")).uri(url);
+    let send = |_| http::send(begin().body(vec![b'x'; bytes])?);
     let mut responses = (0..times.unwrap_or(1)).map(send).collect::<Result<Vec<_>>>()?;
     let mut text = String::new();
     responses.last_mut().ok_or("none")?.body_mut().read_to_string(&mut text)?;
@@ -75,7 +81,7 @@ fn sockets(port: u16) -> String {
     format!("{opened:?}")
 }
 
-/// Takes that many handles or stack frames.
+/// Takes that many files, which it keeps, or handles or stack frames.
 #[tool]
 fn hoard(what: &str, count: usize) -> String {
     /// It keeps nothing in linear memory, so only the host's stack grows.
@@ -84,6 +90,10 @@ fn hoard(what: &str, count: usize) -> String {
         if depth == 0 { 0 } else { 1 + NEXT(depth - 1).rotate_left(1) % 7 }
     }
     match what {
+        "files" => (0..count)
+            .filter_map(|_| fs::File::open("/data/a.txt").ok())
+            .map(std::mem::forget)
+            .count(),
         "handles" => (0..count).map(|_| wasip2::cli::stdin::get_stdin()).collect::<Vec<_>>().len(),
         _ => recurse(count),
     }

@@ -18,8 +18,13 @@ const RUSTC: Tool = Tool { program: "rustc", ..CARGO };
 
 /// Gives a project that refers to the kit its copy, and the versions that we were tested with.
 pub(super) fn prepare(dir: &Path) -> Result<()> {
-    if fs::read_to_string(dir.join("Cargo.toml"))?.contains(&format!("{WORK}/kit")) {
-        kit::unpack(&dir.join(WORK).join("kit"))?;
+    let manifest = fs::read_to_string(dir.join("Cargo.toml"))?;
+    if manifest.contains(&format!("{WORK}/kit")) {
+        let uses_lab = manifest.contains(&format!("{WORK}/kit/runner"));
+        kit::unpack(
+            &dir.join(WORK).join("kit"),
+            if uses_lab { kit::EVERYTHING } else { kit::SDK },
+        )?;
         if !dir.join("Cargo.lock").exists() {
             fs::copy(dir.join(WORK).join("kit/Cargo.lock"), dir.join("Cargo.lock"))?;
         }
@@ -37,7 +42,7 @@ pub(super) fn build(dir: &Path, binary: Option<&str>) -> Result<PathBuf> {
 
 /// Builds in `work`, and returns the files that it put in `out`.
 pub(crate) fn build_samples(work: &Path, out: &Path) -> Result<Vec<PathBuf>> {
-    kit::unpack(work)?;
+    kit::unpack(work, kit::EVERYTHING)?;
     // One by one, or each would get the SDK features of all.
     let build = |name| {
         let (built, path) = (

@@ -58,6 +58,7 @@ impl Reloader {
     pub(crate) fn start(&mut self, Wanted { mut spec, fingerprint }: Wanted) -> Member {
         self.last_id += 1;
         spec.sandbox.storage = Storage::Store(self.settings.artifacts.clone());
+        spec.sandbox.share_descriptors(spec.policy.instances);
         spec.add_data(&self.services.packages, self.settings.tenant.as_deref());
         let (hear, id) = (self.report.clone(), self.last_id);
         let (guest, task) = Guest::new(spec, self.services.clone(), move |report| hear(id, report));

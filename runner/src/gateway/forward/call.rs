@@ -14,9 +14,10 @@ use bytes::Bytes;
 use futures::StreamExt;
 use futures::future::{abortable, try_join_all};
 use futures::stream::FuturesUnordered;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 
 use super::interim::Interim;
+use super::record::CallRecord;
 use super::request_states::{Resume, SuspendedCall};
 use crate::gateway::Method;
 use crate::gateway::context::RequestContext;
@@ -25,7 +26,7 @@ use crate::json::{Json, Object};
 use crate::protocol::{self, Id, List, LogLevel, Params, Question, Revision, RpcError, meta};
 use crate::supervisor::{Cause, Failure, Notice, Policy, Request};
 use crate::telemetry::metrics::Outcome;
-use crate::{blocking, clock, text};
+use crate::{blocking, clock};
 
 /// How many times a modern guest may come back with questions for a legacy client.
 const MAX_ROUNDS: u32 = 64;
@@ -45,14 +46,11 @@ pub(crate) enum Target {
     Guest(Arc<str>),
 }
 
-/// What is asked, for whom, and how that ended.
+/// A call on its way to its guest and back.
 pub(crate) struct Forward {
-    context: RequestContext,
-    method: Method,
+    record: CallRecord,
     target: Target,
     params: Params,
-    began: Instant,
-    outcome: Outcome,
 }
 
 enum Step {
@@ -73,15 +71,8 @@ impl Forward {
     ) -> Result<impl Future<Output = Reply> + use<>, RpcError> {
         let state = params.fields.remove("requestState").filter(|state| !state.is("null"));
         hide_unrouted(&mut params);
-        let mut forward = Self {
-            context,
-            method,
-            target,
-            params,
-            began: Instant::now(),
-            outcome: Outcome::Error,
-        };
-        let request_states = &forward.context.gateway().request_states;
+        let mut forward = Self { record: CallRecord::new(context, method), target, params };
+        let request_states = &forward.record.context.gateway().request_states;
         if forward.params.fields.get("inputResponses").is_some_and(|it| !it.is_object()) {
             return Err(RpcError::invalid_params("`inputResponses` must be an object"));
         }
@@ -106,7 +97,7 @@ impl Forward {
                 }
             }
         };
-        forward.outcome = Outcome::Cancelled;
+        forward.record.outcome = Outcome::Cancelled;
         Ok(forward.finish(call, unanswered))
     }
 
@@ -116,29 +107,28 @@ impl Forward {
             Some((id, question)) => self.suspend(SuspendedCall { call, id, question }),
             None => self.pursue(call).await,
         };
-        self.outcome = Reply::outcome(&ending);
-        self.context.format.deliver(self.context.gateway(), &self.method, ending).await
+        self.record.outcome = Reply::outcome(&ending);
+        let CallRecord { context, method, .. } = &self.record;
+        context.format.deliver(context.gateway(), method, ending, self.record.time_left()).await
     }
 
     /// Goes round for as long as a modern guest has questions for a legacy client.
-    async fn pursue(&self, mut call: Call) -> Ending {
-        // What the earlier rounds have left of `--max-time`. The first is timed by its supervisor.
-        let mut allowance: Option<Duration> = None;
+    async fn pursue(&mut self, mut call: Call) -> Ending {
         for _ in 0..MAX_ROUNDS {
-            let step = match allowance {
+            let step = match self.record.time_left() {
                 None => self.next_step(&call).await,
                 Some(left) => Box::pin(self.next_step_within(&call, left)).await,
             };
-            let mut reply = match step {
+            let reply = match step {
                 Step::Ended(ending) => ending?,
                 Step::Asked(id, question) => {
                     return self.suspend(SuspendedCall { call, id, question });
                 }
             };
-            if let Some((before, left)) = allowance.zip(reply.time_left) {
-                reply.time_left = Some((before + left).saturating_sub(policy_of(&call).max_time));
+            let max_time = policy_of(&call).max_time;
+            if let Some(left) = reply.time_left {
+                self.record.spend(max_time.saturating_sub(left), max_time);
             }
-            allowance = reply.time_left;
             let (answer, is_modern) = match &reply.answer {
                 Ok(_) if !reply.is_interim() => return Ok(reply),
                 answer => (answer.clone(), self.is_modern()),
@@ -164,10 +154,10 @@ impl Forward {
             let answers = Box::pin(self.ask_all(&call, interim.questions)).await?;
             if answers.is_empty() {
                 sleep(PAUSE).await;
-                allowance = allowance.map(|left| left.saturating_sub(PAUSE));
+                self.record.spend(PAUSE, max_time);
             }
-            if allowance.is_some_and(|left| left.is_zero()) {
-                return Err(failure(&call, Cause::MaxTime(policy_of(&call).max_time)));
+            if self.record.time_left() == Some(Duration::ZERO) {
+                return Err(failure(&call, Cause::MaxTime(max_time)));
             }
             call = self.submit(Some(answers), interim.state.map(|state| Json::of(&state)));
         }
@@ -180,7 +170,7 @@ impl Forward {
         call: &Call,
         questions: Vec<(Bytes, Question)>,
     ) -> Result<Object, Failure> {
-        let RequestContext { client, outbox, .. } = &self.context;
+        let RequestContext { client, outbox, .. } = &self.record.context;
         let asking = try_join_all(questions.into_iter().map(async |(key, question)| {
             client.ask(&question, outbox).await.map(|answer| (key, answer.to_json()))
         }));
@@ -225,7 +215,8 @@ impl Forward {
                     call.answer(id, Err(RpcError::method_not_found(question.method)));
                 }
                 CallEvent::Asked(id, question) => {
-                    let (RequestContext { client, outbox, .. }, key) = (&self.context, id.clone());
+                    let (RequestContext { client, outbox, .. }, key) =
+                        (&self.record.context, id.clone());
                     let (ask, withdraw) =
                         abortable(async move { (id, client.ask(&question, outbox).await) });
                     asking.push(ask);
@@ -257,7 +248,7 @@ impl Forward {
         }
         let requests = Object::default().with(KEY, suspended.question.to_json());
         let lifetime = policy_of(&suspended.call).answer_timeout;
-        let resume = self.context.gateway().request_states.suspend(suspended, lifetime);
+        let resume = self.record.context.gateway().request_states.suspend(suspended, lifetime);
         Ok(self.interim(
             Object::default().with("inputRequests", requests.to_json()),
             &resume,
@@ -266,7 +257,8 @@ impl Forward {
     }
 
     fn interim(&self, result: Object, resume: &Resume, lifetime: Duration) -> Reply {
-        let state = self.context.gateway().request_states.seal(resume, self.binding(), lifetime);
+        let state =
+            self.record.context.gateway().request_states.seal(resume, self.binding(), lifetime);
         Ok(result
             .with("resultType", Json::literal(r#""input_required""#))
             .with("requestState", state))
@@ -281,17 +273,17 @@ impl Forward {
         if let Some(state) = state {
             params.fields.set("requestState", state);
         }
-        let RequestContext { id, client, session, .. } = &self.context;
+        let RequestContext { id, client, session, .. } = &self.record.context;
         let request = Request {
             client: client.number,
             session: *session,
-            ..Request::new(id.clone(), self.method.name(), params, clock::now())
+            ..Request::new(id.clone(), self.record.method.name(), params, clock::now())
         };
         match &self.target {
             Target::Named(list) => {
-                self.context.gateway().call(*list, self.method.subject(), request)
+                self.record.context.gateway().call(*list, self.record.method.subject(), request)
             }
-            Target::Guest(name) => self.context.gateway().call_guest(name, request),
+            Target::Guest(name) => self.record.context.gateway().call_guest(name, request),
         }
     }
 
@@ -312,20 +304,22 @@ impl Forward {
                     && params.fields.get_as("level") >= least
                     && params.fields.get("data").is_some()
             }
-            Notice::ElicitationComplete(_) => self.context.format.revision == Revision::V2025_11_25,
+            Notice::ElicitationComplete(_) => {
+                self.record.context.format.revision == Revision::V2025_11_25
+            }
             Notice::ResourceUpdated(_) => false,
         };
         if is_wanted {
-            self.context.outbox.offer(
+            self.record.context.outbox.offer(
                 protocol::notification(notice.method(), &params),
-                self.context.format.budget,
+                self.record.context.format.budget,
             );
         }
     }
 
     fn binding(&self) -> (&Method, &str, &Params) {
         let guest = if let Target::Guest(name) = &self.target { name } else { "" };
-        (&self.method, guest, &self.params)
+        (&self.record.method, guest, &self.params)
     }
 
     fn capabilities(&self) -> Object {
@@ -333,22 +327,7 @@ impl Forward {
     }
 
     fn is_modern(&self) -> bool {
-        self.context.format.revision.is_modern()
-    }
-}
-
-/// Where clients share a runner, each call is logged, however it ends.
-impl Drop for Forward {
-    fn drop(&mut self) {
-        if let Some(token) = &self.context.gateway().settings.tenant {
-            tracing::info!(
-                token = Some(token.as_str()).filter(|name| !name.is_empty()),
-                name = &*text::abridged(self.method.subject(), 200),
-                outcome = self.outcome.name(),
-                duration_ms = self.began.elapsed().as_micros() as f64 / 1000.0,
-                message = self.method.name(),
-            );
-        }
+        self.record.context.format.revision.is_modern()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod call;
 mod interim;
+mod record;
 mod request_states;
 mod routing;
 

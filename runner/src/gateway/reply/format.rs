@@ -37,7 +37,10 @@ impl ReplyFormat {
         gateway: &Arc<Gateway>,
         method: &Method,
         ending: Result<Reply, Failure>,
+        time_left: Option<Duration>,
     ) -> Reply {
+        // A failure is told whole, though the call's time may be up.
+        let time_left = time_left.filter(|_| ending.is_ok());
         let reply = ending.unwrap_or_else(|failure| method.failure(&failure.to_string()).into());
         // Adapting adds a little, or at worst escapes every byte of a copy.
         let body = body(&reply.answer);
@@ -50,7 +53,7 @@ impl ReplyFormat {
         if !body.is_large() && copies * body.len() + MIN_LINE / 4 <= self.budget {
             return self.shape(gateway, method, reply);
         }
-        let (time_left, owned) = (reply.time_left, (gateway.clone(), method.clone()));
+        let owned = (gateway.clone(), method.clone());
         let shaping = blocking::run(move || self.shape(&owned.0, &owned.1, reply));
         timeout(time_left.unwrap_or(Duration::MAX), shaping).await.unwrap_or_else(|_| {
             let late = format!(

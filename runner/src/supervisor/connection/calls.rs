@@ -6,7 +6,7 @@ use super::state::{Connection, Phase, Slot, State};
 use crate::protocol::{Answer, Id, Params, content, meta};
 use crate::supervisor::handshake::stamp;
 use crate::supervisor::queue::Waiting;
-use crate::supervisor::{Action, CallId, Cause, Effect, Request};
+use crate::supervisor::{Action, Audience, CallId, Cause, Effect, Request};
 
 /// How long other calls wait for a guest to let go of an abandoned one, if `--timeout` allows.
 const GRACE: Duration = Duration::from_secs(2);
@@ -34,6 +34,11 @@ impl Connection {
         }
     }
 
+    pub(crate) fn audience(&self, now: Instant) -> Audience {
+        let clients = self.slots.iter().map(|slot| Audience::Client(slot.request.client));
+        clients.fold(self.unanswered.audience(now), Audience::and)
+    }
+
     /// The call that the guest must be speaking for, and its session: the only one in flight, or
     /// the first of several that are all one session's.
     pub(crate) fn caller(&self, now: Instant) -> Option<(CallId, Option<u64>)> {
@@ -41,7 +46,7 @@ impl Connection {
         let session = first.request.session;
         let is_sure =
             others.iter().all(|other| session.is_some() && other.request.session == session)
-                && !self.unanswered.has_others(Some(first.request.client), now);
+                && self.unanswered.audience(now).includes(Some(first.request.client));
         Some((first.call_id().filter(|_| is_sure)?, session))
     }
 
@@ -83,7 +88,7 @@ impl Connection {
     pub(crate) fn handle_call_reply(
         &mut self,
         is_for: impl Fn(u64) -> bool,
-        reply: Result<Answer, String>,
+        reply: Result<Answer, Cause>,
         now: Instant,
     ) -> bool {
         let concerns = |slot: &Slot| {
@@ -93,8 +98,9 @@ impl Connection {
         let (Some(index), is_ambiguous) = (concerned.next(), concerned.next().is_some()) else {
             return false;
         };
-        let reply = reply
-            .and_then(|answer| if is_ambiguous { Err("has no id".into()) } else { Ok(answer) });
+        let reply = reply.and_then(|answer| {
+            if is_ambiguous { Err(Cause::BadReply("has no id".into())) } else { Ok(answer) }
+        });
         match (reply, self.slots[index].call_id()) {
             (Ok(answer), call_id) => {
                 let ceiling = self.slots.remove(index).request.arrived + self.policy.max_time;
@@ -117,9 +123,9 @@ impl Connection {
                 self.end_if_isolated();
             }
             // The guest may have much of the line still to write.
-            (Err(problem), _) => {
+            (Err(cause), _) => {
                 for index in if is_ambiguous { 0..self.slots.len() } else { index..index + 1 } {
-                    self.give_up(index, Cause::BadReply(problem.clone()), now);
+                    self.give_up(index, cause.clone(), now);
                 }
             }
         }

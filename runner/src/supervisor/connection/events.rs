@@ -77,7 +77,9 @@ impl Connection {
             Event::Message(Message::Response { id, answer }) => {
                 self.handle_reply(id, Ok(answer), now)
             }
-            Event::BadReply { id, problem } => self.handle_reply(id, Err(problem), now),
+            Event::BadReply { id, problem } => {
+                self.handle_reply(id, Err(Cause::BadReply(problem)), now)
+            }
             Event::Idle { unfinished } if starting => {
                 self.handle_no_answer(Cause::Stalled { unfinished }, now)
             }
@@ -89,7 +91,7 @@ impl Connection {
 
     fn handle_notification(&mut self, method: &str, params: Params, now: Instant) {
         let caller = self.caller(now).map(|(call_id, _)| call_id);
-        let is_about_no_call = self.slots.is_empty() && !self.unanswered.has_others(None, now);
+        let is_about_no_call = self.audience(now).includes(None);
         let (call_id, notice) = match method {
             "notifications/progress" => match self.handle_progress(&params, now) {
                 Some(call_id) => (Some(call_id), Notice::Progress(params)),
@@ -121,7 +123,7 @@ impl Connection {
         }
     }
 
-    fn handle_reply(&mut self, id: Option<Id>, reply: Result<Answer, String>, now: Instant) {
+    fn handle_reply(&mut self, id: Option<Id>, reply: Result<Answer, Cause>, now: Instant) {
         // With no id, it can only be about what is outstanding.
         let number = id.as_ref().map(Id::number);
         let is_for = |awaited: u64| number.is_none_or(|number| number == Some(awaited));

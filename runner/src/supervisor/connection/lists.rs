@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::state::{Connection, Enquiry, Phase};
 use crate::protocol::{Answer, List, Params};
 use crate::supervisor::handshake::stamp;
+use crate::supervisor::listing::BadPage;
 use crate::supervisor::listing::Pages;
 use crate::supervisor::{Action, Cause};
 use crate::units::Elapsed;
@@ -24,10 +25,10 @@ impl Connection {
         self.ask_for_page(Enquiry { id: 0, pages, is_first, deadline }.into(), Params::default());
     }
 
-    pub(crate) fn handle_page(&mut self, reply: Result<Answer, String>, now: Instant) {
+    pub(crate) fn handle_page(&mut self, reply: Result<Answer, Cause>, now: Instant) {
         let Some(mut enquiry) = self.enquiry.take() else { return };
-        let page = reply.map_err(Cause::BadReply);
-        match page.and_then(|page| enquiry.pages.push(page).map_err(Cause::Refused)) {
+        let refused = |bad: BadPage| Cause::Refused(bad.to_string());
+        match reply.and_then(|page| enquiry.pages.push(page).map_err(refused)) {
             Ok(Some(next)) => return self.ask_for_page(enquiry, next),
             Ok(None) => {}
             Err(cause) if enquiry.pages.list == List::Tools => {

@@ -37,14 +37,14 @@ impl Connection {
         }
     }
 
-    pub(crate) fn handle_greeting_reply(&mut self, reply: Result<Answer, String>, now: Instant) {
+    pub(crate) fn handle_greeting_reply(&mut self, reply: Result<Answer, Cause>, now: Instant) {
         let Phase::Greeting(greeting) = &mut self.phase else { return };
         match reply {
             Ok(answer) => {
                 let step = greeting.handshake.handle_answer(&answer);
                 self.take_step(step, now);
             }
-            Err(problem) => self.handle_no_answer(Cause::BadReply(problem), now),
+            Err(cause) => self.handle_no_answer(cause, now),
         }
     }
 

@@ -7,6 +7,8 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
+use crate::supervisor::Audience;
+
 const MAX_CALLS: usize = 256;
 
 /// Oldest first.
@@ -16,8 +18,7 @@ pub(crate) struct Unanswered(VecDeque<Call>);
 struct Call {
     /// `None` if it stands for several calls.
     id: Option<u64>,
-    /// `None` if those were of several clients.
-    client: Option<u64>,
+    audience: Audience,
     until: Instant,
 }
 
@@ -28,9 +29,9 @@ impl Unanswered {
         {
             let next = &mut self.0[0];
             next.id = None;
-            next.client = next.client.filter(|_| next.client == oldest.client);
+            next.audience = next.audience.and(oldest.audience);
         }
-        self.0.push_back(Call { id: Some(id), client: Some(client), until });
+        self.0.push_back(Call { id: Some(id), audience: Audience::Client(client), until });
     }
 
     /// Returns whether it was one of them.
@@ -39,8 +40,8 @@ impl Unanswered {
         index.and_then(|index| self.0.remove(index)).is_some()
     }
 
-    /// Whether any is not `client`'s.
-    pub(crate) fn has_others(&self, client: Option<u64>, now: Instant) -> bool {
-        self.0.iter().any(|call| now < call.until && (client.is_none() || call.client != client))
+    pub(crate) fn audience(&self, now: Instant) -> Audience {
+        let recent = self.0.iter().filter(|call| now < call.until);
+        recent.map(|call| call.audience).fold(Audience::Anyone, Audience::and)
     }
 }

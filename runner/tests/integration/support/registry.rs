@@ -40,8 +40,8 @@ impl Registry {
                 state = changed.wait_while(state, |state| state.is_holding).unwrap();
             }
             match state.pages.get(&path.replace("%2f", "/")) {
-                Some(page) => response("200 OK", &["Connection: close"], page),
-                None => response("404 Not Found", &["Connection: close"], "{}"),
+                Some(page) => response("200 OK", &[], page),
+                None => response("404 Not Found", &[], "{}"),
             }
         });
         Self { web, shared }

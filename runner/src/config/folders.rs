@@ -6,36 +6,36 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::config::{Trusted, expand_home};
+use super::{Trusted, expand_home};
 use crate::packages::{APP, Packages};
 use crate::store::Cache;
 use crate::store::artifact::{Limits, Store};
 
 /// Where the cache is, and where packages and their data are.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Folders {
     #[command(flatten)]
     pub cache: CacheDir,
 
     /// Where packages, their runtime and their own data are kept [default: the user's local data folder]
     #[arg(long, value_name = "DIR", help_heading = "Storage")]
-    data_dir: Option<PathBuf>,
+    pub data_dir: Option<PathBuf>,
 }
 
 /// Where the cache is.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct CacheDir {
     /// Where compiled code and tool lists are kept [default: the user's cache folder]
     #[arg(long, value_name = "DIR", help_heading = "Storage")]
-    cache_dir: Option<PathBuf>,
+    pub cache_dir: Option<PathBuf>,
 }
 
 /// Where artifacts are.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct ArtifactDir {
     /// Where large results are kept [default: the user's local data folder]
     #[arg(long, value_name = "DIR", global = true, help_heading = "Storage")]
-    artifact_dir: Option<PathBuf>,
+    pub artifact_dir: Option<PathBuf>,
 }
 
 impl ArtifactDir {
@@ -44,7 +44,7 @@ impl ArtifactDir {
         Store::new(&self.path(), Limits { quota: 0, expiry: Duration::ZERO })
     }
 
-    pub(super) fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         let default = || {
             dirs::data_local_dir().unwrap_or_else(std::env::temp_dir).join(APP).join("artifacts")
         };

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::config::{Trusted, count, expand_home};
+use super::draft::count;
+use super::{BadValue, Trusted, expand_home};
 use crate::server::http::{Settings, Token};
 use crate::text_file;
 use crate::units::{MIB, Size, parse_duration};
@@ -32,7 +33,7 @@ pub(crate) struct HttpOptions {
 
     /// Instances of all guests and tokens together; idle ones are evicted to stay within it
     #[arg(long, value_name = "COUNT", default_value = "256", requires = "http", value_parser = parse_count)]
-    pub(super) max_instances: usize,
+    pub max_instances: usize,
 
     /// The longest request, up to 64 MiB
     #[arg(long, value_name = "SIZE", default_value = "16MiB", requires = "http", value_parser = parse_body)]
@@ -59,6 +60,33 @@ pub(crate) struct HttpOptions {
     drain_timeout: Duration,
 }
 
+/// It never quotes what might be a secret.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum TokensError {
+    #[error(transparent)]
+    File(#[from] text_file::Error),
+    #[error("{0} can be reached from other machines, so it needs --tokens FILE or {VARIABLE}")]
+    Required(SocketAddr),
+    #[error("{place}:{line}: {problem}")]
+    Line { place: String, line: usize, problem: BadToken },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BadToken {
+    #[error("expected NAME SECRET, and then any guests that it is limited to")]
+    Incomplete,
+    #[error("a name is up to 64 letters, digits, `-` and `_`")]
+    Name,
+    #[error(
+        "a secret is at least {MIN_SECRET} characters of ASCII; `openssl rand -hex 32` makes one"
+    )]
+    Secret,
+    #[error("an earlier token has the same name or the same secret")]
+    Repeated,
+    #[error("there may be at most {MAX_TOKENS} tokens")]
+    TooMany,
+}
+
 impl HttpOptions {
     /// `None` without `--http`.
     pub(crate) fn settings(&self) -> Option<Settings> {
@@ -78,8 +106,8 @@ impl HttpOptions {
         self.tokens.as_ref().map(|path| Trusted::file(&expand_home(path), "the tokens"))
     }
 
-    /// `None` if none are required. Blocks. An error never quotes what might be a secret.
-    pub(crate) fn tokens(&self) -> Result<Option<Vec<Token>>, String> {
+    /// `None` if none are required. Blocks.
+    pub(crate) fn tokens(&self) -> Result<Option<Vec<Token>>, TokensError> {
         let variable =
             std::env::var(VARIABLE).ok().map(|text| (VARIABLE.into(), text.replace(';', "\n")));
         let file = self
@@ -89,11 +117,7 @@ impl HttpOptions {
             variable.into_iter().chain(file.transpose()?).collect();
         match self.http.filter(|address| !address.ip().is_loopback()) {
             _ if !sources.is_empty() => {}
-            Some(address) => {
-                return Err(format!(
-                    "{address} can be reached from other machines, so it needs --tokens FILE or {VARIABLE}"
-                ));
-            }
+            Some(address) => return Err(TokensError::Required(address)),
             None if self.public_host.is_empty() => return Ok(None),
             None => {
                 tracing::warn!(
@@ -107,8 +131,11 @@ impl HttpOptions {
             for (number, line) in
                 (1..).zip(text.split('\n').flat_map(|it| it.trim_end().split('\r')))
             {
-                let token = parse_token(line, &tokens)
-                    .map_err(|problem| format!("{source}:{number}: {problem}"))?;
+                let token = parse_token(line, &tokens).map_err(|problem| TokensError::Line {
+                    place: source.clone(),
+                    line: number,
+                    problem,
+                })?;
                 tokens.extend(token);
             }
         }
@@ -116,13 +143,13 @@ impl HttpOptions {
     }
 }
 
-fn parse_token(line: &str, earlier: &[Token]) -> Result<Option<Token>, String> {
+fn parse_token(line: &str, earlier: &[Token]) -> Result<Option<Token>, BadToken> {
     let words: Vec<&str> =
         line.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
     let (name, secret, guests) = match words[..] {
         [] => return Ok(None),
         [name, secret, ref guests @ ..] => (name, secret, guests),
-        _ => return Err("expected NAME SECRET, and then any guests that it is limited to".into()),
+        _ => return Err(BadToken::Incomplete),
     };
     let guests =
         guests.iter().flat_map(|it| it.split(',')).filter(|it| !it.is_empty()).map(String::from);
@@ -131,18 +158,16 @@ fn parse_token(line: &str, earlier: &[Token]) -> Result<Option<Token>, String> {
     if name.len() > 64
         || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
     {
-        Err("a name is up to 64 letters, digits, `-` and `_`".into())
+        Err(BadToken::Name)
     } else if secret.len() < MIN_SECRET || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
-        Err(format!(
-            "a secret is at least {MIN_SECRET} characters of ASCII; `openssl rand -hex 32` makes one"
-        ))
+        Err(BadToken::Secret)
     } else if earlier
         .iter()
         .any(|it| it.name.eq_ignore_ascii_case(name) || it.has_secret_of(&token))
     {
-        Err("an earlier token has the same name or the same secret".into())
+        Err(BadToken::Repeated)
     } else if earlier.len() == MAX_TOKENS {
-        Err(format!("there may be at most {MAX_TOKENS} tokens"))
+        Err(BadToken::TooMany)
     } else {
         Ok(Some(token))
     }
@@ -163,11 +188,12 @@ fn parse_host(text: &str) -> Result<String, &'static str> {
     Ok(name.host().into())
 }
 
-fn parse_count(text: &str) -> Result<usize, String> {
+fn parse_count(text: &str) -> Result<usize, BadValue> {
     count(text, 1 << 20)
 }
 
-fn parse_body(text: &str) -> Result<u64, String> {
+fn parse_body(text: &str) -> Result<u64, BadValue> {
+    const MAX: Size = Size(64 * MIB as u64);
     let Size(size) = text.parse()?;
-    (size <= 64 * MIB as u64).then_some(size).ok_or("the most is 64 MiB".into())
+    if size <= MAX.0 { Ok(size) } else { Err(BadValue::TooLarge(MAX)) }
 }

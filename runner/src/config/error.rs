@@ -1,0 +1,133 @@
+//! What can be wrong with a configuration. Each message names the cause and the next step.
+
+use std::env::VarError;
+use std::io;
+use std::path::PathBuf;
+
+use crate::grants::NotAHost;
+use crate::packages::{self, LockError, NotAPackage};
+use crate::text_file;
+use crate::units::{BadAmount, Size};
+
+/// Why there is no plan, or why the file was not changed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    // Reading the settings. A `place` is a flag, or a file and a line.
+    #[error(transparent)]
+    File(#[from] text_file::Error),
+    #[error("{0} {1}")]
+    Lock(PathBuf, LockError),
+    #[error("{place}: {problem}")]
+    Syntax { place: String, problem: String },
+    #[error("{place}: {problem}")]
+    Setting { place: String, problem: BadValue },
+    #[error(transparent)]
+    Value(#[from] BadValue),
+    #[error("{0}: isolation \"call\" rules out concurrency; raise instances instead")]
+    IsolatedAndConcurrent(String),
+    /// With what [`crate::guest::Spec::unmet`] says.
+    #[error("{0}")]
+    Unmet(String),
+
+    // Finding the guests.
+    #[error("there are no guests: add one with `runner add`, or name a PATH or a --config")]
+    NoGuests,
+    #[error("cannot look for guests in {0}: {1}")]
+    Search(PathBuf, io::Error),
+    #[error("no guest matches {0}")]
+    NoMatch(PathBuf),
+    #[error("no guest matches {path}; {hint}")]
+    NearMatch { path: PathBuf, hint: String },
+    #[error("{0} is several guests; name one")]
+    Several(PathBuf),
+    #[error("{first} and {second} would both be called `{name}`; {remedy}")]
+    SameName { first: String, second: String, name: String, remedy: &'static str },
+    #[error("two guests are called `{0}`; give one another name")]
+    GivenTwice(String),
+    #[error("--for {name}: there is no such guest; {hint}")]
+    UnknownScope { name: String, hint: String },
+
+    // Grants that would undo the sandbox.
+    #[error(
+        "{guest} may not write to {folder}: that would let it change {what}, {path}, and so reach past its grants; grant another folder, or make this one read-only"
+    )]
+    Exposes { guest: String, folder: PathBuf, what: &'static str, path: PathBuf },
+    #[error(
+        "{link} is a symbolic link in a folder that {guest} can write to; grant its target instead"
+    )]
+    PlantedLink { guest: String, link: PathBuf },
+
+    // Editing the file.
+    #[error(transparent)]
+    Packages(#[from] packages::Error),
+    #[error("there is no home folder; name a file with --config")]
+    NoHome,
+    #[error("{0} is several guests; add them one at a time")]
+    SeveralToAdd(PathBuf),
+    #[error("{file} has no guest `{name}`; {hint}")]
+    NotInFile { file: PathBuf, name: String, hint: String },
+    #[error("`{name}` will not do: {fault}; choose a --name")]
+    BadName { name: String, fault: &'static str },
+    #[error("the settings are all for the guest that is added; leave out --for")]
+    ScopedAddition,
+    #[error(
+        "`{name}` is {other} already; choose another --name, or run `runner remove {name}` first"
+    )]
+    NameTaken { name: String, other: String },
+    #[error("{0} was changed meanwhile, and is left as it is; try again")]
+    ChangedMeanwhile(PathBuf),
+    #[error("cannot write {0}: {1}; nothing was changed")]
+    Write(PathBuf, io::Error),
+}
+
+/// What is wrong with the value of one setting.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BadValue {
+    #[error("expected {0}")]
+    Expected(&'static str),
+    #[error("expected a whole number from 1 to {0}")]
+    Count(usize),
+    #[error("expected linux, macos, windows, sync, or a size up to {0}")]
+    Pipe(Size),
+    #[error("expected off, or a size of at least {0}")]
+    TooSmall(Size),
+    #[error("the most is {0}")]
+    TooLarge(Size),
+    #[error(transparent)]
+    Amount(#[from] BadAmount),
+    #[error(transparent)]
+    Host(#[from] NotAHost),
+    #[error(transparent)]
+    Package(#[from] NotAPackage),
+    #[error("{}", .0.msg)]
+    Pattern(#[from] glob::PatternError),
+    #[error("the path is empty")]
+    EmptyPath,
+    #[error("the path holds a control character; write a Windows path in single quotes")]
+    ControlInPath,
+    #[error("{0} is not Unicode, so no configuration can hold it")]
+    NotUnicode(PathBuf),
+    #[error(transparent)]
+    Path(io::Error),
+    #[error("the guest's path must be absolute, such as /data, or `.`")]
+    GuestPath,
+    #[error("the guest already finds {host} at {guest}")]
+    GuestPathTaken { host: PathBuf, guest: String },
+    #[error("{0} does not hold certificates in PEM form")]
+    NotPem(String),
+    #[error("it pins a file; `runner add` pins a package, in runner.lock")]
+    PinOnPackage,
+    #[error("{0} is a file, and only a package has executables")]
+    BinOnFile(String),
+}
+
+/// Something of this machine's that a setting names, and that is not there.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Missing {
+    #[error("cannot open the folder {0}: {1}")]
+    Folder(PathBuf, io::Error),
+    #[error(transparent)]
+    File(text_file::Error),
+    #[error("{0}: {1}; set it where the runner is started")]
+    Variable(String, VarError),
+}

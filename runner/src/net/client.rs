@@ -1,0 +1,152 @@
+//! Sends HTTP requests over checked connections, and uses those again.
+
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
+use http::uri::Scheme;
+use http::{Method, Request, Response, Uri};
+use hyper::body::Incoming;
+use hyper::client::conn::http1;
+use hyper_util::rt::TokioIo;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Error;
+use super::body::{Exchange, ResponseBody};
+use super::connector::{Connector, Destination};
+use super::pool::{Connection, Pool, RequestBody};
+use crate::grants::{Grants, Target};
+use crate::units::KIB;
+
+/// How many may be under way at once. Each has a connection.
+pub(crate) const MAX_REQUESTS: usize = 16;
+
+/// How many more connections are kept for later requests.
+const MAX_IDLE_CONNECTIONS: usize = 4;
+
+/// The most that a connection buffers in each direction, and so the longest head of a response.
+pub(crate) const BUFFER: usize = 64 * KIB;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// One instance's requests. No connection is shared with another, or outlives this and its responses.
+pub(crate) struct Client {
+    connector: Connector,
+    pool: Arc<Pool>,
+    requests: Arc<Semaphore>,
+    is_simulated: bool,
+}
+
+/// Each has a default.
+pub(crate) struct Timeouts {
+    pub connect: Option<Duration>,
+    pub first_byte: Option<Duration>,
+    pub between_bytes: Option<Duration>,
+}
+
+impl Client {
+    /// `is_simulated` says that tokio's clock is paused. No connection is then kept, since whether
+    /// one could be used again would depend on the real time.
+    pub(crate) fn new(grants: Arc<Grants>, is_simulated: bool) -> Self {
+        Self {
+            connector: Connector::new(grants),
+            pool: Pool::new(if is_simulated { 0 } else { MAX_IDLE_CONNECTIONS }),
+            requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
+            is_simulated,
+        }
+    }
+
+    /// The request has a whole address.
+    pub(crate) async fn send(
+        &self,
+        mut request: Request<RequestBody>,
+        timeouts: Timeouts,
+    ) -> Result<Response<ResponseBody>, Error> {
+        let is_secure = request.uri().scheme() == Some(&Scheme::HTTPS);
+        let target = target(request.uri(), is_secure).ok_or(Error::InvalidAddress)?;
+        let destination = self.connector.check(target, is_secure)?;
+        let permit = self.requests.clone().try_acquire_owned();
+        let _permit = permit.map_err(|_| Error::TooManyRequests)?;
+        let _clock = self.is_simulated.then(hold_clock);
+
+        let path = request.uri().path_and_query().cloned();
+        *request.uri_mut() = path.map(Uri::from).unwrap_or_default();
+        let (response, connection) = self.exchange(request, destination, &timeouts).await?;
+        let exchange = Exchange { connection, pool: self.pool.clone(), _permit, _clock };
+        let stall_timeout = timeouts.between_bytes.unwrap_or(READ_TIMEOUT);
+        Ok(response.map(|body| ResponseBody::new(body, stall_timeout, exchange)))
+    }
+
+    /// A server may close a kept connection just as a request goes out on it. The request is then
+    /// sent on a new one, if none of it was written or it only reads.
+    async fn exchange(
+        &self,
+        mut request: Request<RequestBody>,
+        destination: Destination,
+        timeouts: &Timeouts,
+    ) -> Result<(Response<Incoming>, Connection), Error> {
+        let first_byte = timeouts.first_byte.unwrap_or(READ_TIMEOUT);
+        if let Some(mut kept) = self.pool.take(&destination) {
+            let copy = copy_if_harmless(&request);
+            let sent = timeout(first_byte, kept.sender.try_send_request(request)).await;
+            match sent.map_err(|_| Error::ReadTimeout)? {
+                Ok(response) => return Ok((response, kept)),
+                Err(mut failed) => {
+                    request = failed.take_message().or(copy).ok_or_else(|| failed.into_error())?;
+                }
+            }
+        }
+        let opening = timeout(timeouts.connect.unwrap_or(CONNECT_TIMEOUT), self.open(destination));
+        let mut fresh = opening.await.map_err(|_| Error::ConnectTimeout)??;
+        let sent = timeout(first_byte, fresh.sender.send_request(request)).await;
+        Ok((sent.map_err(|_| Error::ReadTimeout)??, fresh))
+    }
+
+    async fn open(&self, destination: Destination) -> Result<Connection, Error> {
+        let stream = TokioIo::new(self.connector.connect(&destination).await?);
+        let (sender, driver) = http1::Builder::new().max_buf_size(BUFFER).handshake(stream).await?;
+        // Whatever goes wrong with it is told to the request or the response that it concerns.
+        let task = tokio::spawn(async { drop(driver.await) });
+        Ok(Connection { destination, sender, _task: AbortOnDropHandle::new(task) })
+    }
+}
+
+/// A `GET` or a `HEAD` that declares no body is sent with none, and may be sent twice.
+fn copy_if_harmless(request: &Request<RequestBody>) -> Option<Request<RequestBody>> {
+    let headers = request.headers();
+    let has_body = headers.contains_key(CONTENT_LENGTH) || headers.contains_key(TRANSFER_ENCODING);
+    if has_body || ![Method::GET, Method::HEAD].contains(request.method()) {
+        return None;
+    }
+    let mut copy = Request::new(RequestBody::default());
+    *copy.method_mut() = request.method().clone();
+    *copy.uri_mut() = request.uri().clone();
+    *copy.headers_mut() = headers.clone();
+    Some(copy)
+}
+
+/// `None` also if the authority has a user name, which would go out in the `Host` header.
+fn target(uri: &Uri, is_secure: bool) -> Option<Target> {
+    let authority = uri.authority()?;
+    let port = match authority
+        .as_str()
+        .strip_prefix(authority.host())
+        .filter(|rest| !rest.contains('@'))?
+    {
+        "" if is_secure => 443,
+        "" => 80,
+        _ => authority.port_u16()?,
+    };
+    Target::new(authority.host(), port)
+}
+
+/// Keeps a paused clock from running ahead of a real server, until the result is dropped: tokio
+/// does not advance it while a blocking task runs.
+fn hold_clock() -> mpsc::Sender<()> {
+    let (hold, released) = mpsc::channel();
+    tokio::task::spawn_blocking(move || released.recv_timeout(CONNECT_TIMEOUT));
+    hold
+}

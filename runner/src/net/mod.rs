@@ -1,0 +1,10 @@
+//! The only way out: connections that are held to a guest's grants, and HTTP over them.
+
+mod body;
+mod client;
+mod connector;
+mod error;
+mod pool;
+
+pub(crate) use client::{BUFFER, Client, MAX_REQUESTS, Timeouts};
+pub(crate) use error::Error;
