@@ -49,14 +49,14 @@ pub(crate) fn write(path: &Path, content: &[u8]) -> io::Result<()> {
         return Ok(());
     }
     let partial = path.with_added_extension("partial");
-    let written = path
-        .parent()
-        .into_iter()
-        .try_for_each(fs::create_dir_all)
-        .and_then(|()| fs::write(&partial, content));
-    written
-        .and_then(|()| fs::rename(partial, path))
-        .map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
+    let replace = || {
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        fs::write(&partial, content)?;
+        fs::rename(&partial, path)
+    };
+    replace().map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
 }
 
 /// Our own workspace's manifest, for `members` alone.

@@ -8,6 +8,9 @@ pub(crate) const KIB: usize = 1 << 10;
 pub(crate) const MIB: usize = 1 << 20;
 pub(crate) const GIB: u64 = 1 << 30;
 
+/// The longest time that a setting may give.
+pub(crate) const TEN_YEARS: Duration = Duration::from_secs(3650 * 86_400);
+
 /// A number of bytes. It parses from `4096`, `64KiB` or `1.5 MB`, and prints exactly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Size(pub u64);
@@ -34,7 +37,6 @@ pub(crate) enum BadAmount {
 
 /// Parses a duration that is above zero and short enough to add to any instant.
 pub(crate) fn parse_duration(text: &str) -> Result<Duration, BadAmount> {
-    const TEN_YEARS: Duration = Duration::from_secs(3650 * 86_400);
     match humantime::parse_duration(text) {
         Ok(duration) if duration.is_zero() => Err(BadAmount::NoTime),
         Ok(duration) if duration > TEN_YEARS => Err(BadAmount::TooLong),

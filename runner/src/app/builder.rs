@@ -2,13 +2,14 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Parser;
 
 use super::{Error, Runner};
 use crate::config::{Config, GuestConfig, Guests, UNLIMITED};
 use crate::gateway::MIN_LINE;
-use crate::units::Size;
+use crate::units::{Size, TEN_YEARS};
 
 /// The settings of a [`Runner`] that has yet to start. The defaults are those of `runner serve`.
 #[must_use]
@@ -82,6 +83,18 @@ impl Builder {
     /// Where large results are kept.
     pub fn artifact_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.0.config.artifact_dir.artifact_dir = Some(folder.into());
+        self
+    }
+
+    /// The oldest large results are removed to keep them all under this many bytes.
+    pub fn artifact_quota(mut self, bytes: u64) -> Self {
+        self.0.config.artifact_quota = bytes;
+        self
+    }
+
+    /// How long a large result can be read, up to ten years.
+    pub fn artifact_expiry(mut self, time: Duration) -> Self {
+        self.0.config.artifact_expiry = time.min(TEN_YEARS);
         self
     }
 

@@ -78,7 +78,7 @@ impl Draft {
                 Some(format!(
                     "{name} will take {shown} to be in its own home; write the whole path"
                 ))
-            } else if path.is_absolute() && path.exists() && !is_granted {
+            } else if path.is_absolute() && path.exists() && !is_granted && value != "/tmp" {
                 Some(format!("{name} is told of {shown}, but cannot reach it; grant it with --dir"))
             } else {
                 None

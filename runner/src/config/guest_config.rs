@@ -7,6 +7,7 @@ use super::error::{BadValue, Error};
 use super::file::fault_in_name;
 use super::keys::{Entry, KEYS, suggest};
 use super::paths::{self, Named, unicode};
+use crate::packages::Source;
 
 /// A guest and its settings, for [`Builder::guest`](crate::Builder::guest).
 ///
@@ -79,8 +80,15 @@ impl GuestConfig {
 
     /// As if it stood in a file. Blocks.
     pub(super) fn resolve(&self) -> Result<(Named, Vec<Entry>), Error> {
-        let [source] = <[_; 1]>::try_from(paths::find(&self.source, true)?)
-            .map_err(|_| Error::Several(self.source.clone()))?;
+        let source = match paths::package(Path::new(""), &self.source) {
+            Some(package) => package?,
+            None => Source::File(paths::resolve(Path::new(""), &unicode(&self.source)?)?),
+        };
+        if let Source::File(path) = &source
+            && !path.is_file()
+        {
+            return Err(Error::NoMatch(path.clone()));
+        }
         let name = self.name.clone().unwrap_or_else(|| source.default_name());
         if let Some(fault) = fault_in_name(&name) {
             return Err(Error::Syntax { place: name, problem: fault.into() });

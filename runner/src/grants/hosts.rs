@@ -108,7 +108,10 @@ impl fmt::Display for HostRule {
             Scope::Exactly(host) => write!(f, "{host}"),
             Scope::SubdomainsOf(parent) => write!(f, "*.{parent}"),
         }?;
-        self.port.iter().try_for_each(|port| write!(f, ":{port}"))
+        if let Some(port) = self.port {
+            write!(f, ":{port}")?;
+        }
+        Ok(())
     }
 }
 

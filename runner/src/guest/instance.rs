@@ -132,6 +132,8 @@ impl Instance {
 
     /// Sets the call that log lines are tagged with, and who may be shown them.
     pub(crate) fn set_call(&mut self, call: Option<&Id>, audience: Audience) {
+        // What it logs after a reply is most likely about that call.
+        let audience = if audience == Audience::Anyone { self.log.audience } else { audience };
         if self.log.call.as_ref() != call || self.log.audience != audience {
             (self.log.call, self.log.audience) = (call.cloned(), audience);
             self.log.denials.clear();
@@ -195,7 +197,13 @@ impl Instance {
     pub(crate) fn take_denials(&mut self, client: Option<u64>) -> Vec<String> {
         self.log_denials();
         let denials = mem::take(&mut self.log.denials);
-        if self.log.audience.includes(client) { denials } else { Vec::new() }
+        if denials.is_empty() || self.log.audience.includes(client) {
+            return denials;
+        }
+        vec![
+            "The runner denied it something, perhaps for another call; the runner's log says what."
+                .into(),
+        ]
     }
 
     pub(crate) fn first_read(&mut self) -> Option<Event> {

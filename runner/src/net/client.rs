@@ -1,7 +1,7 @@
 //! Sends HTTP requests over checked connections, and uses those again.
 
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::uri::Scheme;
@@ -9,12 +9,14 @@ use http::{Method, Request, Response, Uri};
 use hyper::body::Incoming;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Error;
-use super::body::{Exchange, ResponseBody};
+use super::body::ResponseBody;
 use super::connector::{Connector, Destination};
 use super::pool::{Connection, Pool, RequestBody};
 use crate::grants::{Grants, Target};
@@ -23,20 +25,19 @@ use crate::units::KIB;
 /// How many may be under way at once. Each has a connection.
 pub(crate) const MAX_REQUESTS: usize = 16;
 
-/// How many more connections are kept for later requests.
-const MAX_IDLE_CONNECTIONS: usize = 4;
-
 /// The most that a connection buffers in each direction, and so the longest head of a response.
 pub(crate) const BUFFER: usize = 64 * KIB;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// One instance's requests. No connection is shared with another, or outlives this and its responses.
+/// One instance's requests. No connection is shared with another, or outlives this.
 pub(crate) struct Client {
     connector: Connector,
     pool: Arc<Pool>,
     requests: Arc<Semaphore>,
+    /// Each holds a connection until all of its response has come.
+    receiving: Mutex<JoinSet<()>>,
     is_simulated: bool,
 }
 
@@ -53,7 +54,8 @@ impl Client {
     pub(crate) fn new(grants: Arc<Grants>, is_simulated: bool) -> Self {
         Self {
             connector: Connector::new(grants),
-            pool: Pool::new(if is_simulated { 0 } else { MAX_IDLE_CONNECTIONS }),
+            pool: Arc::default(),
+            receiving: Mutex::default(),
             requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
             is_simulated,
         }
@@ -69,15 +71,23 @@ impl Client {
         let target = target(request.uri(), is_secure).ok_or(Error::InvalidAddress)?;
         let destination = self.connector.check(target, is_secure)?;
         let permit = self.requests.clone().try_acquire_owned();
-        let _permit = permit.map_err(|_| Error::TooManyRequests)?;
-        let _clock = self.is_simulated.then(hold_clock);
+        let permit = permit.map_err(|_| Error::TooManyRequests)?;
+        let clock = self.is_simulated.then(hold_clock);
 
         let path = request.uri().path_and_query().cloned();
         *request.uri_mut() = path.map(Uri::from).unwrap_or_default();
-        let (response, connection) = self.exchange(request, destination, &timeouts).await?;
-        let exchange = Exchange { connection, pool: self.pool.clone(), _permit, _clock };
+        let (response, mut connection) = self.exchange(request, destination, &timeouts).await?;
+        let pool = (!self.is_simulated).then(|| self.pool.clone());
+        let mut receiving = self.receiving.lock();
+        while receiving.try_join_next().is_some() {}
+        receiving.spawn(async move {
+            let _held = (permit, clock);
+            if let (Ok(()), Some(pool)) = (connection.sender.ready().await, pool) {
+                pool.put(connection);
+            }
+        });
         let stall_timeout = timeouts.between_bytes.unwrap_or(READ_TIMEOUT);
-        Ok(response.map(|body| ResponseBody::new(body, stall_timeout, exchange)))
+        Ok(response.map(|body| ResponseBody::new(body, stall_timeout)))
     }
 
     /// A server may close a kept connection just as a request goes out on it. The request is then
@@ -88,13 +98,16 @@ impl Client {
         destination: Destination,
         timeouts: &Timeouts,
     ) -> Result<(Response<Incoming>, Connection), Error> {
-        let first_byte = timeouts.first_byte.unwrap_or(READ_TIMEOUT);
+        let mut first_byte = timeouts.first_byte.unwrap_or(READ_TIMEOUT);
         if let Some(mut kept) = self.pool.take(&destination) {
-            let copy = copy_if_harmless(&request);
+            let (copy, began) = (copy_if_harmless(&request), Instant::now());
             let sent = timeout(first_byte, kept.sender.try_send_request(request)).await;
             match sent.map_err(|_| Error::ReadTimeout)? {
                 Ok(response) => return Ok((response, kept)),
                 Err(mut failed) => {
+                    // What cannot be parsed is an answer all the same.
+                    let copy = copy.filter(|_| !failed.error().is_parse());
+                    first_byte = first_byte.saturating_sub(began.elapsed());
                     request = failed.take_message().or(copy).ok_or_else(|| failed.into_error())?;
                 }
             }
@@ -107,10 +120,13 @@ impl Client {
 
     async fn open(&self, destination: Destination) -> Result<Connection, Error> {
         let stream = TokioIo::new(self.connector.connect(&destination).await?);
-        let (sender, driver) = http1::Builder::new().max_buf_size(BUFFER).handshake(stream).await?;
+        let (mut sender, driver) =
+            http1::Builder::new().max_buf_size(BUFFER).handshake(stream).await?;
         // Whatever goes wrong with it is told to the request or the response that it concerns.
-        let task = tokio::spawn(async { drop(driver.await) });
-        Ok(Connection { destination, sender, _task: AbortOnDropHandle::new(task) })
+        let task = AbortOnDropHandle::new(tokio::spawn(async { drop(driver.await) }));
+        // A request that overtook this would leave it looking ready while the response still came.
+        sender.ready().await?;
+        Ok(Connection { destination, sender, _task: task })
     }
 }
 

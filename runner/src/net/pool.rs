@@ -1,15 +1,18 @@
 //! Keeps a few HTTP connections open between requests.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::combinators::UnsyncBoxBody;
 use hyper::client::conn::http1::SendRequest;
 use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::connector::Destination;
+
+const MAX_CONNECTIONS: usize = 4;
 
 /// Under the 5 s after which many servers hang up, so that a request does not cross with that.
 const MAX_IDLE: Duration = Duration::from_secs(4);
@@ -23,35 +26,43 @@ pub(super) struct Connection {
     pub _task: AbortOnDropHandle<()>,
 }
 
-pub(super) struct Pool {
-    capacity: usize,
-    /// Oldest first, each with when it fell idle.
-    idle: Mutex<Vec<(Connection, Instant)>>,
+/// The idle connections, oldest first.
+#[derive(Default)]
+pub(super) struct Pool(Mutex<Vec<Idle>>);
+
+struct Idle {
+    connection: Connection,
+    since: Instant,
+    _timer: AbortOnDropHandle<()>,
 }
 
 impl Pool {
-    pub(super) fn new(capacity: usize) -> Arc<Self> {
-        Arc::new(Self { capacity, idle: Mutex::default() })
-    }
-
     pub(super) fn take(&self, destination: &Destination) -> Option<Connection> {
-        let mut idle = self.idle.lock();
-        idle.retain(|(connection, since)| {
-            since.elapsed() < MAX_IDLE && !connection.sender.is_closed()
-        });
-        // One that is still sending an earlier request's body is not ready.
-        let index = idle.iter().rposition(|(connection, _)| {
-            connection.destination == *destination && connection.sender.is_ready()
-        })?;
-        Some(idle.remove(index).0)
+        self.close_stale();
+        let mut all = self.0.lock();
+        let index = all.iter().rposition(|idle| idle.connection.destination == *destination)?;
+        Some(all.remove(index).connection)
     }
 
-    /// Its last response has been read to the end.
-    pub(super) fn put(&self, connection: Connection) {
-        let mut idle = self.idle.lock();
-        idle.push((connection, Instant::now()));
-        if idle.len() > self.capacity {
-            idle.remove(0);
+    /// It is ready for another request.
+    pub(super) fn put(self: &Arc<Self>, connection: Connection) {
+        let (pool, since) = (Arc::downgrade(self), Instant::now());
+        let timer = tokio::spawn(async move {
+            sleep(MAX_IDLE).await;
+            if let Some(pool) = pool.upgrade() {
+                pool.close_stale();
+            }
+        });
+        let mut all = self.0.lock();
+        all.push(Idle { connection, since, _timer: AbortOnDropHandle::new(timer) });
+        if all.len() > MAX_CONNECTIONS {
+            all.remove(0);
         }
+    }
+
+    fn close_stale(&self) {
+        let is_fresh =
+            |idle: &Idle| idle.since.elapsed() < MAX_IDLE && !idle.connection.sender.is_closed();
+        self.0.lock().retain(is_fresh);
     }
 }

@@ -20,7 +20,7 @@ use crate::platform;
 const REMEMBERED: usize = 64;
 const MAX_PATH: usize = 4096;
 
-/// The files that an instance last opened to create, each by its folder's handle and its path.
+/// The files that an instance last wrote from nothing, each by its folder's handle and its path.
 /// Any other file is the user's, and keeps its own permissions when it is moved.
 #[derive(Default)]
 pub(super) struct NewFiles(VecDeque<(u32, String)>);

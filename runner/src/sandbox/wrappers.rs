@@ -126,9 +126,9 @@ async fn open_at(
     let writes = access.contains(DescriptorFlags::WRITE)
         || open.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
     let (attempt, parent) = (Attempt::new(host, &dir, &path, writes), dir.rep());
-    let created = open.contains(OpenFlags::CREATE).then(|| path.clone());
+    let created = open.intersects(OpenFlags::EXCLUSIVE | OpenFlags::TRUNCATE).then(|| path.clone());
     let opening = async {
-        if created.is_some() {
+        if open.contains(OpenFlags::CREATE) {
             host.reserve_file(&dir, lookup, &path).await?;
         }
         host.filesystem().open_at(dir, lookup, path, open, access).await

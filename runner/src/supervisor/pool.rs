@@ -94,6 +94,7 @@ impl Supervisor {
         let waiting = self.queue.first();
         let connections =
             self.connections.iter().filter_map(|connection| connection.next_deadline(waiting));
+        let connections = connections.chain(self.queue.most_urgent().map(|(at, _)| at));
         let retry = self.backoff.as_ref().filter(|_| self.wants_another()).map(|(_, until)| *until);
         let deadline = connections
             .chain(retry)
@@ -332,6 +333,11 @@ impl Supervisor {
     }
 
     fn expire_queued(&mut self, now: Instant) {
+        while let Some((_, call_id)) = self.queue.most_urgent().filter(|(at, _)| *at <= now) {
+            self.queue.remove(call_id);
+            let late = Cause::MaxTime(self.policy.max_time);
+            self.actions.push_back((0, Action::Fail(call_id, late, Effect::StateKept)));
+        }
         let limit = self.policy.stall_timeout();
         while self.queue.first().is_some_and(|first| first.since + limit <= now)
             && let Some((call_id, _)) = self.queue.pop()

@@ -12,6 +12,8 @@ const MAX_BYTES: u64 = 128 * MIB as u64;
 pub(crate) struct Queue {
     calls: VecDeque<(CallId, Request)>,
     bytes: u64,
+    /// How many are later rounds of a call. Only those can be late before the first in line is.
+    later_rounds: usize,
 }
 
 /// The call that is first in line.
@@ -34,8 +36,17 @@ impl Queue {
         self.calls.front().map(|(_, it)| Waiting { since: it.arrived, session: it.session })
     }
 
+    /// The later round that runs out of time first, and when it does.
+    pub(super) fn most_urgent(&self) -> Option<(Instant, CallId)> {
+        let ceilings = self.calls.iter().filter_map(|(call_id, request)| {
+            Some((request.arrived + request.time_left?, *call_id))
+        });
+        ceilings.take(self.later_rounds).min()
+    }
+
     pub(super) fn push(&mut self, call_id: CallId, request: Request) {
         self.bytes += request.params.len();
+        self.later_rounds += usize::from(request.time_left.is_some());
         let place = self.calls.partition_point(|(_, other)| other.arrived <= request.arrived);
         self.calls.insert(place, (call_id, request));
     }
@@ -53,6 +64,7 @@ impl Queue {
     fn take(&mut self, index: usize) -> Option<(CallId, Request)> {
         let (call_id, request) = self.calls.remove(index)?;
         self.bytes -= request.params.len();
+        self.later_rounds -= usize::from(request.time_left.is_some());
         Some((call_id, request))
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct Request {
     pub params: Params,
     /// Its deadlines count from here.
     pub arrived: Instant,
+    /// What earlier rounds of the same call have left of `--max-time`, if there were any.
+    pub time_left: Option<Duration>,
     /// The connection or session that it came from. On HTTP, each stateless request has its own.
     pub client: u64,
     /// The session that it came in. A stateless request has none.
@@ -105,7 +107,12 @@ pub(crate) enum Action {
 impl Request {
     /// A stateless request.
     pub(crate) fn new(label: Id, method: &'static str, params: Params, arrived: Instant) -> Self {
-        Self { label, method, params, arrived, client: 0, session: None }
+        Self { label, method, params, arrived, time_left: None, client: 0, session: None }
+    }
+
+    /// When it fails, whatever its progress.
+    pub(super) fn ceiling(&self, max_time: Duration) -> Instant {
+        self.arrived + self.time_left.unwrap_or(max_time)
     }
 }
 

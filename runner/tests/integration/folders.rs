@@ -16,6 +16,41 @@ fn file(client: &mut Client, op: &str, path: &str, other: &str) -> Value {
     client.call("file", json!({ "op": op, "path": path, "other": other }))
 }
 
+/// A preview 1 module whose tool opens `path` in its first folder, and traps if it cannot.
+fn opener(path: &str, creates: bool) -> Vec<u8> {
+    let import = format!(
+        r#"(import "wasi_snapshot_preview1" "path_open"
+        (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+        (data (i32.const 512) "{path}") (memory"#
+    );
+    let (len, (flags, rights)) = (path.len(), if creates { (1, 64) } else { (0, 2) });
+    let work = format!(
+        "(func $work (if (call $open (i32.const 3) (i32.const 1) (i32.const 512) (i32.const {len})
+        (i32.const {flags}) (i64.const {rights}) (i64.const 0) (i32.const 0) (i32.const 16))
+        (then unreachable)))"
+    );
+    let source = include_str!("../wat/server.wat").replacen("(memory", &import, 1);
+    wat::parse_str(source.replace(";; WORK", &work)).unwrap()
+}
+
+#[cfg(unix)]
+#[test]
+fn a_module_is_held_to_its_folder_as_a_component_is() {
+    let mut setup = Setup::cold("").put("data/a.txt", "").put("secret.txt", "");
+    std::os::unix::fs::symlink("../secret.txt", setup.path("data/link")).unwrap();
+    let absolute = setup.path("secret.txt").display().to_string();
+    let refused = [("new", true), ("../secret.txt", false), ("link", false), (&absolute, false)];
+    for (index, (path, creates)) in refused.into_iter().enumerate() {
+        setup = setup.file(&format!("m{index}.wasm"), opener(path, creates));
+    }
+    let setup = setup.file("honest.wasm", opener("a.txt", false));
+    let mut client = setup.flags("--dir data::/data").connect();
+    assert_eq!(client.ask("honest__work"), "done");
+    for index in 0..refused.len() {
+        assert_has(failure(&client.call(&format!("m{index}__work"), json!({}))), &["denied"]);
+    }
+}
+
 #[test]
 fn a_folder_is_found_at_its_own_path_or_the_one_given() {
     let mut client = granted("--dir data --dir-rw other::/out");
@@ -162,6 +197,10 @@ fn a_writable_grant_over_what_the_runner_trusts_is_refused() {
     }
     let serving = setup().flags("--dir-rw keys --http 0 --tokens keys/k").run(&["serve", "tools"]);
     assert_has(&serving.err, &["echo may not write to", "the tokens"]);
+    let listed =
+        setup().put("conf/runner.toml", "version = 1\nguests.echo.path = '../tools/echo.wasm'");
+    let listed = listed.run(&["list", "--config=conf/runner.toml", "--dir-rw=tools"]);
+    assert_has(&listed.err, &["echo may not write to", "change a guest"]);
     let binary = std::path::Path::new(env!("CARGO_BIN_EXE_runner")).parent().unwrap();
     let listed = setup().run(&["list", "tools", "--dir-rw", binary.to_str().unwrap()]);
     assert_has(&listed.err, &["echo may not write to", "the runner itself"]);
@@ -208,14 +247,7 @@ fn guests_stuck_on_a_fifo_hold_up_nobody_and_not_the_exit() {
 #[cfg(unix)]
 #[test]
 fn a_module_can_open_files_though_its_earlier_instances_are_stuck_on_a_fifo() {
-    let open = r#"(import "wasi_snapshot_preview1" "path_open"
-        (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
-        (data (i32.const 32) "fifo") (memory"#;
-    let work = "(func $work (if (call $open (i32.const 3) (i32.const 0) (i32.const 32) (i32.const 4)
-        (i32.const 0) (i64.const 2) (i64.const 0) (i32.const 0) (i32.const 16)) (then unreachable)))";
-    let source = include_str!("../wat/server.wat").replacen("(memory", open, 1);
-    let module = wat::parse_str(source.replace(";; WORK", work)).unwrap();
-    let setup = Setup::cold("").file("opens.wasm", module).put("data/plain", "");
+    let setup = Setup::cold("").file("opens.wasm", opener("fifo", false)).put("data/plain", "");
     let (fifo, plain) = (setup.path("data/fifo"), setup.path("data/plain"));
     assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
     let mut client = setup.flags("--dir data::/data --timeout 2s --instances 20").connect();

@@ -103,6 +103,8 @@ fn connections_are_limited() {
         |times| request("--allow-host 127.0.0.1", json!({ "url": web.url("/"), "times": times }));
     assert_eq!(text(&open(16)).len(), 500_000);
     assert_has(denial(&open(17)), &["more than 16 connections"]);
+    let short = json!({ "url": hello().url("/"), "times": 40 });
+    assert_eq!(text(&request("--allow-host 127.0.0.1", short)), "hello");
 }
 
 /// It keeps connections open, and answers with how many requests each has had. It hangs up on a
@@ -132,15 +134,17 @@ fn counting_server() -> u16 {
 
 #[test]
 fn a_connection_is_used_again_by_its_own_instance_and_only_a_read_is_ever_repeated() {
-    let (port, mut client) =
-        (counting_server(), serve("a=reach, b=reach", "--allow-host 127.0.0.1"));
+    let (port, mut client) = (
+        counting_server(),
+        serve("a=reach, b=reach", "--allow-host 127.0.0.1 --for b --isolation call"),
+    );
     let mut send = |tool, method, path| {
         let url = format!("http://127.0.0.1:{port}{path}");
         client.call(tool, json!({ "url": url, "method": method }))
     };
     assert!((0..50).any(|_| text(&send("a__request", "GET", "/")) == "003"));
-    assert_eq!(text(&send("b__request", "GET", "/")), "001");
     for _ in 0..5 {
+        assert_eq!(text(&send("b__request", "GET", "/")), "001");
         assert_eq!(text(&send("a__request", "GET", "/drop")), "001");
     }
     assert!((0..50).any(|_| send("a__request", "DELETE", "/drop")["result"]["isError"] == true));

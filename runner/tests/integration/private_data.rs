@@ -150,4 +150,11 @@ fn no_guest_may_write_to_packages_runtimes_others_data_or_the_lock() {
         assert_has(&ran.err, &["mine may not write to", what]);
         assert_eq!(ran.code, Some(2));
     }
+    #[cfg(unix)]
+    {
+        let setup = setup.put("shared/lock", r#"{"version":1,"guests":{}}"#);
+        std::os::unix::fs::symlink("../shared/lock", setup.path("conf/runner.lock")).unwrap();
+        let ran = setup.run(&["add", "npm:./mine", CONFIG, "--dir-rw", "shared"]);
+        assert_has(&ran.err, &["mine may not write to", "runner.lock"]);
+    }
 }

@@ -74,7 +74,13 @@ fn a_changed_configuration_restarts_only_the_guests_that_it_concerns() {
 #[test]
 fn what_is_revoked_is_gone_at_once_though_the_new_version_cannot_start() {
     let config = |more| format!("version = 1\n[guests.a]\npath = 'tools/a.wasm'\n{more}");
-    for (before, after) in [("dir = ['data']", ""), ("", "deny-tool = ['count']")] {
+    for (before, after) in [
+        ("dir = ['data']", ""),
+        ("dir-rw = ['data']", "dir = ['data']"),
+        ("allow-host = ['localhost']", ""),
+        ("env = ['A=b']", ""),
+        ("", "deny-tool = ['count']"),
+    ] {
         let setup = Setup::new("a=reach").put("runner.toml", config(before)).put("data/x", "");
         let mut client = setup.serving(&["--watch", "--config=runner.toml"]).connect();
         assert_eq!(client.ask("a__count"), "1");

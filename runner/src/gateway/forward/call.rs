@@ -109,26 +109,19 @@ impl Forward {
         };
         self.record.outcome = Reply::outcome(&ending);
         let CallRecord { context, method, .. } = &self.record;
-        context.format.deliver(context.gateway(), method, ending, self.record.time_left()).await
+        context.format.deliver(context.gateway(), method, ending, self.record.time_left).await
     }
 
     /// Goes round for as long as a modern guest has questions for a legacy client.
     async fn pursue(&mut self, mut call: Call) -> Ending {
         for _ in 0..MAX_ROUNDS {
-            let step = match self.record.time_left() {
-                None => self.next_step(&call).await,
-                Some(left) => Box::pin(self.next_step_within(&call, left)).await,
-            };
-            let reply = match step {
+            let reply = match self.next_step(&call).await {
                 Step::Ended(ending) => ending?,
                 Step::Asked(id, question) => {
                     return self.suspend(SuspendedCall { call, id, question });
                 }
             };
-            let max_time = policy_of(&call).max_time;
-            if let Some(left) = reply.time_left {
-                self.record.spend(max_time.saturating_sub(left), max_time);
-            }
+            self.record.time_left = reply.time_left;
             let (answer, is_modern) = match &reply.answer {
                 Ok(_) if !reply.is_interim() => return Ok(reply),
                 answer => (answer.clone(), self.is_modern()),
@@ -154,10 +147,11 @@ impl Forward {
             let answers = Box::pin(self.ask_all(&call, interim.questions)).await?;
             if answers.is_empty() {
                 sleep(PAUSE).await;
-                self.record.spend(PAUSE, max_time);
+                self.record.time_left =
+                    self.record.time_left.map(|left| left.saturating_sub(PAUSE));
             }
-            if self.record.time_left() == Some(Duration::ZERO) {
-                return Err(failure(&call, Cause::MaxTime(max_time)));
+            if self.record.time_left == Some(Duration::ZERO) {
+                return Err(failure(&call, Cause::MaxTime(policy_of(&call).max_time)));
             }
             call = self.submit(Some(answers), interim.state.map(|state| Json::of(&state)));
         }
@@ -181,11 +175,6 @@ impl Forward {
             }
             Err(_) => Err(failure(call, Cause::Unanswered)),
         }
-    }
-
-    async fn next_step_within(&self, call: &Call, limit: Duration) -> Step {
-        let late = || Step::Ended(Err(failure(call, Cause::MaxTime(policy_of(call).max_time))));
-        timeout(limit, self.next_step(call)).await.unwrap_or_else(|_| late())
     }
 
     /// Relays what the guest says until the call ends, or it asks what a modern client must answer.
@@ -277,6 +266,7 @@ impl Forward {
         let request = Request {
             client: client.number,
             session: *session,
+            time_left: self.record.time_left,
             ..Request::new(id.clone(), self.record.method.name(), params, clock::now())
         };
         match &self.target {

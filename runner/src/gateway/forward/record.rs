@@ -15,9 +15,9 @@ pub(super) struct CallRecord {
     pub method: Method,
     /// What has become of it so far.
     pub outcome: Outcome,
-    /// What is left of `--max-time`, once a guest has had it. Until then its supervisor holds the
-    /// deadline. It is no instant, since the time that a client takes over a question does not count.
-    time_left: Option<Duration>,
+    /// What its last round left of `--max-time`, for the next round or for storing the result. It is
+    /// no instant, since the time that a client takes over a question does not count.
+    pub time_left: Option<Duration>,
     arrived: Instant,
 }
 
@@ -25,15 +25,6 @@ impl CallRecord {
     pub(super) fn new(context: RequestContext, method: Method) -> Self {
         let (outcome, arrived) = (Outcome::Error, clock::now());
         Self { context, method, outcome, time_left: None, arrived }
-    }
-
-    pub(super) fn time_left(&self) -> Option<Duration> {
-        self.time_left
-    }
-
-    /// Counts `spent` against the call's `max_time`.
-    pub(super) fn spend(&mut self, spent: Duration, max_time: Duration) {
-        self.time_left = Some(self.time_left.unwrap_or(max_time).saturating_sub(spent));
     }
 }
 

@@ -86,14 +86,14 @@ pub(crate) async fn serve(tenants: Arc<Tenants>, stop: impl Future<Output = ()>)
 async fn converse(
     stream: TcpStream,
     router: Router,
-    patience: Duration,
+    stall_timeout: Duration,
     draining: CancellationToken,
 ) {
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
-    stream.set_timeout(Some(patience));
+    stream.set_timeout(Some(stall_timeout));
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(BUFFER);
+    builder.timer(TokioTimer::new()).header_read_timeout(stall_timeout).max_buf_size(BUFFER);
     let mut connection = pin!(
         builder.serve_connection(TokioIo::new(Box::pin(stream)), TowerToHyperService::new(router))
     );

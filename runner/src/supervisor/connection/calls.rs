@@ -103,7 +103,7 @@ impl Connection {
         });
         match (reply, self.slots[index].call_id()) {
             (Ok(answer), call_id) => {
-                let ceiling = self.slots.remove(index).request.arrived + self.policy.max_time;
+                let ceiling = self.slots.remove(index).request.ceiling(self.policy.max_time);
                 let time_left = ceiling - self.paused_since.unwrap_or(now);
                 // A listing may have been waiting behind it.
                 let fresh_deadline = now + self.startup_time();
@@ -158,7 +158,7 @@ impl Connection {
     }
 
     pub(crate) fn deadline(&self, slot: &Slot, waiting: Option<Waiting>) -> Instant {
-        let ceiling = slot.request.arrived + self.policy.max_time;
+        let ceiling = slot.request.ceiling(self.policy.max_time);
         match slot.state {
             State::Running { heard, .. } => ceiling.min(heard + self.policy.timeout),
             State::Abandoned { since, .. } => {
@@ -174,15 +174,12 @@ impl Connection {
             && let Some(index) =
                 self.slots.iter().position(|slot| self.deadline(slot, waiting) <= now)
         {
-            let Slot {
-                request: Request { arrived, .. },
-                state: State::Running { dispatched, .. },
-                ..
-            } = self.slots[index]
+            let Slot { ref request, state: State::Running { dispatched, .. }, .. } =
+                self.slots[index]
             else {
                 return self.fail(&Cause::Refused("kept working on a call that had ended".into()));
             };
-            let cause = match arrived + self.policy.max_time <= now {
+            let cause = match request.ceiling(self.policy.max_time) <= now {
                 true => Cause::MaxTime(self.policy.max_time),
                 false => Cause::Timeout(self.policy.timeout),
             };

@@ -92,8 +92,12 @@ impl Record {
         match format {
             Format::Text => {
                 let mut line = format!("{time} {level:5} {}", guest.as_deref().unwrap_or("runner"));
-                let _ = call.iter().try_for_each(|call| write!(line, " call={call}"));
-                let _ = stream.iter().try_for_each(|stream| write!(line, " {stream}"));
+                if let Some(call) = call {
+                    let _ = write!(line, " call={call}");
+                }
+                if let Some(stream) = stream {
+                    let _ = write!(line, " {stream}");
+                }
                 for (name, value) in details {
                     let word = value.as_str().filter(|it| it.bytes().all(|b| b.is_ascii_graphic()));
                     let _ = write!(
