@@ -79,11 +79,16 @@ impl Bench {
     }
 
     fn submit(&mut self, call_id: u64) -> Vec<String> {
+        self.submit_round(call_id, None)
+    }
+
+    fn submit_round(&mut self, call_id: u64, time_left: Option<Duration>) -> Vec<String> {
         let request = Request {
             label: call_id.into(),
             method: "tools/call",
             params: Params::default(),
             arrived: self.now,
+            time_left,
             client: self.session.unwrap_or_default(),
             session: self.session,
         };
@@ -187,6 +192,16 @@ fn expiry_in_the_queue_kills_nothing() {
     assert_eq!(bench.progress(4), ["progress 1"]);
     assert_eq!(bench.after(4000), ["fail 2 NotRun"]);
     assert_eq!(bench.after(6000), ["fail 1 StateLost", "stop"]);
+}
+
+#[test]
+fn a_later_round_has_only_the_time_that_its_call_has_left_whether_it_runs_or_waits() {
+    let mut bench = Bench::serving();
+    bench.submit_round(1, Some(Duration::from_secs(3)));
+    bench.submit(2);
+    bench.submit_round(3, Some(Duration::from_secs(1)));
+    assert_eq!(bench.after(1000), ["fail 3 StateKept"]);
+    assert_eq!(bench.after(2000), ["fail 1 StateKept", "notifications/cancelled", "ping"]);
 }
 
 #[test]
