@@ -6,14 +6,14 @@
 mod backlog;
 #[path = "../../runner/src/json/mod.rs"]
 mod json;
+#[path = "../../runner/src/lines/mod.rs"]
+mod lines;
 #[path = "../../runner/src/pipe/mod.rs"]
 mod pipe;
 #[path = "../../runner/src/platform/mod.rs"]
 mod platform;
 #[path = "../../runner/src/protocol/mod.rs"]
 mod protocol;
-#[path = "../../runner/src/lines/mod.rs"]
-mod lines;
 #[path = "../../runner/src/text.rs"]
 mod text;
 #[path = "../../runner/src/units.rs"]

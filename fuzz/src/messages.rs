@@ -4,8 +4,8 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use crate::json::Json;
-use crate::protocol::{self, Id, Incoming, Message};
 use crate::lines::{Drain, Fault, Frame, Framer, TRUNCATED};
+use crate::protocol::{self, Id, Incoming, Message};
 
 /// However the input is cut, the same lines come out, and none is too long. 0xFE is a long run.
 pub fn drain(input: &[u8]) {

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::store::artifact::{Limits, Store};
-use crate::gateway::offload::Offload;
 use crate::gateway::Method;
+use crate::gateway::offload::Offload;
 use crate::json::{Json, Object};
 use crate::protocol::{Revision, names};
+use crate::store::artifact::{Limits, Store};
 
 const KINDS: [&str; 5] = ["text", "image", "audio", "resource", "other"];
 const KEYS: [&str; 10] = [

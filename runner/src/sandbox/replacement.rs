@@ -8,12 +8,10 @@ use std::io;
 use std::sync::Arc;
 
 use cap_std::fs::Dir;
-use wasmtime::component::Resource;
-use wasmtime_wasi::WasiView;
+use wasmtime::component::{Resource, ResourceTable};
 use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::p2::FsResult;
 
-use super::host::Host;
 use crate::platform;
 
 /// How many saves may be under way at once.
@@ -33,22 +31,15 @@ impl NewFiles {
         }
     }
 
-    fn take(&mut self, dir: u32, path: &str) -> bool {
-        let before = self.0.len();
-        self.0.retain(|(other_dir, other)| (*other_dir, other.as_str()) != (dir, path));
-        self.0.len() < before
-    }
-}
-
-impl Host {
     /// Call it before `from` is renamed to `to`.
     pub(super) async fn prepare_replacement(
         &mut self,
+        table: &mut ResourceTable,
         (dir, from): (&Resource<Descriptor>, &str),
         (other, to): (&Resource<Descriptor>, &str),
     ) -> FsResult<()> {
-        if self.new_files.take(dir.rep(), from)
-            && let (Some(dir), Some(other)) = (self.writable(dir), self.writable(other))
+        if self.take(dir.rep(), from)
+            && let (Some(dir), Some(other)) = (writable(table, dir), writable(table, other))
         {
             let (from, to) = (from.to_owned(), to.to_owned());
             let pass_on = move || pass_on_permissions((&other, &to), (&dir, &from));
@@ -57,11 +48,17 @@ impl Host {
         Ok(())
     }
 
-    fn writable(&mut self, dir: &Resource<Descriptor>) -> Option<Arc<File>> {
-        match self.ctx().table.get(dir) {
-            Ok(Descriptor::Dir(dir)) if !dir.perms.write_not_permitted() => Some(dir.dir.clone()),
-            _ => None,
-        }
+    fn take(&mut self, dir: u32, path: &str) -> bool {
+        let before = self.0.len();
+        self.0.retain(|(other_dir, other)| (*other_dir, other.as_str()) != (dir, path));
+        self.0.len() < before
+    }
+}
+
+fn writable(table: &ResourceTable, dir: &Resource<Descriptor>) -> Option<Arc<File>> {
+    match table.get(dir) {
+        Ok(Descriptor::Dir(dir)) if !dir.perms.write_not_permitted() => Some(dir.dir.clone()),
+        _ => None,
     }
 }
 

@@ -108,7 +108,8 @@ fn wrap_files(linker: &mut Linker<Host>) -> Result<()> {
                 let host = store.data_mut();
                 let attempt = Attempt::new(host, &dir, &from, true);
                 let rename = async {
-                    host.prepare_replacement((&dir, &from), (&other, &to)).await?;
+                    let table = host.wasi.ctx().table;
+                    host.new_files.prepare_replacement(table, (&dir, &from), (&other, &to)).await?;
                     host.rename((dir, from), (other, to)).await
                 };
                 let outcome = rename.await;
