@@ -51,6 +51,7 @@ impl Builder {
     }
 
     /// Also runs the guests of this `runner.toml`. Its `[defaults]` apply to every guest.
+    /// There is one such file, so a second takes the place of the first.
     pub fn config_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.0.config.guests.file = Some(path.into());
         self
@@ -92,7 +93,7 @@ impl Builder {
         self
     }
 
-    /// How long a large result can be read, up to ten years.
+    /// How long a large result can be read. More than ten years counts as ten.
     pub fn artifact_expiry(mut self, time: Duration) -> Self {
         self.0.config.artifact_expiry = time.min(TEN_YEARS);
         self

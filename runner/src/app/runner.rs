@@ -53,7 +53,10 @@ impl Runner {
         Ok(Self { session: Session::new(gateway.clone()), gateway, last_id: 0.into(), lines })
     }
 
-    /// The definitions of all tools, as MCP has them.
+    /// The definitions of the tools, as MCP has them.
+    ///
+    /// It waits for guests until 25 s after the start. It leaves out those that are slower, as a
+    /// first fetch may be, and those that cannot start; `tracing` is told of both.
     pub async fn tools(&self) -> Result<Vec<Value>, Error> {
         let (mut tools, mut cursor) = (Vec::new(), Value::Null);
         loop {

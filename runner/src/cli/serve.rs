@@ -111,7 +111,9 @@ impl Serve {
                     _watch = watch;
                     apply(guests);
                 }
-                Err(error) => tracing::error!("{error}; nothing was reloaded"),
+                Err(error) => tracing::error!(
+                    "{error}; nothing was reloaded, so the previous grants still hold"
+                ),
             }
         }
     }

@@ -38,6 +38,8 @@ pub(crate) enum Error {
     NoMatch(PathBuf),
     #[error("no guest matches {path}; {hint}")]
     NearMatch { path: PathBuf, hint: String },
+    #[error("there is no file at {0}")]
+    NotAFile(PathBuf),
     #[error("{0} is several guests; name one")]
     Several(PathBuf),
     #[error("{first} and {second} would both be called `{name}`; {remedy}")]

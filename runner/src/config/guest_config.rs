@@ -87,11 +87,11 @@ impl GuestConfig {
         if let Source::File(path) = &source
             && !path.is_file()
         {
-            return Err(Error::NoMatch(path.clone()));
+            return Err(Error::NotAFile(path.clone()));
         }
         let name = self.name.clone().unwrap_or_else(|| source.default_name());
         if let Some(fault) = fault_in_name(&name) {
-            return Err(Error::Syntax { place: name, problem: fault.into() });
+            return Err(Error::Syntax { place: format!("`{name}`"), problem: fault.into() });
         }
         let entries = self.settings.iter().map(|(key, value)| entry(&name, key, value));
         let entries = entries.collect::<Result<_, _>>()?;
@@ -122,5 +122,8 @@ fn entry(guest: &str, key: &str, value: &Value) -> Result<Entry, Error> {
 /// What came before a `::` would be taken for the folder, and so another would be granted.
 fn folder_as_text(path: &Path) -> Result<String, BadValue> {
     let text = unicode(path)?;
-    if text.contains("::") { Err(BadValue::Expected("a path with no `::`")) } else { Ok(text) }
+    if text.contains("::") {
+        return Err(BadValue::Expected("a path with no `::`; give HOST::GUEST to `set`"));
+    }
+    Ok(text)
 }

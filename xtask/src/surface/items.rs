@@ -37,6 +37,7 @@ impl Walk<'_> {
         for item in items {
             match item {
                 Item::Mod(inner) => {
+                    let moved = path_of(&inner.attrs).map(|path| folder.join(path));
                     let (name, folder) = (&inner.ident, folder.join(inner.ident.to_string()));
                     let module = match is_public(&inner.vis) {
                         true => format!("{module}::{name}"),
@@ -44,6 +45,7 @@ impl Walk<'_> {
                     };
                     let items = match &inner.content {
                         Some((_, items)) => items.clone(),
+                        None if let Some(file) = moved => parse(&file)?,
                         None if folder.join("mod.rs").exists() => parse(&folder.join("mod.rs"))?,
                         None => parse(&folder.with_extension("rs"))?,
                     };
@@ -51,9 +53,13 @@ impl Walk<'_> {
                 }
                 Item::Impl(block) if let Some((_, implemented, _)) = &block.trait_ => {
                     let name = text(&block.self_ty);
-                    let line = format!("{module}: impl {} for {name}", text(implemented));
+                    let implemented = last_name(&text(implemented));
+                    let line = format!("{module}: impl {implemented} for {name}");
                     let bare = name.split(' ').next().unwrap_or_default();
-                    self.impls.push((module.into(), bare.into(), line));
+                    // No program can name a type's `drop`.
+                    if implemented != "Drop" {
+                        self.impls.push((module.into(), bare.into(), line));
+                    }
                 }
                 item => {
                     self.lines.extend(describe(item).iter().map(|it| format!("{module}: {it}")))
@@ -62,6 +68,13 @@ impl Walk<'_> {
         }
         Ok(())
     }
+}
+
+/// The first file that a `#[path]` names for a module, on any platform.
+fn path_of(attributes: &[Attribute]) -> Option<String> {
+    attributes.iter().find_map(|attribute| {
+        Some(text(attribute).split_once("path = \"")?.1.split_once('"')?.0.into())
+    })
 }
 
 fn describe(item: &Item) -> Vec<String> {
@@ -134,7 +147,17 @@ fn derives(attributes: &[Attribute], name: &syn::Ident) -> Vec<String> {
     let lists: Vec<_> =
         lists.filter_map(|it| Some(text(&it.meta.require_list().ok()?.tokens))).collect();
     let traits = lists.iter().flat_map(|list| list.split(','));
-    traits.map(|derived| format!("impl {} for {name}", derived.trim())).collect()
+    let traits = traits.flat_map(|derived| match derived.trim() {
+        "thiserror :: Error" => vec!["Display".into(), "Error".into()],
+        other => vec![last_name(other)],
+    });
+    traits.map(|derived| format!("impl {derived} for {name}")).collect()
+}
+
+/// A trait without its module, however it was written.
+fn last_name(path: &str) -> String {
+    let start = path[..path.find('<').unwrap_or(path.len())].rfind(":: ").map_or(0, |at| at + 3);
+    path[start..].into()
 }
 
 fn names(tree: &UseTree) -> Vec<String> {
