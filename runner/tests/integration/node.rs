@@ -139,6 +139,10 @@ fn what_is_lacking_fails_by_name() {
         ("new (require('vm').Script)('1').runInNewContext()", "a vm context"),
         ("require('child_process').execSync('git status')", "a child process (git)"),
         ("require('child_process').execFileSync('/usr/bin/chromium')", "a browser (chromium)"),
+        (
+            "require('child_process').spawn('firefox', { stdio: Array(5).fill('pipe') }).stdio[3].write('')",
+            "a browser (firefox)",
+        ),
         ("require('./build/keytar.node')", "a native addon (keytar.node)"),
         ("new (require('worker_threads').Worker)('a.js')", "a worker thread"),
         (

@@ -35,6 +35,8 @@ class ChildProcess extends EventEmitter {
 
 function spawn(command: string, ...rest: any[]): ChildProcess {
   const [child, error] = [new ChildProcess(), failure(command)];
+  // Whoever asks for more pipes uses them at once, as Puppeteer does, and would fail in its own words.
+  if (rest.some((options) => Array.isArray(options?.stdio) && options.stdio.slice(3).includes("pipe"))) throw error;
   // Nothing waits for a detached child, such as a check for updates, so the log alone tells of it.
   if (rest.some((options) => options?.detached)) child.on("error", () => {});
   nextTick(() => {
