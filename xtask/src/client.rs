@@ -50,8 +50,13 @@ impl Client {
         let request = json!({ "jsonrpc": "2.0", "id": self.last_id, "method": "tools/call", "params": params });
         let (request, began) = (format!("{request}\n"), Instant::now());
         self.write_line(&request)?;
-        self.read_line()?;
-        let (took, mut reply) = (began.elapsed(), self.line.parse::<Value>()?);
+        let (took, mut reply) = loop {
+            self.read_line()?;
+            let (took, message) = (began.elapsed(), self.line.parse::<Value>()?);
+            if message["method"].is_null() {
+                break (took, message);
+            }
+        };
         ensure!(
             reply["id"] == self.last_id
                 && reply["result"]["content"].is_array()
