@@ -317,6 +317,23 @@ fn subscriptions_that_come_and_go_in_thousands_do_a_busy_guest_no_harm() {
     assert!(!log.contains("stopped reading"), "{log}");
 }
 
+/// A modern guest is sent the whole set each time that it is told of a change.
+#[test]
+fn cancelling_a_listen_to_a_thousand_resources_does_a_modern_guest_no_harm() {
+    let mut client = Setup::new("conformance").flags("--no-prefix").connect_as(MODERN);
+    client.ask("test_simple_text");
+    let uris: Vec<_> = (0..1000).map(|number| format!("test://template/{number}/data")).collect();
+    let filter = json!({ "notifications": { "resourceSubscriptions": uris } });
+    let listening = client.send("subscriptions/listen", filter);
+    assert_eq!(client.receive()["method"], "notifications/subscriptions/acknowledged");
+    client.ask("test_simple_text");
+    client.cancel(&listening);
+    client.tools();
+    client.ask("test_simple_text");
+    let log = client.finish();
+    assert!(!log.contains("stopped reading"), "{log}");
+}
+
 #[test]
 fn a_malformed_message_does_not_answer_a_request_that_has_its_id() {
     let mut client = serve("overlapping", "--no-prefix");
