@@ -33,7 +33,7 @@ impl WasiHttpHooks for Network {
         let network = self.clone();
         Box::new(async move {
             let response = network.send(request, options.unwrap_or_default()).await?;
-            // The body owns its connection, so there is nothing else to keep running.
+            // The client drives the connection, so there is nothing else to keep running.
             let nothing: Work<()> = Box::new(async { Ok(()) });
             Ok((response, nothing))
         })

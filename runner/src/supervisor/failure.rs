@@ -169,7 +169,9 @@ impl Failure {
     /// The cause and the log, for a command that ends with it, and so will not try again.
     pub(crate) fn report(&self) -> String {
         let cause = match &self.cause {
-            Cause::CannotStart { cause, .. } => format!("cannot start: it {cause}"),
+            Cause::CannotStart { cause, .. } if !matches!(**cause, Cause::Unloadable(_)) => {
+                format!("cannot start: it {cause}")
+            }
             other => other.to_string(),
         };
         format!("{}{}", self.headline(&cause), self.tail())
@@ -195,5 +197,17 @@ impl fmt::Display for Failure {
             Effect::StateLost => "Its state was lost: the next call gets a fresh instance.",
         };
         write!(f, "{}\n{effect}{}", self.headline(&self.cause), self.tail())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_reports_an_unreadable_file_in_that_faults_own_words() {
+        let cause = Cause::Unloadable("a.wasm cannot be read".into()).into();
+        let failure = Failure::not_run("a", Cause::CannotStart { cause, retry_in: Duration::ZERO });
+        assert_eq!(failure.report(), "a: a.wasm cannot be read.");
     }
 }
