@@ -61,6 +61,18 @@ pub(crate) struct Call {
     pub shown: Vec<(String, bool)>,
 }
 
+impl Call {
+    /// Makes it another call, in the same memory.
+    pub(crate) fn begin(&mut self, id: &str, revision: &'static str, meta: &str) {
+        id.clone_into(&mut self.id);
+        meta.clone_into(&mut self.meta);
+        (self.revision, self.is_cancelled) = (revision, false);
+        self.answers.clear();
+        self.questions.clear();
+        self.shown.clear();
+    }
+}
+
 impl Context<'_> {
     /// Reports that `done` of `total` steps are finished, if the caller asked to be told.
     ///

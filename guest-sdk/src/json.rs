@@ -3,11 +3,15 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
+/// From this many plain bytes on, a run is taken to be long.
+const LONG: usize = 128;
+
 /// JSON being written. The caller keeps it valid. Hidden methods of public traits take it.
 #[derive(Default)]
 pub struct Text(pub(crate) Vec<u8>);
 
 impl Text {
+    #[inline(always)]
     pub(crate) fn raw(&mut self, text: &str) -> &mut Self {
         self.0.extend_from_slice(text.as_bytes());
         self
@@ -61,12 +65,26 @@ pub(crate) fn plain_len(bytes: &[u8]) -> usize {
     let mut len = 0;
     while let Some(block) = bytes[len..].first_chunk() {
         match special(block) {
+            0 if len == LONG => len += 16 + plain_blocks(&bytes[len + 16..]),
             0 => len += 16,
             found => return len + found.trailing_zeros() as usize,
         }
     }
     while bytes.get(len).is_some_and(|byte| !is_special(*byte)) {
         len += 1;
+    }
+    len
+}
+
+/// The same in larger steps, for a run that has turned out to be long.
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "simd128"))]
+fn plain_blocks(bytes: &[u8]) -> usize {
+    let mut len = 0;
+    for blocks in bytes.as_chunks::<16>().0.as_chunks::<8>().0 {
+        if blocks.iter().fold(0, |found, block| found | special(block)) != 0 {
+            break;
+        }
+        len += size_of_val(blocks);
     }
     len
 }
@@ -98,8 +116,12 @@ mod tests {
     #[test]
     fn every_character_survives_at_every_place_in_a_block() {
         for c in ('\0'..='\u{80}').chain(['語', '🦀']) {
-            for before in 0..34 {
-                let text = format!("{}{c}{}", "x".repeat(before), "y".repeat(17));
+            for before in (0..34).chain(140..150).chain(265..290) {
+                let text = format!(
+                    "{}{c}{}",
+                    "x".repeat(before),
+                    "y".repeat(if before < LONG { 17 } else { 200 })
+                );
                 let read: String =
                     serde_json::from_slice(&Text::default().string(&text).0).unwrap();
                 assert_eq!(read, text);

@@ -36,7 +36,8 @@ impl<S> Server<S> {
         context: &mut Context<'_>,
         out: &mut Text,
     ) -> bool {
-        let Some(message) = Object::parse(line) else {
+        let mut inner = [Object::default(), Object::default()];
+        let Some(message) = Object::parse_along(line, &["params", "_meta"], &mut inner) else {
             let refusal = match serde_json::from_str::<IgnoredAny>(line) {
                 Ok(_) => Refusal::new(rpc::INVALID_REQUEST, "The message is not an object"),
                 Err(cause) => Refusal::new(rpc::PARSE_ERROR, cause.to_string()),
@@ -48,9 +49,9 @@ impl<S> Server<S> {
             context.listeners.retain(|it| !it.id.as_ref().is_some_and(|id| cancels(&message, id)));
             return false;
         };
-        let (params, envelope) =
-            (message.object("params"), out.raw(r#"{"jsonrpc":"2.0","id":"#).raw(id).0.len());
-        let ending = begin(context, id, &params)
+        let [params, meta] = inner;
+        let envelope = out.raw(r#"{"jsonrpc":"2.0","id":"#).raw(id).0.len();
+        let ending = begin(context, id, &params, &meta)
             .and_then(|()| self.answer(&method, &params, context, out.raw(r#","result":{"#)));
         let is_modern = context.call.revision == MODERN;
         match ending {
@@ -247,17 +248,16 @@ impl<S> Server<S> {
     }
 }
 
-fn begin(context: &mut Context<'_>, id: &str, params: &Object<'_>) -> Result<(), Refusal> {
-    let asked = params.object("_meta").string("io.modelcontextprotocol/protocolVersion");
+fn begin(
+    context: &mut Context<'_>,
+    id: &str,
+    params: &Object<'_>,
+    meta: &Object<'_>,
+) -> Result<(), Refusal> {
+    let asked = meta.string("io.modelcontextprotocol/protocolVersion");
     let asked = asked.as_deref().unwrap_or(context.session.revision);
     let revision = REVISIONS.into_iter().find(|it| *it == asked);
-    let meta = params.get("_meta").unwrap_or_default().into();
-    context.call = crate::context::Call {
-        id: id.into(),
-        revision: revision.unwrap_or(MODERN),
-        meta,
-        ..Default::default()
-    };
+    context.call.begin(id, revision.unwrap_or(MODERN), params.get("_meta").unwrap_or_default());
     revision.map(drop).ok_or_else(|| Refusal {
         data: json!({ "supported": Value::from(&REVISIONS[..]), "requested": asked }),
         ..Refusal::new(rpc::UNSUPPORTED_VERSION, "Unsupported protocol version")

@@ -11,25 +11,57 @@ pub(crate) struct Object<'a>(Vec<(Cow<'a, str>, &'a str)>);
 
 impl<'a> Object<'a> {
     pub(crate) fn parse(text: &'a str) -> Option<Self> {
-        let bytes = text.as_bytes();
-        let mut at = after(bytes, 0, b'{')?;
-        let mut members = Vec::with_capacity(8);
-        let end = loop {
-            if let (Some(end), true) = (after(bytes, at, b'}'), members.is_empty()) {
-                break end;
-            }
-            let key = string_end(bytes, at)?;
-            let start = after(bytes, key, b':')?;
-            let end = value_end(bytes, start)?;
-            members.push((unquote(text.get(at..key)?)?, text.get(start..end)?));
-            match after(bytes, end, b',') {
-                Some(next) => at = next,
-                None => break after(bytes, end, b'}')?,
-            }
-        };
-        (end == bytes.len()).then_some(Self(members))
+        Self::parse_along(text, &[], &mut [])
     }
 
+    /// Also opens its member `path[0]` into `inner[0]`, that one's member `path[1]` into `inner[1]`,
+    /// and so on, in the same pass. Anything but an object has no members.
+    pub(crate) fn parse_along(text: &'a str, path: &[&str], inner: &mut [Self]) -> Option<Self> {
+        let (object, end) = Self::parse_at(text, 0, path, inner)?;
+        (token(text.as_bytes(), end) == text.len()).then_some(object)
+    }
+
+    /// Returns where it ends too.
+    fn parse_at(
+        text: &'a str,
+        at: usize,
+        path: &[&str],
+        inner: &mut [Self],
+    ) -> Option<(Self, usize)> {
+        let bytes = text.as_bytes();
+        let mut at = after(bytes, at, b'{')?;
+        if bytes.get(at) == Some(&b'}') {
+            return Some((Self::default(), at + 1));
+        }
+        let mut members = Vec::with_capacity(8);
+        loop {
+            let (key, key_end) = string_at(text, at)?;
+            let start = after(bytes, key_end, b':')?;
+            let end = match (path, &mut *inner) {
+                ([wanted, path @ ..], [opened, inner @ ..]) if key == *wanted => {
+                    // The key may have come before, and its last value counts.
+                    inner.fill_with(Self::default);
+                    let parsed = Self::parse_at(text, start, path, inner);
+                    let end;
+                    (*opened, end) = parsed.or_else(|| {
+                        inner.fill_with(Self::default);
+                        Some((Self::default(), value_end(bytes, start)?))
+                    })?;
+                    end
+                }
+                _ => value_end(bytes, start)?,
+            };
+            members.push((key, text.get(start..end)?));
+            at = token(bytes, end);
+            match bytes.get(at)? {
+                b',' => at = token(bytes, at + 1),
+                b'}' => return Some((Self(members), at + 1)),
+                _ => return None,
+            }
+        }
+    }
+
+    #[inline(always)]
     pub(crate) fn get(&self, key: &str) -> Option<&'a str> {
         let (_, value) = self.0.iter().rfind(|(name, _)| name == key)?;
         (*value != "null").then_some(value)
@@ -41,7 +73,7 @@ impl<'a> Object<'a> {
     }
 
     pub(crate) fn string(&self, key: &str) -> Option<Cow<'a, str>> {
-        unquote(self.get(key)?)
+        string_at(self.get(key)?, 0).map(|(string, _)| string)
     }
 
     pub(crate) fn require(&self, key: &str) -> Result<Cow<'a, str>, Refusal> {
@@ -50,14 +82,17 @@ impl<'a> Object<'a> {
     }
 }
 
+/// The string that begins at `at`, and where it ends.
 #[inline(always)]
-fn unquote(quoted: &str) -> Option<Cow<'_, str>> {
-    match quoted.as_bytes() {
-        [b'"', rest @ ..] if plain_len(rest) + 1 == rest.len() => {
-            quoted.get(1..rest.len()).map(Cow::Borrowed)
-        }
-        _ => serde_json::from_str(quoted).ok().map(Cow::Owned),
+fn string_at(text: &str, at: usize) -> Option<(Cow<'_, str>, usize)> {
+    let bytes = text.as_bytes();
+    (*bytes.get(at)? == b'"').then_some(())?;
+    let special = at + 1 + plain_len(&bytes[at + 1..]);
+    if *bytes.get(special)? == b'"' {
+        return Some((Cow::Borrowed(text.get(at + 1..special)?), special + 1));
     }
+    let end = string_end(bytes, at)?;
+    Some((Cow::Owned(serde_json::from_str(text.get(at..end)?).ok()?), end))
 }
 
 /// Where the token after `mark` begins, if `mark` is the next token.
@@ -69,7 +104,7 @@ fn after(bytes: &[u8], at: usize, mark: u8) -> Option<usize> {
 
 #[inline(always)]
 fn token(bytes: &[u8], mut at: usize) -> usize {
-    while bytes.get(at).is_some_and(u8::is_ascii_whitespace) {
+    while bytes.get(at).is_some_and(|&byte| byte <= b' ' && byte.is_ascii_whitespace()) {
         at += 1;
     }
     at
@@ -123,6 +158,16 @@ mod tests {
             for (len, _) in text.trim_end().char_indices() {
                 assert!(Object::parse(&text[..len]).is_none(), "{}", &text[..len]);
             }
+        }
+        for (text, expected) in [
+            (r#"{"a":{"x":1,"b":{"y":"}"}},"z":2}"#, [Some("1"), Some(r#""}""#)]),
+            (r#"{"a":{"x":1,"b":{"y":1}},"a":{"x":3}}"#, [Some("3"), None]),
+            (r#"{"a":{"x":1,"b":{"y":1}},"a":null}"#, [None, None]),
+            (r#"{"a":[{"x":1}],"b":{"y":1}}"#, [None, None]),
+        ] {
+            let mut inner = [Object::default(), Object::default()];
+            Object::parse_along(text, &["a", "b"], &mut inner).unwrap();
+            assert_eq!([inner[0].get("x"), inner[1].get("y")], expected, "{text}");
         }
         for bad in
             ["[]", "{}x", r#"{"a":}"#, r#"{"a":1,}"#, r#"{"a" 1}"#, r#"{"a":1"b":2}"#, "{a:1}"]
