@@ -34,8 +34,15 @@ pub(crate) fn forget_data() -> Result<()> {
 /// rustfmt, clippy and the type check. They run where the runner builds it, to share that work.
 pub(crate) fn lint() -> Result<()> {
     let workshop = home().join("cache/node-runtime");
-    copy_tree(&root().join("runner/runtimes/node"), &workshop.join("source"))?;
+    copy_source("node", &workshop)?;
     command("node").arg(workshop.join("source/recipe.mjs")).arg(workshop).arg("--lint").run()
+}
+
+/// Lays out a runtime's source in `workshop` as the runner does.
+pub(crate) fn copy_source(runtime: &str, workshop: &Path) -> Result<()> {
+    let runtimes = root().join("runner/runtimes");
+    copy_tree(&runtimes.join("common"), &workshop.join("common"))?;
+    copy_tree(&runtimes.join(runtime), &workshop.join("source"))
 }
 
 /// The cases that the runtime is tested by must be true of Node.js itself.

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::node;
-use crate::shell::{Run, command, copy_tree, root};
+use crate::shell::{Run, command, root};
 
 /// The version that the runtime has.
 pub(crate) const VERSION: &str = "3.14";
@@ -27,7 +27,7 @@ pub(crate) fn build(runner: &Path) -> Result<()> {
 pub(crate) fn lint() -> Result<()> {
     let (source, workshop) =
         (root().join("runner/runtimes/python"), node::home().join("cache/python-runtime"));
-    copy_tree(&source, &workshop.join("source"))?;
+    node::copy_source("python", &workshop)?;
     run(&workshop.join("source/recipe")).arg(&workshop).arg("--lint").run()?;
     tool(RUFF, &source).args(["format", "--no-cache", "--check"]).run()?;
     tool(RUFF, &source)

@@ -15,7 +15,7 @@ use crate::server::http::Tenants;
 use crate::store::artifact::{Limits, Store};
 use crate::telemetry::history::History;
 use crate::telemetry::metrics::Metrics;
-use crate::{platform, server};
+use crate::{blocking, platform, server};
 
 /// Who the guests are run for.
 #[derive(Clone, Copy)]
@@ -40,6 +40,8 @@ pub(crate) fn start(config: &Config, guests: Vec<Wanted>, role: Role) -> io::Res
         Role::Command { .. } => {}
         Role::Trial => services.warns_of_needs = false,
     }
+    let engine = services.engine.clone();
+    tokio::spawn(blocking::run(move || engine.warm_up()));
     Ok(Gateway::start(guests, services.into(), settings))
 }
 

@@ -31,6 +31,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tokio::runtime::Builder;
 use tracing::level_filters::LevelFilter;
 
 use self::outcome::{
@@ -50,7 +51,9 @@ struct Cli {
     command: Command,
 }
 
+// Deferred, since describing every command's flags would be a sixth of the work of starting.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Move a client's npx and uvx servers into the sandbox, or back
     #[command(
@@ -157,7 +160,9 @@ pub fn main() -> ExitCode {
         Command::Log(log) => log.run(),
         Command::Remove(remove) => remove.run(),
         Command::Update(update) => run(update.config.log(LevelFilter::WARN), update.run()),
-        Command::Serve(serve) => run(serve.guests.config.log(LevelFilter::INFO), serve.run()),
+        Command::Serve(serve) => {
+            run_on(serve.runtime(), serve.guests.config.log(LevelFilter::INFO), serve.run())
+        }
         Command::Inspect(inspect) => inspect.run(),
         Command::List(list) => run(list.guests.config.log(LevelFilter::WARN), list.run()),
         Command::Call(call) => run(call.config.log(LevelFilter::OFF), call.run()),
@@ -192,10 +197,17 @@ fn run(
     log: crate::telemetry::log::Settings,
     command: impl Future<Output = Result<u8>>,
 ) -> Result<u8> {
+    run_on(Builder::new_current_thread(), log, command)
+}
+
+fn run_on(
+    mut runtime: Builder,
+    log: crate::telemetry::log::Settings,
+    command: impl Future<Output = Result<u8>>,
+) -> Result<u8> {
     let log = Log::install(log)?;
     // I/O is polled every few tasks rather than every 61, since a task may be a guest's slice.
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().event_interval(7).enable_all().build()?;
+    let runtime = runtime.event_interval(7).enable_all().build()?;
     let outcome = runtime.block_on(command);
     // A compilation or a read of the terminal cannot be interrupted, and must not delay the exit.
     runtime.shutdown_background();

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use futures::FutureExt;
+use tokio::runtime::Builder;
 use tokio::sync::oneshot;
 
 use super::{Guests, Result};
@@ -35,6 +36,16 @@ pub(super) struct Serve {
 }
 
 impl Serve {
+    /// One client is served soonest by one thread. Many are served on every core.
+    pub(super) fn runtime(&self) -> Builder {
+        if self.http.settings().is_none() {
+            return Builder::new_current_thread();
+        }
+        let mut runtime = Builder::new_multi_thread();
+        runtime.on_thread_unpark(json::mark_io_thread);
+        runtime
+    }
+
     pub(super) async fn run(mut self) -> Result<u8> {
         self.guests.config.guests.only.clone_from(&self.guest);
         self.guests.config.guests.settle_file(&self.guests.paths);

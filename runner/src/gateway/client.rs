@@ -78,8 +78,7 @@ impl Client {
     /// Gives a legacy request the `_meta` of a modern one, and returns the session that it is in.
     pub(crate) fn modernize(&self, params: &mut Params) -> u64 {
         params.meta.remove_all(&[meta::CAPABILITIES, meta::CLIENT_INFO, meta::LOG_LEVEL]);
-        params.meta =
-            params.meta.members().chain(self.state.lock().meta.members()).cloned().collect();
+        params.meta.extend_from(&self.state.lock().meta);
         self.number
     }
 

@@ -1,6 +1,6 @@
 //! One client's requests: taking them, answering them, and their cancellation.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future::{AbortHandle, BoxFuture, abortable, join_all, ready};
@@ -28,7 +28,7 @@ pub(crate) struct Session {
 #[derive(Default)]
 struct InFlight {
     /// Each has a number of its own, since an id may be used again once it has been cancelled.
-    requests: HashMap<Id, (u64, AbortHandle, Outbox)>,
+    requests: BTreeMap<Id, (u64, AbortHandle, Outbox)>,
     last_number: u64,
 }
 

@@ -214,9 +214,14 @@ impl Driver {
             let Some(instance) = &mut self.instances[index] else { continue };
             let polled = instance.poll_event(cx);
             self.record_accesses(index);
-            if let Poll::Ready(event) = polled {
-                self.first = index + 1;
-                return Poll::Ready(News::Event(index, event));
+            match polled {
+                // It goes idle after every call, and is then waiting only for input.
+                Poll::Ready(Event::Idle { .. }) if !self.supervisor.expects_work_of(index) => {}
+                Poll::Ready(event) => {
+                    self.first = index + 1;
+                    return Poll::Ready(News::Event(index, event));
+                }
+                Poll::Pending => {}
             }
         }
         Poll::Pending
@@ -274,8 +279,12 @@ impl Driver {
                 }
                 return congested;
             };
-            let is_quick = matches!(action, Action::Send(_) | Action::Answer(..));
+            let is_quick = matches!(action, Action::Send(_));
+            let is_answer = matches!(action, Action::Answer(..));
             self.perform(index, action).await;
+            if is_answer && self.responders.is_empty() {
+                let_others_run().await;
+            }
             if !is_quick {
                 now = self.time.now();
             }
@@ -503,6 +512,19 @@ impl Driver {
         failure.notes.extend_from_slice(&self.missing);
         failure
     }
+}
+
+/// So that an answer is sent before we tidy up after it. tokio's own yield would poll for I/O first.
+async fn let_others_run() {
+    let mut has_yielded = false;
+    poll_fn(|cx| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }
 
 /// A dismissed instance. Its log is brought up to date even if the runner exits before it does.

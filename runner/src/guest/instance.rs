@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
@@ -13,6 +13,7 @@ use tokio::sync::broadcast;
 use tokio::time::Instant;
 
 use super::log::{GuestLine, Log, Transcript};
+use crate::backlog::Backlog;
 use crate::blocking;
 use crate::json::{Json, Scratch};
 use crate::lines::{Drain, Framer, LogLine, Tail};
@@ -32,6 +33,9 @@ const LINES_PER_TURN: usize = 64;
 /// How much may wait for a guest to read it: room for two of the largest requests.
 const MAX_UNSENT: usize = 4096;
 const MAX_UNSENT_BYTES: u64 = 129 * MIB as u64;
+
+/// The memory that all guests' large messages share. One that finds no room goes through a file.
+static IN_MEMORY: LazyLock<Arc<Backlog>> = LazyLock::new(|| Backlog::new(32 * MIB));
 
 /// A process, with the drain on its stderr and the framer on its stdout.
 pub(crate) struct Instance {
@@ -324,8 +328,9 @@ impl Instance {
 
     /// Pending also when there is nothing to frame.
     fn poll_line(&mut self, cx: &mut Context<'_>) -> Poll<Option<Incoming>> {
-        if let Some(mut framer) =
-            self.framer.take_if(|framer| self.may_spill && framer.is_slow(self.unframed.len()))
+        if let Some(mut framer) = self
+            .framer
+            .take_if(|framer| self.may_spill && framer.is_slow(&self.unframed, &IN_MEMORY))
         {
             let mut input = mem::take(&mut self.unframed);
             self.framing = Some(Box::pin(blocking::run(move || {

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use bytes::Bytes;
-use memchr::{memchr, memchr2};
+use memchr::memchr2;
 
+use super::members::find_quote;
 use super::validate::{Escape, unescape};
 use super::{Error, Json};
 use crate::units::KIB;
@@ -211,18 +212,4 @@ impl<'a> Cursor<'a> {
     fn offset(&self) -> u64 {
         self.base + self.at as u64
     }
-}
-
-/// Most strings in an envelope are shorter than it takes `memchr` to get going.
-#[inline(always)]
-fn find_quote(text: &[u8]) -> Option<usize> {
-    const ONES: u128 = u128::from_ne_bytes([1; 16]);
-    if let Some(&block) = text.first_chunk() {
-        let differences = u128::from_le_bytes(block) ^ (ONES * u128::from(b'"'));
-        let zeroes = differences.wrapping_sub(ONES) & !differences & (ONES * 0x80);
-        if zeroes != 0 {
-            return Some(zeroes.trailing_zeros() as usize / 8);
-        }
-    }
-    memchr(b'"', text)
 }

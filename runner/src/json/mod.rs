@@ -5,6 +5,7 @@
 //! inside. Unknown fields, key order and the spelling of numbers therefore survive.
 
 mod cursor;
+mod members;
 mod object;
 mod spelling;
 mod spool;
@@ -19,7 +20,7 @@ pub(crate) use spool::{OverQuota, Scratch, Spool};
 pub(crate) use validate::{Invalid, MAX_DEPTH, Validator};
 pub(crate) use view::{Builder, Json, SpillFile, mark_io_thread};
 
-/// Text past this size is spilled to disk where it can be, and worked on off the I/O thread.
+/// Text past this size is worked on off the I/O thread, and is spilled to disk unless room is made for it.
 pub(crate) const LARGE: usize = crate::units::MIB;
 
 /// Why valid JSON could not be taken apart.

@@ -3,6 +3,8 @@
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 
+use super::cursor::SMALL;
+use super::members::Members;
 use super::{Builder, Cursor, Error, Json};
 
 /// Only the protocol's own objects are opened, never a tool's arguments or data.
@@ -17,15 +19,30 @@ pub(crate) struct Object {
 
 impl Object {
     pub(crate) fn parse(json: &Json) -> Result<Self, Error> {
-        let mut cursor = Cursor::object(json)?;
-        let mut members = Vec::with_capacity(4);
-        while let Some(key) = cursor.key()? {
-            if members.len() == MAX_MEMBERS {
-                return Err(Error::TooWide);
+        let mut object = Self { members: Vec::with_capacity(4) };
+        if let Json::Memory(text) = json {
+            let mut members = Members::of(text)?;
+            while let Some((key, value)) = members.next()? {
+                object.add(text.slice(key), Json::Memory(text.slice(value)))?;
             }
-            members.push((canonical(key)?, cursor.value()?));
+        } else {
+            let mut cursor = Cursor::object(json)?;
+            while let Some(key) = cursor.key()? {
+                object.add(key, cursor.value()?)?;
+            }
         }
-        Ok(Self { members })
+        Ok(object)
+    }
+
+    #[inline(always)]
+    fn add(&mut self, mut key: Bytes, value: Json) -> Result<(), Error> {
+        if self.members.len() == MAX_MEMBERS || key.len() as u64 + 2 > SMALL {
+            return Err(Error::TooWide);
+        } else if key.contains(&b'\\') {
+            key = canonical(key)?;
+        }
+        self.members.push((key, value));
+        Ok(())
     }
 
     #[inline]
@@ -62,6 +79,7 @@ impl Object {
         self.get(key).is_some_and(|value| value.is("true"))
     }
 
+    #[inline]
     pub(crate) fn remove(&mut self, key: &str) -> Option<Json> {
         self.get(key)?;
         self.members.extract_if(.., |(k, _)| k == key.as_bytes()).last().map(|(_, value)| value)
@@ -77,6 +95,7 @@ impl Object {
     }
 
     /// Replaces the member `key` where it stands, or adds it at the end.
+    #[inline]
     pub(crate) fn set(&mut self, key: &'static str, value: Json) {
         let is_it = |(k, _): &(Bytes, Json)| k == key.as_bytes();
         let Some(index) = self.members.iter().position(is_it) else {
@@ -89,6 +108,11 @@ impl Object {
     pub(crate) fn with(mut self, key: &'static str, value: Json) -> Self {
         self.set(key, value);
         self
+    }
+
+    /// Adds all of `other`'s members at the end.
+    pub(crate) fn extend_from(&mut self, other: &Self) {
+        self.members.extend_from_slice(&other.members);
     }
 
     /// Each key, as it is spelled between its quotes, and its value.
@@ -150,9 +174,6 @@ impl FromIterator<(Bytes, Json)> for Object {
 
 /// `"n\u0061me"` is `"name"` to the peer, so it must be to us.
 fn canonical(key: Bytes) -> Result<Bytes, Error> {
-    if !key.contains(&b'\\') {
-        return Ok(key);
-    }
     let quoted = Builder::default().raw("\"").raw(key).raw("\"").finish();
     let plain = Json::of(&quoted.parse::<String>().ok_or(Error::Expected("a key"))?).load()?;
     Ok(plain.slice(1..plain.len() - 1))

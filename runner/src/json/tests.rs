@@ -179,3 +179,45 @@ fn the_spool_spills_one_byte_past_large() {
         assert_eq!(walk(&json), serde_json::from_str::<Value>(&text).unwrap());
     }
 }
+
+#[test]
+fn an_object_has_the_same_members_in_memory_as_in_windows_and_damage_never_panics() {
+    seeded(2000, |rng| {
+        let (mut text, _) = validate([random_value(rng, 3).as_bytes()]).unwrap();
+        let members = |json: &Json| Object::parse(json).ok().map(|it| it.to_json().load().unwrap());
+        assert_eq!(members(&Json::Memory(text.clone().into())), members(&fragmented(rng, &text)));
+        let at = rng.random_range(..text.len());
+        text[at] = pick(rng, b"\"\\{}[],: ");
+        members(&Json::Memory(text[..rng.random_range(at..text.len())].to_vec().into()));
+        members(&Json::Memory(text.into()));
+    });
+}
+
+#[test]
+fn a_special_byte_is_found_at_every_place_in_a_long_string() {
+    for before in 0..300 {
+        let string =
+            |special: &[u8]| [b"\"", &[b'x'; 300][..before], special, &[b'y'; 200], b"\""].concat();
+        assert_eq!(validate([&string(b"\n")[..]]), Err(Invalid::Syntax(before as u64 + 1)));
+        assert_eq!(validate([&string(b"\"")[..]]), Err(Invalid::Syntax(before as u64 + 2)));
+        assert_eq!(validate([&string(b"\\q")[..]]), Err(Invalid::Syntax(before as u64 + 1)));
+        assert_eq!(validate([&string(b"\xff")[..]]), Ok((string("\u{FFFD}".as_bytes()), true)));
+    }
+}
+
+#[test]
+fn large_text_stays_in_memory_while_it_fits_the_shared_budget() {
+    let budget = crate::backlog::Backlog::new(2 * spool::MAX_IN_MEMORY);
+    let collect = |len: usize| {
+        let mut spool = Spool::new(Some(scratch()));
+        spool.make_room(len, &budget);
+        spool.write_all(&vec![b'1'; len]).unwrap();
+        spool.finish().unwrap()
+    };
+    assert!(collect(spool::MAX_IN_MEMORY + 1).is_spilled());
+    let [first, second, third] = [spool::MAX_IN_MEMORY, LARGE + 1, LARGE + 1].map(collect);
+    assert_eq!([&first, &second, &third].map(Json::is_spilled), [false, false, true]);
+    assert!(!collect(LARGE).is_spilled());
+    drop(first);
+    assert!(!collect(LARGE + 1).is_spilled());
+}

@@ -5,6 +5,9 @@ use std::mem;
 /// How deeply arrays and objects may nest.
 pub(crate) const MAX_DEPTH: usize = 512;
 
+/// How much of a long string is tested at once.
+const BLOCK: usize = 64;
+
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 const REPLACEMENT: &[u8] = "\u{FFFD}".as_bytes();
 
@@ -105,6 +108,13 @@ impl Validator {
         Err(Invalid::Syntax(self.offset))
     }
 
+    /// Makes it ready for another value.
+    pub(crate) fn reset(&mut self) {
+        (self.state, self.offset, self.repaired) = (State::Start, 0, false);
+        self.open.clear();
+        self.carry.clear();
+    }
+
     fn scan(&mut self, input: &[u8], out: &mut Vec<u8>) -> Result<(), Invalid> {
         let (mut copied, mut at) = (0, 0);
         while at < input.len() {
@@ -131,7 +141,7 @@ impl Validator {
 
     fn step(&mut self, input: &[u8]) -> Result<Step, Invalid> {
         use State::*;
-        let (byte, closer) = (input[0], self.open.last().copied());
+        let (byte, closer) = (input[0], || self.open.last().copied());
         self.state = match (self.state, byte) {
             (InString { is_key }, b' '..=b'[' | b']'..0x80) => {
                 return Ok(self.plain_run(input, 0, is_key));
@@ -152,15 +162,15 @@ impl Validator {
             }
             (_, b'\r') => return Ok(Step::Replace(1, b" ")),
             (state, b' ' | b'\t') => state,
-            (ValueOrClose | KeyOrClose | CommaOrClose, _) if Some(byte) == closer => {
+            (ValueOrClose | KeyOrClose | CommaOrClose, _) if Some(byte) == closer() => {
                 self.open.pop();
                 CommaOrClose
             }
             (Start | Value | ValueOrClose, _) => return self.begin_value(input),
             (Key | KeyOrClose, b'"') => return Ok(self.plain_run(input, 1, true)),
             (Colon, b':') => Value,
-            (CommaOrClose, b',') if closer == Some(b'}') => Key,
-            (CommaOrClose, b',') if closer == Some(b']') => Value,
+            (CommaOrClose, b',') if closer() == Some(b'}') => Key,
+            (CommaOrClose, b',') if closer() == Some(b']') => Value,
             _ => return Err(Invalid::Syntax(self.offset)),
         };
         Ok(Step::Keep(1))
@@ -206,17 +216,19 @@ impl Validator {
         Ok(input.len() >= word.len())
     }
 
-    /// Takes the plain part of a string that begins at `from`, and the quote if that is what ends it.
+    /// Takes the plain part of a string that begins at `from`. If a quote ends that, it takes the quote
+    /// too, and a key's colon.
     #[inline(always)]
     fn plain_run(&mut self, input: &[u8], from: usize, is_key: bool) -> Step {
         let len = from + plain_ascii(&input[from..]);
-        let closes = input.get(len) == Some(&b'"');
-        self.state = match (closes, is_key) {
-            (true, true) => State::Colon,
-            (true, false) => State::CommaOrClose,
-            (false, _) => State::InString { is_key },
+        let (state, ending) = match (&input[len..], is_key) {
+            ([b'"', b':', ..], true) => (State::Value, 2),
+            ([b'"', ..], true) => (State::Colon, 1),
+            ([b'"', ..], false) => (State::CommaOrClose, 1),
+            _ => (State::InString { is_key }, 0),
         };
-        Step::Keep(len + usize::from(closes))
+        self.state = state;
+        Step::Keep(len + ending)
     }
 
     /// For a byte that is not plain.
@@ -304,6 +316,7 @@ fn code_unit(input: &[u8]) -> Result<u16, Escape> {
 }
 
 /// How many bytes at the front stand for themselves in a string, looking at eight at a time.
+#[inline(always)]
 fn plain_ascii(input: &[u8]) -> usize {
     const ONES: u64 = u64::from_ne_bytes([1; 8]);
     let mut at = 0;
@@ -319,7 +332,22 @@ fn plain_ascii(input: &[u8]) -> usize {
             return at + special.trailing_zeros() as usize / 8;
         }
         at += 8;
+        if at == BLOCK {
+            at += plain_blocks(&input[at..]);
+        }
     }
-    let plain = |byte: &&u8| matches!(**byte, 0x20..0x80) && !matches!(**byte, b'"' | b'\\');
-    at + input[at..].iter().take_while(plain).count()
+    at + input[at..].iter().take_while(|&&byte| is_plain(byte)).count()
+}
+
+/// The same in whole blocks, for a run that has turned out to be long. A block is tested with no
+/// branch, so that the compiler uses vectors.
+#[inline(never)]
+fn plain_blocks(input: &[u8]) -> usize {
+    let is_all_plain =
+        |block: &&[u8; BLOCK]| block.iter().fold(true, |all, &byte| all & is_plain(byte));
+    BLOCK * input.as_chunks().0.iter().take_while(is_all_plain).count()
+}
+
+fn is_plain(byte: u8) -> bool {
+    (byte.cast_signed() >= 0x20) & (byte != b'"') & (byte != b'\\')
 }

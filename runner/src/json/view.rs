@@ -97,6 +97,7 @@ impl Json {
     }
 
     /// Whether the text is exactly `text`.
+    #[inline]
     pub(crate) fn is(&self, text: &str) -> bool {
         matches!(self, Self::Memory(bytes) if bytes == text.as_bytes())
     }
@@ -229,6 +230,11 @@ impl Builder {
             self.tail.reserve(512);
         }
         self.tail.extend_from_slice(text.as_ref());
+        self
+    }
+
+    pub(crate) fn number(&mut self, number: u64) -> &mut Self {
+        serde_json::to_writer(&mut self.tail, &number).expect("a vector takes all that is written");
         self
     }
 

@@ -1,11 +1,13 @@
 //! Turns a message stream into complete, valid JSON values, one per line.
 
+use std::sync::Arc;
 use std::{fmt, io, mem};
 
 use bytes::{Buf, Bytes};
 
 use super::drain::OVERFULL;
 use super::pieces;
+use crate::backlog::Backlog;
 use crate::json::{self, Invalid, Json, Scratch, Spool, Validator};
 use crate::units::{Count, KIB, Size};
 
@@ -98,19 +100,27 @@ impl Framer {
 
     /// Gives up on the unfinished line, returning its length and its beginning.
     pub(crate) fn abandon(&mut self) -> (u64, Bytes) {
-        (self.state, self.validator) = (State::Valid, Validator::default());
+        self.state = State::Valid;
+        self.validator.reset();
         self.spool.clear();
         (mem::take(&mut self.len), mem::take(&mut self.head).into())
     }
 
-    /// Whether consuming `len` more bytes may wait for the disk or complete a large message.
-    pub(crate) fn is_slow(&self, len: usize) -> bool {
-        len > 0 && matches!(self.state, State::Valid) && self.len + len as u64 > json::LARGE as u64
+    /// Whether consuming `input` may wait for the disk or complete a large message. It draws on `budget`
+    /// to spare a large message the disk.
+    pub(crate) fn is_slow(&mut self, input: &[u8], budget: &Arc<Backlog>) -> bool {
+        self.is_large_with(input)
+            && (!self.spool.make_room(input.len(), budget) || self.ends_large_line(input))
     }
 
     /// Whether `input` completes a large message.
     pub(crate) fn ends_large_line(&self, input: &[u8]) -> bool {
-        self.is_slow(input.len()) && memchr::memchr(b'\n', input).is_some()
+        self.is_large_with(input) && memchr::memchr(b'\n', input).is_some()
+    }
+
+    fn is_large_with(&self, input: &[u8]) -> bool {
+        let len = self.len + input.len() as u64;
+        !input.is_empty() && matches!(self.state, State::Valid) && len > json::LARGE as u64
     }
 
     fn extend(&mut self, piece: &[u8]) -> Result<(), Fault> {
@@ -144,7 +154,7 @@ impl Framer {
     }
 
     fn end_line(&mut self) -> Option<Frame> {
-        let frame = match (&self.state, mem::take(&mut self.validator).finish()) {
+        let frame = match (&self.state, self.validator.finish()) {
             (State::Discarding, _) => None,
             (&State::Noise { offset }, _)
             | (State::Valid, Err(Invalid::Syntax(offset) | Invalid::TooDeep(offset))) => {
@@ -156,6 +166,7 @@ impl Framer {
             }),
         };
         (self.state, self.len) = (State::Valid, 0);
+        self.validator.reset();
         self.head.clear();
         frame
     }

@@ -11,6 +11,9 @@ use crate::{kit, platform};
 
 pub(super) const FOLDER: &str = "runtimes-v1";
 
+/// The source that both runtimes have. It lies beside each one's own.
+const COMMON: &str = "runner/runtimes/common/";
+
 /// How many lines of a failed build's log are shown.
 const LOG_LINES: usize = 12;
 
@@ -58,8 +61,11 @@ impl Packages {
 impl Recipe {
     /// It covers all that the runtime is made from, so that each release of the runner finds its own.
     pub(super) fn product_name(&self) -> String {
-        let sources =
-            self.sources().into_iter().flat_map(|(path, content)| [path.as_bytes(), content]);
+        let sources = self
+            .sources()
+            .into_iter()
+            .chain(kit::under(COMMON))
+            .flat_map(|(path, content)| [path.as_bytes(), content]);
         format!("{}-{}", self.folder, &digest(sources)[..NAME_LEN])
     }
 
@@ -75,6 +81,10 @@ impl Recipe {
         let (source, log_path) = (workshop.join("source"), workshop.join("build.log"));
         for (path, content) in self.sources() {
             kit::write(&source.join(path), content).map_err(|it| self.failure(it.to_string()))?;
+        }
+        for (path, content) in kit::under(COMMON) {
+            let path = workshop.join("common").join(path);
+            kit::write(&path, content).map_err(|it| self.failure(it.to_string()))?;
         }
         let log = File::create(&log_path).map_err(Error::io("create", &log_path))?;
         let mut command = Command::new(self.command[0]);

@@ -10,8 +10,9 @@ use std::time::SystemTime;
 
 pub(crate) use os::{
     PinnedDir, RestoreStdio, address_space_limit, copy_owner, deprioritize_thread, disk_full,
-    file_limit, file_version, guest_path, is_deleted, lock_folder, make_private, raise_file_limit,
-    read_exact_at, shutdown_signal, stderr_has_room, stdio, without_privileges, write_stderr,
+    file_limit, file_version, guest_path, is_deleted, lock_folder, make_private, overlay,
+    raise_file_limit, read_exact_at, shutdown_signal, stderr_has_room, stdio, without_privileges,
+    write_stderr,
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 

@@ -88,6 +88,26 @@ pub(crate) fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::
     file.read_exact_at(buffer, offset)
 }
 
+/// Makes the `len` bytes at `start` those of `file` from `offset` on. Pages are read when they are
+/// first used, and copied when they are first changed.
+///
+/// # Safety
+///
+/// They must be whole pages of a mapping of this process's, which nothing else is using. The file must not change.
+#[expect(unsafe_code, reason = "it replaces pages")]
+pub(crate) unsafe fn overlay(
+    file: &File,
+    offset: u64,
+    start: *mut u8,
+    len: usize,
+) -> io::Result<()> {
+    use rustix::mm::{MapFlags, ProtFlags, mmap};
+    let (access, kind) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::FIXED);
+    // SAFETY: the caller gives up what was there.
+    unsafe { mmap(start.cast(), len, access, kind, file, offset) }?;
+    Ok(())
+}
+
 pub(crate) fn file_version(file: &fs::Metadata) -> Option<FileVersion> {
     let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
     Some(FileVersion { device: file.dev(), inode: file.ino(), changed: UNIX_EPOCH + changed })

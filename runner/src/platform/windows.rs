@@ -122,6 +122,22 @@ pub(crate) fn deprioritize_thread() {
     unsafe { SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_BELOW_NORMAL) };
 }
 
+/// Makes the `len` bytes at `start` those of `file` from `offset` on. Windows cannot map a file
+/// over part of a reservation, so it is read.
+///
+/// # Safety
+///
+/// They must be whole pages of a mapping of this process's, which nothing else is using. The file must not change.
+pub(crate) unsafe fn overlay(
+    file: &File,
+    offset: u64,
+    start: *mut u8,
+    len: usize,
+) -> io::Result<()> {
+    // SAFETY: the caller has those bytes to itself.
+    read_exact_at(file, unsafe { std::slice::from_raw_parts_mut(start, len) }, offset)
+}
+
 /// Programs can set all of a file's times here.
 pub(crate) fn file_version(_: &fs::Metadata) -> Option<FileVersion> {
     None

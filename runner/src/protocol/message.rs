@@ -1,16 +1,11 @@
 //! Reading and writing JSON-RPC envelopes. Payloads stay text.
 
-use std::fmt;
-
 use bytes::Bytes;
-use serde::de::IgnoredAny;
 
-use super::{Answer, RpcError, meta};
+use super::id::MAX_ID;
+use super::{Answer, Id, RpcError, meta};
 use crate::json::{self, Builder, Cursor, Json, Object};
 use crate::lines::{Fault, Frame};
-
-/// The longest id or progress token, as spelled.
-const MAX_ID: u64 = 1024;
 
 /// One line from a peer.
 #[derive(Debug)]
@@ -66,10 +61,6 @@ pub(crate) enum Problem {
     Empty,
 }
 
-/// A request id or progress token: a string or a number, exactly as the peer spelled it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Id(Bytes);
-
 /// The parameters of a request or notification, with `_meta` set apart.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Params {
@@ -79,7 +70,7 @@ pub(crate) struct Params {
 
 pub(crate) fn request(id: &Id, method: &str, params: &Params) -> Json {
     let mut line = Builder::default();
-    line.raw(r#"{"jsonrpc":"2.0","id":"#).raw(&id.0).raw(r#","method":""#).raw(method);
+    id.write(line.raw(r#"{"jsonrpc":"2.0","id":"#)).raw(r#","method":""#).raw(method);
     params.finish(&mut line)
 }
 
@@ -91,7 +82,7 @@ pub(crate) fn response(id: Option<&Id>, answer: &Answer) -> Json {
     let mut line = Builder::default();
     line.raw(r#"{"jsonrpc":"2.0""#);
     if let Some(id) = id {
-        line.raw(r#","id":"#).raw(&id.0);
+        id.write(line.raw(r#","id":"#));
     }
     match answer {
         Ok(result) => result.write(line.raw(r#","result":"#)),
@@ -144,7 +135,8 @@ impl Message {
             Self::Response { answer: Ok(result), .. } => [Some(result), None],
             Self::Response { answer: Err(error), .. } => [Some(&mut error.object), None],
         };
-        if parts.iter().flatten().map(|part| part.len()).sum::<u64>() + 2 * MAX_ID < line {
+        let payload = || parts.iter().flatten().map(|part| part.len()).sum::<u64>();
+        if line.checked_sub(2 * MAX_ID).is_some_and(|most| payload() < most) {
             parts.into_iter().flatten().for_each(Object::detach);
         }
         self
@@ -170,48 +162,6 @@ impl Message {
             (None, None) => return Err(Problem::Empty),
         };
         Ok(Self::Response { id: present("id").map(id).transpose()?, answer })
-    }
-}
-
-impl Id {
-    /// What JSON-RPC puts in an error about a request whose id could not be read.
-    pub(crate) const NULL: Self = Self(Bytes::from_static(b"null"));
-
-    pub(crate) fn new(json: &Json) -> Option<Self> {
-        let text = (json.len() <= MAX_ID).then(|| json.load().ok())??;
-        // Copied, or it would keep the whole of a large request in memory.
-        matches!(text.first(), Some(b'"' | b'-' | b'0'..=b'9')).then(|| Self(text.to_vec().into()))
-    }
-
-    /// The id among the last members of a message, given only the end of its text.
-    pub(crate) fn in_tail(tail: &[u8]) -> Option<Self> {
-        memchr::memrchr_iter(b',', tail).find_map(|comma| {
-            let members = [b"{", &tail[comma + 1..]].concat();
-            serde_json::from_slice::<IgnoredAny>(&members).ok()?;
-            Self::new(Object::parse(&Json::Memory(members.into())).ok()?.get("id")?)
-        })
-    }
-
-    /// The number that the id spells. Some guests send ours back as a string or as `1.0`.
-    pub(crate) fn number(&self) -> Option<u64> {
-        let text = str::from_utf8(&self.0).ok()?.trim_matches('"');
-        text.strip_suffix(".0").unwrap_or(text).parse().ok()
-    }
-
-    pub(crate) fn to_json(&self) -> Json {
-        Json::Memory(self.0.clone())
-    }
-}
-
-impl From<u64> for Id {
-    fn from(number: u64) -> Self {
-        Self(number.to_string().into())
-    }
-}
-
-impl fmt::Display for Id {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_json().fmt(f)
     }
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod content;
 mod descriptions;
 mod error;
 mod form;
+mod id;
 mod level;
 mod list;
 pub(crate) mod media;
@@ -21,9 +22,10 @@ pub(crate) mod schema;
 
 pub(crate) use descriptions::Descriptions;
 pub(crate) use error::{RpcError, code};
+pub(crate) use id::Id;
 pub(crate) use level::LogLevel;
 pub(crate) use list::List;
-pub(crate) use message::{Id, Incoming, Message, Params, Problem, notification, request, response};
+pub(crate) use message::{Incoming, Message, Params, Problem, notification, request, response};
 pub(crate) use question::Question;
 pub(crate) use revision::Revision;
 

@@ -76,5 +76,5 @@ fn without_nulls_within(json: &Json, depth: u32) -> Option<Json> {
 /// Spares nearly every result from being taken apart.
 fn may_have_nulls(list: &Json) -> bool {
     static NULL: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("null"));
-    matches!(list, Json::Memory(text) if NULL.find(text).is_some())
+    matches!(list, Json::Memory(text) if !list.is_large() && NULL.find(text).is_some())
 }

@@ -1,12 +1,17 @@
 //! What a guest is doing, as far as the host can see.
 
+use std::time::{Duration, Instant};
+
 use parking_lot::Mutex;
 
 use super::ticker::Excuse;
 use crate::supervisor::{Doing, Stream};
 
-/// The tick at which a guest gives way. The first may be one it slept through.
-const SLICE: u32 = 3;
+/// A guest gives way at the first tick that finds it has run for this long with no wait.
+const SLICE: Duration = Duration::from_millis(2);
+
+/// One that waits between its steps gives way at this tick. The first may be one it slept through.
+const TICKS_IN_SLICE: u32 = 3;
 
 /// Written by the guest's host calls, read by whoever supervises it.
 #[derive(Default)]
@@ -35,6 +40,8 @@ struct State {
     has_read: bool,
     /// Ticks that have interrupted the guest since it last rested.
     ticks: u32,
+    /// When it last came back from a wait.
+    running_since: Option<Instant>,
     is_stopped: bool,
     /// Lasts until the guest's thread has let go of it.
     _excuse: Option<Excuse>,
@@ -44,6 +51,11 @@ impl Activity {
     pub(super) fn mark(&self, mark: Mark) -> Guard<'_> {
         self.add(mark, 1);
         Guard(self, mark)
+    }
+
+    pub(super) fn begin_run(&self) -> Guard<'_> {
+        self.0.lock().running_since = Some(Instant::now());
+        self.mark(Mark::Running)
     }
 
     pub(super) fn note_read(&self) {
@@ -58,11 +70,12 @@ impl Activity {
     /// Counts a tick against the current slice.
     pub(super) fn tick(&self) {
         let mut state = self.0.lock();
-        state.ticks = state.ticks.saturating_add(1);
+        let has_run_long = state.running_since.is_some_and(|since| since.elapsed() >= SLICE);
+        state.ticks = if has_run_long { TICKS_IN_SLICE } else { state.ticks.saturating_add(1) };
     }
 
     pub(super) fn has_used_slice(&self) -> bool {
-        self.0.lock().ticks >= SLICE
+        self.0.lock().ticks >= TICKS_IN_SLICE
     }
 
     pub(super) fn stop(&self, excuse: Option<Excuse>) {

@@ -24,6 +24,8 @@ const WASI_3_ENTRY: &[u8] = b"wasi:cli/run@0.3";
 /// Enough for the Node.js runtime to recurse as deep as Node does. Only what is used is resident.
 const MAX_STACK: usize = 32 * MIB;
 
+const FIXED: &str = "the host's imports are fixed, and have distinct names";
+
 /// The compiler, its cache and the imports, shared by all guests.
 pub(crate) struct Engine {
     engine: wasmtime::Engine,
@@ -94,6 +96,11 @@ impl Engine {
         self.cache.as_ref()
     }
 
+    /// Does now what the first component to be loaded would have to. Blocks briefly.
+    pub(crate) fn warm_up(&self) {
+        self.component_linker();
+    }
+
     /// The program for `binary`, if the cache has its code intact. Blocks briefly.
     pub(crate) fn load_cached(&self, binary: &Binary) -> Option<Result<Program, LoadError>> {
         let entry = self.entry(binary)?;
@@ -153,16 +160,18 @@ impl Engine {
         }
     }
 
+    fn component_linker(&self) -> &component::Linker<Host> {
+        self.components.get_or_init(|| linker::linker(&self.engine).expect(FIXED))
+    }
+
     fn link(&self, binary: Binary, compiled: Compiled) -> Result<Program, LoadError> {
-        const FIXED: &str = "the host's imports are fixed, and have distinct names";
         let engine = &self.engine;
         let import = |error: wasmtime::Error| LoadError::Import(brief(format_args!("{error:#}")));
         let code = match compiled {
             Compiled::Component(component) => {
                 let library = || LoadError::Library("wasi:cli/run@0.2");
                 component.get_export_index(None, "wasi:cli/run@0.2.0").ok_or_else(library)?;
-                let linker = self.components.get_or_init(|| linker::linker(engine).expect(FIXED));
-                let linked = linker.instantiate_pre(&component).map_err(import)?;
+                let linked = self.component_linker().instantiate_pre(&component).map_err(import)?;
                 Code::Component(CommandPre::new(linked).map_err(|_| library())?)
             }
             Compiled::Module(module) => {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use wasmtime::{Engine, Result, Store, format_err};
+use wasmtime_wasi::filesystem::WasiFilesystemCtx;
 use wasmtime_wasi::p1::WasiP1Ctx;
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
@@ -37,6 +38,8 @@ pub(super) struct Host {
     pub open_writers: usize,
     pub meter: Option<Arc<Meter>>,
     pub new_files: NewFiles,
+    /// To open files for reading with, if every folder is ours. They are then read with no thread hop.
+    pub own_files: Option<WasiFilesystemCtx>,
     pub lookups: Lookups,
     pub tcp: Arc<TcpGuard>,
     pub access_log: Arc<AccessLog>,
@@ -100,6 +103,8 @@ impl Host {
         // Host call fuel caps the bytes that one call may pass. A component's write stops at the
         // permit; a preview 1 write has no permit, and may be as long as memory.
         let largest_write = if stdin.closes { settings.memory } else { MAX_WRITE };
+        let has_only_our_folders = grants.folders.is_empty()
+            && contents.is_some_and(|contents| contents.trees.iter().all(|tree| tree.is_ours));
         let host = Self {
             wasi,
             activity: stdin.activity,
@@ -109,6 +114,7 @@ impl Host {
             open_writers: 0,
             meter,
             new_files: NewFiles::default(),
+            own_files: has_only_our_folders.then(blocking_context),
             lookups: Lookups::default(),
             tcp,
             http,
@@ -158,6 +164,11 @@ impl WasiHttpView for Host {
     }
 }
 
+/// Whether a package may find this variable set.
+pub(super) fn sets_variable(grants: &Grants, name: &str) -> bool {
+    ["HOME", "PWD"].contains(&name) || grants.env.iter().any(|(granted, _)| granted == name)
+}
+
 /// These must be the first folders, which is how the meter knows them.
 fn add_data(
     builder: &mut WasiCtxBuilder,
@@ -199,4 +210,9 @@ fn add_folder(
     let builder = opened.map_err(|error| format_err!("cannot open {}: {error}", host.display()))?;
     builder.allow_blocking_current_thread(false);
     Ok(())
+}
+
+/// What is opened goes by the context's setting, and not by that of the folder that it is in.
+fn blocking_context() -> WasiFilesystemCtx {
+    WasiCtxBuilder::new().allow_blocking_current_thread(true).build().filesystem().clone()
 }

@@ -20,6 +20,10 @@ const FOLDERS: [(&str, &str); 4] =
     [("home", HOME), ("tmp", "/tmp"), ("layer", "/opt/runner/layer"), (CACHE, "/opt/runner/cache")];
 const CACHE: &str = "cache";
 
+/// The folder of its saved memory, which it cannot reach. That is no larger than its memory may be, and
+/// does not count against the quota.
+const MEMORY: &str = "memory-v1";
+
 /// What each file, folder and link counts for besides its length, so that their number is bounded.
 pub(super) const ENTRY_COST: u64 = 4 * KIB as u64;
 
@@ -41,11 +45,13 @@ impl PrivateData {
         Self { path, quota, used: Mutex::default(), open: Mutex::default(), _temporary: None }
     }
 
-    /// Empty, but for a copy of the bytecode that `warm` has. It is deleted when dropped.
+    /// Empty, but for a copy of the bytecode and the memory that `warm` has. It is deleted when dropped.
     pub(crate) fn temporary(quota: u64, warm: Option<&Self>) -> io::Result<Self> {
         let folder = tempfile::tempdir()?;
-        if let Some(warm) = warm {
-            file_tree::copy(&warm.path.join(CACHE), &folder.path().join(CACHE))?;
+        for name in [CACHE, MEMORY] {
+            if let Some(kept) = warm.map(|it| it.path.join(name)).filter(|it| it.exists()) {
+                file_tree::copy(&kept, &folder.path().join(name))?;
+            }
         }
         let path = folder.path().into();
         Ok(Self { _temporary: Some(folder), ..Self::new(path, quota) })
@@ -62,25 +68,15 @@ impl PrivateData {
     /// Spares the next start the compiling that a run on `copy` has done.
     pub(crate) fn take_bytecode(&self, copy: &Self) -> io::Result<()> {
         self.create_folders()?;
-        // The run has deleted what was for earlier versions.
-        for entry in fs::read_dir(self.path.join(CACHE))? {
-            let entry = entry?;
-            if !copy.path.join(CACHE).join(entry.file_name()).exists() {
-                match entry.file_type()?.is_dir() {
-                    true => fs::remove_dir_all(entry.path())?,
-                    false => fs::remove_file(entry.path())?,
-                }
-            }
-        }
-        for entry in fs::read_dir(copy.path.join(CACHE))? {
-            let entry = entry?;
-            let place = self.path.join(CACHE).join(entry.file_name());
-            // A folder that is there already has the same key, and so serves as well.
-            if !place.is_dir() {
-                fs::rename(entry.path(), place)?;
-            }
+        for name in [CACHE, MEMORY].into_iter().filter(|name| copy.path.join(name).exists()) {
+            platform::private_dir(&self.path.join(name))?;
+            take_entries(&copy.path.join(name), &self.path.join(name))?;
         }
         Ok(())
+    }
+
+    pub(super) fn memory_folder(&self) -> PathBuf {
+        self.path.join(MEMORY)
     }
 
     /// Returns each folder, and where the guest is to find it.
@@ -127,6 +123,28 @@ impl PrivateData {
     }
 }
 
+/// Leaves `to` with what `from` has. A run has deleted from that whatever was for earlier versions.
+fn take_entries(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(to)? {
+        let entry = entry?;
+        if !from.join(entry.file_name()).exists() {
+            match entry.file_type()?.is_dir() {
+                true => fs::remove_dir_all(entry.path())?,
+                false => fs::remove_file(entry.path())?,
+            }
+        }
+    }
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let place = to.join(entry.file_name());
+        // A folder that is there already has the same key, and so serves as well.
+        if !place.is_dir() {
+            fs::rename(entry.path(), place)?;
+        }
+    }
+    Ok(())
+}
+
 /// Links are not followed. A folder that is too deep to be read counts as more than any quota.
 fn measure(root: &Path) -> u64 {
     let (mut total, mut folders) = (0u64, vec![root.to_owned()]);
@@ -140,7 +158,7 @@ fn measure(root: &Path) -> u64 {
             let Ok(metadata) = entry.metadata() else { continue };
             let len = if metadata.is_dir() { 0 } else { metadata.len() };
             total = total.saturating_add(len).saturating_add(ENTRY_COST);
-            if metadata.is_dir() {
+            if metadata.is_dir() && entry.path() != root.join(MEMORY) {
                 folders.push(entry.path());
             }
         }

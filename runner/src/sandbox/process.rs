@@ -5,7 +5,7 @@ use std::task::{Context, Poll, ready};
 
 use futures::FutureExt;
 use wasmtime::component::ResourceTableError;
-use wasmtime::{Store, ThrownException, Trap};
+use wasmtime::{ThrownException, Trap};
 use wasmtime_wasi::I32Exit;
 
 use super::Settings;
@@ -13,10 +13,10 @@ use super::access_log::AccessLog;
 use super::activity::Activity;
 use super::engine::{Code, Program};
 use super::executor::Executor;
-use super::host::Host;
+use super::life::Life;
 use super::memory::OverBudget;
 use super::stdio::{Input, Output};
-use super::task::{Task, on_tick};
+use super::task::Task;
 use super::threads::Threads;
 use super::ticker::Ticker;
 use crate::pipe::{self, pipe};
@@ -63,11 +63,16 @@ impl Process {
         let threads = threads.filter(|_| !grants.folders.is_empty() || grants.has_network());
         // Allowed to block on files, a preview 1 module would block in its sleeps too, for good.
         let has_own_thread = threads.is_some() && !grants.folders.is_empty() && !closes;
-        let guest =
-            run(program.clone(), settings.clone(), stdio, access_log.clone(), has_own_thread);
+        let life = Life {
+            program: program.clone(),
+            settings: settings.clone(),
+            stdio,
+            access_log: access_log.clone(),
+            has_own_thread,
+        };
         let max_handles = settings.max_handles;
         let explain = move |error| exit_for(&error, max_handles);
-        let guest = guest.map(move |ended| ended.unwrap_or_else(explain));
+        let guest = life.run().map(move |ended| ended.unwrap_or_else(explain));
         let prepare = || -> wasmtime::Result<Executor> {
             let occupancy =
                 threads.as_ref().filter(|_| has_own_thread).map(|it| it.occupy()).transpose()?;
@@ -132,46 +137,6 @@ impl Drop for Process {
         // A thread that is still running the guest may be stuck, and then needs no ticks.
         let is_running = self.activity.doing() == Doing::Computing;
         self.activity.stop(self.ticker.as_deref().filter(|_| is_running).map(Ticker::excuse));
-    }
-}
-
-/// The guest's whole life. Its folders are opened here, since even that can block.
-async fn run(
-    program: Program,
-    settings: Settings,
-    stdio: (Input, Output, Output),
-    access_log: Arc<AccessLog>,
-    has_own_thread: bool,
-) -> wasmtime::Result<Exit> {
-    #[cfg(test)]
-    if let Some(main) = &settings.fake {
-        return Ok(main(super::fake::Console::new(stdio.0, stdio.1)).await);
-    }
-    let contents = program.contents.as_deref();
-    let store =
-        &mut Host::store(&program.engine, contents, &settings, stdio, access_log, has_own_thread)?;
-    if let Some(simulated) = settings.simulated {
-        simulated.add_fuel(store);
-    } else {
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|store| on_tick(&store.data().activity));
-    }
-    let ended = run_main(&program.code, store).await;
-    ended.map_err(|error| store.data().budget.explain(error))
-}
-
-async fn run_main(code: &Code, store: &mut Store<Host>) -> wasmtime::Result<Exit> {
-    match code {
-        Code::Component(command) => {
-            let command = command.instantiate_async(&mut *store).await?;
-            let failed = command.wasi_cli_run().call_run(store).await?.is_err();
-            Ok(Exit::Status(failed.into()))
-        }
-        Code::Module(module) => {
-            let instance = module.instantiate_async(&mut *store).await?;
-            instance.get_typed_func::<(), ()>(&mut *store, "_start")?.call_async(store, ()).await?;
-            Ok(Exit::Status(0))
-        }
     }
 }
 

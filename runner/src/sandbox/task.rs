@@ -6,11 +6,13 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use futures::task::AtomicWaker;
 use wasmtime::UpdateDeadline;
 
 use super::activity::{Activity, Mark};
@@ -30,6 +32,15 @@ pub(super) struct Task {
     pool: Option<Arc<Pool>>,
     /// When a wait that may turn out to be a rest began.
     waiting_since: Option<Instant>,
+    wakes: Arc<Wakes>,
+    waker: Waker,
+}
+
+/// Whoever polls a task has other things to wait for too. Resuming a guest only to find that it must go
+/// on waiting is dear, so it has a waker of its own.
+struct Wakes {
+    is_woken: AtomicBool,
+    poller: AtomicWaker,
 }
 
 impl Task {
@@ -43,18 +54,25 @@ impl Task {
         let panicked = |_| Exit::Trap("the runner failed in a call from it".into());
         let future =
             AssertUnwindSafe(guest).catch_unwind().map(move |it| it.unwrap_or_else(panicked));
-        Self { future: future.boxed(), activity, ticker, pool, waiting_since: None }
+        let wakes = Arc::new(Wakes { is_woken: true.into(), poller: AtomicWaker::new() });
+        let waker = wakes.clone().into();
+        Self { future: future.boxed(), activity, ticker, pool, waiting_since: None, wakes, waker }
     }
 
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Exit> {
-        if self.waiting_since.take().is_some_and(|since| since.elapsed() >= REST) {
+        if self.waiting_since.take_if(|since| since.elapsed() >= REST).is_some() {
             self.activity.begin_slice();
         }
+        self.wakes.poller.register(cx.waker());
+        if !self.wakes.is_woken.swap(false, Ordering::AcqRel) {
+            return Poll::Pending;
+        }
+        self.waiting_since = None;
         let polled = {
             let _ticking = self.ticker.as_deref().map(Ticker::enter);
             let _entered = self.pool.as_ref().map(|pool| pool.handle.enter());
-            let _running = self.activity.mark(Mark::Running);
-            self.future.poll_unpin(cx)
+            let _running = self.activity.begin_run();
+            self.future.poll_unpin(&mut Context::from_waker(&self.waker))
         };
         match self.activity.doing() {
             Doing::IDLE => self.activity.begin_slice(),
@@ -62,6 +80,13 @@ impl Task {
             _ => {}
         }
         polled
+    }
+}
+
+impl Wake for Wakes {
+    fn wake(self: Arc<Self>) {
+        self.is_woken.store(true, Ordering::Release);
+        self.poller.wake();
     }
 }
 
@@ -83,8 +108,6 @@ pub(super) fn on_tick(activity: &Arc<Activity>) -> wasmtime::Result<UpdateDeadli
 
 #[cfg(test)]
 mod tests {
-    use std::task::Waker;
-
     use super::*;
 
     #[test]

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-const TICK: Duration = Duration::from_millis(1);
+/// Each tick takes a core from whatever is running, so it should come between few of a client's calls.
+const TICK: Duration = Duration::from_millis(4);
 
 /// How many quiet ticks pass before the thread sleeps. Waking it costs as much as a small call,
 /// so it stays up through a burst of them.
-const LINGER: u32 = 50;
+const LINGER: u32 = 12;
 
 /// A plain thread, since the runtime's own timers cannot fire while a guest holds its thread.
 pub(super) struct Ticker {

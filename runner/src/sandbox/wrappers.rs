@@ -4,7 +4,7 @@
 use wasmtime::component::{Linker, Resource};
 use wasmtime::{Result, StoreContextMut, bail};
 use wasmtime_wasi::WasiView;
-use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
+use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemCtxView, WasiFilesystemView};
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     DescriptorFlags, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
 };
@@ -132,7 +132,11 @@ async fn open_at(
         if open.contains(OpenFlags::CREATE) {
             host.reserve_file(&dir, lookup, &path).await?;
         }
-        host.filesystem().open_at(dir, lookup, path, open, access).await
+        let mut files = match host.own_files.as_mut().filter(|_| !writes) {
+            Some(ctx) => WasiFilesystemCtxView { ctx, table: host.wasi.ctx().table },
+            None => host.filesystem(),
+        };
+        files.open_at(dir, lookup, path, open, access).await
     };
     let outcome = opening.await;
     if let Ok(opened) = &outcome {

@@ -176,6 +176,12 @@ impl Supervisor {
         self.connections[index].idle_since
     }
 
+    /// Whether [`Event::Idle`] would tell it anything.
+    pub(crate) fn expects_work_of(&self, index: usize) -> bool {
+        let connection = &self.connections[index];
+        connection.idle_since.is_none() || connection.subscriptions.unread.is_some()
+    }
+
     /// Ends an idle instance to make room for another guest's.
     pub(crate) fn evict(&mut self, index: usize, now: Instant) {
         let connection = &mut self.connections[index];

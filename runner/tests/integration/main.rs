@@ -45,6 +45,7 @@ mod pypi;
 mod python;
 mod released;
 mod samples;
+mod saved_memory;
 mod schemas;
 mod sdk;
 mod secrets;

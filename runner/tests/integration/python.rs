@@ -2,7 +2,6 @@
 //! `cargo xtask interop` holds them to it.
 
 use std::fs;
-use std::path::PathBuf;
 
 use crate::support::*;
 
@@ -29,12 +28,6 @@ fn web_page(path: &str) -> Vec<u8> {
     }
 }
 
-/// The saved memories of its one guest.
-fn images(setup: &Setup) -> Vec<PathBuf> {
-    let guest = fs::read_dir(setup.path("data/guests-v1")).unwrap().next().unwrap().unwrap();
-    files(&guest.path().join("own/cache"), "image")
-}
-
 #[test]
 fn the_library_and_concurrency_behave_as_on_cpython_at_a_first_start_and_from_a_saved_memory() {
     let setup = Setup::python_probe("");
@@ -43,7 +36,7 @@ fn the_library_and_concurrency_behave_as_on_cpython_at_a_first_start_and_from_a_
         assert_cases_pass(&mut client, "library", "");
         assert_cases_pass(&mut client, "concurrency", "");
         client.finish();
-        assert_eq!(images(&setup).len(), 1);
+        assert_eq!(saved_memories(&setup).len(), 1);
     }
 }
 
@@ -77,7 +70,7 @@ fn a_saved_memory_has_no_secret_and_each_instance_has_its_own_variables_folders_
         setup.run(&[&["call", PYTHON_PROBE, "eval", "--log-level=info"], &flags[..]].concat())
     };
     let first = see("one", "UTC");
-    let [image] = &images(&setup)[..] else { panic!("there is not one image") };
+    let [image] = &saved_memories(&setup)[..] else { panic!("there is not one saved memory") };
     let (saved, when) =
         (fs::read(image).unwrap(), || fs::metadata(image).unwrap().modified().unwrap());
     for private in ["ret-one", "one-sec", "ent-one", "q#z%q#"] {

@@ -66,6 +66,8 @@ export enum PromiseStep {
 
 export interface Hooks {
   preload(name: string, source: string): void;
+  /** Returns the variables that must stay unset for this memory to be used, or why it is not to be saved. */
+  prepare(args: string[]): string[] | "later" | "never";
   main(args: string[]): void;
   resolve(specifier: string, importer: string): string;
   /** Source or bytecode. `isStatic` is false for `import()`. */
@@ -100,8 +102,12 @@ interface Host {
   /** A range may reach past the end of its bytes. */
   decodeUtf8(bytes: Uint8Array, start: number, end: number): string;
   decodeLatin1(bytes: Uint8Array, start: number, end: number): string;
+  decodeAscii(bytes: Uint8Array, start: number, end: number): string;
+  encodeLatin1(text: string): Uint8Array;
+  findLastBytes(bytes: Uint8Array, wanted: Uint8Array | string): number | undefined;
   findBytes(bytes: Uint8Array, wanted: Uint8Array | string, start: number): number | undefined;
   compareBytes(left: Uint8Array, right: Uint8Array): -1 | 0 | 1;
+  normalizePath(path: string): string;
 
   /** A source is stdin, which is 0, or the id of a request or a connection. Returns those that are ready. */
   wait(sources: number[], timeoutMs: number | undefined): number[];

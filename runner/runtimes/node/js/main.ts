@@ -6,15 +6,17 @@ import { restoreLanguage } from "./borrowed/language.ts";
 import console from "node:console";
 import { speedUpBuffer } from "./borrowed/buffer.ts";
 import { mendBorrowedModules } from "./borrowed/mends.ts";
+import { speedUpPath } from "./borrowed/path.ts";
 import { builtin, builtinName, completeBuiltins } from "./builtins.ts";
 import { onPromiseStep } from "./context.ts";
 import { attempt } from "./fs/errors.ts";
 import { installGlobals } from "./globals.ts";
 import { HOME, host } from "./host.ts";
-import { openCache } from "./loader/cache.ts";
+import { changedCode, openCache } from "./loader/cache.ts";
 import { Module } from "./loader/commonjs.ts";
 import { embed, moduleHooks, runEntry } from "./loader/esm.ts";
 import { installFunctionText } from "./loader/function_text.ts";
+import { prepare } from "./loader/preloading.ts";
 import { hasWork, runLoop } from "./loop.ts";
 import process, { exit, startProcess } from "./process.ts";
 import { storeScript } from "./scripts.ts";
@@ -41,11 +43,12 @@ Object.assign(process, {
 restoreLanguage();
 mendBorrowedModules();
 speedUpBuffer();
+speedUpPath();
 installGlobals();
 installFunctionText();
 completeBuiltins({ module: Module });
 
-host.hooks = { ...moduleHooks, preload, main, rejection: onRejection, promise: onPromiseStep };
+host.hooks = { ...moduleHooks, preload, prepare, main, rejection: onRejection, promise: onPromiseStep };
 
 function preload(name: string, source: string): void {
   if (name !== SERVER) return storeScript(name, source);
@@ -58,7 +61,7 @@ function preload(name: string, source: string): void {
 /** After the guest's name, the runner gives a package's digest and its executable. */
 function main([_name, ...args]: string[]): void {
   host.collectGarbageAt(FIRST_COLLECTION);
-  if (!hasOwnServer) openCache(args.shift()!);
+  if (!hasOwnServer && !openCache(args.shift()!)) warnOfChangedCode();
   const [file, ...rest] = hasOwnServer ? [SERVER_FILE, ...args] : args;
   startProcess(host.environment(), [file, ...rest]);
   // A folder that is granted as `.` is the root.
@@ -79,4 +82,9 @@ function main([_name, ...args]: string[]): void {
     runTask(undefined, () => process.emit("beforeExit", process.exitCode ?? 0));
   } while (hasWork());
   exit(process.exitCode ?? (hasLoaded ? 0 : UNSETTLED));
+}
+
+function warnOfChangedCode(): void {
+  const changed = changedCode();
+  if (changed) host.writeOutput(2, `This server has changed its own code, in ${changed}. The change outlasts updates, until its layer is deleted.\n`);
 }

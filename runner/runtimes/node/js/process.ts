@@ -22,16 +22,15 @@ let mask = 0o022;
 
 export let timeZone = "UTC";
 
-export const env: Record<string, string | undefined> = new Proxy(
-  {},
-  {
-    set(variables: Record<string | symbol, string>, name: string | symbol, value: unknown): boolean {
-      variables[name] = String(value);
-      if (name === "TZ") setTimeZone(variables[name]);
-      return true;
-    },
+const envHandler: ProxyHandler<Record<string | symbol, string>> = {
+  set(variables: Record<string | symbol, string>, name: string | symbol, value: unknown): boolean {
+    variables[name] = String(value);
+    if (name === "TZ") setTimeZone(variables[name]);
+    return true;
   },
-);
+};
+
+export const env: Record<string, string | undefined> = new Proxy({}, envHandler);
 
 const process = Object.assign(new (class process extends EventEmitter {})(), {
   title: "node",
@@ -86,6 +85,26 @@ export function startProcess(variables: [string, string][], args: string[]): voi
   startedAt = host.now();
   for (const [name, value] of variables) env[name] = value;
   process.argv.push(...args);
+}
+
+/** Adds each name that is looked for to `asked`. What it returns ends that, and says whether any code went through them all. */
+export function watchVariables(asked: Set<string>): () => boolean {
+  let wasListed = false;
+  const lookups = ["get", "has", "getOwnPropertyDescriptor"] as const;
+  for (const lookup of lookups) {
+    envHandler[lookup] = (variables: object, name: string | symbol): any => {
+      if (typeof name === "string") asked.add(name);
+      return Reflect[lookup](variables, name);
+    };
+  }
+  envHandler.ownKeys = (variables) => {
+    wasListed = true;
+    return Reflect.ownKeys(variables);
+  };
+  return () => {
+    for (const trap of [...lookups, "ownKeys"] as const) delete envHandler[trap];
+    return wasListed;
+  };
 }
 
 /** Milliseconds since the server started. */

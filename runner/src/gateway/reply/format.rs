@@ -20,7 +20,7 @@ pub(crate) struct ReplyFormat {
 impl ReplyFormat {
     /// For an answer that may take up `line` bytes, envelope and line feed included.
     pub(crate) fn new(revision: Revision, id: &Id, line: u64) -> Self {
-        let envelope = r#"{"jsonrpc":"2.0","id":,"result":}"#.len() as u64 + id.to_json().len() + 1;
+        let envelope = r#"{"jsonrpc":"2.0","id":,"result":}"#.len() as u64 + id.len() + 1;
         Self { revision, budget: line.saturating_sub(envelope) }
     }
 

@@ -18,6 +18,10 @@ const MAX_TOTAL: usize = 16 * MIB;
 /// Room beyond those for warnings and errors, which are most wanted during a flood.
 const RESERVE: usize = MIB / 4;
 
+/// A record is written at once. But waking the writer for each of many would slow whoever logs them, so
+/// after a write the next are left to gather.
+const PAUSE: Duration = Duration::from_millis(2);
+
 /// Lines lost since the process began.
 pub(crate) static DROPPED: AtomicU64 = AtomicU64::new(0);
 
@@ -91,7 +95,8 @@ impl Queue {
             }
             state.busy = false;
             self.emptied.notify_all();
-            self.pushed.wait(&mut state);
+            parking_lot::MutexGuard::unlocked(&mut state, || std::thread::sleep(PAUSE));
+            self.pushed.wait_while(&mut state, |state| !state.busy);
         }
     }
 

@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 
 pub(crate) use client::{Client, MODERN, denial, failure, text};
 pub(crate) use index::{Index, Wheel};
-pub(crate) use node::{PROBE, c_compiler, eval, probe_folder, runtime_flags};
+pub(crate) use node::{PROBE, c_compiler, eval, probe_folder, runtime_flags, saved_memories};
 pub(crate) use python::{PYTHON_PROBE, python_probe_source};
 pub(crate) use registry::{Registry, server_saying};
 pub(crate) use remote::{Remote, Request, Response, modern};

@@ -34,6 +34,13 @@ pub(crate) fn runtime_flags() -> [String; 2] {
     flags_for(&RUNTIME)
 }
 
+/// Those of its one guest.
+pub(crate) fn saved_memories(setup: &Setup) -> Vec<PathBuf> {
+    let guest = fs::read_dir(setup.path("data/guests-v1")).unwrap().next().unwrap().unwrap();
+    let entries = fs::read_dir(guest.path().join("own/memory-v1")).into_iter().flatten();
+    entries.map(|entry| entry.unwrap().path()).collect()
+}
+
 /// Has the probe, served with no prefix, run the body of an async function.
 pub(crate) fn eval(client: &mut Client, code: &str) -> Value {
     client.call("eval", json!({ "code": code }))

@@ -3,7 +3,7 @@
 use rquickjs::function::Func;
 use rquickjs::{Ctx, Object, Result, String as JsString};
 
-use crate::bytes::Bytes;
+use crate::bytes::{self, Bytes};
 
 pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
     let utf8 = |ctx: Ctx<'js>, bytes: Bytes<'js>, start: usize, end: usize| {
@@ -14,6 +14,18 @@ pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
         part(&bytes, start, end).iter().copied().map(char::from).collect::<String>()
     };
     host.set("decodeLatin1", Func::from(latin1))?;
+    let ascii = |bytes: Bytes<'js>, start: usize, end: usize| {
+        part(&bytes, start, end).iter().map(|byte| char::from(byte & 0x7F)).collect::<String>()
+    };
+    host.set("decodeAscii", Func::from(ascii))?;
+    let to_latin1 = |ctx: Ctx<'js>, text: String| {
+        bytes::array(&ctx, text.encode_utf16().map(|unit| unit as u8).collect())
+    };
+    host.set("encodeLatin1", Func::from(to_latin1))?;
+    let find_last = |bytes: Bytes<'js>, wanted: Bytes<'js>| {
+        memchr::memmem::rfind(bytes.as_slice(), wanted.as_slice())
+    };
+    host.set("findLastBytes", Func::from(find_last))?;
     let find = |bytes: Bytes<'js>, wanted: Bytes<'js>, start: usize| {
         let found = memchr::memmem::find(part(&bytes, start, usize::MAX), wanted.as_slice());
         found.map(|offset| start + offset)

@@ -3,6 +3,7 @@
 //! It is run in two ways. With [`PRELOAD`] as its first argument it takes in scripts, and the
 //! runner then keeps a snapshot of its memory. Otherwise it starts the server. Nothing that is
 //! preloaded may keep a WASI handle, a variable or random state: each instance has its own.
+//! The same goes for a package's libraries, which [`prepare`] loads into a memory of that package's.
 //!
 //! `js/host.ts` declares what the scripts can call.
 
@@ -12,7 +13,10 @@ mod code;
 mod files;
 mod function_text;
 mod http;
+#[path = "../../../common/memory.rs"]
+mod memory;
 mod modules;
+mod path;
 mod stdio;
 mod system;
 mod tcp;
@@ -21,7 +25,9 @@ mod zone;
 
 use std::cell::OnceCell;
 
-use rquickjs::{CatchResultExt, Context, Ctx, Function, Object, Result, Runtime};
+use rquickjs::{CatchResultExt, Context, Ctx, Function, Object, Result, Runtime, Value};
+
+use crate::memory::Readiness;
 
 const PRELOAD: &str = "runner:preload";
 
@@ -47,6 +53,23 @@ impl wasip2::exports::cli::run::Guest for Command {
             })
         })
     }
+}
+
+fn prepare() -> Readiness {
+    let context = CONTEXT.with(|context| context.get_or_init(new_context).clone());
+    let readiness = context.with(|ctx| -> Result<Readiness> {
+        let arguments = wasip2::cli::environment::get_arguments();
+        let readiness: Value = hook(&ctx, "prepare")?.call((arguments,))?;
+        Ok(match readiness.get::<String>().as_deref() {
+            Ok("later") => Readiness::Later,
+            Ok(_) => Readiness::Never,
+            Err(_) => {
+                Readiness::Ready { unset_variables: readiness.get::<Vec<String>>()?.join("\n") }
+            }
+        })
+    });
+    files::forget_mounts();
+    readiness.unwrap_or(Readiness::Never)
 }
 
 fn new_context() -> Context {
@@ -87,6 +110,7 @@ fn boot(ctx: &Ctx<'_>, name: &str, source: &str) -> Result<()> {
     function_text::add(&host)?;
     http::add(&host)?;
     modules::add(&host)?;
+    path::add(&host)?;
     stdio::add(&host)?;
     system::add(&host)?;
     tcp::add(&host)?;

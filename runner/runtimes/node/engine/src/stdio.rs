@@ -31,6 +31,10 @@ pub(crate) fn write_all(
     stream: &OutputStream,
     mut bytes: &[u8],
 ) -> std::result::Result<(), StreamError> {
+    // One call into the host in place of three, for as much as WASI allows it.
+    if bytes.len() <= 4096 {
+        return stream.blocking_write_and_flush(bytes);
+    }
     loop {
         match stream.check_write()? {
             0 => stream.subscribe().block(),

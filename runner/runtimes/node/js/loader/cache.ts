@@ -7,7 +7,7 @@ import { Buffer } from "node:buffer";
 import { constants } from "../fs/arguments.ts";
 import { attempt } from "../fs/errors.ts";
 import { CACHE, FileType, host, LAYER, PACKAGE } from "../host.ts";
-import { whenIdle } from "../loop.ts";
+import { doChore, whenIdle } from "../loop.ts";
 import { asBuffer } from "../stdio.ts";
 
 const { files } = host;
@@ -26,13 +26,24 @@ let index: Index | undefined;
 let stored: number | undefined;
 const unsaved = new Map<string, Uint8Array>();
 
-/** Until this is called, nothing is cached. */
-export function openCache(digest: string): void {
-  const changed = findCode(LAYER)?.replace(LAYER, PACKAGE);
-  if (changed) return void host.writeOutput(2, `This server has changed its own code, in ${changed}. The change outlasts updates, until its layer is deleted.\n`);
+/** Until this is called, nothing is cached. Returns whether an earlier start has left anything. */
+export function openCache(digest: string): boolean {
+  if (changedCode()) return false;
   stored = attempt(() => files.open(FILE, constants.O_RDONLY));
   const found = stored === undefined ? undefined : readIndex(stored);
   index = found?.digest === digest ? found : { digest, facts: {}, code: {}, end: 0 };
+  return index === found;
+}
+
+export function closeCache(): void {
+  doChore();
+  if (stored !== undefined) files.close(stored);
+  [index, stored] = [undefined, undefined];
+}
+
+/** A file of its own code that the server has written to, if there is any. */
+export function changedCode(): string | undefined {
+  return findCode(LAYER)?.replace(LAYER, PACKAGE);
 }
 
 /** Whether what is known of `path` still holds at the next start. */

@@ -5,6 +5,7 @@ import { Unsupported } from "../errors.ts";
 import { host } from "../host.ts";
 import { useScript } from "../scripts.ts";
 import { isStable, recallCode, recallFact, rememberCode, rememberFact } from "./cache.ts";
+import { noteModule } from "./libraries.ts";
 import { REPLACEMENTS } from "./replacements.ts";
 import { type Condition, declaredFormat, readText, resolve } from "./resolve.ts";
 
@@ -22,6 +23,7 @@ export function locate(specifier: string, importer: string, condition: Condition
   if (specifier.endsWith(".node")) throw nativeAddon(specifier);
   const found = resolve(specifier, folder, condition);
   if (isStable(found) && (isStable(folder) || builtinName(specifier))) rememberFact(key, found);
+  if (isStable(found)) noteModule(found);
   return found;
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use ruzstd::decoding::StreamingDecoder;
-use wit_component::Linker;
+use wit_component::{Linker, StringEncoding};
 
 /// CPython raises a `RecursionError` a little short of this. The host's stack, of which a frame takes
 /// several times as much, must not run out first.
@@ -48,7 +48,7 @@ fn main() -> Result<()> {
 
     // The first library to export a name provides it, so the engine can replace parts of libc.
     let mut linker = Linker::default().use_built_in_libdl(true).stack_size(STACK_SIZE);
-    linker = linker.library("engine.so", &fs::read(engine)?, false)?;
+    linker = linker.library("engine.so", &with_memory_interface(fs::read(engine)?)?, false)?;
     for name in LIBRARIES {
         linker = linker.library(name, &decompress(interpreter, name)?, false)?;
     }
@@ -62,6 +62,15 @@ fn main() -> Result<()> {
     }
     fs::write(lib.join(INDEX), index + "}\n")?;
     Ok(fs::write(out.join("runtime.wasm"), linker.encode()?)?)
+}
+
+/// Declares the exports that the engine has beyond a command's.
+fn with_memory_interface(mut engine: Vec<u8>) -> Result<Vec<u8>> {
+    let mut resolve = wit_parser::Resolve::new();
+    let package = resolve.push_str("memory.wit", include_str!("../../../common/memory.wit"))?;
+    let world = resolve.select_world(&[package], None)?;
+    wit_component::embed_component_metadata(&mut engine, &resolve, world, StringEncoding::UTF8)?;
+    Ok(engine)
 }
 
 fn unpack_standard_library(interpreter: &Path, lib: &Path) -> Result<()> {

@@ -1,20 +1,6 @@
 //! The `_host` module: all that the runtime's Python asks of WASI. `stubs/_host.pyi` describes it.
 
-use std::sync::OnceLock;
-
 use pyo3::prelude::*;
-use wasip2::cli::environment::get_environment;
-
-use crate::{heap, libc};
-
-static VARIABLE_NAMES: OnceLock<Vec<String>> = OnceLock::new();
-
-/// Leaves no variable's value in memory, which may be saved. The names are kept.
-pub(crate) fn hide_environment() {
-    libc::erase_environment();
-    let names = || get_environment().iter().map(|(name, _)| name.clone()).collect();
-    VARIABLE_NAMES.get_or_init(|| heap::leaving_no_trace(names));
-}
 
 #[pymodule(name = "_host")]
 pub(crate) mod host {
@@ -39,12 +25,7 @@ pub(crate) mod host {
 
     #[pyfunction]
     fn environment() -> Vec<(String, String)> {
-        super::get_environment()
-    }
-
-    #[pyfunction]
-    fn variable_names() -> Vec<String> {
-        super::VARIABLE_NAMES.get().cloned().unwrap_or_default()
+        wasip2::cli::environment::get_environment()
     }
 
     #[pyfunction]

@@ -5,12 +5,12 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use pyo3::prelude::*;
 
 use crate::host::host;
-use crate::image::CACHE;
 use crate::stdio;
 
 /// Where the runner mounts the runtime's files.
 const HOME: &CStr = c"/opt/python";
 const LIBRARY: &CStr = c"/opt/python/lib";
+const CACHE: &str = "/opt/runner/cache";
 
 unsafe extern "C" {
     safe fn PyInitConfig_Create() -> *mut c_void;

@@ -1,20 +1,19 @@
 //! The Python runtime's entry point.
 //!
-//! A package is started as `NAME KEY EXECUTABLE ARGUMENT...`. Its first start initialises the
-//! interpreter, imports the libraries that servers share, and saves its memory under `KEY`. Later
-//! starts read that back, which is many times quicker than importing.
+//! A package is started as `NAME KEY EXECUTABLE ARGUMENT...`. Before that, the runner has another
+//! instance import the libraries that servers share, and gives this one its memory.
 //!
 //! `runner build` starts it as `runner:embed EXECUTABLE` and takes a snapshot when it returns. The
 //! snapshot is a guest by itself, and is started as `NAME ARGUMENT...`.
 
 mod ancestors;
 mod cipher;
-mod heap;
 mod host;
 mod http;
-mod image;
 mod interpreter;
 mod libc;
+#[path = "../../../common/memory.rs"]
+mod memory;
 mod stdio;
 mod tcp;
 mod zone;
@@ -23,10 +22,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use wasip2::cli::environment::get_arguments;
 
+use crate::memory::Readiness;
+
 const EMBED: &str = "runner:embed";
 
 /// Set in a snapshot, where the interpreter is ready before `run` is called.
 static IS_EMBEDDED: AtomicBool = AtomicBool::new(false);
+
+/// Set in a saved memory.
+static IS_PREPARED: AtomicBool = AtomicBool::new(false);
 
 struct Engine;
 
@@ -44,22 +48,26 @@ impl wasip2::exports::cli::run::Guest for Engine {
             IS_EMBEDDED.store(true, Ordering::Relaxed);
             return Ok(());
         }
-        if !image::restore() {
-            prepare()?;
+        if !IS_PREPARED.load(Ordering::Relaxed) {
+            initialize_for_package()?;
         }
         interpreter::call("run_package").map(drop)
     }
 }
 
-fn prepare() -> Result<(), ()> {
-    host::hide_environment();
-    let key = heap::leaving_no_trace(image::key);
-    interpreter::initialize(Some(&key))?;
-    if let Some(variables) = interpreter::call("prepare")? {
-        close_handles();
-        image::save(&key, &variables);
-    }
-    Ok(())
+fn prepare() -> Readiness {
+    let preloaded = initialize_for_package().and_then(|()| interpreter::call("preload"));
+    let Ok(Some(variables)) = preloaded else { return Readiness::Never };
+    close_handles();
+    libc::fill_free_blocks();
+    IS_PREPARED.store(true, Ordering::Relaxed);
+    Readiness::Ready { unset_variables: variables.join("\n") }
+}
+
+fn initialize_for_package() -> Result<(), ()> {
+    libc::clear_environment();
+    interpreter::initialize(get_arguments().get(1).map(String::as_str))?;
+    interpreter::call("prepare").map(drop)
 }
 
 /// A handle means nothing to another instance. Each is opened again when it is next needed.

@@ -1,14 +1,10 @@
 //! The parts of wasi-libc that Rust's standard library does not reach.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 
 unsafe extern "C" {
-    pub(crate) safe fn malloc(size: usize) -> *mut c_void;
-    pub(crate) fn malloc_usable_size(block: *mut c_void) -> usize;
-    pub(crate) fn realloc(block: *mut c_void, size: usize) -> *mut c_void;
-    pub(crate) fn free(block: *mut c_void);
-    safe fn __wasilibc_get_environ() -> *const *mut c_char;
     safe fn __wasilibc_reset_preopens();
+    safe fn malloc(size: usize) -> *mut c_void;
     safe fn clearenv() -> c_int;
 }
 
@@ -17,15 +13,16 @@ pub(crate) fn close_descriptors() {
     __wasilibc_reset_preopens();
 }
 
-/// Overwrites the copy of the variables that libc took before `run` was called.
-pub(crate) fn erase_environment() {
-    let mut entry = __wasilibc_get_environ();
-    // SAFETY: it is null, or an array of C strings that ends with a null. Nothing borrows them.
-    unsafe {
-        while !entry.is_null() && !entry.read().is_null() {
-            entry.read().write_bytes(0, CStr::from_ptr(entry.read()).count_bytes());
-            entry = entry.add(1);
-        }
-    }
+/// Drops the copy of the variables that libc took before we were called. They are set as a server starts.
+pub(crate) fn clear_environment() {
     clearenv();
+}
+
+/// Takes every gap in the heap, for good. What an instance allocates then lies together, and is not
+/// scattered over pages of the saved memory, each of which would have to be copied.
+pub(crate) fn fill_free_blocks() {
+    let end = std::arch::wasm32::memory_size(0) << 16;
+    for size in [4 << 10, 256, 1] {
+        while (1..end - size).contains(&std::hint::black_box(malloc(size)).addr()) {}
+    }
 }

@@ -19,10 +19,13 @@ PROXIES = ("all_proxy", "http_proxy", "https_proxy")
 _embedded_executable = ""
 
 
-def prepare() -> list[str] | None:
-    """Makes all that does not depend on the instance. See `preloading.preload` for the result."""
+def prepare() -> None:
     _install()
     _forget_other_versions()
+
+
+def preload() -> list[str] | None:
+    """See `preloading.preload` for the result."""
     from . import preloading
 
     return preloading.preload()
@@ -44,9 +47,7 @@ def embed() -> None:
         with open(_embedded_executable, "rb") as file:
             compile(file.read(), _embedded_executable, "exec")
     _install()
-    from . import preloading
-
-    if preloading.preload() is None:
+    if preload() is None:
         raise RuntimeError(
             "a library made a key as it was imported, which every instance would share"
         )
@@ -84,8 +85,8 @@ def _forget_other_versions() -> None:
 
     key = os.path.basename(sys.pycache_prefix or "").partition(".")[0]
     for entry in os.scandir(CACHE):
-        if not entry.name.startswith(f"{key}.") or entry.name.endswith(".partial"):
-            # Another instance may be doing the same. If it is saving, its next start is slow too.
+        if not entry.name.startswith(f"{key}."):
+            # Another instance may be doing the same.
             with contextlib.suppress(OSError):
                 (shutil.rmtree if entry.is_dir() else os.unlink)(entry.path)
 

@@ -1,8 +1,8 @@
 """Imports the libraries that servers share, so that a saved memory has them ready.
 
-A saved memory must hold no secret and no key. So only libraries that are known to read no file of
-the user's are imported, with the variables hidden. If one asks for a variable that is set, or draws
-random bytes, it gets them, and the memory is not saved.
+Only libraries that are known to read no file of the user's are imported. They see no variable; the
+runner uses the memory only if those that they looked for are indeed not set. If one draws random
+bytes, which may be for a key, the memory is not saved.
 """
 
 import contextlib
@@ -13,8 +13,6 @@ import random
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
-
-import _host
 
 from .patching import replace
 
@@ -41,24 +39,15 @@ class _Watched(dict[bytes, bytes]):
     def __init__(self, fixed: dict[bytes, bytes]) -> None:
         super().__init__(fixed)
         self.asked: set[str] = set()
-        self.has_revealed = False
-        self._hidden = set(_host.variable_names())
+        self.was_listed = False
 
     def __missing__(self, key: bytes) -> bytes:
-        name = os.fsdecode(key)
-        if name not in self._hidden:
-            self.asked.add(name)
-            raise KeyError(key)
-        self._reveal()
-        return self[key]
+        self.asked.add(os.fsdecode(key))
+        raise KeyError(key)
 
     def __iter__(self) -> Iterator[bytes]:
-        self._reveal()
+        self.was_listed = True
         return super().__iter__()
-
-    def _reveal(self) -> None:
-        self.has_revealed = True
-        self.update((os.fsencode(name), os.fsencode(value)) for name, value in _host.environment())
 
 
 def preload() -> list[str] | None:
@@ -86,7 +75,7 @@ def preload() -> list[str] | None:
     _generators.extend(item for item in gc.get_objects() if type(item) is random.Random)
     gc.freeze()
     gc.enable()
-    return None if watched.has_revealed or has_key else sorted(watched.asked)
+    return None if watched.was_listed or has_key else sorted(watched.asked)
 
 
 def reseed() -> None:

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import crypto from "node:crypto";
 import net from "node:net";
+import path from "node:path";
 import { Readable, Transform } from "node:stream";
 import { text } from "node:stream/consumers";
 import util from "node:util";
@@ -27,6 +28,32 @@ export default {
     const [short, long] = [bytes.subarray(6, 8), bytes.subarray(0, 3)];
     assert.deepEqual([Buffer.compare(short, long), Buffer.compare(long, short), long.equals(bytes.subarray(6))], [-1, 1, true]);
     assert.throws(() => Buffer.compare("a", long), { code: "ERR_INVALID_ARG_TYPE" });
+  },
+  "text in each encoding, well formed or not"() {
+    const texts = [
+      ["base64", ["+/8=", "+/8", "-_8", " +/\n8= ", "+/8=YQ==", "+/8!", "YR", "Y", ""], ["fbff", "fbff", "fbff", "fbff", "fbff", "fbff", "61", "", ""]],
+      ["base64url", ["-_8", "-_8=", "+/8"], ["fbff", "fbff", "fbff"]],
+      ["hex", ["fbFF", "fbf", "fbzzff", ""], ["fbff", "fb", "fb", ""]],
+      ["latin1", ["aé€", "😀", "\uD83D"], ["61e9ac", "3d00", "3d"]],
+      ["ascii", ["aé"], ["61e9"]],
+    ];
+    for (const [encoding, given, expected] of texts) {
+      assert.deepEqual(given.map((text) => Buffer.from(text, encoding).toString("hex")), expected, encoding);
+    }
+    const bytes = Buffer.from("61e90a610afb", "hex");
+    assert.ok(Buffer.isBuffer(bytes) && bytes.subarray(1).readUInt8() === 0xe9);
+    assert.deepEqual([bytes.toString("ascii", 0, 3), bytes.toString("base64url", 5), bytes.toString("base64url", 4, 2)], ["ai\n", "-w", ""]);
+    const searches = [["\n"], ["a\n"], ["b"], [""], [Buffer.from([0xe9])], ["\n", 3], [0x61]];
+    assert.deepEqual(searches.map((search) => bytes.lastIndexOf(...search)), [4, 3, -1, 6, 1, 2, 3]);
+  },
+  paths() {
+    const normal = { "": ".", ".": ".", "./": "./", "/": "/", "//a//b/": "/a/b/", "/../a/..": "/", "a/../..": "..", "../../a/./é/../": "../../a/", "a/..": ".", "a/../": "./", "...": "...", "\uD800/./a": "\uD800/a" };
+    for (const [given, expected] of Object.entries(normal)) assert.equal(path.normalize(given), expected, given);
+    const resolved = [path.resolve("x", "/a", "", "b/", "../c/"), path.resolve("/", ".."), path.resolve("/a", "."), path.resolve(), path.resolve("a/")];
+    assert.deepEqual(resolved, ["/a/c", "/", "/a", process.cwd(), path.join(process.cwd(), "a")]);
+    assert.deepEqual([path.join("a", "", "../b/"), path.relative("/a/b", "/a/c/d")], ["b/", "../c/d"]);
+    assert.throws(() => path.resolve("/a", 1), { code: "ERR_INVALID_ARG_TYPE" });
+    assert.throws(() => path.normalize(), { code: "ERR_INVALID_ARG_TYPE" });
   },
   "the language's own functions are not wrapped"() {
     const functions = [WeakMap.prototype.set, WeakMap.prototype.delete, WeakSet.prototype.add, WeakSet.prototype.delete, Reflect.setPrototypeOf];

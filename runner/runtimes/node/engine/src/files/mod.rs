@@ -20,7 +20,7 @@ use crate::bytes::{self, Bytes};
 const FIRST_FD: u32 = 3;
 
 thread_local! {
-    static TREE: Tree = Tree::new();
+    static TREE: RefCell<Option<Tree>> = const { RefCell::new(None) };
     static OPEN: RefCell<BTreeMap<u32, File>> = const { RefCell::new(BTreeMap::new()) };
 }
 
@@ -33,11 +33,20 @@ pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
     host.set("files", files)
 }
 
+/// Closes their handles. They are opened again when they are next needed.
+pub(crate) fn forget_mounts() {
+    TREE.take();
+}
+
+fn with_tree<T>(work: impl FnOnce(&Tree) -> T) -> T {
+    TREE.with_borrow_mut(|tree| work(tree.get_or_insert_with(Tree::new)))
+}
+
 fn add_for_paths<'js>(files: &Object<'js>) -> Result<()> {
     macro_rules! export {
         ($name:literal, |$tree:ident $(, $argument:ident: $type:ty)*| $body:expr) => {
             files.set($name, Func::from(|ctx: Ctx<'js>, $($argument: $type),*| {
-                TREE.with(|$tree| $body).map_err(|code| throw(&ctx, code))
+                with_tree(|$tree| $body).map_err(|code| throw(&ctx, code))
             }))?
         };
     }

@@ -1,0 +1,1 @@
+../../../../../runtimes/node/engine/build.rs

@@ -1,0 +1,28 @@
+// The borrowed `path` loops over characters in JavaScript. Here the engine does that for `normalize`
+// and `resolve`, on which `join` and `relative` are built. Errors are left to the originals.
+
+import path from "node:path";
+import { host } from "../host.ts";
+
+export function speedUpPath(): void {
+  const { normalize, resolve } = path;
+  Object.assign(path, {
+    normalize(text: string): string {
+      return isText(text) ? host.normalizePath(text) : normalize(text);
+    },
+
+    resolve(...parts: string[]): string {
+      let joined = "";
+      for (let index = parts.length - 1; !joined.startsWith("/"); index--) {
+        const part = index >= 0 ? parts[index] : process.cwd();
+        if (!isText(part) || index < -1) return resolve(...parts);
+        if (part !== "") joined = `${part}/${joined}`;
+      }
+      return host.normalizePath(`${joined}.`);
+    },
+  });
+}
+
+function isText(value: unknown): boolean {
+  return typeof value === "string" && value.isWellFormed();
+}

@@ -1,0 +1,68 @@
+// Loads the libraries that servers share, so that a saved memory has them ready.
+//
+// They are those that the package imported when it last ran. They see no variable; the runner uses
+// the memory only if those that they looked for are indeed not set.
+
+import { builtin } from "../builtins.ts";
+import { host } from "../host.ts";
+import { hasWork } from "../loop.ts";
+import { watchVariables } from "../process.ts";
+import { runTask } from "../tasks.ts";
+import { timeUntilDue } from "../timers.ts";
+import { closeCache, openCache } from "./cache.ts";
+import { load } from "./commonjs.ts";
+import { usedLibraries } from "./libraries.ts";
+import { isEsModule } from "./sources.ts";
+
+/** The variables that must stay unset, or why there is to be no saved memory. */
+export type Readiness = string[] | "later" | "never";
+
+export function prepare([_name, digest]: string[]): Readiness {
+  const hasRun = openCache(digest);
+  const files = usedLibraries();
+  const readiness = files.length > 0 ? loadAll(files) : hasRun ? "never" : "later";
+  closeCache();
+  return readiness;
+}
+
+function loadAll(files: string[]): Readiness {
+  let loaded = 0;
+  const asked = new Set<string>();
+  const stopWatching = watchVariables(asked);
+  const hasDrawn = drawsRandomNumbers(() => {
+    for (const file of files) {
+      // If the server imports one that fails, it is told then.
+      runTask(undefined, () => void loadOne(file).then(() => loaded++, () => {}));
+    }
+  });
+  const hasListedVariables = stopWatching();
+  host.collectGarbage();
+  const isWaiting = hasWork() || timeUntilDue() !== undefined;
+  return loaded < files.length || hasDrawn || hasListedVariables || isWaiting ? "never" : [...asked];
+}
+
+async function loadOne(file: string): Promise<void> {
+  if (isEsModule(file)) await host.runModule(`${file}#preload`, `import ${JSON.stringify(file)};`);
+  else load(file);
+}
+
+function drawsRandomNumbers(work: () => void): boolean {
+  let hasDrawn = false;
+  const sources: [owner: any, names: string[]][] = [
+    [Math, ["random"]],
+    [crypto, ["getRandomValues", "randomUUID"]],
+    [builtin("crypto"), ["randomBytes", "randomFillSync", "randomInt", "randomUUID"]],
+  ];
+  const watch = (owner: any, name: string): (() => void) => {
+    const real = owner[name];
+    owner[name] = (...args: unknown[]): unknown => {
+      hasDrawn = true;
+      return real.apply(owner, args);
+    };
+    return () => void (owner[name] = real);
+  };
+  const restorers = sources.flatMap(([owner, names]) => names.map((name) => watch(owner, name)));
+  work();
+  for (const restore of restorers) restore();
+  return hasDrawn;
+}
