@@ -23,6 +23,7 @@ pub(crate) struct Connection {
     pub headers: String,
     /// The head of the last response, in lower case.
     pub head: String,
+    last_request: String,
 }
 
 pub(crate) fn free_port() -> Result<u16> {
@@ -80,6 +81,7 @@ impl Connection {
             stream: BufReader::new(stream),
             headers: "host: localhost\r\n".into(),
             head: String::new(),
+            last_request: String::new(),
         })
     }
 
@@ -120,12 +122,17 @@ impl Connection {
         const TYPES: &str =
             "content-type: application/json\r\naccept: application/json, text/event-stream\r\n";
         let body = message.to_string();
-        let request = format!(
+        self.last_request = format!(
             "POST /mcp HTTP/1.1\r\n{}{TYPES}{headers}content-length: {}\r\n\r\n{body}",
             self.headers,
             body.len()
         );
-        Ok(self.stream.get_mut().write_all(request.as_bytes())?)
+        self.repeat()
+    }
+
+    /// Sends the last `POST` again.
+    pub(crate) fn repeat(&mut self) -> Result<()> {
+        Ok(self.stream.get_mut().write_all(self.last_request.as_bytes())?)
     }
 
     /// The body of the response, or the last of its events.
@@ -139,7 +146,7 @@ impl Connection {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
-    fn body(&mut self) -> Result<String> {
+    pub(crate) fn body(&mut self) -> Result<String> {
         self.head.clear();
         while self.stream.read_line(&mut self.head)? > 2 {}
         ensure!(!self.head.is_empty(), "the server closed the connection");

@@ -6,6 +6,7 @@ mod conformance;
 mod demo;
 mod http;
 mod imports;
+mod instructions;
 mod interop;
 mod lint;
 mod manual;
@@ -49,7 +50,9 @@ usage: cargo xtask COMMAND
   surface       fail if a released flag, key, route, metric or public item is gone;
                 --record CHECKOUT BINARY adds those of a release
   package       install from the packaged crate and from git, and use each with no checkout
+  instructions  fail if a small call takes more instructions than its ceiling; needs valgrind
   bench         measure, and write docs/performance.md; --targets only prints what has a target;
+                --part NAME RUNNER prints one part of that, for any build;
                 --pypi [RUNNER] measures and writes only the table of PyPI servers
   soak          over a million mixed calls; --short for a few, --seed N for another mix
   fuzz          ten minutes on each parser; needs cargo-fuzz and a C++ compiler";
@@ -83,8 +86,10 @@ fn run(arguments: &[&str]) -> Result<()> {
             surface::record(checkout.as_ref(), runner.as_ref())
         }
         ["package"] => package::run(),
+        ["instructions"] => instructions::check(),
         ["bench"] => bench::run(false),
         ["bench", "--targets"] => bench::run(true),
+        ["bench", "--part", name, runner] => bench::run_part(name, runner.as_ref()),
         ["bench", "--isolated", runner, folder] => {
             bench::measure_isolated(runner.as_ref(), folder.as_ref())
         }

@@ -9,6 +9,9 @@ fn main() {
         "a" => vec![tool("b__c")],
         "a__b" => vec![tool("c")],
         "many" => (0..300).map(|index| tool(&format!("t{index}"))).collect(),
+        name if name.starts_with("hundred") => {
+            (0..100).map(|index| tool(&format!("t{index}"))).collect()
+        }
         "paged" | "endless" => ["z", "y", "x"].map(tool).into(),
         "mirror" => std::fs::read_dir("/data")
             .into_iter()

@@ -6,13 +6,14 @@ pub(crate) mod pypi;
 mod report;
 mod scaling;
 mod targets;
+mod ten;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 pub(crate) use self::published::measure_isolated;
@@ -41,23 +42,24 @@ struct Contender {
 /// Times, in order.
 struct Times(Vec<Duration>);
 
+type Part = fn(&Bench, &mut Report) -> Result<()>;
+
+/// What has a target, by name.
+const PARTS: [(&str, Part); 6] = [
+    ("npm", published::measure),
+    ("calls", targets::calls),
+    ("starts", targets::starts),
+    ("floods", targets::floods),
+    ("http", targets::http),
+    ("scaling", scaling::measure),
+];
+
 /// With `targets_only`, it measures what has a target, and prints that instead of writing the docs.
 pub(crate) fn run(targets_only: bool) -> Result<()> {
-    let work = target_dir().join("interop");
-    crate::tools()?;
-    let bench = Bench {
-        runner: crate::build_runner(true)?,
-        guests: crate::build_guests(&["test-guests"])?,
-        natives: interop::rmcp_target_dir().join("release"),
-        work,
-    };
-    interop::rmcp(&["build", "--release", "--bin", "native", "--bin", "floor"]).run()?;
-    interop::typescript(&bench.work)?;
-    interop::python(&bench.work)?;
-    let mut report = Report::default();
-    published::measure(&bench, &mut report)?;
-    targets::measure(&bench, &mut report)?;
-    scaling::measure(&bench, &mut report)?;
+    let (bench, mut report) = (Bench::new(crate::build_runner(true)?)?, Report::default());
+    for (_, part) in PARTS {
+        part(&bench, &mut report)?;
+    }
     if targets_only {
         return Ok(());
     }
@@ -66,7 +68,31 @@ pub(crate) fn run(targets_only: bool) -> Result<()> {
     report.write(&root().join("docs"))
 }
 
+/// Prints the rows of one part, for any build of the runner.
+pub(crate) fn run_part(name: &str, runner: &Path) -> Result<()> {
+    let Some((_, part)) = PARTS.iter().find(|(known, _)| *known == name) else {
+        bail!("the parts are {}", PARTS.map(|(name, _)| name).join(", "));
+    };
+    part(&Bench::new(runner.into())?, &mut Report::default())
+}
+
 impl Bench {
+    fn new(runner: PathBuf) -> Result<Self> {
+        let (work, natives) =
+            (target_dir().join("interop"), interop::rmcp_target_dir().join("release"));
+        crate::tools()?;
+        interop::rmcp(&["build", "--release", "--bin", "native", "--bin", "floor"]).run()?;
+        interop::typescript(&work)?;
+        interop::python(&work)?;
+        Ok(Self { runner, guests: crate::build_guests(&["test-guests"])?, natives, work })
+    }
+
+    /// In the order of the report's columns.
+    fn contenders(&self) -> Result<[Contender; 5]> {
+        let python = self.python(interop::source("python").join("native.py"));
+        Ok([self.echo(&[])?, self.native("native"), self.node(), python, self.native("floor")])
+    }
+
     /// The runner with its default settings, but for where it keeps things.
     fn serving(&self, guests: &[&Path], flags: &[&str]) -> Result<Contender> {
         let mut command = command(&self.runner);

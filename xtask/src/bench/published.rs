@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::report::{Report, Target, time};
-use super::{Bench, Contender, ROUNDS, Times, expect, take_turns};
+use super::{Bench, Contender, ROUNDS, Times, expect, take_turns, ten};
 use crate::client::Client;
 use crate::node;
 use crate::process::{Usage, usage};
@@ -18,7 +18,7 @@ use crate::shell::{NPM, Run, command};
 const VERSION: &str = "2026.8.31";
 
 /// Each server's name, a small call, and some text of its answer.
-const SERVERS: [(&str, &str, &str, &str); 4] = [
+pub(super) const SERVERS: [(&str, &str, &str, &str); 4] = [
     ("memory", "search_nodes", r#"{"query":"tea"}"#, "entities"),
     ("filesystem", "list_allowed_directories", "{}", "Allowed"),
     ("everything", "echo", r#"{"message":"hello"}"#, "hello"),
@@ -30,17 +30,6 @@ const SERVERS: [(&str, &str, &str, &str); 4] = [
     ),
 ];
 
-/// With those above they make ten. Each starts with these made-up variables.
-const MORE: [&str; 6] = [
-    "@modelcontextprotocol/server-github@2025.4.8",
-    "@notionhq/notion-mcp-server@2.5.2",
-    "@upstash/context7-mcp@4.7.1",
-    "airtable-mcp-server@1.14.0",
-    "firecrawl-mcp@3.26.0",
-    "tavily-mcp@0.2.22",
-];
-const VARIABLES: [&str; 2] = ["--env=AIRTABLE_API_KEY=made-up", "--env=FIRECRAWL_API_KEY=made-up"];
-
 /// Node.js compiles a server's code as it runs, and so is slower at first.
 const EARLY_CALLS: usize = 200;
 
@@ -49,19 +38,13 @@ pub(super) fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
     let folder = bench.work.join("published");
     fs::create_dir_all(folder.join("files"))?;
     fs::write(folder.join("package.json"), "{}")?;
-    let packages =
-        SERVERS.map(|(name, ..)| format!("@modelcontextprotocol/server-{name}@{VERSION}"));
     let mut install = command(NPM);
     install.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]);
-    install.args(&packages).current_dir(&folder).read()?;
-    for package in packages.iter().map(String::as_str).chain(MORE) {
-        let mut add = command(&bench.runner);
-        add.args(["add", &format!("npm:{package}")]).args(VARIABLES).args(node::folder_flags());
-        add.arg("--config").arg(folder.join("ten/runner.toml")).read()?;
-    }
+    install.args(ten::all().map(|(package, ..)| package)).current_dir(&folder).read()?;
+    ten::add(&bench.runner, &folder)?;
     // Those that are served by name go by another lock than the ten's.
-    for package in &packages {
-        let inspect = ["inspect", &format!("npm:{package}")];
+    for (name, ..) in SERVERS {
+        let inspect = ["inspect", &format!("npm:{}", official(name))];
         command(&bench.runner).args(inspect).args(node::folder_flags()).read()?;
     }
     let mut ourselves = node::isolated(std::env::current_exe()?);
@@ -79,7 +62,7 @@ pub(crate) fn measure_isolated(runner: &Path, folder: &Path) -> Result<()> {
             let is_right = |it: &Value| it["text"].as_str().is_some_and(|it| it.contains(expected));
             expect(client, tool, arguments.clone(), is_right)
         };
-        let mut both = contenders(runner, folder, name);
+        let mut both = contenders(runner, folder, name)?;
         let held = race_starts(name, &mut both, call)?;
         let mut early = [Vec::new(), Vec::new()];
         for _ in 0..ROUNDS {
@@ -93,16 +76,16 @@ pub(crate) fn measure_isolated(runner: &Path, folder: &Path) -> Result<()> {
         race(
             &format!("{name}: small call, among the first {EARLY_CALLS}"),
             &early.map(Times::new),
-            5.0,
+            2.5,
         );
         race(
             &format!("{name}: small call, among the next 2,000"),
             &take_turns(&mut both, EARLY_CALLS, call)?,
-            5.0,
+            2.5,
         );
-        compare_memory(name, held, 0.6);
+        compare_memory(name, held, 0.5);
     }
-    ten_servers(runner, folder)
+    ten::measure(runner, folder)
 }
 
 /// Prints the row for their starts, and returns what each then held.
@@ -112,17 +95,18 @@ pub(super) fn race_starts(
     call: impl Fn(&mut Client, &str) -> Result<Duration>,
 ) -> Result<[Usage; 2]> {
     let (mut starts, mut held) = ([Vec::new(), Vec::new()], [Usage::default(); 2]);
-    for round in 0..=2 * ROUNDS {
+    // A first start fills the cache, and a second saves the memory.
+    for round in 0..2 + 2 * ROUNDS {
         for (index, contender) in both.iter_mut().enumerate() {
             let began = Instant::now();
             let mut client = contender.connect()?;
             client.request("tools/list", json!({}))?;
             call(&mut client, "")?;
-            starts[index].extend((round > 0).then(|| began.elapsed()));
+            starts[index].extend((round > 1).then(|| began.elapsed()));
             held[index] = usage(client.server.id())?;
         }
     }
-    race(&format!("{name}: start to first result"), &starts.map(Times::new), 0.35);
+    race(&format!("{name}: start to first result"), &starts.map(Times::new), 0.2);
     Ok(held)
 }
 
@@ -138,18 +122,31 @@ pub(super) fn compare_memory(name: &str, held: [Usage; 2], limit: f64) {
     }
 }
 
-fn contenders(runner: &Path, folder: &Path, name: &str) -> [Contender; 2] {
-    let package = format!("@modelcontextprotocol/server-{name}");
-    let script = folder.join("node_modules").join(&package).join("dist/index.js");
+pub(super) fn official(name: &str) -> String {
+    format!("@modelcontextprotocol/server-{name}@{VERSION}")
+}
+
+/// The executable of `NAME@VERSION`, as npm has installed it.
+pub(super) fn script_of(folder: &Path, package: &str) -> Result<PathBuf> {
+    let (name, _) = package.rsplit_once('@').context("it has no version")?;
+    let root = folder.join("node_modules").join(name);
+    let manifest: Value = fs::read_to_string(root.join("package.json"))?.parse()?;
+    let bin = &manifest["bin"];
+    let bin = bin.as_object().and_then(|all| all.values().next()).unwrap_or(bin);
+    Ok(root.join(bin.as_str().context("it has no executable")?))
+}
+
+fn contenders(runner: &Path, folder: &Path, name: &str) -> Result<[Contender; 2]> {
+    let script = script_of(folder, &official(name))?;
     let mut both = [serving(runner, folder), Contender::new(command("node"), Some(script))];
-    both[0].command.args(["--no-prefix", &format!("npm:{package}@{VERSION}")]);
+    both[0].command.args(["--no-prefix", &format!("npm:{}", official(name))]);
     if name == "filesystem" {
         let files: PathBuf = folder.join("files");
         both[0].command.arg("--dir").arg(&files).arg("--arg").arg(&files);
         both[1].command.arg(files);
     }
     both[1].quiet();
-    both
+    Ok(both)
 }
 
 pub(super) fn serving(runner: &Path, folder: &Path) -> Contender {
@@ -164,31 +161,4 @@ pub(super) fn race(work: &str, times: &[Times; 2], limit: f64) {
     let [ours, native] = times.each_ref().map(Times::median);
     let ratio = Target::at_most(ours.div_duration_f64(native), Some(limit), "x");
     println!("| {work} | {} | {} | {ratio} |", time(ours), time(native));
-}
-
-fn ten_servers(runner: &Path, folder: &Path) -> Result<()> {
-    let mut ten = serving(runner, folder);
-    ten.command.arg("--config").arg(folder.join("ten/runner.toml"));
-    let (mut times, mut resident) = (Vec::new(), 0.0);
-    for _ in 0..2 * ROUNDS {
-        let began = Instant::now();
-        let mut client = ten.connect()?;
-        let listing = client.request("tools/list", json!({}))?;
-        times.push(began.elapsed());
-        resident = usage(client.server.id())?.resident_mib;
-        let tools = listing["tools"].as_array().context("no tools were listed")?;
-        let mut guests: Vec<_> = tools
-            .iter()
-            .filter_map(|tool| Some(tool["name"].as_str()?.split_once("__")?.0))
-            .collect();
-        guests.retain(|&guest| guest != "runner");
-        guests.dedup();
-        ensure!(guests.len() == 10, "only these were listed: {guests:?}");
-    }
-    let took = Times::new(times).median();
-    let target = Target::at_most(took.as_secs_f64() * 1e3, Some(50.0), " ms");
-    println!("| Ten added servers: start to their list of tools | {} | | {target} |", time(took));
-    let target = Target::at_most(resident, Some(30.0), " MiB");
-    println!("| Ten added servers: resident memory then | {resident:.1} MiB | | {target} |");
-    Ok(())
 }

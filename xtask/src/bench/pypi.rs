@@ -90,8 +90,8 @@ pub(crate) fn measure_isolated(runner: &Path, folder: &Path) -> Result<()> {
         both[1].quiet();
 
         let held = race_starts(name, &mut both, call)?;
-        race(&format!("{name}: small call"), &take_turns(&mut both, 100, call)?, 3.5);
-        compare_memory(name, held, 1.0);
+        race(&format!("{name}: small call"), &take_turns(&mut both, 100, call)?, 2.2);
+        compare_memory(name, held, 0.8);
     }
     Ok(())
 }

@@ -11,8 +11,37 @@ use super::{Bench, ROUNDS, Times, expect, take_turns};
 use crate::client::Client;
 
 pub(super) fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
+    many_tools(bench, report)?;
     full_store(bench, report)?;
     subscriptions(bench, report)
+}
+
+fn many_tools(bench: &Bench, report: &mut Report) -> Result<()> {
+    let crowd = |count: usize| {
+        let folder = bench.work.join(format!("hundreds-{count}"));
+        fs::create_dir_all(&folder)?;
+        let guest = fs::read(bench.guests.join("lists.wasm"))?;
+        for path in (0..count).map(|index| folder.join(format!("hundred{index}.wasm"))) {
+            if fs::read(&path).ok().as_ref() != Some(&guest) {
+                fs::write(path, &guest)?;
+            }
+        }
+        bench.serving(&[&folder], &[])
+    };
+    let (mut crowds, mut times) = ([crowd(100)?, crowd(1000)?], [Vec::new(), Vec::new()]);
+    for _ in 0..ROUNDS {
+        for (crowd, times) in crowds.iter_mut().zip(&mut times) {
+            let began = Instant::now();
+            let mut client = crowd.connect()?;
+            expect(&mut client, "hundred99__t99", json!({}), |it| it["text"] == "t99")?;
+            times.push(began.elapsed());
+        }
+    }
+    let [hundred, thousand] = times.map(|times| Times::new(times).median());
+    let target =
+        Target::at_most(thousand.div_duration_f64(hundred), Some(10.0), "x 100 such guests");
+    report.row("Start with 1,000 guests of 100 tools each", &[time(thousand)], target);
+    Ok(())
 }
 
 fn full_store(bench: &Bench, report: &mut Report) -> Result<()> {

@@ -5,41 +5,25 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::report::{Report, Target, time};
-use super::{Bench, Contender, ROUNDS, Times, echo, expect, take_turns};
+use super::{Bench, ROUNDS, Times, echo, expect, take_turns};
 use crate::client::Client;
 use crate::http::{Connection, Server, free_port};
-use crate::interop;
+use crate::instructions;
 use crate::process::usage;
 use crate::shell::root;
 
-pub(super) fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
-    let native = interop::source("python").join("native.py");
-    let mut all = [
-        bench.echo(&[])?,
-        bench.native("native"),
-        bench.node(),
-        bench.python(native),
-        bench.native("floor"),
-    ];
-    calls(bench, &mut all, report)?;
-    starts(bench, &mut all, report)?;
-    for gib in [1, 10] {
-        flood(bench, gib, report)?;
-    }
-    for clients in [64, 640] {
-        http(bench, clients, report)?;
-    }
-    spinners(bench, report)
-}
-
-fn calls(bench: &Bench, all: &mut [Contender; 5], report: &mut Report) -> Result<()> {
+pub(super) fn calls(bench: &Bench, report: &mut Report) -> Result<()> {
+    let all = &mut bench.contenders()?;
     let small = take_turns(all, 1000, echo)?;
     report.chart = small.each_ref().map(Times::median).into();
-    report.race("Small call, median", &small, 50, Some(0.5));
+    report.race("Small call, median", &small, 50, Some(0.45));
     report.race("Small call, 99th percentile", &small, 99, Some(0.6));
+    let count = instructions::of_small_call(&bench.runner, &root().join("tools/echo.wasm"))?;
+    let target = Target::at_most(count as f64 / 1e3, Some(45.0), " thousand");
+    report.row("Small call, instructions on all threads", &[count.to_string()], target);
     let [recorded, unrecorded] =
         take_turns(&mut [bench.echo(&[])?, bench.echo(&["--history=off"])?], 5000, echo)?;
     let ratio = recorded.median().div_duration_f64(unrecorded.median());
@@ -47,7 +31,7 @@ fn calls(bench: &Bench, all: &mut [Contender; 5], report: &mut Report) -> Result
     report.row("Small call, which is recorded", &[time(recorded.median())], target);
     let [isolated, rmcp] =
         take_turns(&mut [bench.echo(&["--isolation=call"])?, bench.native("native")], 300, echo)?;
-    report.race("Small call with `isolation = \"call\"`", &[isolated, rmcp], 50, Some(3.0));
+    report.race("Small call with `isolation = \"call\"`", &[isolated, rmcp], 50, Some(2.0));
 
     let blob = |bytes: usize| {
         let text = "abcdefghijklmnopqrstuvwxyz".repeat(bytes / 26 + 1);
@@ -57,19 +41,19 @@ fn calls(bench: &Bench, all: &mut [Contender; 5], report: &mut Report) -> Result
             })
         }
     };
-    report.race("512 KiB result", &take_turns(all, 20, blob(512 << 10))?, 50, Some(1.0));
-    let default = std::mem::replace(&mut all[0], bench.echo(&["--max-inline=off"])?);
+    report.race("512 KiB result", &take_turns(all, 20, blob(512 << 10))?, 50, Some(0.9));
+    all[0] = bench.echo(&["--max-inline=off"])?;
     report.race(
         "5 MiB result, with `--max-inline off`",
         &take_turns(all, 3, blob(5 << 20))?,
         50,
-        None,
+        Some(1.0),
     );
-    all[0] = default;
     Ok(())
 }
 
-fn starts(bench: &Bench, all: &mut [Contender; 5], report: &mut Report) -> Result<()> {
+pub(super) fn starts(bench: &Bench, report: &mut Report) -> Result<()> {
+    let mut all = bench.contenders()?;
     let mut crowds =
         [bench.serving(&[&bench.many(100)?], &[])?, bench.serving(&[&bench.many(1000)?], &[])?];
     let (mut times, mut resident) = ([(); 7].map(|()| Vec::new()), [0.0; 7]);
@@ -81,15 +65,12 @@ fn starts(bench: &Bench, all: &mut [Contender; 5], report: &mut Report) -> Resul
         }
     }
     let times = times.map(Times::new);
-    report.race("Start to first result, warm cache", &times[..5], 50, Some(3.0));
-    for (count, times_many, limit) in [("100", &times[5], Some(3.0)), ("1,000", &times[6], None)] {
-        let ratio = times_many.median().div_duration_f64(times[0].median());
-        report.row(
-            &format!("The same with {count} distinct guests"),
-            &[time(times_many.median())],
-            Target::at_most(ratio, limit, "x one guest"),
-        );
-    }
+    report.race("Start to first result, warm cache", &times[..5], 50, Some(1.8));
+    let [one, hundred, thousand] = [0, 5, 6].map(|index| times[index].median());
+    let target = Target::at_most(hundred.div_duration_f64(one), Some(3.0), "x one guest");
+    report.row("The same with 100 distinct guests", &[time(hundred)], target);
+    let target = Target::at_most(thousand.div_duration_f64(hundred), Some(10.0), "x 100 guests");
+    report.row("The same with 1,000 distinct guests", &[time(thousand)], target);
     let mib = |mib: &f64| format!("{mib:.1} MiB");
     report.row(
         "Resident memory, one guest",
@@ -120,6 +101,18 @@ fn starts(bench: &Bench, all: &mut [Contender; 5], report: &mut Report) -> Resul
         Target::at_most(woken as f64, Some(0.0), ""),
     );
     Ok(())
+}
+
+/// Guests that do their worst.
+pub(super) fn floods(bench: &Bench, report: &mut Report) -> Result<()> {
+    flood(bench, 1, report)?;
+    flood(bench, 10, report)?;
+    spinners(bench, report)
+}
+
+pub(super) fn http(bench: &Bench, report: &mut Report) -> Result<()> {
+    http_with(bench, 64, report)?;
+    http_with(bench, 640, report)
 }
 
 fn flood(bench: &Bench, gib: u64, report: &mut Report) -> Result<()> {
@@ -157,7 +150,7 @@ fn flood(bench: &Bench, gib: u64, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn http(bench: &Bench, clients: usize, report: &mut Report) -> Result<()> {
+fn http_with(bench: &Bench, clients: usize, report: &mut Report) -> Result<()> {
     const TURN: Duration = Duration::from_secs(1);
     let port = free_port()?;
     let servers = [
@@ -173,20 +166,24 @@ fn http(bench: &Bench, clients: usize, report: &mut Report) -> Result<()> {
             let call = |connection: &mut Connection| {
                 connection.begin_call(1, tool, json!({ "text": "hello" }))
             };
+            // Each later answer must be the same as this, which costs the client less than parsing it.
+            call(&mut connections[0])?;
+            let expected = connections[0].body()?;
+            ensure!(expected.parse::<Value>()?["result"]["content"][0]["text"] == "hello");
             let (began, mut answered) = (Instant::now(), 0u32);
             connections.iter_mut().try_for_each(call)?;
             while began.elapsed() < TURN {
                 for connection in &mut connections {
-                    ensure!(connection.receive()?["result"]["content"][0]["text"] == "hello");
+                    ensure!(connection.body()? == expected);
                     answered += 1;
-                    call(connection)?;
+                    connection.repeat()?;
                 }
             }
             *rate += f64::from(answered) / began.elapsed().as_secs_f64() / 5.0;
             connections.iter_mut().try_for_each(|connection| connection.receive().map(drop))?;
         }
     }
-    let target = Target::at_least(rates[0] / rates[1], (clients == 64).then_some(1.0), "x rmcp");
+    let target = Target::at_least(rates[0] / rates[1], (clients == 64).then_some(1.3), "x rmcp");
     report.row(
         &format!("HTTP, {clients} clients, small calls a second"),
         &rates.map(|rate| format!("{rate:.0}")),
