@@ -28,6 +28,8 @@ struct State {
     revision: Option<Revision>,
     /// What a modern client would say in the `_meta` of each request.
     meta: Object,
+    /// Never dropped under this lock. That takes the gateway's, whose holder may be waiting for a
+    /// reader of the catalog, who may be waiting for this one.
     subscriptions: HashMap<String, Vec<Subscription>>,
     /// Our requests. Calls in flight bound them.
     asked: HashMap<u64, oneshot::Sender<Answer>>,
@@ -88,12 +90,14 @@ impl Client {
 
     pub(crate) fn subscribe(&self, uri: String) -> Result<(), RpcError> {
         let subscription = self.gateway.subscribe(vec![uri.clone()])?;
-        self.state.lock().subscriptions.insert(uri, subscription);
+        let replaced = self.state.lock().subscriptions.insert(uri, subscription);
+        drop(replaced);
         Ok(())
     }
 
     pub(crate) fn unsubscribe(&self, uri: &str) {
-        self.state.lock().subscriptions.remove(uri);
+        let removed = self.state.lock().subscriptions.remove(uri);
+        drop(removed);
     }
 
     /// Puts a question to it through `outbox`, which is that of the call that caused the question.

@@ -45,7 +45,8 @@ struct Done {
     line: Json,
     kind: Kind,
     charge: Option<Charge>,
-    flights: Vec<Flight>,
+    /// `None` if nothing can keep it from being sent.
+    flight: Option<Flight>,
 }
 
 type Answering = BoxFuture<'static, Option<Done>>;
@@ -64,8 +65,9 @@ impl Session {
         }?;
         let outbox = outbox.clone();
         Some(Box::pin(async move {
-            if let Some(Done { line, kind, charge, flights }) = answering.await {
-                drop(flights);
+            if let Some(Done { line, kind, charge, flight }) = answering.await
+                && flight.is_none_or(|flight| flight.end())
+            {
                 outbox.send(line, kind, charge);
             }
         }))
@@ -140,18 +142,21 @@ impl Session {
         }
         let begin = |element| self.begin(Incoming::from_json(element, false), count, outbox);
         // Charges are released early: kept, they could hold back the rest of the same batch.
-        let finish = async |it: Answering| it.await.map(|done| (done.line, done.flights));
+        let finish = async |it: Answering| it.await.map(|done| (done.line, done.flight));
         let all: Vec<_> = elements.into_iter().filter_map(begin).map(finish).collect();
         (!all.is_empty()).then(|| -> Answering {
             Box::pin(async move {
-                let (lines, flights): (Vec<_>, Vec<_>) =
-                    join_all(all).await.into_iter().flatten().unzip();
-                let flights = flights.into_iter().flatten().collect();
+                let mut lines = Vec::new();
+                for (line, flight) in join_all(all).await.into_iter().flatten() {
+                    if flight.is_none_or(|flight| flight.end()) {
+                        lines.push(line);
+                    }
+                }
                 (!lines.is_empty()).then(|| Done {
                     line: Json::array(&lines),
                     kind: Kind::Answer(None),
                     charge: None,
-                    flights,
+                    flight: None,
                 })
             })
         })
@@ -166,7 +171,9 @@ impl Session {
         outbox: &Outbox,
     ) -> Answering {
         params.disambiguate();
-        let revision = match self.admit(&id, method, &params) {
+        // Held until it has its place, or two requests with one id could both be admitted.
+        let mut in_flight = self.in_flight.lock();
+        let revision = match self.admit(&in_flight, &id, method, &params) {
             Ok(revision) => revision,
             Err(error) => return self.refuse(Some(id), error),
         };
@@ -186,7 +193,6 @@ impl Session {
         }
         let _bytes = gateway.requests.charge(params.len());
         let (reply, abort) = abortable(context.answer(method, params));
-        let mut in_flight = self.in_flight.lock();
         in_flight.last_number += 1;
         let flight = Flight {
             all: self.in_flight.clone(),
@@ -201,13 +207,19 @@ impl Session {
                 protocol::response(Some(&flight.id), &answer),
                 Kind::Answer(answer.err().map(|it| it.code())),
             );
-            Some(Done { line, kind, charge, flights: vec![flight] })
+            Some(Done { line, kind, charge, flight: Some(flight) })
         })
     }
 
     /// Decides whether to take a request, and under which revision.
-    fn admit(&self, id: &Id, method: &str, params: &Params) -> Result<Revision, RpcError> {
-        let requests = &self.in_flight.lock().requests;
+    fn admit(
+        &self,
+        in_flight: &InFlight,
+        id: &Id,
+        method: &str,
+        params: &Params,
+    ) -> Result<Revision, RpcError> {
+        let requests = &in_flight.requests;
         if requests.contains_key(id) {
             return Err(RpcError::new(
                 code::INVALID_REQUEST,
@@ -263,16 +275,25 @@ impl Session {
             id.or(self.client.revision().filter(|it| !it.omits_unknown_ids()).map(|_| Id::NULL));
         let (kind, line) =
             (Kind::Refusal(error.code()), protocol::response(id.as_ref(), &Err(error)));
-        Box::pin(ready(Some(Done { line, kind, charge: None, flights: Vec::new() })))
+        Box::pin(ready(Some(Done { line, kind, charge: None, flight: None })))
+    }
+}
+
+impl Flight {
+    /// Gives up its place. Returns whether it still had that, and so is still owed its answer.
+    fn end(&self) -> bool {
+        let requests = &mut self.all.lock().requests;
+        let has_place = requests.get(&self.id).is_some_and(|(number, ..)| *number == self.number);
+        if has_place {
+            requests.remove(&self.id);
+        }
+        has_place
     }
 }
 
 impl Drop for Flight {
     fn drop(&mut self) {
-        let requests = &mut self.all.lock().requests;
-        if requests.get(&self.id).is_some_and(|(number, ..)| *number == self.number) {
-            requests.remove(&self.id);
-        }
+        self.end();
     }
 }
 

@@ -87,7 +87,8 @@ impl Permit {
             self.holder.is_wanted.store(false, Relaxed);
         }
         self.limit.make_room();
-        self.holder.is_wanted.load(Relaxed)
+        // Another thread may have chosen it just before it became busy.
+        idle_since.is_some() && self.holder.is_wanted.load(Relaxed)
     }
 }
 

@@ -121,10 +121,13 @@ impl Object {
     }
 
     /// Copies the members that are in memory, to let go of the text that they were cut from.
+    /// A large one stays, since that text counts towards a limit and a copy would not.
     pub(crate) fn detach(&mut self) {
         for (key, value) in &mut self.members {
             *key = Bytes::copy_from_slice(key);
-            if let Json::Memory(bytes) = value {
+            if !value.is_large()
+                && let Json::Memory(bytes) = value
+            {
                 *bytes = Bytes::copy_from_slice(bytes);
             }
         }

@@ -73,7 +73,8 @@ impl Loader {
         self.load_image(&image, &Settings::new(&source.default_name()), cache)
     }
 
-    /// A package is started once, with `settings`, so that no run has to compile its scripts.
+    /// A package is started ahead, with `settings`, so that no run has to compile its scripts or
+    /// save its memory.
     pub(crate) fn load_image(
         &self,
         image: &Image,
@@ -88,8 +89,11 @@ impl Loader {
             let data = PrivateData::temporary(settings.data_quota, None).map_err(LoadError::new)?;
             let data = Some(Arc::new(data));
             let settings = Settings { data: data.clone(), ..settings.clone() };
-            // However it ends, a real run will end so too, and report it.
-            drop(guest.scenario().settings(settings).fuel(WARMING_FUEL).run());
+            // An npm package's memory is saved at its second start.
+            for _ in 0..2 {
+                // However it ends, a real run will end so too, and report it.
+                drop(guest.scenario().settings(settings.clone()).fuel(WARMING_FUEL).run());
+            }
             guest.warm = data;
         }
         Ok(guest)

@@ -66,7 +66,8 @@ impl Life {
                 None
             })?,
         };
-        saved.suits(|name| host::sets_variable(&self.settings.grants, name)).then_some(saved)
+        let is_set = |name: &str| host::sets_variable(&self.settings.grants, name);
+        (saved.len() < self.settings.memory && saved.suits(is_set)).then_some(saved)
     }
 
     async fn save_memory(

@@ -1,9 +1,9 @@
 //! A runtime's memory with a package's libraries loaded, in a file that later instances map.
 //!
 //! It is made by an instance that is given no variable, argument, granted folder or network, so it
-//! can hold no secret. The file is among the guest's own data, but not in a folder that the guest can
-//! reach. Instances share its pages until they write to them. `runtimes/common/memory.wit` is the
-//! runtime's side of this.
+//! holds nothing that is not in the package or in the guest's own data. The file is among that data,
+//! but not in a folder that the guest can reach. Instances share its pages until they write to them.
+//! `runtimes/common/memory.wit` is the runtime's side of this.
 //!
 //! The file is a line of JSON, and from [`BLOCK`] on, the memory. It is disposable.
 
@@ -116,6 +116,10 @@ impl Place {
 }
 
 impl SavedMemory {
+    pub(super) fn len(&self) -> usize {
+        self.header.len as usize
+    }
+
     /// Whether it is what an instance would come to by itself, if it had those variables.
     pub(super) fn suits(&self, is_set: impl Fn(&str) -> bool) -> bool {
         self.header.len > 0 && !self.header.unset_variables.iter().any(|name| is_set(name))
@@ -124,7 +128,7 @@ impl SavedMemory {
     /// For an instance of the same runtime that has yet to run.
     #[expect(unsafe_code, reason = "wasmtime has no way to map a file into a component's memory")]
     pub(super) async fn restore(&self, store: &mut Store<Host>, instance: Instance) -> Result<()> {
-        let len = self.header.len as usize;
+        let len = self.len();
         let lent = lend(store, instance, self.header.len).await?.as_le_slice(&*store);
         ensure!(lent.len() >= len && len.is_multiple_of(BLOCK), "its saved memory does not fit");
         let start = std::ptr::with_exposed_provenance_mut(lent.as_ptr().addr());

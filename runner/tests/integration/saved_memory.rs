@@ -104,3 +104,22 @@ fn a_server_whose_memory_cannot_be_saved_starts_without_it_and_says_so() {
     assert_has(&called.err, &["will be slow to start", "not saved"]);
     assert_eq!(called.ok(), "false");
 }
+
+#[test]
+fn a_library_that_the_first_starts_did_not_reach_is_loaded_ahead_once_one_has() {
+    let imports_with_key = server_saying("if (process.env.KEY) await import('zod');");
+    let setup = server_with_library("").put("app/server.js", imports_with_key);
+    assert_eq!([(); 2].map(|()| see(&setup, "globalThis.library", &[])), ["undefined"; 2]);
+    assert_eq!(
+        [(); 2].map(|()| see(&setup, "library.wasAhead", &["--env=KEY=1"])),
+        ["false", "true"]
+    );
+}
+
+#[test]
+fn a_memory_that_is_over_the_limit_is_done_without() {
+    let setup =
+        server_with_library("if (library.wasAhead) library.table = new Uint8Array(64 << 20);");
+    assert_eq!([(); 2].map(|()| see(&setup, "library.wasAhead", &[])), ["false", "true"]);
+    assert_eq!(see(&setup, "library.wasAhead", &["--memory=48MiB"]), "false");
+}

@@ -60,9 +60,10 @@ impl Tenants {
             Mutex::new(State { guests, tokens, by_name: HashMap::new(), chores: JoinSet::new() });
         let tenants =
             Arc::new(Self { settings, services, presentation, state, is_ready: Arc::default() });
-        // With tokens, this one only fills the cache and reports the guests that cannot start.
-        let (first, is_ready) = (tenants.tenant(&Token::NOBODY), tenants.is_ready.clone());
         let mut state = tenants.state.lock();
+        // With tokens, this one only fills the cache and reports the guests that cannot start.
+        let (first, is_ready) =
+            (tenants.tenant(&mut state, &Token::NOBODY), tenants.is_ready.clone());
         state.by_name.retain(|_, _| is_open);
         state.warn_of_unknown_guests();
         state.chores.spawn(async move {
@@ -102,16 +103,18 @@ impl Tenants {
 
     pub(super) fn authenticate(&self, headers: &HeaderMap) -> Result<Token, Refusal> {
         access::check_names(&self.settings, headers)?;
-        match &self.state.lock().tokens {
-            Some(tokens) => access::find_token(tokens, headers).cloned(),
-            None => Ok(Token::NOBODY),
-        }
+        self.state.lock().token_in(headers)
     }
 
     pub(super) fn admit(&self, headers: &HeaderMap, usage: &Usage) -> Result<Arc<Tenant>, Refusal> {
-        let token = self.authenticate(headers)?;
+        access::check_names(&self.settings, headers)?;
+        // Under one lock, or a token that was revoked meanwhile would get its tenant back.
+        let mut state = self.state.lock();
+        let token = state.token_in(headers)?;
+        let tenant = self.tenant(&mut state, &token);
+        drop(state);
         usage.set_owner(&token.name);
-        Ok(self.tenant(&token))
+        Ok(tenant)
     }
 
     /// For a request that may hold its connection for long. Some are kept for the other tokens.
@@ -145,8 +148,7 @@ impl Tenants {
         join_all(tenants.values().map(|tenant| tenant.gateway.shut_down())).await;
     }
 
-    fn tenant(&self, token: &Token) -> Arc<Tenant> {
-        let mut state = self.state.lock();
+    fn tenant(&self, state: &mut State, token: &Token) -> Arc<Tenant> {
         if let Some(tenant) = state.by_name.get(&token.name) {
             return tenant.clone();
         }
@@ -170,6 +172,13 @@ impl Tenants {
 }
 
 impl State {
+    fn token_in(&self, headers: &HeaderMap) -> Result<Token, Refusal> {
+        match &self.tokens {
+            Some(tokens) => access::find_token(tokens, headers).cloned(),
+            None => Ok(Token::NOBODY),
+        }
+    }
+
     fn warn_of_unknown_guests(&self) {
         for token in self.tokens.iter().flatten() {
             for name in token.guests.iter().flatten() {

@@ -18,9 +18,9 @@ import { isEsModule } from "./sources.ts";
 export type Readiness = string[] | "later" | "never";
 
 export function prepare([_name, digest]: string[]): Readiness {
-  const hasRun = openCache(digest);
+  openCache(digest);
   const files = usedLibraries();
-  const readiness = files.length > 0 ? loadAll(files) : hasRun ? "never" : "later";
+  const readiness = files.length > 0 ? loadAll(files) : "later";
   closeCache();
   return readiness;
 }
