@@ -12,7 +12,7 @@ use crate::shell::{command, target_dir};
 
 /// For the build that the tests use, since CI has no time for a release build. It is about a twentieth over
 /// what was measured, which covers the differences between processors. Lower it when a change allows.
-const CEILING: u64 = 1;
+const CEILING: u64 = 187_000;
 
 const FEW_CALLS: u64 = 200;
 const MORE_CALLS: u64 = 1200;

@@ -244,7 +244,7 @@ fn a_disk_that_takes_no_more_fails_the_call_loudly() {
     let mut client = Client::new(setup.command_in(limited, &["serve", "tools"]).spawn().unwrap())
         .speaking(MODERN);
     assert_has(
-        failure(&client.call("unruly__stream", stream(TEXT, "x", 5 << 20))),
+        failure(&client.call("unruly__stream", stream(TEXT, "x", 9 << 20))),
         &["could not be kept on disk"],
     );
     assert_has(

@@ -45,8 +45,7 @@ fn a_package_is_added_with_its_extras_locked_updated_and_got_again_from_the_lock
 
     let setup = setup.flags("");
     assert_has(&run(&setup, &["update"]).ok(), &["from pypi:notes-mcp@1.0 to pypi:notes-mcp@2.0"]);
-    let guest = fs::read_dir(setup.path("data/guests-v1")).unwrap().next().unwrap().unwrap();
-    assert_eq!(files(&guest.path().join("own/cache"), "image").len(), 1);
+    assert_eq!(saved_memories(&setup).len(), 1);
     let asked = index.web.requests().len();
     assert_eq!(versions(&setup, "notes"), "['leaves 1.0', 'milk 1.0', 'notes-mcp 2.0']");
     assert_eq!(

@@ -111,13 +111,13 @@ fn a_result_is_kept_though_another_runner_never_gives_up_the_lock() {
 
 #[test]
 fn what_has_expired_goes_before_anything_is_written_and_spill_files_have_the_quota() {
-    let mut client = serve("echo", "--max-inline off --artifact-quota 3MB");
+    let mut client = serve("echo", "--max-inline off --artifact-quota 9MB");
     fill(client.setup(), 3, 1, 10);
-    assert_eq!(text(&client.call("echo__blob", json!({ "bytes": 2_900_000 }))).len(), 2_900_000);
+    assert_eq!(text(&client.call("echo__blob", json!({ "bytes": 8_900_000 }))).len(), 8_900_000);
     assert_eq!(stored(client.setup()).len(), 0);
     assert_has(
-        failure(&client.call("echo__blob", json!({ "bytes": 3_000_000 }))),
+        failure(&client.call("echo__blob", json!({ "bytes": 9_000_000 }))),
         &["--artifact-quota"],
     );
-    assert_eq!(text(&client.call("echo__blob", json!({ "bytes": 2_900_000 }))).len(), 2_900_000);
+    assert_eq!(text(&client.call("echo__blob", json!({ "bytes": 8_900_000 }))).len(), 8_900_000);
 }

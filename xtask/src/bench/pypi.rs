@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::published::{compare_memory, race, race_starts, serving};
-use super::report::{Target, machine, time};
+use super::report::{Target, machine, table, time};
 use super::{Contender, Times, expect, take_turns};
 use crate::client::Client;
 use crate::process::time_of_children;
@@ -68,9 +68,10 @@ pub(crate) fn measure(runner: &Path) -> Result<()> {
         edit_and_call(runner, &folder, ("Python", "pypi", "server.py", "#"))?,
         edit_and_call(runner, &folder, ("TypeScript", "npm", "src/tools.ts", "//"))?,
     ];
-    let head = "| Work | runner | CPython | The runner's | Target |\n|---|---|---|---|---|";
-    let table = format!("Taken on {}.\n\n{head}\n{rows}\n{}\n", machine()?, edits.join("\n"));
-    println!("{table}");
+    let rows: Vec<_> = rows.lines().map(String::from).chain(edits).collect();
+    println!("{}", rows.join("\n"));
+    let table = table("Work | runner | CPython | The runner's", &rows);
+    let table = format!("Taken on {}.\n\n{table}", machine()?);
     manual::fill(&root().join("docs/performance.md"), "bench --pypi", &table)
 }
 

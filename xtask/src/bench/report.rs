@@ -78,21 +78,12 @@ impl Report {
     }
 
     pub(super) fn write(&self, docs: &Path) -> Result<()> {
-        let table = |head: &str, rows: &[String]| {
-            format!(
-                "| {head} |\n{}|\n{}\n",
-                "|---".repeat(head.split('|').count()),
-                rows.join("\n")
-            )
-        };
         let figures = [
             format!("Taken on {}.\n", machine()?),
-            table("Published server | runner | Node.js | The runner's | Target", &self.published),
+            table("Work | runner | Node.js | The runner's", &self.published),
+            "## Compiled guests\n".into(),
             "![The median time of a small call, for each contender](performance.svg)\n".into(),
-            table(
-                &format!("Work | {} | The runner's | Target", CONTENDERS.join(" | ")),
-                &self.targets,
-            ),
+            table(&format!("Work | {} | The runner's", CONTENDERS.join(" | ")), &self.targets),
             table("Work, median | As a guest | Native | Ratio", &self.pairs),
             table(
                 "Text result | Time to its link | Per MiB | Small calls meanwhile, 99th percentile | Resident",
@@ -122,6 +113,17 @@ impl Report {
              <rect width='690' height='200' fill='#fff'/><text x='16' y='26' font-weight='bold'>A small call over stdio, median round trip. Shorter is better.</text>\n{bars}</svg>\n"
         )
     }
+}
+
+/// A row's cells beyond those of `head` are left out. They have the targets, which are for the terminal.
+pub(super) fn table(head: &str, rows: &[impl AsRef<str>]) -> String {
+    let columns = head.split('|').count();
+    let mut table = format!("| {head} |\n{}|\n", "|---".repeat(columns));
+    for row in rows {
+        table.extend(row.as_ref().split_inclusive('|').take(columns + 1));
+        table.push('\n');
+    }
+    table
 }
 
 /// To three figures or so.
