@@ -1,5 +1,8 @@
 //! The task that carries out one supervisor's decisions.
 
+mod explaining;
+mod recording;
+
 use std::collections::BTreeMap;
 use std::future::{poll_fn, ready};
 use std::pin::pin;
@@ -23,7 +26,7 @@ use super::{Instance, Report};
 use crate::backlog::Backlog;
 use crate::grants::Need;
 use crate::lines::Tail;
-use crate::protocol::{Answer, RpcError, code, content};
+use crate::protocol::{RpcError, code};
 use crate::sandbox::{Image, Process, Threads};
 use crate::supervisor::{
     Action, Audience, CallId, Cause, Effect, Event, Failure, Listing, Supervisor,
@@ -246,9 +249,9 @@ impl Driver {
             News::Loaded(Ok(program)) => {
                 self.program = Some(program);
                 self.supervisor.set_client(&self.loader.client());
-                std::mem::take(&mut self.awaiting_program)
-                    .into_iter()
-                    .for_each(|index| self.start(index));
+                for index in std::mem::take(&mut self.awaiting_program) {
+                    self.start(index);
+                }
             }
         }
     }
@@ -421,96 +424,12 @@ impl Driver {
         }
     }
 
-    fn take_responder(&mut self, call_id: CallId, outcome: Outcome) -> Option<Responder> {
-        let responder = self.responders.remove(&call_id)?;
-        if let Some(meters) = &self.meters {
-            meters.count_call(outcome, clock::now() - responder.arrived);
-        }
-        Some(responder)
-    }
-
-    fn record_all_accesses(&mut self) {
-        (0..self.instances.len()).for_each(|index| self.record_accesses(index));
-    }
-
-    /// Where calls overlap there is no telling whose they were, so they go to each.
-    fn record_accesses(&mut self, index: usize) {
-        let (Some(recorder), Some(instance)) = (&self.recorder, &mut self.instances[index]) else {
-            return;
-        };
-        let Some(accesses) = instance.take_accesses() else { return };
-        let mut has_call = false;
-        for call_id in self.supervisor.calls_on(index) {
-            if let Some(recording) =
-                self.responders.get_mut(&call_id).and_then(|it| it.recording.as_mut())
-            {
-                recording.add(&accesses);
-                has_call = true;
-            }
-        }
-        if !has_call
-            && let news = self.background.absorb(&accesses)
-            && !news.is_empty()
-        {
-            recorder.outside_calls(&news);
-        }
-    }
-
     fn client_of(&self, call_id: CallId) -> Option<u64> {
         self.responders.get(&call_id).map(|responder| responder.client)
     }
 
     fn tell(&self, call_id: CallId, event: CallEvent) -> bool {
         self.responders.get(&call_id).is_some_and(|responder| responder.tell(event))
-    }
-
-    fn gauge(&mut self) {
-        let Some(meters) = &self.meters else { return };
-        let now =
-            [self.supervisor.queued(), self.instances.iter().flatten().count()].map(|it| it as i64);
-        let before = std::mem::replace(&mut self.gauged, now);
-        meters.queued.inc_by(now[0] - before[0]);
-        meters.instances.inc_by(now[1] - before[1]);
-    }
-
-    /// A guest knows only that it was refused. We know which flag would have allowed it.
-    fn with_denials(&mut self, index: usize, client: Option<u64>, answer: Answer) -> Answer {
-        let instance = self.instances[index].as_mut();
-        let mut denials =
-            instance.map(|instance| instance.take_denials(client)).unwrap_or_default();
-        denials.extend_from_slice(&self.missing);
-        if denials.is_empty() {
-            answer
-        } else {
-            content::annotate_failure(answer, &denials.join("\n"))
-        }
-    }
-
-    /// It tells nothing that the guest may have logged for any other than `client`.
-    fn explain(
-        &mut self,
-        index: usize,
-        client: Option<u64>,
-        cause: Cause,
-        effect: Effect,
-    ) -> Failure {
-        let Loader { spec, .. } = &self.loader;
-        let mut failure = Failure {
-            effect,
-            ..Failure::not_run(&spec.sandbox.name, cause.masked(&spec.sandbox.grants.secrets))
-        };
-        let is_shown = |audience: &Audience| audience.includes(client);
-        match &mut self.instances[index] {
-            _ if !failure.cause.concerns_guest() => {}
-            Some(instance) => {
-                failure.doing = failure.cause.is_deadline().then(|| instance.process.doing());
-                failure.log = instance.tail().lines(is_shown);
-                failure.notes = instance.take_denials(client);
-            }
-            None => failure.log = self.last_words.lines(is_shown),
-        }
-        failure.notes.extend_from_slice(&self.missing);
-        failure
     }
 }
 
