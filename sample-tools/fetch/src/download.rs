@@ -33,8 +33,11 @@ impl Download {
     /// With `refreshes`, it goes on to wherever a page sends a browser at once.
     pub(crate) fn get(url: &Url, refreshes: bool) -> Result<Self> {
         let mut download = Self::request(url)?;
+        if !refreshes {
+            return Ok(download);
+        }
         for _ in 0..MAX_REFRESHES {
-            let Some(next) = download.refresh().filter(|_| refreshes) else { break };
+            let Some(next) = download.refresh() else { break };
             download = Self::request(&next).map_err(|error| {
                 format!("{} sends a browser on to {next}. {error}", download.url)
             })?;
