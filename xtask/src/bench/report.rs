@@ -36,9 +36,11 @@ impl Target {
     }
 
     fn new(value: f64, goal: Option<(String, bool)>, unit: &str) -> Self {
-        let goal = goal
-            .map(|(goal, is_met)| format!("{goal}: {}", if is_met { "met" } else { "**missed**" }));
-        Self(format!("{value:.2}{unit} | {}", goal.unwrap_or_default()))
+        let verdict = |is_met| if is_met { "met" } else { "**missed**" };
+        let goal = goal.map(|(goal, is_met)| format!("{goal}{unit}: {}", verdict(is_met)));
+        // A value that is no ratio is in the row already.
+        let ratio = unit.starts_with('x').then(|| format!("{value:.2}{unit}"));
+        Self(format!("{} | {}", ratio.unwrap_or_default(), goal.unwrap_or_default()))
     }
 }
 
