@@ -85,7 +85,7 @@ impl Samples {
     pub(super) fn run(&self) -> Result<u8> {
         let cache =
             self.cache.path().ok_or("there is no home folder to build in; set --cache-dir")?;
-        report(projects::build_samples(
+        report(projects::write_samples(
             &std::path::absolute(cache.join("samples"))?,
             &expand_home(&self.dir),
         ))

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use crate::platform;
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum Client {
     ClaudeDesktop,
@@ -21,13 +23,13 @@ impl Client {
         let in_home = |folder| Some(env::home_dir()?.join(folder));
         Some(match self {
             Self::ClaudeDesktop => from_microsoft_store()
-                .or_else(|| Some(dirs::config_dir()?.join("Claude")))?
+                .or_else(|| Some(platform::config_dir()?.join("Claude")))?
                 .join("claude_desktop_config.json"),
             Self::ClaudeCode => set("CLAUDE_CONFIG_DIR").or(env::home_dir())?.join(".claude.json"),
             Self::Cursor => in_home(".cursor")?.join("mcp.json"),
             Self::Vscode => set("VSCODE_PORTABLE")
                 .map(|folder| folder.join("user-data"))
-                .or_else(|| Some(dirs::config_dir()?.join("Code")))?
+                .or_else(|| Some(platform::config_dir()?.join("Code")))?
                 .join("User")
                 .join("mcp.json"),
             Self::Codex => set("CODEX_HOME").or(in_home(".codex"))?.join("config.toml"),
@@ -83,7 +85,7 @@ impl Client {
 
 /// Claude Desktop from the Microsoft Store sees a roaming folder of its own.
 fn from_microsoft_store() -> Option<PathBuf> {
-    let packages = fs::read_dir(dirs::data_local_dir()?.join("Packages")).ok()?.flatten();
+    let packages = fs::read_dir(platform::data_dir()?.join("Packages")).ok()?.flatten();
     let claude = packages.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"Claude_"));
     claude
         .map(|it| it.path().join("LocalCache").join("Roaming").join("Claude"))

@@ -1,6 +1,7 @@
 //! One guest's settings, as they are applied one after another.
 
 use std::fs;
+use std::mem::take;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -91,12 +92,29 @@ impl Draft {
         for secret in secret_words::in_arguments(self.grants.args.iter().map(String::as_str)) {
             self.grants.secrets.add(secret);
         }
-        for (name, host, origin) in std::mem::take(&mut self.secret_hosts) {
+        for (name, host, origin) in take(&mut self.secret_hosts) {
             self.origin = origin;
             let held = self.hold_secret(&name, host);
             held.map_err(|problem| Error::Setting { place: self.origin.clone(), problem })?;
         }
         Ok(())
+    }
+
+    /// On Windows a guest finds `C:\notes` at `/c/notes`, so that is what it is told, where an argument or
+    /// a variable is a path in one of its folders.
+    pub(super) fn respell_paths(&mut self) {
+        if !cfg!(windows) {
+            return;
+        }
+        let (mut args, mut env) = (take(&mut self.grants.args), take(&mut self.grants.env));
+        for text in args.iter_mut().chain(env.iter_mut().map(|(_, value)| value)) {
+            let start = text.find('=').filter(|_| text.starts_with('-')).map_or(0, |at| at + 1);
+            let path = canonical_so_far(Path::new(&text[start..]));
+            if let Some(respelled) = path.and_then(|path| self.grants.path_of(&path)) {
+                text.replace_range(start.., &respelled);
+            }
+        }
+        (self.grants.args, self.grants.env) = (args, env);
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
@@ -124,7 +142,8 @@ impl Draft {
         if !text.contains(PROJECT) {
             return Ok(Some(text.into()));
         }
-        let folder = self.project().map(|folder| unicode(&folder)).transpose()?;
+        let folder =
+            self.project().map(|folder| unicode(dunce::simplified(&folder))).transpose()?;
         self.lacks_project |= folder.is_none();
         Ok(folder.map(|folder| text.replace(PROJECT, &folder)))
     }
@@ -386,4 +405,11 @@ pub(crate) fn parse_pipe(text: &str) -> Result<usize, BadValue> {
     }
     let size = text.parse::<Size>().ok().filter(|size| size.0 <= MAX.0);
     size.map(Size::as_usize).ok_or(BadValue::Pipe(MAX))
+}
+
+/// An absolute path, with as much of it as exists in its canonical form.
+fn canonical_so_far(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(Some(path).filter(|it| it.is_absolute())?).ok()?;
+    let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
+    Some(fs::canonicalize(existing).ok()?.join(path.strip_prefix(existing).ok()?))
 }

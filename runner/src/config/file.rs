@@ -11,6 +11,7 @@ use super::keys::{Entry, KEYS, Key, Kind, suggest};
 use super::paths::{self, Named, resolve};
 use crate::grants::Advice;
 use crate::packages::{APP, Lock, Locked, Source};
+use crate::platform;
 use crate::text_file;
 use crate::units::MIB;
 
@@ -48,7 +49,7 @@ impl ConfigFile {
 
 /// The user's own `runner.toml`, whether or not there is one yet.
 pub(crate) fn own_file() -> Option<PathBuf> {
-    Some(dirs::config_dir()?.join(APP).join("runner.toml"))
+    Some(platform::config_dir()?.join(APP).join("runner.toml"))
 }
 
 pub(super) fn lock_beside(config: &Path) -> PathBuf {

@@ -8,6 +8,7 @@ use clap::Args;
 
 use super::{Trusted, expand_home};
 use crate::packages::{self, APP, Packages};
+use crate::platform;
 use crate::store::Cache;
 use crate::store::artifact::{Limits, Store};
 use crate::telemetry::history;
@@ -53,7 +54,7 @@ impl ArtifactDir {
 
     pub(crate) fn path(&self) -> PathBuf {
         let default =
-            || dirs::data_local_dir().unwrap_or_else(std::env::temp_dir).join(APP).join(ARTIFACTS);
+            || platform::data_dir().unwrap_or_else(std::env::temp_dir).join(APP).join(ARTIFACTS);
         self.artifact_dir.as_deref().map_or_else(default, expand_home)
     }
 }
@@ -103,7 +104,7 @@ impl Folders {
         trusted.extend(Self::default().trusted_here());
         let data_dir = without_xdg(".local/share");
         let cache = CacheDir { cache_dir: without_xdg(".cache") };
-        for dir in dirs::data_local_dir().map(|dir| dir.join(APP)).iter().chain(&data_dir) {
+        for dir in platform::data_dir().map(|dir| dir.join(APP)).iter().chain(&data_dir) {
             trusted.push(Trusted::tree(&dir.join(ARTIFACTS), "the artifacts"));
         }
         trusted.extend(Self { cache, data_dir }.trusted_here());
@@ -131,13 +132,16 @@ impl Folders {
     /// us without that environment.
     pub(crate) fn moved_data_dir(&self) -> Option<PathBuf> {
         let is_moved = self.data_dir.is_none() && std::env::var_os("XDG_DATA_HOME").is_some();
-        Some(dirs::data_local_dir().filter(|_| is_moved)?.join(APP))
+        Some(platform::data_dir().filter(|_| is_moved)?.join(APP))
     }
 }
 
 impl CacheDir {
     pub(crate) fn path(&self) -> Option<PathBuf> {
-        self.cache_dir.as_deref().map(expand_home).or_else(|| Some(dirs::cache_dir()?.join(APP)))
+        self.cache_dir
+            .as_deref()
+            .map(expand_home)
+            .or_else(|| Some(platform::cache_dir()?.join(APP)))
     }
 }
 
@@ -145,5 +149,5 @@ impl CacheDir {
 /// it without the `XDG_` variables, as many do.
 pub(super) fn without_xdg(usual: &str) -> Option<PathBuf> {
     let has_xdg = cfg!(all(unix, not(target_os = "macos")));
-    Some(dirs::home_dir().filter(|_| has_xdg)?.join(usual).join(APP))
+    Some(std::env::home_dir().filter(|_| has_xdg)?.join(usual).join(APP))
 }

@@ -69,6 +69,7 @@ pub(super) fn apply_all<'a>(
         (key.apply)(&mut draft, value)
             .map_err(|problem| Error::Setting { place: origin.clone(), problem })?;
     }
+    draft.respell_paths();
     draft.hold_secrets()?;
     if draft.spec.policy.isolates_calls && draft.spec.policy.concurrency > 1 {
         return Err(Error::IsolatedAndConcurrent(guest.name.clone()));

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Error;
+use crate::platform;
 
 /// The name of our folders among those of the user's other programs.
 pub(crate) const APP: &str = "wasi-mcp-runner";
@@ -29,8 +30,8 @@ impl Packages {
             std::path::absolute(given.or(usual.map(|dir| dir.join(APP)))?).ok()
         };
         Self {
-            data_dir: choose(data_dir, dirs::data_local_dir()),
-            cache_dir: choose(cache_dir, dirs::cache_dir()),
+            data_dir: choose(data_dir, platform::data_dir()),
+            cache_dir: choose(cache_dir, platform::cache_dir()),
         }
     }
 

@@ -1,7 +1,7 @@
-//! Everything that differs between operating systems: stdio, shutdown, private files.
+//! Everything that differs between operating systems: stdio, shutdown, the user's folders, private files.
 
 #[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod os;
 
 use std::io;
@@ -9,10 +9,10 @@ use std::path::Path;
 use std::time::SystemTime;
 
 pub(crate) use os::{
-    PinnedDir, RestoreStdio, address_space_limit, copy_owner, deprioritize_thread, disk_full,
-    file_limit, file_version, guest_path, is_deleted, lock_folder, make_private, overlay,
-    raise_file_limit, read_exact_at, shutdown_signal, stderr_has_room, stdio, without_privileges,
-    write_stderr,
+    PinnedDir, RestoreStdio, address_space_limit, cache_dir, config_dir, copy_owner, data_dir,
+    deprioritize_thread, disk_full, file_limit, file_version, guest_path, is_deleted, lock_folder,
+    make_private, overlay, raise_file_limit, read_exact_at, shutdown_signal, stderr_has_room,
+    stdio, without_privileges, write_stderr,
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 

@@ -53,3 +53,27 @@ fn a_secret_that_is_missing_is_an_error_at_the_start() {
         assert_has(&ran.err, &[cause]);
     }
 }
+
+#[test]
+fn a_guest_is_told_of_a_granted_folder_by_a_path_that_it_can_open() {
+    let setup = Setup::new("reach").put("notes/a.txt", "inside");
+    let file = std::path::absolute(setup.path("notes/a.txt")).unwrap().display().to_string();
+    let setup = setup.flags("--no-prefix --dir notes").flag(format!("--arg=--in={file}"));
+    let mut client = setup.flag(format!("--env=FILE={file}")).connect();
+    let told = client.ask("surroundings");
+    let (argument, variable) = told.split_once(" FILE=").unwrap();
+    for path in [argument.split_once("--in=").unwrap().1, variable] {
+        assert_eq!(text(&client.call("file", json!({ "op": "read", "path": path }))), "inside");
+    }
+}
+
+#[cfg(windows)]
+#[test]
+fn a_windows_path_is_respelled_by_the_folder_that_it_is_in() {
+    let setup = Setup::new("reach").put("notes/a.txt", "");
+    let inside = setup.path("NOTES").join("new.txt").display().to_string();
+    let outside = setup.path("other").display().to_string();
+    let setup = setup.flags("--no-prefix --dir notes::/notes").flag(format!("--env=IN={inside}"));
+    let told = setup.flag(format!("--env=OUT={outside}")).connect().ask("surroundings");
+    assert_has(&told, &["IN=/notes/new.txt", &format!("OUT={outside}")]);
+}

@@ -42,8 +42,10 @@ impl SavedData {
         }
         let bare = name.rsplit('/').next().unwrap_or(name);
         let in_home = std::env::home_dir().map(|home| home.join(format!(".{bare}")));
-        let usual =
-            [dirs::config_dir(), dirs::data_dir()].into_iter().flatten().map(|it| it.join(bare));
+        let usual = [platform::config_dir(), platform::data_dir()]
+            .into_iter()
+            .flatten()
+            .map(|it| it.join(bare));
         found.elsewhere.extend(in_home.into_iter().chain(usual).filter(|path| path.exists()));
         found.elsewhere.dedup();
         found
@@ -73,7 +75,7 @@ fn npx_copies(name: &str) -> Vec<PathBuf> {
     let set = ["npm_config_cache", "NPM_CONFIG_CACHE"].into_iter().find_map(std::env::var_os);
     let usual = [
         std::env::home_dir().map(|home| home.join(".npm")),
-        dirs::data_local_dir().map(|local| local.join("npm-cache")),
+        platform::data_dir().map(|local| local.join("npm-cache")),
     ];
     let mut caches: Vec<_> =
         set.map(PathBuf::from).into_iter().chain(usual.into_iter().flatten()).collect();

@@ -49,6 +49,10 @@ pub(crate) const CONFIG: &str = "--config=conf/runner.toml";
 
 /// The folder of built guests.
 pub(crate) static GUESTS: LazyLock<PathBuf> = LazyLock::new(|| {
+    // For where there is no cargo, as under Wine.
+    if let Some(built) = std::env::var_os("RUNNER_TEST_GUESTS") {
+        return std::path::absolute(built).unwrap();
+    }
     for package in ["echo", "fetch", "files", "slides", "test-guests"] {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args([
@@ -258,7 +262,10 @@ impl Setup {
             .current_dir(self.path(""))
             .envs(self.env.clone())
             .env("HOME", self.path(""))
-            .env("USERPROFILE", self.path(""));
+            .env("USERPROFILE", self.path(""))
+            // With these, Windows has its folders where Linux does.
+            .env("APPDATA", self.path(".config"))
+            .env("LOCALAPPDATA", self.path(".local/share"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -2,26 +2,19 @@
 
 #![expect(unsafe_code, reason = "the standard library has no access lists or thread priorities")]
 
+mod access;
+
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::windows::ffi::OsStrExt;
 use std::os::windows::fs::FileExt;
 use std::path::{Component, Path, PathBuf, Prefix};
-use std::ptr::null_mut;
 
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
-use windows_sys::Win32::Foundation::LocalFree;
-use windows_sys::Win32::Security::Authorization::{
-    ConvertStringSecurityDescriptorToSecurityDescriptorW, SDDL_REVISION_1,
-};
-use windows_sys::Win32::Security::{
-    DACL_SECURITY_INFORMATION, PROTECTED_DACL_SECURITY_INFORMATION, SetFileSecurityW,
-};
 use windows_sys::Win32::System::Threading::{
     GetCurrentThread, SetThreadPriority, THREAD_PRIORITY_BELOW_NORMAL,
 };
-use windows_sys::w;
 
+pub(super) use self::access::private_dir;
 use super::{FileVersion, Stdio};
 
 /// The standard handles are used as they are found, so there is nothing to put back.
@@ -64,6 +57,23 @@ pub(crate) fn guest_path(host: &Path) -> String {
         _ => None,
     };
     host.components().filter_map(name).map(|name| format!("/{name}")).collect()
+}
+
+/// As for npm, uv and the MCP clients, the variable counts for more than the system's own setting.
+pub(crate) fn config_dir() -> Option<PathBuf> {
+    folder_in("APPDATA").or_else(dirs::config_dir)
+}
+
+pub(crate) fn data_dir() -> Option<PathBuf> {
+    folder_in("LOCALAPPDATA").or_else(dirs::data_local_dir)
+}
+
+pub(crate) fn cache_dir() -> Option<PathBuf> {
+    data_dir()
+}
+
+fn folder_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
 /// Windows has no such limit.
@@ -173,28 +183,4 @@ pub(crate) fn disk_full() -> io::Error {
 /// A new file has taken the access list of its folder already.
 pub(crate) fn make_private(_: &File) -> io::Result<()> {
     Ok(())
-}
-
-pub(super) fn private_dir(path: &Path) -> io::Result<()> {
-    fs::create_dir_all(path)?;
-    let path: Vec<u16> = path.as_os_str().encode_wide().chain([0]).collect();
-    // Nothing is inherited from above; the owner and the system have full access, as they will
-    // to everything created inside.
-    let access = w!("D:P(A;OICI;FA;;;OW)(A;OICI;FA;;;SY)");
-    let replace = DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION;
-    let mut descriptor = null_mut();
-    // SAFETY: both strings end in NUL and outlive the calls. The descriptor is used only after
-    // the call that allocates it has succeeded, and is freed once, by the documented function.
-    unsafe {
-        let convert = ConvertStringSecurityDescriptorToSecurityDescriptorW;
-        if convert(access, SDDL_REVISION_1, &mut descriptor, null_mut()) == 0 {
-            return Err(io::Error::last_os_error());
-        }
-        let outcome = match SetFileSecurityW(path.as_ptr(), replace, descriptor) {
-            0 => Err(io::Error::last_os_error()),
-            _ => Ok(()),
-        };
-        LocalFree(descriptor);
-        outcome
-    }
 }
