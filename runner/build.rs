@@ -1,7 +1,8 @@
 //! Embeds the kit: the source that `runner new`, `build`, `samples` and the runtimes need where
-//! there is no checkout.
+//! there is no checkout. `cargo xtask dist` also has it embed the runtimes and the samples ready-built,
+//! from the folder that `RUNNER_PREBUILT` names.
 //!
-//! In a checkout it is taken from the workspace. A packaged crate cannot reach outside itself, or
+//! In a checkout the kit is taken from the workspace. A packaged crate cannot reach outside itself, or
 //! hold another `Cargo.toml`, so there it is taken from `kit/`, whose links cargo has followed.
 
 use std::fmt::Write;
@@ -32,6 +33,15 @@ fn main() -> io::Result<()> {
     }
     add(&here.join(manifest), "runner/Cargo.toml", &mut table)?;
     fs::write(out.join("kit.rs"), format!("&[{table}]"))?;
+
+    println!("cargo::rerun-if-env-changed=RUNNER_PREBUILT");
+    let mut prebuilt = String::new();
+    if let Some(folder) = env::var_os("RUNNER_PREBUILT") {
+        println!("cargo::rerun-if-changed={}", folder.display());
+        add_prebuilt(folder.as_ref(), "", &mut prebuilt)?;
+    }
+    fs::write(out.join("prebuilt.rs"), format!("&[{prebuilt}]"))?;
+
     // `bindgen!` takes only a literal path.
     let wit = here.join(root).join("wit/deps/runner-host");
     fs::write(out.join("host.rs"), format!("bind!({wit:?});"))
@@ -44,19 +54,42 @@ fn add(path: &Path, name: &str, table: &mut String) -> io::Result<()> {
             .strip_suffix(".in")
             .filter(|_| !name.starts_with("runner/templates"))
             .unwrap_or(name);
-        return writeln!(table, "({name:?}, include_bytes!({path:?})),").map_err(io::Error::other);
+        return add_file(path, name, table);
     }
-    let mut entries =
-        fs::read_dir(path)?.map(|it| Ok(it?.file_name())).collect::<io::Result<Vec<_>>>()?;
-    entries.sort();
-    for entry in entries.iter().filter_map(|it| it.to_str()) {
+    for entry in sorted_names(path)? {
         let is_wanted = name.starts_with("runner/templates") || entry != "tests";
         if is_wanted
             && !entry.starts_with('.')
-            && !["target", "__pycache__", "node_modules"].contains(&entry)
+            && !["target", "__pycache__", "node_modules"].contains(&entry.as_str())
         {
-            add(&path.join(entry), &format!("{name}/{entry}"), table)?;
+            add(&path.join(&entry), &format!("{name}/{entry}"), table)?;
         }
     }
     Ok(())
+}
+
+/// `prefix` is the folder's own path within what is prebuilt.
+fn add_prebuilt(folder: &Path, prefix: &str, table: &mut String) -> io::Result<()> {
+    for entry in sorted_names(folder)? {
+        let path = folder.join(&entry);
+        if path.is_dir() {
+            add_prebuilt(&path, &format!("{prefix}{entry}/"), table)?;
+        } else {
+            add_file(&path, &format!("{prefix}{entry}"), table)?;
+        }
+    }
+    Ok(())
+}
+
+fn add_file(path: &Path, name: &str, table: &mut String) -> io::Result<()> {
+    writeln!(table, "({name:?}, include_bytes!({path:?})),").map_err(io::Error::other)
+}
+
+fn sorted_names(folder: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        names.extend(entry?.file_name().into_string().ok());
+    }
+    names.sort();
+    Ok(names)
 }

@@ -66,5 +66,7 @@ fn manifest(original: &[u8], members: &[&str]) -> String {
     let members = toml_edit::value(Array::from_iter(members.iter().copied()));
     manifest["workspace"]["default-members"] = members.clone();
     manifest["workspace"]["members"] = members;
+    // It names packages that are left out, of which cargo would warn.
+    manifest["profile"].as_table_mut().map(|profiles| profiles.remove("dev"));
     manifest.to_string()
 }

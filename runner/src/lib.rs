@@ -18,6 +18,8 @@ mod blocking;
 mod clock;
 mod file_tree;
 mod kit;
+
+mod prebuilt;
 mod text_file;
 
 mod json;

@@ -123,7 +123,7 @@ enum Command {
         after_help = "Examples:\n  runner build\n  runner build greeter --out tools/greeter.wasm"
     )]
     Build(project::Build),
-    /// Build the sample tools: files, fetch, slides and echo
+    /// Write the sample tools into a folder: files, fetch, slides and echo
     #[command(after_help = "Example:\n  runner samples ~/tools")]
     Samples(project::Samples),
     /// Add the runner to an MCP client's configuration

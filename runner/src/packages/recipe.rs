@@ -1,4 +1,4 @@
-//! Builds a shared runtime by its recipe on first need, and keeps it.
+//! Gets a shared runtime on first need, from the binary or by its recipe, and keeps it.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 
 use super::store::{NAME_LEN, take_turn};
 use super::{Error, Packages, Progress, digest};
+use crate::prebuilt::Prebuilt;
 use crate::{kit, platform};
 
 pub(super) const FOLDER: &str = "runtimes-v1";
@@ -29,8 +30,8 @@ pub(super) struct Recipe {
 }
 
 impl Packages {
-    /// Returns its place in the store. If it is not there, the recipe is followed, and `keep` is
-    /// given the workshop and that place, where it must appear whole or not at all.
+    /// Returns its place in the store. If it is neither there nor prebuilt, the recipe is followed,
+    /// and `keep` is given the workshop and that place, where it must appear whole or not at all.
     pub(super) fn runtime(
         &self,
         recipe: &Recipe,
@@ -43,12 +44,21 @@ impl Packages {
         if path.exists() {
             return Ok(path);
         }
+        platform::private_dir(&folder).map_err(Error::io("create", &folder))?;
+        if let Some(prebuilt) = Prebuilt::find(&format!("runtimes/{name}")) {
+            progress(&format!("unpacking the {} runtime, once", recipe.title));
+            let staging = self.stage(recipe.folder)?;
+            // Whoever had the turn before us may have unpacked it.
+            if !path.exists() {
+                let unpacked = prebuilt.unpack_in(staging.path());
+                unpacked.and_then(|it| fs::rename(it, &path)).map_err(Error::io("write", &path))?;
+            }
+            return Ok(path);
+        }
         let (workshop, progress) = (self.workshop(recipe.folder)?, |step: &str| {
             progress(&format!("building the {} runtime, once: {step}", recipe.title))
         });
-        for folder in [&folder, &workshop] {
-            platform::private_dir(folder).map_err(Error::io("create", folder))?;
-        }
+        platform::private_dir(&workshop).map_err(Error::io("create", &workshop))?;
         let turn = take_turn(&workshop.join("lock"), || progress("already under way"))?;
         if !path.exists() {
             recipe.follow(&workshop, &turn, &progress)?;

@@ -7,7 +7,7 @@ mod typescript;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub(crate) use rust::build_samples;
+pub(crate) use rust::write_samples;
 
 use self::toolchain::{Result, Tool, WORK};
 use super::progress;

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::toolchain::Tool;
 use super::{Result, WORK};
 use crate::kit;
+use crate::prebuilt::Prebuilt;
 
 const TARGET: &str = "wasm32-wasip2";
 const SAMPLES: [&str; 4] = ["files", "fetch", "slides", "echo"];
@@ -43,19 +44,24 @@ pub(super) fn build(dir: &Path, binary: Option<&str>) -> Result<PathBuf> {
     cargo_build(dir, &arguments)
 }
 
-/// Builds in `work`, and returns the files that it put in `out`.
-pub(crate) fn build_samples(work: &Path, out: &Path) -> Result<Vec<PathBuf>> {
-    kit::unpack(work, kit::EVERYTHING)?;
-    // One by one, or each would get the SDK features of all.
-    let build = |name| {
-        let (built, path) = (
-            cargo_build(work, &["--profile", "guest", "--config", SIMD, "--package", name])?,
-            out.join(format!("{name}.wasm")),
-        );
-        kit::write(&path, &fs::read(built)?)?;
+/// Returns the files that it put in `out`. Any that are not prebuilt are built in `work`.
+pub(crate) fn write_samples(work: &Path, out: &Path) -> Result<Vec<PathBuf>> {
+    let write = |name| {
+        let path = out.join(format!("{name}.wasm"));
+        match Prebuilt::find(&format!("samples/{name}.wasm")) {
+            Some(prebuilt) => kit::write(&path, prebuilt.content())?,
+            None => kit::write(&path, &build_sample(work, name)?)?,
+        }
         Ok(path)
     };
-    SAMPLES.into_iter().map(build).collect()
+    SAMPLES.into_iter().map(write).collect()
+}
+
+/// One at a time, or each would get the SDK features of all.
+fn build_sample(work: &Path, name: &str) -> Result<Vec<u8>> {
+    kit::unpack(work, kit::EVERYTHING)?;
+    let built = cargo_build(work, &["--profile", "guest", "--config", SIMD, "--package", name])?;
+    Ok(fs::read(built)?)
 }
 
 fn cargo_build(dir: &Path, arguments: &[&str]) -> Result<PathBuf> {
