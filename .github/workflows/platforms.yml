@@ -9,7 +9,7 @@ permissions:
   contents: read
 
 jobs:
-  digests-and-binaries:
+  digests:
     strategy:
       fail-fast: false
       matrix:
@@ -23,11 +23,3 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal
       - name: Check the committed digests on both engines
         run: "cargo test --release --locked --test integration digests::"
-      - run: cargo build --release --locked
-      - uses: actions/upload-artifact@v4
-        with:
-          name: runner-${{ matrix.os }}
-          if-no-files-found: error
-          path: |
-            target/release/runner
-            target/release/runner.exe

@@ -1,15 +1,18 @@
-//! `cargo xtask demo`: from a fresh checkout to a picture, a deadlock, and the lines for a client.
+//! `cargo xtask demo`: from a fresh checkout to a picture, a published server and a deadlock.
 
 use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::client::Client;
-use crate::shell::{command, root, target_dir};
+use crate::shell::{Run, command, root, target_dir};
+use crate::{node, prerequisites};
+
+const SERVER: &str = "npm:@modelcontextprotocol/server-filesystem@2026.8.31";
 
 const SLIDES: [(&str, &[&str]); 3] = [
     ("Every call ends, and says how", &[]),
@@ -25,13 +28,20 @@ const SLIDES: [(&str, &[&str]); 3] = [
 ];
 
 pub(crate) fn run() -> Result<()> {
+    prerequisites::ensure()?;
     crate::tools()?;
+    let loud_guest = crate::build_guests(&["test-guests"])?.join("loud_slides.wasm");
     let runner = crate::build_runner(true)?;
     let out = target_dir().join("demo");
     fs::create_dir_all(&out)?;
+    node::build(&runner)?;
     make_deck(&runner, &out)?;
-    replay_incident(&runner, &out)?;
+    show_client_lines(&runner);
+    call_published_server(&runner)?;
+    replay_incident(&runner, &loud_guest, &out)
+}
 
+fn show_client_lines(runner: &Path) {
     let tools = root().join("tools").join("*.wasm");
     let entry =
         json!({ "mcpServers": { "runner": { "command": runner, "args": ["serve", tools] } } });
@@ -41,6 +51,20 @@ pub(crate) fn run() -> Result<()> {
         runner.display(),
         tools.display()
     );
+}
+
+fn call_published_server(runner: &Path) -> Result<()> {
+    println!("\nThe official filesystem server, unmodified, is granted one folder to read.");
+    let call = |tool: &[&str]| {
+        let grant = ["--dir", "sample-tools::/tools", "--arg", "/tools"];
+        println!("$ runner call {SERVER} {} {}", tool.join(" "), grant.join(" "));
+        let mut call = command(runner);
+        call.args(["call", SERVER]).args(tool).args(grant).args(node::folder_flags());
+        call
+    };
+    call(&["list_directory", "path=/tools"]).run()?;
+    let written = call(&["write_file", "path=/tools/note.txt", "content=hello"]).status()?;
+    ensure!(written.code() == Some(1), "the sandbox should have refused that");
     Ok(())
 }
 
@@ -77,13 +101,12 @@ fn make_deck(runner: &Path, out: &Path) -> Result<()> {
     Ok(())
 }
 
-fn replay_incident(runner: &Path, out: &Path) -> Result<()> {
-    let guest = crate::build_guests(&["test-guests"])?.join("loud_slides.wasm");
+fn replay_incident(runner: &Path, guest: &Path, out: &Path) -> Result<()> {
     let check = |arguments: &[&str]| {
         let mut check = command(runner);
         check
             .arg("check")
-            .arg(&guest)
+            .arg(guest)
             .args(["--call=preview_slide", "--pipe=macos", "--json"])
             .args(arguments);
         // It exits with 1, since it finds what it should.

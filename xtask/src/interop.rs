@@ -151,10 +151,27 @@ fn rust(work: &Path) -> Result<Command> {
 pub(crate) fn lint() -> Result<()> {
     let work = target_dir().join("interop");
     typescript(&work)?;
-    let folders = ["interop/typescript", "runner/runtimes", "runner/templates", "runner/tests/npm"];
+    let folders = [
+        "interop/typescript",
+        "runner/runtimes",
+        "runner/templates",
+        "runner/tests/npm",
+        "xtask/dist",
+    ];
     let mut oxlint = command(NPM);
     oxlint.current_dir(work.join("typescript")).args(["exec", "--", "oxlint", "--deny-warnings"]);
     oxlint.args(folders.map(|folder| root().join(folder))).run()?;
+    let launcher = work.join("typescript/runner.cjs");
+    fs::copy(root().join("xtask/dist/runner.cjs"), &launcher)?;
+    let mut tsc = command(NPM);
+    tsc.current_dir(work.join("typescript")).args([
+        "exec",
+        "--",
+        "tsc",
+        "--ignoreConfig",
+        "--noEmit",
+    ]);
+    tsc.args(["--allowJs", "--checkJs", "--strict", "--types", "node"]).arg(launcher).run()?;
 
     python(&work)?;
     let own = ["client.py", "guest.py", "native.py"].map(|file| source("python").join(file));

@@ -1,4 +1,5 @@
-//! `cargo xtask lint`: the order of imports, rustfmt, clippy, rustdoc and the checks of TypeScript and Python.
+//! `cargo xtask lint`: the order of imports, rustfmt, clippy, rustdoc and the checks of
+//! TypeScript, Python, the workflows and the code for other systems.
 
 use std::process::Command;
 
@@ -6,13 +7,15 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::interop::{self, rmcp};
-use crate::shell::{Run, both, cargo, root, target_dir};
-use crate::target::{self, WASM};
-use crate::{imports, node, python};
+use crate::shell::{Run, both, cargo, command, root, target_dir};
+use crate::target::WASM;
+use crate::{imports, manual, node, platforms, prerequisites, python};
 
 pub(crate) fn run() -> Result<()> {
     imports::check(&root().join("runner/src"))?;
-    target::ensure()?;
+    manual::check_links(root())?;
+    prerequisites::ensure()?;
+    command("actionlint").run()?;
     both(workspace_and_fuzz, interop_and_runtimes).map(drop)
 }
 
@@ -36,6 +39,7 @@ fn workspace_and_fuzz() -> Result<()> {
         "--workspace",
         "--exclude=wasi-mcp-runner",
         "--exclude=xtask",
+        "--exclude=platform",
         "--exclude=guest-sdk-macros",
     ])?;
     // Alone, it has the SDK without its optional features.
@@ -47,6 +51,7 @@ fn workspace_and_fuzz() -> Result<()> {
         cargo,
         &[fuzz, "--no-default-features", "--target-dir", &target_dir().to_string_lossy()],
     )?;
+    platforms::lint()?;
     rustdoc()
 }
 

@@ -4,6 +4,8 @@ mod bench;
 mod client;
 mod conformance;
 mod demo;
+mod dist;
+mod guides;
 mod http;
 mod imports;
 mod instructions;
@@ -13,6 +15,8 @@ mod manual;
 mod moving;
 mod node;
 mod package;
+mod platforms;
+mod prerequisites;
 mod process;
 mod python;
 mod replicas;
@@ -34,10 +38,17 @@ use crate::shell::{Run, both, cargo, command, root, target_dir};
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
-  demo          build everything, make a slide deck, replay a deadlock, and print the lines for a client
+  demo          build everything, call a published server in the sandbox, and replay a deadlock
   tools         build the sample tools into tools/*.wasm
-  test          run the tests; further arguments go to `cargo test`; needs Node.js and uv
-  lint          run rustfmt, clippy and rustdoc, and check the TypeScript and the Python
+  test          run the tests; further arguments go to `cargo test`; needs Node.js
+  lint          run rustfmt, clippy and rustdoc, and check the TypeScript, the Python, the workflows
+                and the code for macOS and Windows; needs actionlint
+  guides        run the commands in the guides, or in those whose names have the next word in them;
+                needs Linux, curl and openssl
+  dist          write an archive, a wheel and npm packages to target/dist, and try each;
+                --contents only builds what all systems share, and --from DIR packs with that
+  platforms     type-check everything for macOS and Windows, and test under qemu and Wine;
+                lint, arm or wine [FILTER] for one of those; needs Linux on x86-64
   interop       run the official SDKs, servers and nginx against the runner; needs Linux, iproute2,
                 Node.js, Python, Go and nginx
   servers       compare published servers with the same on Node.js and CPython, and write the
@@ -74,6 +85,15 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["tools"] => tools(),
         ["test", ref rest @ ..] => test(rest),
         ["lint"] => lint::run(),
+        ["guides"] => guides::run(""),
+        ["guides", filter] => guides::run(filter),
+        ["dist"] => dist::run(),
+        ["dist", "--contents"] => dist::gather_contents().map(drop),
+        ["dist", "--from", contents] => dist::pack_and_try(contents.as_ref()),
+        ["platforms"] => platforms::run(),
+        ["platforms", "lint"] => platforms::lint_everything(),
+        ["platforms", "arm"] => platforms::test_on_arm(),
+        ["platforms", "wine", ref filters @ ..] => platforms::test_under_wine(filters),
         ["interop"] => interop::run(),
         ["servers"] => servers::run("all"),
         ["servers", "--ci"] => servers::run("ci"),
@@ -132,6 +152,10 @@ fn build_guests(packages: &[&str]) -> Result<PathBuf> {
     Ok(target_dir().join(target::WASM).join("guest"))
 }
 
+fn build_all_guests() -> Result<PathBuf> {
+    build_guests(&[&TOOLS[..], &["test-guests"]].concat())
+}
+
 fn tools() -> Result<()> {
     let (built, tools) = (build_guests(&TOOLS)?, root().join("tools"));
     fs::create_dir_all(&tools)?;
@@ -163,11 +187,8 @@ fn serve(runner: &Path, work: &Path) -> Command {
 }
 
 fn test(arguments: &[&str]) -> Result<()> {
-    target::ensure()?;
-    both(
-        || build_guests(&[&TOOLS[..], &["test-guests"]].concat()),
-        || cargo(&["build", "--workspace", "--tests"]).run(),
-    )?;
+    prerequisites::ensure()?;
+    both(build_all_guests, || cargo(&["build", "--workspace", "--tests"]).run())?;
     // Otherwise the first test to need a runtime would build it, and starve the others.
     let runner = build_runner(false)?;
     both(|| node::build(&runner), || python::build(&runner))?;

@@ -27,10 +27,25 @@ pub(crate) fn target_dir() -> PathBuf {
     root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
+/// Where a program is put that this machine lacks.
+pub(crate) fn own_programs() -> PathBuf {
+    target_dir().join("programs/bin")
+}
+
+/// The file that a command would run for `name`.
+pub(crate) fn find(name: &str) -> Option<PathBuf> {
+    path().into_iter().map(|folder| folder.join(name)).find(|file| file.is_file())
+}
+
+fn path() -> Vec<PathBuf> {
+    let usual = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&usual).chain([own_programs()]).collect()
+}
+
 /// A command that runs at the root of the workspace.
 pub(crate) fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(root());
+    command.current_dir(root()).env("PATH", env::join_paths(path()).unwrap_or_default());
     // Build scripts watch some of what `cargo run` sets, and would run again for the difference.
     for (name, _) in env::vars()
         .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
@@ -108,6 +123,15 @@ pub(crate) fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Returns it, made anew.
+pub(crate) fn empty_folder(folder: &Path) -> Result<PathBuf> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    fs::create_dir_all(folder)?;
+    Ok(folder.into())
+}
+
 /// Does two things at once. Many builds and installs keep only one core busy.
 pub(crate) fn both<A: Send, B>(
     first: impl FnOnce() -> Result<A> + Send,
@@ -121,8 +145,7 @@ pub(crate) fn both<A: Send, B>(
 
 /// Has `command` find `program` by its name, ahead of any that is installed.
 pub(crate) fn put_on_path(command: &mut Command, program: &Path) -> Result<()> {
-    let usual = std::env::var_os("PATH").unwrap_or_default();
     let folders = program.parent().map(PathBuf::from).into_iter();
-    command.env("PATH", std::env::join_paths(folders.chain(std::env::split_paths(&usual)))?);
+    command.env("PATH", env::join_paths(folders.chain(path()))?);
     Ok(())
 }
