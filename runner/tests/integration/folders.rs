@@ -17,6 +17,7 @@ fn file(client: &mut Client, op: &str, path: &str, other: &str) -> Value {
 }
 
 /// A preview 1 module whose tool opens `path` in its first folder, and traps if it cannot.
+#[cfg(unix)]
 fn opener(path: &str, creates: bool) -> Vec<u8> {
     let import = format!(
         r#"(import "wasi_snapshot_preview1" "path_open"

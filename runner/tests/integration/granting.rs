@@ -1,7 +1,5 @@
 //! `runner grant`, `runner revoke` and `${project}`.
 
-use std::fs;
-
 use crate::support::*;
 
 const WRITTEN: &str = "version = 1\n\n[guests.a] # Mine.\npath = '../tools/a.wasm'\n";
@@ -100,7 +98,7 @@ fn a_secret_that_is_typed_is_not_printed_and_makes_the_file_private() {
         ("--proxy http://me:hunter2@localhost:1", true),
     ] {
         let (setup, file) = (configured(""), "conf/runner.toml");
-        fs::set_permissions(setup.path(file), fs::Permissions::from_mode(0o644)).unwrap();
+        std::fs::set_permissions(setup.path(file), std::fs::Permissions::from_mode(0o644)).unwrap();
         let said = setup.configure(&format!("grant a {setting}")).ok()
             + &setup.configure("status").ok()
             + &setup.configure("inspect").ok();
@@ -185,10 +183,10 @@ fn a_configuration_that_is_away_for_a_moment_costs_no_guest() {
     setup.run(&["add", "tools/a.wasm"]).ok();
     let (file, mut client) = (setup.path(".config/wasi-mcp-runner/runner.toml"), setup.session());
     assert_eq!(client.ask("a__count"), "1");
-    fs::rename(&file, setup.path("away")).unwrap();
+    std::fs::rename(&file, setup.path("away")).unwrap();
     client.wait_for_log("nothing was reloaded");
     assert_eq!(client.ask("a__count"), "2");
-    fs::rename(setup.path("away"), &file).unwrap();
+    std::fs::rename(setup.path("away"), &file).unwrap();
     setup.run(&["grant", "a", "--allow-host=a.example"]).ok();
     client.wait_for_log("a: loaded");
 }
