@@ -17,13 +17,23 @@ const NAMES: [&str; 6] = ["copying", "copyright", "licence", "license", "notice"
 /// Source files that are named so are about licences, and are not one.
 const NOT_TEXT: [&str; 8] = ["c", "h", "js", "json", "py", "pyc", "rs", "toml"];
 
+/// These are linked into the CPython that the runtime is made from, which comes without their texts.
+const WITHIN_CPYTHON: [(&str, &str); 5] = [
+    ("Expat", "MIT"),
+    ("HACL*", "MIT"),
+    ("SQLite", "public domain"),
+    ("libmpdec", "BSD-2-Clause"),
+    ("mimalloc", "MIT"),
+];
+
 const INTRODUCTION: &str = "\
 The runner, its two runtimes and its sample tools are built from the packages below. Some of them serve
 only to build it, to test it, or on other systems. Rust's standard library is in a file of its own.
 
 Each package is listed with the licence that it declares. Then comes each text that the packages carry,
 once, under the names of those that carry it. A package that carries none is under the standard text of
-the licence that it declares.
+the licence that it declares. The notices of what is within CPython are in Python's documentation, at
+https://docs.python.org/3.14/license.html.
 ";
 
 #[derive(Default)]
@@ -45,6 +55,9 @@ pub(super) fn gather(out: &Path) -> Result<()> {
     all.add_npm_packages(&node.join("source"))?;
     all.add_archives(&python.join("downloads"))?;
     all.add_required("CPython 3.14", "PSF-2.0", &python.join("out/lib"))?;
+    for (library, license) in WITHIN_CPYTHON {
+        all.declared.insert(format!("{library}, within CPython"), license.into());
+    }
     all.add_required(
         "wasi-libc",
         "Apache-2.0 OR MIT, and others",
