@@ -105,7 +105,8 @@ impl Engine {
     pub(crate) fn load_cached(&self, binary: &Binary) -> Option<Result<Program, LoadError>> {
         let entry = self.entry(binary)?;
         let path = self.cache.as_ref()?.verified_path(&entry, SystemTime::now())?;
-        let compiled = self.map(binary, path).ok()?;
+        // A file cannot be mapped as code on a disk that is mounted `noexec`, or under Wine.
+        let compiled = self.map(binary, path).ok().or_else(|| self.read(binary, &entry))?;
         Some(self.link(binary.clone(), compiled))
     }
 
@@ -156,6 +157,18 @@ impl Engine {
             match binary.is_component {
                 true => Component::deserialize_file(&self.engine, path).map(Compiled::Component),
                 false => Module::deserialize_file(&self.engine, path).map(Compiled::Module),
+            }
+        }
+    }
+
+    #[expect(unsafe_code, reason = "wasmtime must be trusted to run only code that it compiled")]
+    fn read(&self, binary: &Binary, entry: &Entry) -> Option<Compiled> {
+        let code = entry.read()?;
+        // SAFETY: the HMAC of these very bytes shows that they are what `serialize` produced.
+        unsafe {
+            match binary.is_component {
+                true => Component::deserialize(&self.engine, code).map(Compiled::Component).ok(),
+                false => Module::deserialize(&self.engine, code).map(Compiled::Module).ok(),
             }
         }
     }
