@@ -78,6 +78,8 @@ impl Engine {
             Mode::Serve => config.epoch_interruption(true),
             Mode::Simulate { .. } => config
                 .consume_fuel(true)
+                // Copying a guest's data takes fuel and mapping it takes none, but Windows cannot map it.
+                .memory_init_cow(false)
                 .cranelift_nan_canonicalization(true)
                 .relaxed_simd_deterministic(true),
         };

@@ -22,8 +22,13 @@ const OBSERVE: &str = "(local $n i32)
     (f64.store (i32.const 9036) (f64.sqrt (f64.sub (f64.load (i32.const 9100)) (f64.const 1))))
     (call $put (i32.const 2) (i32.const 9000) (i32.const 44))";
 
+const COMPUTE: &str = "(local $n i32)
+    (loop $spin (br_if $spin (i32.ne (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 110000))))";
+
 fn scenarios(interpreted: bool) -> Vec<(&'static str, Scenario)> {
     let dir = tempfile::tempdir().unwrap();
+    // Its work and the loading of its data take over a slice of fuel, which neither does alone.
+    let heavy = format!("{COMPUTE}) (data (i32.const 65536) \"{}\"", "x".repeat(400_000));
     let guest = |work| {
         std::fs::write(dir.path().join("guest.wasm"), module(work)).unwrap();
         Loader::new()
@@ -41,6 +46,7 @@ fn scenarios(interpreted: bool) -> Vec<(&'static str, Scenario)> {
         ("drained", guest(FLOOD).pipes(profile::SYNC).seed(2)),
         ("observer", guest(OBSERVE).pipes(7).seed(3)),
         ("spinner", guest("(loop $spin (br $spin))").fuel(2_500_000).seed(4)),
+        ("heavy", guest(&heavy).seed(5)),
     ]
 }
 

@@ -177,6 +177,7 @@ fn a_component_gives_one_digest_on_both_engines_with_its_clocks_and_random_numbe
     };
     let run = observe(&UNRULY, 1);
     assert_has(run.results()[1]["content"][0]["text"].as_str().unwrap(), &["tv_sec: 1767225600"]);
+    assert_eq!(observe(&interpreted, 1).results(), run.results());
     assert_eq!(
         [observe(&UNRULY, 1).digest(), observe(&interpreted, 1).digest()],
         [run.digest(); 2]
