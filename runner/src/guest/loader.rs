@@ -58,7 +58,8 @@ impl Loader {
 
     /// For a guest that has been identified.
     pub(super) fn client(&self) -> ClientInfo {
-        ClientInfo { capabilities: self.capabilities(), roots: self.spec.roots() }
+        let has_folders = !self.spec.sandbox.grants.folders.is_empty();
+        ClientInfo { capabilities: self.capabilities(), roots: self.spec.roots(), has_folders }
     }
 
     /// With no `image`, it finds out again what the guest is.

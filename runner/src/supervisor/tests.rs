@@ -390,3 +390,24 @@ fn a_page_that_never_comes_costs_a_starting_guest_none_of_the_tools_it_gave() {
     bench.answer(2, json!({ "tools": [{ "name": "one" }], "nextCursor": "more" }));
     assert_eq!(bench.after(10_000), ["notifications/cancelled", "listed"]);
 }
+
+#[test]
+fn a_legacy_guest_with_folders_gets_its_first_call_once_it_has_taken_in_its_roots() {
+    let greeted = || {
+        let mut bench = Bench::new(Some(true));
+        bench.supervisor.set_client(&ClientInfo { has_folders: true, ..ClientInfo::default() });
+        bench.submit(0);
+        bench.answer(1, json!({ "protocolVersion": "2025-11-25" }));
+        assert_eq!(bench.answer(2, json!({})), ["listed"]);
+        assert_eq!(bench.receive(json!({ "id": "r", "method": "roots/list" })), ["result"]);
+        assert!(bench.supervisor.expects_work_of(0));
+        bench
+    };
+    assert_eq!(greeted().event(Event::Idle { unfinished: 0 }), ["tools/call"]);
+
+    let mut never_idle = greeted();
+    never_idle.now += Duration::from_millis(249);
+    assert!(never_idle.actions().is_empty());
+    never_idle.now += Duration::from_millis(1);
+    assert_eq!(never_idle.actions(), ["tools/call"]);
+}

@@ -36,6 +36,7 @@ pub(crate) struct ClientInfo {
     pub capabilities: Json,
     /// The folders that the guest is granted, as MCP's roots.
     pub roots: Json,
+    pub has_folders: bool,
 }
 
 /// Which clients may be shown what an instance does at some moment.
@@ -115,7 +116,7 @@ pub(crate) enum Action {
 /// A client that can do everything, for a guest that is granted no folder.
 impl Default for ClientInfo {
     fn default() -> Self {
-        Self { capabilities: capabilities::EVERY, roots: Json::literal("[]") }
+        Self { capabilities: capabilities::EVERY, roots: Json::literal("[]"), has_folders: false }
     }
 }
 

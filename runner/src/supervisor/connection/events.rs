@@ -40,6 +40,10 @@ impl Connection {
             Event::BadReply { id, problem } => {
                 self.handle_reply(id, Err(Cause::BadReply(problem)), now)
             }
+            Event::Idle { unfinished } if self.is_only_settling() => {
+                self.settling_until = None;
+                self.handle_idle(unfinished, now)
+            }
             Event::Idle { unfinished } if self.can_skip_page() => {
                 self.skip_page(Cause::Stalled { unfinished }, now)
             }
@@ -124,7 +128,7 @@ impl Connection {
     pub(crate) fn stop(&mut self) {
         self.slots.clear();
         self.questions.clear();
-        self.enquiry = None;
+        (self.enquiry, self.settling_until) = (None, None);
         (self.phase, self.paused_since, self.idle_since) = (Phase::Stopped, None, None);
         self.actions.push_back(Action::Stop);
     }

@@ -10,6 +10,10 @@ use crate::supervisor::handshake::{Handshake, Step};
 /// A guest has `--timeout` to start, but no less than this: an interpreter may need it.
 const MIN_STARTUP: Duration = Duration::from_secs(5);
 
+/// A legacy server asks for its roots as it starts, and would refuse a call for a folder that it had yet to
+/// take in. So one that has folders gets its first call once it is idle, or after this if it never is.
+const MAX_SETTLING: Duration = Duration::from_millis(250);
+
 impl Connection {
     /// `lists` says whether to ask for its lists.
     pub(crate) fn handle_started(&mut self, lists: bool, now: Instant) {
@@ -73,6 +77,10 @@ impl Connection {
         self.fail_startup(cause);
     }
 
+    pub(crate) fn is_only_settling(&self) -> bool {
+        self.settling_until.is_some() && self.enquiry.is_none()
+    }
+
     pub(crate) fn startup_time(&self) -> Duration {
         self.policy.timeout.max(MIN_STARTUP)
     }
@@ -87,6 +95,7 @@ impl Connection {
                 (self.phase, self.is_known_modern) = (Phase::Ready(revision), revision.is_modern());
                 if self.expect_legacy {
                     self.notify("notifications/initialized", &Params::default());
+                    self.settling_until = self.client.has_folders.then(|| now + MAX_SETTLING);
                 }
                 self.begin_subscriptions();
                 if lists {

@@ -23,6 +23,8 @@ pub(crate) struct Connection {
     pub client: ClientInfo,
     pub profile: Profile,
     pub enquiry: Option<Box<Enquiry>>,
+    /// Until when calls wait for a guest that has just been greeted to go idle.
+    pub settling_until: Option<Instant>,
     pub subscriptions: Subscriptions,
     pub actions: VecDeque<Action>,
     /// Why it has just failed to start, for the supervisor to take.
@@ -128,6 +130,7 @@ impl Connection {
             client: ClientInfo::default(),
             profile: Profile::default(),
             enquiry: None,
+            settling_until: None,
             subscriptions: Subscriptions::default(),
             actions: VecDeque::new(),
             start_failure: None,
@@ -152,6 +155,7 @@ impl Connection {
     pub(crate) fn is_starting(&self) -> bool {
         matches!(self.phase, Phase::Loading | Phase::Greeting(_))
             || self.enquiry.as_ref().is_some_and(|enquiry| enquiry.is_first)
+            || self.settling_until.is_some()
     }
 }
 

@@ -15,6 +15,8 @@ enum Timer {
     Greeting,
     /// `server/discover` has been ignored.
     Silence,
+    /// A guest that has been greeted has not gone idle.
+    Settling,
     /// A client has not answered the guest's question.
     Question,
     /// A call is late, or the guest has not let go of one that was abandoned.
@@ -32,9 +34,10 @@ enum Timer {
 }
 
 /// In the order in which they go off, when several are due.
-const TIMERS: [Timer; 9] = [
+const TIMERS: [Timer; 10] = [
     Timer::Greeting,
     Timer::Silence,
+    Timer::Settling,
     Timer::Question,
     Timer::Call,
     Timer::Listing,
@@ -65,6 +68,7 @@ impl Connection {
         match (&self.phase, timer) {
             (Phase::Greeting(greeting), Timer::Greeting) => Some(greeting.deadline),
             (Phase::Greeting(greeting), Timer::Silence) => greeting.handshake.silent_at(),
+            (Phase::Ready(_), Timer::Settling) => self.settling_until,
             (Phase::Ready(_), Timer::Question) => Some(self.question_deadline(waiting)?.0),
             (Phase::Ready(_), Timer::Resubscribe) if self.has_changes_to_tell() => {
                 self.subscriptions.quiet_until
@@ -89,6 +93,7 @@ impl Connection {
         match timer {
             Timer::Greeting => self.fail_startup(Cause::Timeout(self.startup_time())),
             Timer::Silence => self.handle_no_answer(Cause::Timeout(self.startup_time()), now),
+            Timer::Settling => self.settling_until = None,
             Timer::Question => self.expire_questions(waiting, now),
             Timer::Call => self.expire_calls(waiting, now),
             Timer::Listing => self.expire_enquiry(now),
@@ -105,7 +110,7 @@ impl Connection {
     }
 
     fn note_idleness(&mut self, now: Instant) {
-        let is_ready = matches!(self.phase, Phase::Ready(_));
+        let is_ready = matches!(self.phase, Phase::Ready(_)) && self.settling_until.is_none();
         let is_idle = is_ready && self.slots.is_empty() && self.enquiry.is_none();
         self.idle_since = is_idle.then(|| self.idle_since.unwrap_or(now));
     }
