@@ -92,9 +92,13 @@ impl<'a> LogLine<'a> {
 impl<T> Tail<T> {
     const LINES: usize = 10;
     const WIDTH: usize = 300;
+    /// Of a JavaScript stack. Its message comes first, and the rest would push that out.
+    const FRAMES: usize = 3;
 
     pub(crate) fn push(&mut self, tag: T, line: &str) {
-        if line.trim_start().is_empty() {
+        let is_frame = |line: &str| line.starts_with("    at ");
+        let frames = || self.0.iter().rev().take_while(|(_, line)| is_frame(line)).count();
+        if line.trim_start().is_empty() || (is_frame(line) && frames() == Self::FRAMES) {
             return;
         }
         if self.0.len() == Self::LINES {
