@@ -1,7 +1,7 @@
 //! `runner install` and `runner uninstall`.
 
 use std::fs;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::support::*;
 
@@ -58,15 +58,8 @@ fn the_entry_works_from_any_folder_with_its_grants_in_order_and_a_warm_cache() {
         [&args[2], &args[3], &args[5], &args[7], &args[9]],
         ["--no-prefix", "--for", "--dir", "--for", "--secret-file"]
     );
-    let mut command = Command::new(entry["command"].as_str().unwrap());
-    command
-        .args(args)
-        .current_dir(setup.path("data"))
-        .env("HOME", setup.path(""))
-        .env_remove("XDG_DATA_HOME")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
+    let mut command = setup.at_home(Command::new(entry["command"].as_str().unwrap()));
+    command.args(args).current_dir(setup.path("data"));
     let mut client = Client::new(command.spawn().unwrap()).speaking(MODERN);
     assert_eq!(client.ask("work"), "done");
     assert!(!client.finish().contains("compiled"));
@@ -141,6 +134,26 @@ fn args(setup: &Setup, name: &str) -> String {
     let entry = saved(setup, "client").parse::<Value>().unwrap()["mcpServers"][name].take();
     let words: Vec<String> = serde_json::from_value(entry["args"].clone()).unwrap();
     words.join(" ").replace(setup.path("").to_str().unwrap(), "")
+}
+
+#[test]
+fn guests_are_installed_by_name_and_one_that_the_client_has_already_is_pointed_out() {
+    let setup = Setup::new("a=echo, b=echo, c=echo");
+    for name in ["a", "b", "c"] {
+        setup.configure(&format!("add tools/{name}.wasm")).ok();
+    }
+    let install = |more: &str| {
+        setup.configure(&format!("install --client=cursor --file=conf/client {more}")).ok()
+    };
+    let named = || args(&setup, "runner").matches("--guest").count();
+    install("--name=own --guest=a");
+    assert!(!install("--guest=b").contains("other names"));
+    assert_has(&install("--guest=c"), &["It still serves b,"]);
+    assert_has(&args(&setup, "runner"), &["--guest b --guest c"]);
+    assert_has(&install("--replace"), &["The client has a under other names too"]);
+    assert_eq!(named(), 0);
+    assert_has(&install("--guest=c"), &["already"]);
+    assert_eq!(named(), 0);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, Args};
 
-use super::joining::{Joined, join};
+use super::joining::{Joined, join, served_twice};
 use super::line::{Line, Served};
 use crate::app::{self, Role};
 use crate::cli::{FAILED, Result, complain, invocation, progress, say, warn, warn_of_variables};
@@ -55,6 +55,7 @@ impl Install {
     pub(crate) async fn run(mut self, matches: &ArgMatches) -> Result<u8> {
         let mut line = Line::given(matches)?;
         let Guests { paths, config, .. } = &mut self.served.guests;
+        config.guests.only.clone_from(&self.served.guest);
         if self.place.project && paths.is_empty() && config.guests.file.is_none() {
             if !Path::new("runner.toml").exists() {
                 return Err("a project's guests are its own: name them, or first run `runner add SOURCE --config runner.toml`".into());
@@ -140,6 +141,7 @@ impl Install {
         file.document
             .set(name, Some(&self.entry(&line)?))
             .map_err(|problem| file.untouched(problem))?;
+        let twice = served_twice(&file.document, name, &line)?;
         let Some(backup) = self.place.save(file, &path)? else {
             return Ok(say(&format!("`{name}` is in {} already.", path.display())).map(|()| 0)?);
         };
@@ -152,6 +154,12 @@ impl Install {
         }
         if !gone.is_empty() {
             say(&format!("It no longer has {}.", gone.join("; ")))?;
+        }
+        if !twice.is_empty() {
+            say(&format!(
+                "The client has {} under other names too. To serve only some guests here, give --replace and --guest NAME.",
+                twice.join(", ")
+            ))?;
         }
         Ok(0)
     }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::line::{Argument, Line, PATHS};
+use super::line::{Argument, GUEST, Line, PATHS};
 use crate::cli::Result;
+use crate::clients::Document;
 use crate::config::{Plan, Selection, unicode};
 
 pub(super) struct Joined {
@@ -46,6 +47,15 @@ pub(super) fn join(old: &Line, new: Line, replaces: bool) -> Result<Joined> {
     Ok(Joined { gone: gone(&old, &old_guests, &line, &guests), line, kept })
 }
 
+/// The guests of `line` that have an entry of their own beside `name`, as imported ones do.
+pub(super) fn served_twice(document: &Document, name: &str, line: &Line) -> Result<Vec<String>> {
+    let guests = names(&line.plan()?);
+    let others = document.servers().into_iter().filter(|server| server.name() != name);
+    let lines = others.filter_map(|server| Line::parse(&server.args()));
+    let alone = lines.filter_map(|other| other.value(GUEST).map(String::from));
+    Ok(alone.filter(|guest| guests.contains(guest)).collect())
+}
+
 fn gone(
     old: &Line,
     old_guests: &BTreeSet<String>,
@@ -54,7 +64,8 @@ fn gone(
 ) -> Vec<String> {
     let secrets = old.secrets();
     let show = |argument: &Argument| secrets.mask(&argument.words().join(" ")).into_owned();
-    let common = old.0.iter().filter(|it| !it.is_for_guests() && !new.0.contains(it));
+    let common =
+        old.0.iter().filter(|it| !it.is_for_guests() && it.name != GUEST && !new.0.contains(it));
     let mut gone: Vec<_> = common.map(show).collect();
     for guest in old_guests {
         if !guests.contains(guest) {

@@ -16,6 +16,10 @@ pub(super) struct Served {
     #[arg(long)]
     watch: bool,
 
+    /// Serve only this one of the guests that were added; it may be given again
+    #[arg(long, value_name = "NAME", conflicts_with = "paths")]
+    pub guest: Vec<String>,
+
     #[command(flatten)]
     pub guests: Guests,
 }
@@ -39,6 +43,7 @@ pub(super) struct Argument {
 }
 
 pub(super) const PATHS: &str = "paths";
+pub(super) const GUEST: &str = "guest";
 
 impl Line {
     pub(super) fn given(matches: &ArgMatches) -> Result<Self> {
@@ -90,7 +95,9 @@ impl Line {
     /// What `serve` would make of it, passing over what has gone missing since it was written.
     pub(super) fn plan(&self) -> Result<Plan> {
         let matches = Whole::command().try_get_matches_from(self.words())?;
-        let Guests { paths, config, .. } = Whole::from_arg_matches(&matches)?.served.guests;
+        let Served { guest, guests, .. } = Whole::from_arg_matches(&matches)?.served;
+        let Guests { paths, mut config, .. } = guests;
+        config.guests.only = guest;
         Ok(config.plan_to_serve(Selection::Remaining(&paths), None)?)
     }
 
@@ -120,11 +127,16 @@ impl Line {
         newer_own: &BTreeSet<String>,
     ) -> Self {
         let is_replaced = |old: &Argument| {
-            newer.0.iter().any(|new| new == old || (new.name == old.name && old.name != PATHS))
+            let adds_up = old.name == PATHS || old.name == GUEST;
+            newer.0.iter().any(|new| new == old || (new.name == old.name && !adds_up))
         };
         let older = self.0.iter().filter(|old| !is_replaced(old));
         let mut joined =
             Self(older.chain(&newer.0).filter(|it| !it.is_for_guests()).cloned().collect());
+        // A line that names no guest serves them all.
+        if self.value(GUEST).is_none() || newer.value(GUEST).is_none() {
+            joined.0.retain(|argument| argument.name != GUEST);
+        }
         for guest in own.union(newer_own) {
             let mut settings =
                 if newer_own.contains(guest) { newer.settings_of(guest) } else { Vec::new() };
