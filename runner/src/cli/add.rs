@@ -10,7 +10,6 @@ use super::trial::{self, Trial};
 use super::{FAILED, Result, complain, needs, progress, prompt, review, say, warn_of_variables};
 use crate::config::{Added, Config, Editor, Selection};
 use crate::grants::Advice;
-use crate::packages::Locked;
 
 #[derive(Args)]
 pub(super) struct Add {
@@ -85,7 +84,10 @@ impl Add {
                     unmet.iter().map(|need| format!("It {}.", need.explain(&Advice::default())));
                 let notes: Vec<_> = notes.filter(|note| !failure.notes.contains(note)).collect();
                 failure.notes.extend(notes);
-                failure.notes.extend(locked.and_then(|it| older_sdk_advice(&it, &failure.log)));
+                if trial::may_need_older_sdk(locked.as_ref(), &failure) {
+                    let advice = "If it was written for the SDK 1.x, add it with --with 'mcp<2'.";
+                    failure.notes.push(advice.into());
+                }
                 return Ok(refuse(&failure.report()));
             }
         };
@@ -125,13 +127,4 @@ impl Add {
 fn refuse(cause: &dyn std::fmt::Display) -> u8 {
     complain(&format!("{cause}\nNothing was changed."));
     FAILED
-}
-
-/// Many servers were written for the Python SDK 1.x, and ask for any version of it.
-fn older_sdk_advice(locked: &Locked, log: &[String]) -> Option<String> {
-    let is_missing = |line: &String| {
-        ["AttributeError", "ImportError", "ModuleNotFoundError"].iter().any(|it| line.contains(it))
-    };
-    (locked.version_of("mcp")?.starts_with("2.") && log.iter().any(is_missing))
-        .then(|| "If it was written for the SDK 1.x, add it with --with 'mcp<2'.".into())
 }

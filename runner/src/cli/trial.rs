@@ -7,7 +7,7 @@ use crate::app::{self, Role};
 use crate::config::{Config, Editor, Selection};
 use crate::gateway::Status;
 use crate::guest::Spec;
-use crate::packages::Source;
+use crate::packages::{Locked, Source};
 use crate::protocol::Descriptions;
 use crate::supervisor::Failure;
 
@@ -49,6 +49,15 @@ pub(super) fn checked_spec(editor: &Editor, name: &str, config: &Config) -> Resu
     let mut plan = editor.plan(Selection::One(name.as_ref()), config.trusted())?;
     warn(&plan.warnings);
     Ok(plan.specs.remove(0))
+}
+
+/// Many servers were written for the Python SDK 1.x, and ask for any version of it.
+pub(super) fn may_need_older_sdk(locked: Option<&Locked>, failure: &Failure) -> bool {
+    let is_missing = |line: &String| {
+        ["AttributeError", "ImportError", "ModuleNotFoundError"].iter().any(|it| line.contains(it))
+    };
+    let sdk = locked.and_then(|locked| locked.version_of("mcp"));
+    sdk.is_some_and(|version| version.starts_with("2.")) && failure.log.iter().any(is_missing)
 }
 
 /// A package works on a copy of its data, since a new version may change that and then fail.

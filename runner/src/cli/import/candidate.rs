@@ -150,7 +150,7 @@ impl Workbench<'_> {
                 if (was_denied || is_restricted) && !lacks_something {
                     Ok(None)
                 } else {
-                    Err(cannot_start(&failure).into())
+                    Err(cannot_start(failure, self.editor.locked(&self.guest)).into())
                 }
             }
         }
@@ -213,11 +213,15 @@ impl Workbench<'_> {
 }
 
 /// The end of the sentence "it stays, since ...".
-pub(super) fn cannot_start(failure: &Failure) -> String {
+pub(super) fn cannot_start(mut failure: Failure, locked: Option<Locked>) -> String {
     if let Some((_, lack)) =
         failure.log.iter().find_map(|line| line.split_once("This server needs "))
     {
         return format!("it needs {lack}");
+    }
+    if trial::may_need_older_sdk(locked.as_ref(), &failure) {
+        let advice = "If it was written for the SDK 1.x, begin its arguments in the client's file with \"--with\", \"mcp<2\".";
+        failure.notes.push(advice.into());
     }
     let report = failure.report();
     format!("it {}", report.strip_prefix(&format!("{}: ", failure.guest)).unwrap_or(&report))

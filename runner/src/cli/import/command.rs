@@ -59,7 +59,7 @@ struct Mover {
 impl Import {
     pub(crate) async fn run(&self) -> Result<u8> {
         let path = invocation::client_file(self.client, self.file.as_deref())?;
-        let path = fs::canonicalize(&path).map_err(|error| {
+        let path = dunce::canonicalize(&path).map_err(|error| {
             format!("cannot read {}: {error}; name the client's --file", path.display())
         })?;
         let (folders, packages) = (&self.config.folders, self.config.folders.packages());
@@ -207,7 +207,9 @@ impl Import {
             match trial::run(trial::spec(editor, &candidate.guest, &self.config)?, &self.config)
                 .await?
             {
-                Trial::Failed(failure) => return Err(cannot_start(&failure).into()),
+                Trial::Failed(failure) => {
+                    return Err(cannot_start(failure, editor.locked(&candidate.guest)).into());
+                }
                 Trial::Started(offer) => {
                     candidate.tools = Some(offer.tools.len());
                     editor.set_descriptions(&candidate.guest, offer.descriptions);
@@ -317,7 +319,7 @@ impl Import {
 /// The folder that the client starts it in, if that is always the same one. `file` is the client's.
 fn project_of(server: &Server, file: &Path) -> Option<PathBuf> {
     let folder = fs::canonicalize(server.project().unwrap_or(".")).ok()?;
-    let is_its_own = server.project().is_some() || file.starts_with(&folder);
+    let is_its_own = server.project().is_some() || file.starts_with(dunce::simplified(&folder));
     (is_its_own && !is_too_wide(&folder)).then_some(folder)
 }
 
