@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::shell::{Run, both, cargo, command, copy_tree, root, target_dir};
+use crate::shell::{Run, both, cargo, command, copy_tree, empty_folder, root, target_dir};
 use crate::{node, python, target};
 
 const MACOS: &str = "aarch64-apple-darwin";
@@ -143,12 +143,18 @@ fn prepare_wine() -> Result<()> {
     Ok(())
 }
 
-/// Wine has no cargo, so the guests and the runtimes are built for it. Returns the guests' folder.
+/// Wine has no cargo or uv, so the guests, the runtimes and the Python SDK are got ready for it.
+/// Returns the guests' folder.
 fn prepare_guests() -> Result<PathBuf> {
     let (guests, runner) = (crate::build_all_guests()?, crate::build_runner(false)?);
     both(|| node::build(&runner), || python::build(&runner))?;
-    let store = "tmp/runtime/data/runtimes-v1";
-    let copy = target_dir().join(MINGW).join(store);
-    copy_tree(&target_dir().join(store), &copy)?;
+    let on_the_sdk = format!("pypi:{}", root().join("runner/tests/pypi/sdk").display());
+    command(&runner).args(["inspect", &on_the_sdk]).args(node::folder_flags()).read()?;
+    for store in ["tmp/runtime/data/runtimes-v1", "tmp/runtime/data/packages-v1"] {
+        copy_tree(
+            &target_dir().join(store),
+            &empty_folder(&target_dir().join(MINGW).join(store))?,
+        )?;
+    }
     Ok(guests)
 }

@@ -106,7 +106,7 @@ impl Inspection {
         };
         let folders = grants.folders.iter().map(|folder| {
             let access = if folder.writable { "writable" } else { "read-only" };
-            format!("{} at {}, {access}", folder.host.display(), folder.guest)
+            format!("{} at {}, {access}", dunce::simplified(&folder.host).display(), folder.guest)
         });
         let variables =
             grants.env.iter().map(|(name, _)| name.clone()).chain(

@@ -92,7 +92,7 @@ impl Grants {
     pub(crate) fn describe(&self) -> Vec<String> {
         let folders = self.folders.iter().map(|folder| {
             let verb = if folder.writable { "reads and writes" } else { "reads" };
-            format!("{verb} {}", folder.host.display())
+            format!("{verb} {}", dunce::simplified(&folder.host).display())
         });
         let variables = self.env.iter().map(|(name, value)| {
             match self.held.iter().find(|it| it.name == *name || it.stand_in == *value) {

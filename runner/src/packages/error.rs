@@ -73,7 +73,10 @@ fn next_step(error: &io::Error) -> &'static str {
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
             "; free some space, or choose other folders with --data-dir and --cache-dir"
         }
-        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem | ErrorKind::NotADirectory => {
+        ErrorKind::PermissionDenied
+        | ErrorKind::ReadOnlyFilesystem
+        | ErrorKind::NotADirectory
+        | ErrorKind::AlreadyExists => {
             "; --data-dir and --cache-dir choose where the runner keeps its own files"
         }
         _ => "",

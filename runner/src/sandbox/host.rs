@@ -186,7 +186,7 @@ fn add_contents(builder: &mut WasiCtxBuilder, contents: &Contents, grants: &Gran
     for tree in &contents.trees {
         add_folder(builder, &tree.host, tree.guest, FsPerms::ReadOnly, tree.is_ours)?;
     }
-    let working_folder = std::env::current_dir().ok().and_then(|host| grants.path_of(&host));
+    let working_folder = std::fs::canonicalize(".").ok().and_then(|host| grants.path_of(&host));
     for (name, value) in [("HOME", Some(HOME)), ("PWD", working_folder.as_deref())] {
         if let Some(value) = value
             && !grants.env.iter().any(|(granted, _)| granted == name)

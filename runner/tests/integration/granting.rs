@@ -46,9 +46,10 @@ fn what_is_granted_adds_up_and_what_is_revoked_leaves_the_file_as_it_was() {
     let before = setup.read("conf/runner.toml");
     let granted = setup
         .configure("grant a --allow-host b.example --allow-host B.example --dir notes --env A=1");
+    let reads = format!("reads {}", dunce::canonicalize(setup.path("notes")).unwrap().display());
     assert_has(
         &granted.ok(),
-        &["sends HTTP to a.example", "sends HTTP to b.example", "reads /", "variable A"],
+        &["sends HTTP to a.example", "sends HTTP to b.example", &reads, "variable A"],
     );
     setup.configure("grant a --dir-rw ./notes/ --env A=2 --timeout 9s").ok();
     let text = setup.read("conf/runner.toml");

@@ -82,7 +82,8 @@ fn a_package_has_no_files_environment_or_network_of_the_users() {
     let note = json!(client.setup().path("note"));
     for path in [note, json!("/etc/passwd"), json!("/opt/package/local/../../../etc/passwd")] {
         let read = eval(&mut client, &format!("require('fs').readFileSync({path})"));
-        assert_has(failure(&read), &["ENOENT"]);
+        let has_drive = path.as_str().unwrap().contains(":\\");
+        assert_has(failure(&read), &[if has_drive { "EPERM" } else { "ENOENT" }]);
     }
     let fetched = eval(&mut client, &format!("await fetch('{}')", web.url("/json")));
     assert_has(denial(&fetched), &[&format!("--allow-host {}", web.host())]);
@@ -104,6 +105,15 @@ fn it_gets_its_arguments_its_zone_and_its_folders_and_only_those_are_roots() {
         setTimeout(() => process.stdout.write('{"jsonrpc":"2.0","id":"r","method":"roots/list"}\n'))"#;
     text(&eval(&mut client, ask));
     client.wait_for_log("[ { uri: 'file:///notes' } ]");
+}
+
+#[test]
+fn a_deep_stack_leaves_its_message_in_the_error() {
+    let server = "const down = (n) => n ? [down(n - 1)] : JSON.parse('{'); Error.stackTraceLimit = 40; down(30)";
+    let setup = Setup::node()
+        .put("app/server.js", server)
+        .put("app/package.json", r#"{ "bin": "server.js" }"#);
+    assert_has(&setup.run(&["list", "npm:./app"]).err, &["SyntaxError", "at down"]);
 }
 
 #[test]

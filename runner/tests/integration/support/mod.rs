@@ -166,7 +166,8 @@ impl Setup {
 
     /// With nothing compiled yet.
     pub(crate) fn cold(guests: &str) -> Self {
-        let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let home = tempfile::tempdir_in(std::path::absolute(env!("CARGO_TARGET_TMPDIR")).unwrap())
+            .unwrap();
         fs::create_dir(home.path().join("tools")).unwrap();
         Self { home, served: vec!["tools".into()], flags: Vec::new(), env: Vec::new() }
             .guests(guests)

@@ -28,7 +28,10 @@ const unsaved = new Map<string, Uint8Array>();
 
 /** Until this is called, nothing is cached. Returns whether an earlier start has left anything. */
 export function openCache(digest: string): boolean {
-  if (changedCode()) return false;
+  return !changedCode() && load(digest);
+}
+
+function load(digest: string): boolean {
   stored = attempt(() => files.open(FILE, constants.O_RDONLY));
   const found = stored === undefined ? undefined : readIndex(stored);
   index = found?.digest === digest ? found : { digest, facts: {}, code: {}, end: 0 };
@@ -87,22 +90,20 @@ function save(): void {
   const [old, partial] = [index!, `${FILE}.${Math.random().toString(36).slice(2)}`];
   const fd = attempt(() => files.open(partial, constants.O_RDWR | constants.O_CREAT));
   if (fd === undefined) return unsaved.clear();
-  const saved = attempt(() => {
-    const next = write(fd, old);
-    files.rename(partial, FILE);
-    return next;
-  });
+  const isWritten = attempt(() => write(fd, old));
+  // Windows renames no file that is open, and replaces none.
+  files.close(fd);
+  if (stored !== undefined) files.close(stored);
+  if (isWritten) attempt(() => files.rename(partial, FILE));
   // That takes what a failure or a stopped instance has left, too.
   for (const [name] of attempt(() => files.readdir(CACHE)) ?? []) {
     if (`${CACHE}/${name}` !== FILE) attempt(() => files.unlink(`${CACHE}/${name}`));
   }
-  const unwanted = saved ? stored : fd;
-  if (unwanted !== undefined) files.close(unwanted);
-  if (saved) [index, stored] = [saved, fd];
   unsaved.clear();
+  load(old.digest);
 }
 
-function write(fd: number, old: Index): Index {
+function write(fd: number, old: Index): true {
   const next: Index = { ...old, code: { ...old.code } };
   for (let at = 0; at < old.end; at += 1 << 20) files.write(fd, files.read(stored!, Math.min(1 << 20, old.end - at), at), undefined);
   for (const [key, bytecode] of unsaved) {
@@ -113,7 +114,7 @@ function write(fd: number, old: Index): Index {
   length.writeUInt32LE(files.write(fd, JSON.stringify(next), undefined));
   files.write(fd, length, undefined);
   files.fsync(fd);
-  return next;
+  return true;
 }
 
 function findCode(folder: string): string | undefined {
