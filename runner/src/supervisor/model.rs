@@ -71,8 +71,11 @@ impl Model {
             idle_timeout: rng.random_bool(0.3).then_some(Duration::from_secs(3)),
         };
         let logger = Logger::new("guest", Default::default());
+        let mut supervisor = Supervisor::new(&logger, policy, Some(true));
+        supervisor
+            .set_client(&ClientInfo { has_folders: rng.random_bool(0.3), ..ClientInfo::default() });
         Self {
-            supervisor: Supervisor::new(&logger, policy, Some(true)),
+            supervisor,
             now: Instant::now(),
             guests: (0..policy.instances).map(|_| None).collect(),
             open: BTreeMap::new(),

@@ -95,6 +95,10 @@ impl Supervisor {
                 self.connections[index].handle_time(self.queue.first(), now);
                 self.collect(index, now);
             }
+            // A timer may have made room, and have left no action for which we would be called again.
+            if self.actions.is_empty() {
+                self.dispatch(now);
+            }
             self.start_more(now);
         }
         self.actions.pop_front()

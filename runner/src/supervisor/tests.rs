@@ -411,3 +411,18 @@ fn a_legacy_guest_with_folders_gets_its_first_call_once_it_has_taken_in_its_root
     never_idle.now += Duration::from_millis(1);
     assert_eq!(never_idle.actions(), ["tools/call"]);
 }
+
+#[test]
+fn a_guest_that_did_not_ask_for_its_roots_is_not_waited_for_again() {
+    let mut bench = Bench::new(Some(true));
+    bench.supervisor.set_client(&ClientInfo { has_folders: true, ..ClientInfo::default() });
+    bench.submit(0);
+    bench.answer(1, json!({ "protocolVersion": "2025-11-25" }));
+    bench.answer(2, json!({}));
+    assert_eq!(bench.event(Event::Idle { unfinished: 0 }), ["tools/call"]);
+    bench.answer(3, json!({}));
+    bench.supervisor.evict(0, bench.now);
+    assert_eq!(bench.submit(1), ["dismiss", "start", "initialize"]);
+    let sent = bench.answer(1, json!({ "protocolVersion": "2025-11-25" }));
+    assert_eq!(sent, ["notifications/initialized", "tools/call"]);
+}

@@ -16,7 +16,9 @@ const GRACE: Duration = Duration::from_secs(30);
 impl Connection {
     pub(crate) fn handle_request(&mut self, id: Id, method: &str, params: Params, now: Instant) {
         let refuse = |why| Err(RpcError::new(code::INTERNAL, why));
-        let answer = match (Question::new(method, params), self.caller(now)) {
+        let question = Question::new(method, params);
+        self.may_ask_for_roots |= question.as_ref().is_some_and(Question::is_for_roots);
+        let answer = match (question, self.caller(now)) {
             (None, _) if method == "ping" => Ok(Object::default()),
             (None, _) => Err(RpcError::method_not_found(method)),
             (Some(_), Some(_)) if self.questions.len() == MAX_OPEN => {

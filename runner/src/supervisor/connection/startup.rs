@@ -95,7 +95,9 @@ impl Connection {
                 (self.phase, self.is_known_modern) = (Phase::Ready(revision), revision.is_modern());
                 if self.expect_legacy {
                     self.notify("notifications/initialized", &Params::default());
-                    self.settling_until = self.client.has_folders.then(|| now + MAX_SETTLING);
+                    let settles = self.client.has_folders && self.may_ask_for_roots;
+                    self.settling_until = settles.then(|| now + MAX_SETTLING);
+                    self.may_ask_for_roots = false;
                 }
                 self.begin_subscriptions();
                 if lists {

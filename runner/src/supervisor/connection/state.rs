@@ -25,6 +25,8 @@ pub(crate) struct Connection {
     pub enquiry: Option<Box<Enquiry>>,
     /// Until when calls wait for a guest that has just been greeted to go idle.
     pub settling_until: Option<Instant>,
+    /// False once an instance has been greeted, until it asks for its roots.
+    pub may_ask_for_roots: bool,
     pub subscriptions: Subscriptions,
     pub actions: VecDeque<Action>,
     /// Why it has just failed to start, for the supervisor to take.
@@ -131,6 +133,7 @@ impl Connection {
             profile: Profile::default(),
             enquiry: None,
             settling_until: None,
+            may_ask_for_roots: true,
             subscriptions: Subscriptions::default(),
             actions: VecDeque::new(),
             start_failure: None,
