@@ -131,13 +131,20 @@ impl GuestSettings {
         let configured = config.guests.iter().map(|(file, _)| file.clone());
         let mut settings = sources.clone();
         let (mut selected, known) = select(selection, configured.collect(), &mut sources)?;
-        if let Some(unknown) =
-            self.only.iter().find(|name| !known.iter().any(|it| it.name == **name))
+        // One that has been removed must not take with it the others of a client's entry.
+        let (found, unknown): (Vec<_>, Vec<_>) =
+            self.only.iter().partition(|name| known.iter().any(|it| it.name == **name));
+        let mut unknown = unknown.into_iter().map(|name| {
+            let hint = suggest(name, known.iter().map(|it| it.name.as_str()));
+            Error::UnknownGuest { name: name.clone(), hint }
+        });
+        if found.is_empty()
             && !matches!(selection, Selection::Remaining(_))
+            && let Some(error) = unknown.next()
         {
-            let hint = suggest(unknown, known.iter().map(|it| it.name.as_str()));
-            return Err(Error::UnknownGuest { name: unknown.clone(), hint });
+            return Err(error);
         }
+        let mut warnings: Vec<_> = unknown.map(|error| error.to_string()).collect();
         selected.retain(|guest| self.only.is_empty() || self.only.contains(&guest.name));
         if let Some((unknown, _)) =
             self.scoped.iter().find(|(name, _)| !known.iter().any(|it| it.name == *name))
@@ -178,7 +185,7 @@ impl GuestSettings {
         let is_absent = |guest: &&Named| !selected.iter().any(|it| it.name == guest.name);
         let absent: Vec<_> =
             known.iter().filter(is_absent).filter_map(|it| draft(it).ok()).collect();
-        let mut warnings: Vec<_> = drafts.iter().flat_map(Draft::warnings).collect();
+        warnings.extend(drafts.iter().flat_map(Draft::warnings));
         warnings.extend(guard::check_all(&drafts, &absent, trusted)?);
         let passed_variables =
             drafts.iter().flat_map(|draft| draft.passed_variables.clone()).collect();

@@ -138,7 +138,7 @@ fn args(setup: &Setup, name: &str) -> String {
 
 #[test]
 fn guests_are_installed_by_name_and_one_that_the_client_has_already_is_pointed_out() {
-    let setup = Setup::new("a=echo, b=echo, c=echo");
+    let setup = Setup::new("a=echo, b=echo, c=echo, d=echo");
     for name in ["a", "b", "c"] {
         setup.configure(&format!("add tools/{name}.wasm")).ok();
     }
@@ -152,8 +152,20 @@ fn guests_are_installed_by_name_and_one_that_the_client_has_already_is_pointed_o
     assert_has(&args(&setup, "runner"), &["--guest b --guest c"]);
     assert_has(&install("--replace"), &["The client has a under other names too"]);
     assert_eq!(named(), 0);
-    assert_has(&install("--guest=c"), &["already"]);
+    assert_has(&install("--guest=c"), &["already", "It still serves a, b,"]);
     assert_eq!(named(), 0);
+
+    install("--replace --guest=a --guest=b");
+    let widened = setup.run(&["install", "--client=cursor", "--file=conf/client", "tools/d.wasm"]);
+    assert_has(&widened.err, &["would serve `c` too"]);
+    setup.configure("remove a").ok();
+    let mut client =
+        Client::new(setup.command(&["serve", CONFIG, "--guest=a", "--guest=b"]).spawn().unwrap())
+            .speaking(MODERN);
+    assert!(client.tool_names().contains(&"b__echo".into()));
+    assert_has(&client.finish(), &["there is no guest `a`"]);
+    install("--guest=c");
+    assert_eq!(named(), 2);
 }
 
 #[test]

@@ -28,8 +28,14 @@ pub(super) fn run(client: Client, path: &Path, names: &[String], folders: &Folde
         (ClientFile::open(client, path)?, Vec::new(), Vec::new());
     for mut moved in chosen.into_iter().rev() {
         let guest = moved.guest.clone();
-        let is_its = |server: &Server| server.args().windows(2).any(|it| it == ["--guest", &guest]);
-        // The user may have renamed it.
+        let is_its = |server: &Server| {
+            let args = server.args();
+            let named: Vec<_> =
+                args.windows(2).filter(|it| it[0] == "--guest").map(|it| &it[1]).collect();
+            // The user may have renamed it. But an entry from `runner install` may name the guest too.
+            named == [&guest]
+                && (server.place == moved.place || args.contains(&"--no-prefix".into()))
+        };
         let mut servers =
             [file.document.server_at(&moved.place)].into_iter().chain(file.document.servers());
         let Some(server) = servers.find(is_its) else {

@@ -142,10 +142,12 @@ impl Install {
             .set(name, Some(&self.entry(&line)?))
             .map_err(|problem| file.untouched(problem))?;
         let twice = served_twice(&file.document, name, &line)?;
-        let Some(backup) = self.place.save(file, &path)? else {
-            return Ok(say(&format!("`{name}` is in {} already.", path.display())).map(|()| 0)?);
-        };
-        say(&format!("Put `{name}` in {}.{backup} Restart the client.", path.display()))?;
+        say(&match self.place.save(file, &path)? {
+            Some(backup) => {
+                format!("Put `{name}` in {}.{backup} Restart the client.", path.display())
+            }
+            None => format!("`{name}` is in {} already.", path.display()),
+        })?;
         if !kept.is_empty() {
             say(&format!(
                 "It still serves {}, as before; --replace would leave those out.",

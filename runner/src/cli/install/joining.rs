@@ -41,9 +41,19 @@ pub(super) fn join(old: &Line, new: Line, replaces: bool) -> Result<Joined> {
     } else {
         let mut present = old.clone();
         present.0.retain(|argument| argument.name != PATHS || matches_a_guest(argument));
+        let is_added = |name: &String| old_guests.contains(name);
+        present.0.retain(|argument| argument.name != GUEST || argument.value.iter().all(is_added));
         present.joined(&old_guests, &new, &new_guests)
     };
     let guests = names(&line.plan().map_err(|error| format!("{error}; {ADVICE}"))?);
+    if let Some(extra) =
+        guests.iter().find(|it| !old_guests.contains(*it) && !new_guests.contains(*it))
+    {
+        return Err(format!(
+            "joined to the entry that is there, this would serve `{extra}` too; {ADVICE}"
+        )
+        .into());
+    }
     Ok(Joined { gone: gone(&old, &old_guests, &line, &guests), line, kept })
 }
 
@@ -52,8 +62,9 @@ pub(super) fn served_twice(document: &Document, name: &str, line: &Line) -> Resu
     let guests = names(&line.plan()?);
     let others = document.servers().into_iter().filter(|server| server.name() != name);
     let lines = others.filter_map(|server| Line::parse(&server.args()));
-    let alone = lines.filter_map(|other| other.value(GUEST).map(String::from));
-    Ok(alone.filter(|guest| guests.contains(guest)).collect())
+    let named = lines.flat_map(|other| other.0).filter(|argument| argument.name == GUEST);
+    let named: BTreeSet<_> = named.filter_map(|argument| argument.value).collect();
+    Ok(guests.intersection(&named).cloned().collect())
 }
 
 fn gone(

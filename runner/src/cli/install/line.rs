@@ -133,7 +133,7 @@ impl Line {
         let older = self.0.iter().filter(|old| !is_replaced(old));
         let mut joined =
             Self(older.chain(&newer.0).filter(|it| !it.is_for_guests()).cloned().collect());
-        // A line that names no guest serves them all.
+        // A line that names no guest may serve them all.
         if self.value(GUEST).is_none() || newer.value(GUEST).is_none() {
             joined.0.retain(|argument| argument.name != GUEST);
         }
