@@ -423,6 +423,6 @@ fn a_guest_that_did_not_ask_for_its_roots_is_not_waited_for_again() {
     bench.answer(3, json!({}));
     bench.supervisor.evict(0, bench.now);
     assert_eq!(bench.submit(1), ["dismiss", "start", "initialize"]);
-    let sent = bench.answer(1, json!({ "protocolVersion": "2025-11-25" }));
-    assert_eq!(sent, ["notifications/initialized", "tools/call"]);
+    bench.answer(1, json!({ "protocolVersion": "2025-11-25" }));
+    assert_eq!(bench.answer(2, json!({})), ["listed", "tools/call"]);
 }
