@@ -115,6 +115,7 @@ pub(super) fn read_all(reader: &mut Reader, folder: &Path) -> Result<Vec<Entry>>
             _ => entries.push(entry),
         }
     }
+    // The sort is stable, since the file has the order of those whose times are the same.
     entries.sort_by(|a, b| a.time.cmp(&b.time));
     Ok(entries)
 }

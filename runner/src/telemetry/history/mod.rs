@@ -5,6 +5,7 @@
 mod entry;
 mod files;
 mod masking;
+mod moment;
 mod queue;
 mod recorder;
 mod writer;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::entry::Entry;
-use super::queue::{Beginning, Note, Queue};
+use super::moment::Moment;
+use super::queue::{Beginning, Note, Queue, Round};
 use super::{files, masking};
 use crate::grants::Secrets;
 use crate::telemetry::metrics::Outcome;
@@ -20,7 +21,7 @@ pub(super) struct Writer {
     folder: PathBuf,
     /// What its ids begin with, to tell them from other runners'.
     mark: String,
-    /// The calls that have not ended, by number, with when each began.
+    /// The calls whose ends the file does not have, by number, with when each began.
     open: BTreeMap<u64, (Instant, Entry)>,
     /// Those of them that the file does not have as they are.
     unwritten: BTreeSet<u64>,
@@ -39,29 +40,38 @@ impl Writer {
         let (mut notes, mut second, mut writes) = (Vec::new(), Instant::now(), 0);
         loop {
             let round = queue.take(&mut notes, (writes >= PROMPT_WRITES).then_some(PAUSE));
-            let clocks = (Instant::now(), SystemTime::now());
-            if clocks.0 - second > Duration::from_secs(1) {
-                (second, writes) = (clocks.0, 0);
+            let now = Moment::now();
+            if now.instant - second > Duration::from_secs(1) {
+                (second, writes) = (now.instant, 0);
             }
             writes += 1;
-            for note in notes.drain(..) {
-                self.apply(note, &round.secrets, clocks);
-            }
-            for number in std::mem::take(&mut self.unwritten) {
-                add_line(&mut self.lines, &self.open[&number].1);
-            }
-            if round.lost > 0 {
-                self.report_loss(round.lost);
-            }
-            self.write();
+            self.record(&mut notes, &round, now);
         }
     }
 
-    /// `clocks` are both readings of one moment.
-    fn apply(&mut self, note: Note, secrets: &Secrets, clocks: (Instant, SystemTime)) {
+    /// Empties `notes`. Calls are written in the order in which they began, which is all that tells
+    /// a reader the order of those that arrived in the same millisecond.
+    fn record(&mut self, notes: &mut Vec<Note>, round: &Round, now: Moment) {
+        for note in notes.drain(..) {
+            self.apply(note, &round.secrets, now);
+        }
+        while let Some(number) = self.unwritten.pop_first() {
+            let (_, entry) = &self.open[&number];
+            add_line(&mut self.lines, entry);
+            if entry.outcome != Entry::UNFINISHED {
+                self.open.remove(&number);
+            }
+        }
+        if round.lost > 0 {
+            self.report_loss(round.lost);
+        }
+        self.write();
+    }
+
+    fn apply(&mut self, note: Note, secrets: &Secrets, now: Moment) {
         match note {
             Note::Began(number, beginning) => {
-                let time = clocks.1 - clocks.0.saturating_duration_since(beginning.at);
+                let time = now.time_of(beginning.at);
                 let entry = new_entry(format!("{}{number}", self.mark), time, &beginning, secrets);
                 self.open.insert(number, (beginning.at, entry));
                 self.unwritten.insert(number);
@@ -75,14 +85,13 @@ impl Writer {
                 self.unwritten.insert(number);
             }
             Note::Ended { number, at, outcome, reason } => {
-                let Some((began, mut entry)) = self.open.remove(&number) else { return };
-                self.unwritten.remove(&number);
+                let Some((began, entry)) = self.open.get_mut(&number) else { return };
                 entry.outcome = outcome.name().into();
-                entry.duration_ms = Some((at - began).as_micros() as f64 / 1000.0);
+                entry.duration_ms = Some((at - *began).as_micros() as f64 / 1000.0);
                 if !reason.is_empty() {
                     entry.reason = masking::text(&reason, secrets);
                 }
-                add_line(&mut self.lines, &entry);
+                self.unwritten.insert(number);
             }
         }
     }
@@ -134,4 +143,31 @@ fn new_entry(id: String, time: SystemTime, beginning: &Beginning, secrets: &Secr
 fn add_line(lines: &mut Vec<u8>, entry: &Entry) {
     serde_json::to_writer(&mut *lines, entry).expect("its keys are strings");
     lines.push(b'\n');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_are_written_in_the_order_in_which_they_began_whichever_ends_first() {
+        let (folder, now) = (tempfile::tempdir().unwrap(), Moment::now());
+        let at = now.instant;
+        let began = |number: u64| {
+            let guest = number.to_string().into();
+            let text = Vec::new();
+            Note::Began(number, Beginning { at, guest, method: "tools/call", text, name_len: 0 })
+        };
+        let ended =
+            |number| Note::Ended { number, at, outcome: Outcome::Ok, reason: String::new() };
+        let mut writer = Writer::new(folder.path().into());
+        let round = Round { lost: 0, secrets: Default::default() };
+        writer.record(&mut vec![began(1), began(2), began(3), ended(3), ended(2)], &round, now);
+        writer.record(&mut vec![ended(1)], &round, now);
+
+        let entries = files::Reader::new(folder.path().into()).read().unwrap();
+        let lines = entries.iter().map(|entry| format!("{} {}", entry.guest, entry.outcome));
+        assert_eq!(Vec::from_iter(lines), ["1 unfinished", "2 ok", "3 ok", "1 ok"]);
+        assert!(writer.open.is_empty());
+    }
 }
