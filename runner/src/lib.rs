@@ -18,7 +18,6 @@ mod blocking;
 mod clock;
 mod file_tree;
 mod kit;
-
 mod prebuilt;
 mod text_file;
 

@@ -22,6 +22,7 @@ mod remove;
 mod review;
 mod secret_files;
 mod serve;
+mod served;
 mod status;
 mod trial;
 mod update;
@@ -161,7 +162,7 @@ pub fn main() -> ExitCode {
         Command::Remove(remove) => remove.run(),
         Command::Update(update) => run(update.config.log(LevelFilter::WARN), update.run()),
         Command::Serve(serve) => {
-            run_on(serve.runtime(), serve.guests.config.log(LevelFilter::INFO), serve.run())
+            run_on(serve.runtime(), serve.served.guests.config.log(LevelFilter::INFO), serve.run())
         }
         Command::Inspect(inspect) => inspect.run(),
         Command::List(list) => run(list.guests.config.log(LevelFilter::WARN), list.run()),

@@ -9,9 +9,10 @@ use futures::FutureExt;
 use tokio::runtime::Builder;
 use tokio::sync::oneshot;
 
-use super::{Guests, Result};
+use super::Result;
+use super::served::Served;
 use crate::app::{self, Changes, Role, Watch};
-use crate::config::{HttpOptions, Plan, Selection};
+use crate::config::{Guests, HttpOptions, Plan, Selection};
 use crate::gateway::Wanted;
 use crate::guest::Spec;
 use crate::server::http::{self, Tenants};
@@ -20,16 +21,8 @@ use crate::{blocking, json, platform};
 
 #[derive(Args)]
 pub(super) struct Serve {
-    /// Reload guests when their files change, as the configuration always is
-    #[arg(long)]
-    watch: bool,
-
-    /// Serve only this one of the guests that were added; it may be given again
-    #[arg(long, value_name = "NAME", conflicts_with = "paths")]
-    guest: Vec<String>,
-
     #[command(flatten)]
-    pub guests: Guests,
+    pub served: Served,
 
     #[command(flatten)]
     http: HttpOptions,
@@ -47,13 +40,15 @@ impl Serve {
     }
 
     pub(super) async fn run(mut self) -> Result<u8> {
-        self.guests.config.guests.only.clone_from(&self.guest);
-        self.guests.config.guests.settle_file(&self.guests.paths);
+        self.served.narrow();
+        let Guests { paths, config, .. } = &mut self.served.guests;
+        config.guests.settle_file(paths);
         json::mark_io_thread();
         let (this, stop, changes) =
             (Arc::new(self), platform::shutdown_signal()?, Changes::default());
-        let (watch, guests) = this.plan(Selection::All(&this.guests.paths), &changes)?;
-        let role = Role::Server { prefixed: !this.guests.no_prefix, watches: this.watch };
+        let Guests { paths, no_prefix, config } = &this.served.guests;
+        let (watch, guests) = this.plan(Selection::All(paths), &changes)?;
+        let role = Role::Server { prefixed: !no_prefix, watches: this.served.watch };
         if let Some(settings) = this.http.settings() {
             let token_changes = Changes::default();
             let _watch = this
@@ -61,15 +56,14 @@ impl Serve {
                 .token_file()
                 .map(|file| Watch::new(&[file], &token_changes))
                 .transpose()?;
-            let tenants =
-                app::start_tenants(&this.guests.config, guests, role, &this.http, settings)?;
+            let tenants = app::start_tenants(config, guests, role, &this.http, settings)?;
             tokio::select! {
                 served = http::serve(tenants.clone(), stop) => served?,
                 () = this.reload(watch, &changes, |guests| tenants.reload(guests)) => {}
                 () = this.reload_tokens(&tenants, &token_changes) => {}
             }
         } else {
-            let gateway = app::start(&this.guests.config, guests, role)?;
+            let gateway = app::start(config, guests, role)?;
             let platform::Stdio { input, output, restore: _restore } = platform::stdio()?;
             // As a task of its own it takes turns with the guests', with no system call in between.
             let (stopping, stopped) = oneshot::channel::<()>();
@@ -91,14 +85,14 @@ impl Serve {
         selection: Selection<'_>,
         changes: &Changes,
     ) -> io::Result<(Option<Watch>, Vec<Wanted>)> {
-        let Plan { specs, warnings, config, sources, settings, .. } = self
-            .guests
+        let Served { watch: watches_code, guests, .. } = &self.served;
+        let Plan { specs, warnings, config, sources, settings, .. } = guests
             .config
             .plan_to_serve(selection, self.http.token_file())
             .map_err(io::Error::other)?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         // Watching first, so that a file that changes as it is read is read again.
-        let watch = match (self.watch, config) {
+        let watch = match (watches_code, config) {
             (true, _) => Some(Watch::new(&sources, changes).map_err(io::Error::other)?),
             (false, Some(file)) => Watch::new(&settings, changes)
                 .inspect_err(|error| {
@@ -110,7 +104,7 @@ impl Serve {
                 .ok(),
             (false, None) => return Ok((None, specs.into_iter().map(Wanted::from).collect())),
         };
-        Ok((watch, specs.into_iter().map(|spec| fingerprinted(spec, self.watch)).collect()))
+        Ok((watch, specs.into_iter().map(|spec| fingerprinted(spec, *watches_code)).collect()))
     }
 
     /// Never returns.
@@ -124,7 +118,7 @@ impl Serve {
             changes.settled().await;
             let (this, changes) = (self.clone(), changes.clone());
             match blocking::run(move || {
-                this.plan(Selection::Remaining(&this.guests.paths), &changes)
+                this.plan(Selection::Remaining(&this.served.guests.paths), &changes)
             })
             .await
             {

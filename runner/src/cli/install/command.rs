@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::{ArgMatches, Args};
 
 use super::joining::{Joined, join, served_twice};
-use super::line::{Line, Served};
+use super::line::Line;
 use crate::app::{self, Role};
+use crate::cli::served::Served;
 use crate::cli::{FAILED, Result, complain, invocation, progress, say, warn, warn_of_variables};
 use crate::clients::{self, Client, ClientFile, Document, Entry};
 use crate::config::{Guests, PROJECT, Plan, Selection, unicode};
@@ -54,8 +55,8 @@ pub(crate) struct Place {
 impl Install {
     pub(crate) async fn run(mut self, matches: &ArgMatches) -> Result<u8> {
         let mut line = Line::given(matches)?;
+        self.served.narrow();
         let Guests { paths, config, .. } = &mut self.served.guests;
-        config.guests.only.clone_from(&self.served.guest);
         if self.place.project && paths.is_empty() && config.guests.file.is_none() {
             if !Path::new("runner.toml").exists() {
                 return Err("a project's guests are its own: name them, or first run `runner add SOURCE --config runner.toml`".into());

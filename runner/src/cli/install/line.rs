@@ -3,26 +3,12 @@
 use std::collections::BTreeSet;
 
 use clap::parser::ValueSource;
-use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use crate::cli::Result;
+use crate::cli::served::Served;
 use crate::config::{Guests, Plan, Selection, is_key, map_path_in, unicode};
 use crate::grants::{Secrets, secret_words};
-
-/// Those of `serve` that `install` takes.
-#[derive(Args)]
-pub(super) struct Served {
-    /// Have the runner reload guests when their files change
-    #[arg(long)]
-    watch: bool,
-
-    /// Serve only this one of the guests that were added; it may be given again
-    #[arg(long, value_name = "NAME", conflicts_with = "paths")]
-    pub guest: Vec<String>,
-
-    #[command(flatten)]
-    pub guests: Guests,
-}
 
 #[derive(Parser)]
 #[command(name = "serve")]
@@ -95,9 +81,9 @@ impl Line {
     /// What `serve` would make of it, passing over what has gone missing since it was written.
     pub(super) fn plan(&self) -> Result<Plan> {
         let matches = Whole::command().try_get_matches_from(self.words())?;
-        let Served { guest, guests, .. } = Whole::from_arg_matches(&matches)?.served;
-        let Guests { paths, mut config, .. } = guests;
-        config.guests.only = guest;
+        let Whole { mut served } = Whole::from_arg_matches(&matches)?;
+        served.narrow();
+        let Guests { paths, config, .. } = served.guests;
         Ok(config.plan_to_serve(Selection::Remaining(&paths), None)?)
     }
 

@@ -111,6 +111,6 @@ impl Language {
 }
 
 fn name_of(dir: &Path) -> Result<String> {
-    let dir = dunce::canonicalize(dir).or_else(|_| std::path::absolute(dir))?;
+    let dir = fs::canonicalize(dir).or_else(|_| std::path::absolute(dir))?;
     Ok(dir.file_name().ok_or("the folder has no name")?.to_string_lossy().into())
 }

@@ -1,0 +1,26 @@
+//! The arguments that `serve` acts on, and that `install` writes into a client's entry.
+
+use clap::Args;
+
+use crate::config::Guests;
+
+#[derive(Args)]
+pub(super) struct Served {
+    /// Reload guests when their files change, as the configuration always is
+    #[arg(long)]
+    pub watch: bool,
+
+    /// Serve only this one of the guests that were added; it may be given again
+    #[arg(long, value_name = "NAME", conflicts_with = "paths")]
+    guest: Vec<String>,
+
+    #[command(flatten)]
+    pub guests: Guests,
+}
+
+impl Served {
+    /// Has every plan from now on leave out the guests that `--guest` does not name.
+    pub(super) fn narrow(&mut self) {
+        self.guests.config.guests.only.clone_from(&self.guest);
+    }
+}
