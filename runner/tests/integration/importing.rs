@@ -185,6 +185,36 @@ fn undoing_keeps_what_the_client_and_the_user_have_changed_since() {
 }
 
 #[test]
+fn undoing_leaves_an_entry_from_install_that_names_the_same_guest() {
+    let registry = Registry::start();
+    let setup = with_servers(registry.probe("tool@1.0.0"), json!({ "a": npx(&["tool"]) }));
+    import(&setup, "cursor", "--apply").ok();
+    setup.configure(&format!("install --client cursor --file {FILE} --guest a")).ok();
+    let installed = json!({ "runner": entries(&setup)["runner"] });
+    let setup = setup.put(FILE, json!({ "mcpServers": installed }).to_string());
+
+    assert_has(&import(&setup, "cursor", "--undo").ok(), &["No entry starts the guest `a`"]);
+    assert_eq!(entries(&setup), installed);
+}
+
+#[test]
+fn a_python_server_that_may_be_for_the_older_sdk_stays_with_advice_that_lets_it_move() {
+    let index = Index::start();
+    index.publish("mcp@1.0", &Wheel { files: &[("older_sdk.py", "")], ..Wheel::default() });
+    index.publish("mcp@2.0", &Wheel::default());
+    index.server("notes@1.0", &["Requires-Dist: mcp"], "import older_sdk");
+    let file = |args: &[&str]| {
+        json!({ "mcpServers": { "notes": { "command": "uvx", "args": args } } }).to_string()
+    };
+    let setup = index.setup().put(FILE, file(&["notes"]));
+    assert_has(&import(&setup, "cursor", "").ok(), &["`notes` stays", r#""--with", "mcp<2""#]);
+    assert_has(&setup.configure("add pypi:notes").err, &["add it with --with 'mcp<2'"]);
+
+    let setup = setup.put(FILE, file(&["--with", "mcp<2", "notes"]));
+    assert_has(&import(&setup, "cursor", "").ok(), &["`notes` can move"]);
+}
+
+#[test]
 fn a_second_client_shares_a_guest_that_is_the_same_and_not_one_that_only_has_its_name() {
     let registry = Registry::start();
     let setup = with_servers(
