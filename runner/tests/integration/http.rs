@@ -209,6 +209,16 @@ fn idle_sessions_make_way_and_expire_but_busy_ones_do_not() {
 }
 
 #[test]
+fn a_notification_is_a_sign_of_a_sessions_life() {
+    let remote = remote("echo", "--max-sessions 2");
+    let (older, newer) = (remote.session(""), remote.session(""));
+    let notice = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+    assert_eq!(remote.send(older("", notice)).status, 202);
+    let _third = remote.session("");
+    assert_eq!([&older, &newer].map(|it| remote.send(it("ping", json!({}))).status), [200, 404]);
+}
+
+#[test]
 fn replicas_that_share_a_folder_take_each_others_state_and_links() {
     let one = remote("echo, conformance", "");
     let other = Remote::beside(one.process.setup());

@@ -28,6 +28,8 @@ pub(super) struct Sessions {
 pub(super) struct Live {
     pub session: Session,
     work: mpsc::UnboundedSender<Work>,
+    /// `None` from when it is given work until all of that is done. Work is sent under this lock,
+    /// since its task may be on another thread, and be slow to hear of it.
     idle_since: Arc<Mutex<Option<Instant>>>,
     /// Of the stream that a `GET` opened.
     stream: Mutex<Option<AbortHandle>>,
@@ -98,7 +100,14 @@ impl Sessions {
 impl Live {
     /// Any message, with work or none, counts as a sign of life.
     pub(super) fn take_on(&self, work: Option<Work>) {
-        let _ = self.work.send(work.unwrap_or(Box::pin(async {})));
+        let mut idle_since = self.idle_since.lock();
+        match work {
+            Some(work) => {
+                *idle_since = None;
+                let _ = self.work.send(work);
+            }
+            None => *idle_since = idle_since.map(|_| Instant::now()),
+        }
     }
 
     /// Sends what belongs to no request to `outbox`, in place of any earlier one.
@@ -121,7 +130,14 @@ async fn run(
 ) {
     let mut work = FuturesUnordered::new();
     loop {
-        *idle_since.lock() = work.is_empty().then(Instant::now);
+        let idle_for = {
+            let mut idle_since = idle_since.lock();
+            let is_idle = work.is_empty() && jobs.is_empty();
+            is_idle.then(|| idle_since.get_or_insert_with(Instant::now).elapsed())
+        };
+        if idle_for >= Some(timeout) {
+            break;
+        }
         tokio::select! {
             biased;
             Some(()) = work.next() => {}
@@ -129,7 +145,7 @@ async fn run(
                 Some(job) => work.push(job),
                 None => return,
             },
-            () = sleep(timeout), if work.is_empty() => break,
+            () = sleep(timeout - idle_for.unwrap_or_default()), if idle_for.is_some() => {}
         }
     }
     if let Some(sessions) = sessions.upgrade() {
