@@ -92,8 +92,8 @@ pub(super) fn prepare(config: &Config, role: Role) -> io::Result<(Services, gate
 /// Only `serve` and `call` keep one. An app that embeds the runner has a record of its own.
 fn history(config: &Config, role: Role) -> Option<Arc<History>> {
     let patience = match role {
-        // What the calls, the guests and the log leave of the two seconds for shutting down.
-        Role::Server { .. } => Duration::from_millis(350),
+        // On stdio it is cut short if the calls have used up the time for shutting down.
+        Role::Server { .. } => Duration::from_secs(1),
         Role::Caller => Duration::from_secs(5),
         Role::Command { .. } | Role::Trial => return None,
     };

@@ -35,8 +35,9 @@ use crate::units::KIB;
 /// The most that a connection buffers, and so the longest head of a request.
 const BUFFER: usize = 64 * KIB;
 
-/// After the drain, for the errors of the calls that it cut off.
-const LAST_ANSWERS: Duration = Duration::from_millis(250);
+/// After the drain, for the errors of the calls that it cut off. Only a client that does not
+/// read, or a busy machine, needs all of it.
+const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
 
