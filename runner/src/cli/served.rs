@@ -6,7 +6,7 @@ use crate::config::Guests;
 
 #[derive(Args)]
 pub(super) struct Served {
-    /// Reload guests when their files change, as the configuration always is
+    /// Have the runner reload guests when their files change, as it always does its configuration
     #[arg(long)]
     pub watch: bool,
 

@@ -49,8 +49,8 @@ impl Writer {
         }
     }
 
-    /// Empties `notes`. Calls are written in the order in which they began, which is all that tells
-    /// a reader the order of those that arrived in the same millisecond.
+    /// Empties `notes`. Calls are written in the order in which their guests were given them, which
+    /// is all that tells a reader the order of those that arrived in the same millisecond.
     fn record(&mut self, notes: &mut Vec<Note>, round: &Round, now: Moment) {
         for note in notes.drain(..) {
             self.apply(note, &round.secrets, now);
