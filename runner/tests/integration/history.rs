@@ -45,7 +45,7 @@ fn each_call_of_every_runner_is_recorded_with_how_it_ended_and_what_it_reached()
 
 #[test]
 fn a_host_that_is_granted_and_does_not_answer_is_named_with_the_cause() {
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let closed = closed_address();
     let setup = Setup::new("reach").flags(&format!("--allow-host {closed}"));
     let mut client = setup.session();
     let url = format!("http://{closed}/?api_key=hunter2");
@@ -105,7 +105,7 @@ fn a_runner_that_is_killed_leaves_its_calls_and_the_one_that_it_was_in() {
     let mut client = setup.session();
     client.begin_running("reach__nap", json!({ "path": "/never" }));
     client.call("echo__echo", json!({ "text": "last words" }));
-    follower.wait_for_output("last words");
+    follower.wait_for_output(r#""last words"}  ok in "#);
     client.child.kill().unwrap();
     assert_eq!(column(&setup.history(&[]), "outcome"), ["unfinished", "ok"]);
 }

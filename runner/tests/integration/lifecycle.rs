@@ -26,14 +26,14 @@ fn at_end_of_input_every_accepted_call_is_answered() {
 #[test]
 fn files_will_do_for_stdio_and_the_last_line_needs_no_ending() {
     let setup = Setup::new("echo");
-    let call = r#"{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"echo__blob","arguments":{"bytes":3}}}"#;
-    fs::write(setup.path("in"), format!("{HELLO}\n{call}")).unwrap();
+    let ping = r#"{"jsonrpc":"2.0","id":2,"method":"ping"}"#;
+    fs::write(setup.path("in"), format!("{HELLO}\n{ping}")).unwrap();
     let mut command = setup.command(&["serve", "tools"]);
     command
         .stdin(File::open(setup.path("in")).unwrap())
         .stdout(File::create(setup.path("out")).unwrap());
     assert!(command.status().unwrap().success());
-    assert!(fs::read_to_string(setup.path("out")).unwrap().ends_with("\"text\":\"abc\"}]}}\n"));
+    assert_has(&setup.read("out"), &["serverInfo", "\"id\":2,\"result\":{}}\n"]);
 }
 
 #[test]
@@ -81,11 +81,12 @@ fn a_client_that_never_reads_bounds_memory_and_cannot_prevent_the_exit() {
     stdout.read_exact(&mut [0; 1000]).unwrap();
     client.begin("unruly__count", json!({}));
     client.close_input();
-    // The guest is told to exit only after the calls have had their grace.
-    client.wait_for_log("end of input");
     #[cfg(target_os = "linux")]
-    assert!(client.peak_mib() < 64, "{} MiB", client.peak_mib());
-    client.wait();
+    {
+        let peak = client.peak_mib_at_exit();
+        assert!(peak < 64, "{peak} MiB");
+    }
+    assert_has(&client.wait(), &["end of input"]);
 }
 
 #[test]

@@ -183,6 +183,7 @@ fn what_is_lacking_fails_by_name() {
 #[test]
 fn a_package_that_spins_floods_or_hoards_costs_one_call() {
     let mut client = Setup::probe("--timeout 5s --memory 64MiB").connect();
+    client.tools();
     let flood = "console.error('x'.repeat(5e6)); return 'done'";
     assert_eq!(text(&eval(&mut client, flood)), "done");
     for (code, cause) in [

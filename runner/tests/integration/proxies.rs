@@ -90,7 +90,7 @@ fn no_proxy_is_honoured_and_a_failure_suggests_the_proxy_that_is_set() {
     assert_eq!(text(&get(&mut with("--proxy env", "a.example, 0.0.0.0"), &url)), "web");
     assert_eq!(text(&get(&mut with("", ""), &url)), "web");
 
-    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let closed = closed_address().port();
     let failed = get(&mut with("", ""), &format!("http://0.0.0.0:{closed}/"));
     assert_has(denial(&failed), &["http_proxy", "--proxy env"]);
     let failed = get(&mut with(&format!("--proxy 127.0.0.1:{closed}"), ""), &url);

@@ -98,7 +98,7 @@ fn what_cannot_be_fetched_or_run_is_refused_with_the_cause_and_nothing_changes()
     let bad_setting = run(&setup, &["add", "pypi:plain", "--with=--index-url=x"]);
     assert_has(&bad_setting.err, &["--with", "a package from an index"]);
     assert_has(&run(&setup, &["add", PROBE, "--with=rich"]).err, &["is not a pypi: package"]);
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let closed = closed_address();
     let setup = setup.env("UV_DEFAULT_INDEX", format!("http://{closed}/simple"));
     assert_has(&run(&setup, &["add", "pypi:plain"]).err, &["cannot be reached"]);
     let setup = setup.env("PATH", "");

@@ -5,6 +5,7 @@ use crate::support::*;
 #[test]
 fn each_way_of_dying_fails_the_call_with_its_cause_and_the_next_call_works() {
     let mut client = serve("unruly", "--timeout 2s --memory 64MiB");
+    client.tools();
     for (tool, arguments, expected) in [
         (
             "exit",
@@ -92,6 +93,7 @@ fn a_guest_has_no_files_environment_or_network() {
 #[test]
 fn a_guest_that_works_for_ever_between_looks_at_its_input_is_stopped() {
     let mut client = serve("overlapping", "--no-prefix --max-time 1s");
+    client.tools();
     client.ask("busy");
     client.wait_for_log("went on computing for --max-time with no call to answer");
 }

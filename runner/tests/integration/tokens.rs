@@ -122,7 +122,10 @@ fn tokens_reload_and_a_revoked_one_loses_its_streams() {
 
 #[test]
 fn instances_are_capped_by_evicting_the_one_idle_longest() {
-    let remote = guarded("reach", &format!("a {A}\nb {B}\nc {B}c"), "--max-instances 2");
+    let setup = Setup::new("reach").put("keys/tokens", format!("a {A}\nb {B}\nc {B}c"));
+    // An instance becomes idle just after it answers. On several threads, a later one could be first.
+    let setup = setup.env("TOKIO_WORKER_THREADS", "1");
+    let remote = Remote::start(setup.flags("--tokens keys/tokens --max-instances 2"));
     let third = format!("{B}c");
     assert_eq!(
         [A, B, A, &third, A, B].map(|token| count(&remote, token)),

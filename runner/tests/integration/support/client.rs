@@ -246,9 +246,26 @@ impl Client {
     /// The most memory that the runner has had resident, in MiB.
     #[cfg(target_os = "linux")]
     pub(crate) fn peak_mib(&self) -> u64 {
+        self.peak_mib_if_running().expect("the runner has exited")
+    }
+
+    /// Likewise, as it was last seen before the runner exited.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn peak_mib_at_exit(&self) -> u64 {
+        let (began, mut peak) = (std::time::Instant::now(), self.peak_mib());
+        while let Some(latest) = self.peak_mib_if_running() {
+            assert!(began.elapsed() < PATIENCE, "the runner did not exit");
+            peak = latest;
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        peak
+    }
+
+    #[cfg(target_os = "linux")]
+    fn peak_mib_if_running(&self) -> Option<u64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-        peak.trim().trim_end_matches(" kB").parse::<u64>().unwrap() / 1024
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+        Some(peak.trim().trim_end_matches(" kB").parse::<u64>().unwrap() / 1024)
     }
 
     pub(crate) fn close_input(&mut self) {

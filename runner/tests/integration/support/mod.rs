@@ -21,7 +21,7 @@ pub(crate) use registry::{Registry, server_saying};
 pub(crate) use remote::{Remote, Request, Response, modern};
 pub(crate) use serde_json::{Value, json};
 use tempfile::TempDir;
-pub(crate) use web::{Web, response};
+pub(crate) use web::{Web, closed_address, response};
 
 pub(crate) const PROFILES: [&str; 4] = ["linux", "macos", "windows", "sync"];
 

@@ -1,8 +1,8 @@
 //! A web server on loopback, for guests to talk to.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned, crypto};
@@ -22,6 +22,16 @@ pub(crate) fn response(status: &str, headers: &[&str], body: impl AsRef<[u8]>) -
         body.len()
     );
     [head.as_bytes(), body].concat()
+}
+
+/// An address that refuses every connection. Its port is that of a connection which stays open, so
+/// no other test's server can be given it.
+pub(crate) fn closed_address() -> SocketAddr {
+    static HELD: LazyLock<(TcpStream, TcpListener)> = LazyLock::new(|| {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        (TcpStream::connect(listener.local_addr().unwrap()).unwrap(), listener)
+    });
+    HELD.0.local_addr().unwrap()
 }
 
 impl Web {
