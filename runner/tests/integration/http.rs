@@ -118,9 +118,12 @@ fn a_dropped_connection_cancels_a_modern_call_but_not_a_legacy_one() {
     let session = remote.session("");
     drop(remote.send(session("tools/call", running("tick", 300))));
     remote.process.wait_for_log("name=tick outcome=ok");
-    let mut stream = remote.send(session("tools/call", running("tick", 3_600_000)));
+    // The first call's id is in use until a moment after it is logged.
+    let mut second = session("tools/call", running("tick", 3_600_000));
+    second.body["id"] = json!(2);
+    let mut stream = remote.send(second);
     stream.event();
-    remote.send(session("", json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": "tick" } })));
+    remote.send(session("", json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 2 } })));
     assert_eq!(stream.event(), Value::Null);
 }
 
