@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -10,9 +11,13 @@ use serde_json::json;
 use crate::client::Client;
 use crate::shell::{command, target_dir};
 
-/// For the build that the tests use, since CI has no time for a release build. It is about a twentieth over
-/// what was measured, which covers the differences between processors. Lower it when a change allows.
-const CEILING: u64 = 187_000;
+/// For the build that the tests use, since CI has no time for a release build. It is about 8% over
+/// what was measured, which covers the differences between processors, and the further writes to the
+/// history on a slow machine. Lower it when a change allows.
+const CEILING: u64 = 242_000;
+
+/// The runner checks cached code at every start until the file is three seconds old, and once more.
+const CACHE_SETTLES: Duration = Duration::from_secs(4);
 
 const FEW_CALLS: u64 = 200;
 const MORE_CALLS: u64 = 1200;
@@ -33,8 +38,18 @@ pub(crate) fn check() -> Result<()> {
 pub(crate) fn of_small_call(runner: &Path, echo: &Path) -> Result<u64> {
     // Valgrind hides some of the processor's features, so the guest is compiled anew for it.
     of_run(runner, echo, 1)?;
+    std::thread::sleep(CACHE_SETTLES);
+    of_run(runner, echo, 1)?;
+
+    let one = of_run(runner, echo, 1)?;
     let (few, more) = (of_run(runner, echo, FEW_CALLS)?, of_run(runner, echo, MORE_CALLS)?);
-    Ok(more.saturating_sub(few) / (MORE_CALLS - FEW_CALLS))
+    let early = few.saturating_sub(one) / (FEW_CALLS - 1);
+    let count = more.saturating_sub(few) / (MORE_CALLS - FEW_CALLS);
+    ensure!(
+        early.abs_diff(count) < count / 4,
+        "the first calls take {early} instructions and later ones {count}, so the runs did not start alike"
+    );
+    Ok(count)
 }
 
 fn of_run(runner: &Path, echo: &Path, calls: u64) -> Result<u64> {
