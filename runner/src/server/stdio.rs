@@ -53,10 +53,9 @@ pub(crate) async fn serve(
         }
         () = stop => Ok(()),
     };
-    if timeout(SHUTDOWN, async { tokio::join!(wind_down(&gateway, session, work), writing) })
-        .await
-        .is_err()
-    {
+    let winding_down = timeout(SHUTDOWN, wind_down(&gateway, session, work));
+    let (_, delivered) = tokio::join!(winding_down, timeout(SHUTDOWN, writing));
+    if delivered.is_err() {
         tracing::warn!(
             "shut down before the client had read every answer; the last may be cut short"
         );
