@@ -1,4 +1,4 @@
-//! `cargo xtask instructions`: what a small call costs, by a count that a busy machine does not change.
+//! `cargo xtask instructions`: what a small call costs, by a count that a busy machine barely changes.
 
 use std::fs;
 use std::path::Path;

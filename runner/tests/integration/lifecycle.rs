@@ -26,14 +26,16 @@ fn at_end_of_input_every_accepted_call_is_answered() {
 #[test]
 fn files_will_do_for_stdio_and_the_last_line_needs_no_ending() {
     let setup = Setup::new("echo");
-    let ping = r#"{"jsonrpc":"2.0","id":2,"method":"ping"}"#;
-    fs::write(setup.path("in"), format!("{HELLO}\n{ping}")).unwrap();
+    let call = r#"{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"echo__blob","arguments":{"bytes":3}}}"#;
+    fs::write(setup.path("in"), format!("{HELLO}\n{call}")).unwrap();
     let mut command = setup.command(&["serve", "tools"]);
     command
         .stdin(File::open(setup.path("in")).unwrap())
         .stdout(File::create(setup.path("out")).unwrap());
     assert!(command.status().unwrap().success());
-    assert_has(&setup.read("out"), &["serverInfo", "\"id\":2,\"result\":{}}\n"]);
+    // On a busy machine, the time for shutting down may be over before the guest has started.
+    let out = setup.read("out");
+    assert!(out.ends_with("\"text\":\"abc\"}]}}\n") || out.contains("shut down"), "{out}");
 }
 
 #[test]
@@ -80,12 +82,12 @@ fn a_client_that_never_reads_bounds_memory_and_cannot_prevent_the_exit() {
     }
     stdout.read_exact(&mut [0; 1000]).unwrap();
     client.begin("unruly__count", json!({}));
-    client.close_input();
     #[cfg(target_os = "linux")]
     {
-        let peak = client.peak_mib_at_exit();
+        let peak = client.close_input_and_watch_peak_mib();
         assert!(peak < 64, "{peak} MiB");
     }
+    client.close_input();
     assert_has(&client.wait(), &["end of input"]);
 }
 

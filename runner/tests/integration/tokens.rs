@@ -123,7 +123,7 @@ fn tokens_reload_and_a_revoked_one_loses_its_streams() {
 #[test]
 fn instances_are_capped_by_evicting_the_one_idle_longest() {
     let setup = Setup::new("reach").put("keys/tokens", format!("a {A}\nb {B}\nc {B}c"));
-    // With its tools in the cache, no instance is started to list them, and takes a place.
+    // With its tools in the cache, no instance that lists them takes a place.
     setup.run(&["list", "tools"]).ok();
     // An instance becomes idle just after it answers. On several threads, a later one could be first.
     let setup = setup.env("TOKIO_WORKER_THREADS", "1");

@@ -251,8 +251,9 @@ impl Client {
 
     /// Likewise, as it was last seen before the runner exited.
     #[cfg(target_os = "linux")]
-    pub(crate) fn peak_mib_at_exit(&self) -> u64 {
+    pub(crate) fn close_input_and_watch_peak_mib(&mut self) -> u64 {
         let (began, mut peak) = (std::time::Instant::now(), self.peak_mib());
+        self.close_input();
         while let Some(latest) = self.peak_mib_if_running() {
             assert!(began.elapsed() < PATIENCE, "the runner did not exit");
             peak = latest;

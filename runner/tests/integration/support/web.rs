@@ -24,14 +24,15 @@ pub(crate) fn response(status: &str, headers: &[&str], body: impl AsRef<[u8]>) -
     [head.as_bytes(), body].concat()
 }
 
-/// An address that refuses every connection. Its port is that of a connection which stays open, so
-/// no other test's server can be given it.
+/// An address that refuses every connection. One that was accepted there stays open, so its port is
+/// given to no other socket.
 pub(crate) fn closed_address() -> SocketAddr {
-    static HELD: LazyLock<(TcpStream, TcpListener)> = LazyLock::new(|| {
+    static HELD: LazyLock<[TcpStream; 2]> = LazyLock::new(|| {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        (TcpStream::connect(listener.local_addr().unwrap()).unwrap(), listener)
+        let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        [listener.accept().unwrap().0, client]
     });
-    HELD.0.local_addr().unwrap()
+    HELD[0].local_addr().unwrap()
 }
 
 impl Web {
