@@ -53,6 +53,7 @@ struct Cli {
 }
 
 // Deferred, since describing every command's flags would be a sixth of the work of starting.
+// The structs of flags have no doc comments, as one would then replace its command's summary.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

@@ -19,7 +19,7 @@ const ARTIFACTS: &str = "artifacts";
 const SECRETS: &str = "secrets-v1";
 const IMPORTS: &str = "imports-v1";
 
-/// Where the cache is, and where packages and their data are.
+// Where the cache is, and where packages and their data are.
 #[derive(Args, Default)]
 pub(crate) struct Folders {
     #[command(flatten)]
@@ -30,7 +30,7 @@ pub(crate) struct Folders {
     pub data_dir: Option<PathBuf>,
 }
 
-/// Where the cache is.
+// Where the cache is.
 #[derive(Args, Default)]
 pub(crate) struct CacheDir {
     /// Where compiled code and tool lists are kept [default: the user's cache folder]
@@ -38,7 +38,7 @@ pub(crate) struct CacheDir {
     pub cache_dir: Option<PathBuf>,
 }
 
-/// Where artifacts are.
+// Where artifacts are.
 #[derive(Args, Default)]
 pub(crate) struct ArtifactDir {
     /// Where large results are kept [default: the user's local data folder]

@@ -12,7 +12,7 @@ use crate::gateway::MIN_LINE;
 use crate::telemetry::log;
 use crate::units::{Size, parse_duration};
 
-/// Which guests to serve, and how.
+// Which guests to serve, and how.
 #[derive(Args)]
 pub(crate) struct Guests {
     /// Guests: npm:NAME, pypi:NAME, .wasm files, folders of them, or patterns [default: those that were added]

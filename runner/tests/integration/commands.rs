@@ -1,6 +1,22 @@
-//! `runner list` and `runner call`.
+//! `runner list`, `runner call`, and the help of every command.
 
 use crate::support::*;
+
+#[test]
+fn each_commands_help_begins_with_its_summary() {
+    let help = |command: &[&str]| {
+        let mut runner = std::process::Command::new(env!("CARGO_BIN_EXE_runner"));
+        Ran::of(runner.args(command).arg("--help")).ok()
+    };
+    let overview = help(&[]);
+    let rows = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let summaries = rows.map(|row| row.trim().split_once(' ').unwrap());
+    let summaries = Vec::from_iter(summaries.take_while(|(command, _)| *command != "help"));
+    assert!(summaries.len() >= 20, "{overview}");
+    for (command, summary) in summaries {
+        assert_eq!(help(&[command]).lines().next(), Some(summary.trim()), "{command}");
+    }
+}
 
 #[test]
 fn list_is_readable_or_json_and_fails_if_a_guest_does() {
