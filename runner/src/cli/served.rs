@@ -10,7 +10,7 @@ pub(super) struct Served {
     #[arg(long)]
     pub watch: bool,
 
-    /// Serve only this one of the guests that were added; it may be given again
+    /// Of the guests that were added, serve only this one; repeat it to name more
     #[arg(long, value_name = "NAME", conflicts_with = "paths")]
     guest: Vec<String>,
 

@@ -146,6 +146,9 @@ fn guests_are_installed_by_name_and_one_that_the_client_has_already_is_pointed_o
         setup.configure(&format!("install --client=cursor --file=conf/client {more}")).ok()
     };
     let named = || args(&setup, "runner").matches("--guest").count();
+    let slip = setup.configure("install --client=cursor --file=conf/client --guest=a --guest=bb");
+    assert_has(&slip.err, &["there is no guest `bb`", "nothing was installed"]);
+    assert!(slip.code == Some(2) && !setup.path("conf/client").exists());
     install("--name=own --guest=a");
     assert!(!install("--guest=b").contains("other names"));
     assert_has(&install("--guest=c"), &["It still serves b,"]);

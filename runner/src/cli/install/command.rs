@@ -70,6 +70,11 @@ impl Install {
         let Guests { paths, no_prefix, config } = &self.served.guests;
         let plan = config.plan(Selection::All(paths))?;
         warn(&plan.warnings);
+        // `serve` passes over a guest that has been removed since. Here its name can only be a slip.
+        let is_served = |name: &&String| plan.specs.iter().any(|spec| spec.sandbox.name == **name);
+        if let Some(name) = config.guests.only.iter().find(|name| !is_served(name)) {
+            return Err(format!("nothing was installed, since `{name}` has not been added").into());
+        }
         if self.place.project {
             refuse_typed_secrets(&plan)?;
         }
