@@ -44,6 +44,24 @@ fn each_call_of_every_runner_is_recorded_with_how_it_ended_and_what_it_reached()
 }
 
 #[test]
+fn calls_that_wait_for_their_guests_to_start_are_shown_in_the_order_in_which_they_arrived() {
+    let setup = Setup::new("a=echo, b=echo");
+    let mut client = setup.spawn();
+    let guests = ["a", "b"].repeat(10);
+    let request = |(id, guest)| {
+        let mut body = modern("tools/call", json!({ "name": format!("{guest}__echo") })).body;
+        (body["id"], body["params"]["arguments"]) = (json!(id), json!({ "text": "hi" }));
+        format!("{body}\n")
+    };
+    client.write(guests.iter().enumerate().map(request).collect::<String>());
+    for _ in &guests {
+        assert_eq!(text(&client.receive()), "hi");
+    }
+    client.finish();
+    assert_eq!(column(&setup.history(&[]), "guest"), guests);
+}
+
+#[test]
 fn a_host_that_is_granted_and_does_not_answer_is_named_with_the_cause() {
     let closed = closed_address();
     let setup = Setup::new("reach").flags(&format!("--allow-host {closed}"));

@@ -50,7 +50,7 @@ impl Writer {
     }
 
     /// Empties `notes`. Calls are written in the order in which their guests were given them, which
-    /// is all that tells a reader the order of those that arrived in the same millisecond.
+    /// is all that tells a reader the order of those that arrived in the same microsecond.
     fn record(&mut self, notes: &mut Vec<Note>, round: &Round, now: Moment) {
         for note in notes.drain(..) {
             self.apply(note, &round.secrets, now);
@@ -99,7 +99,7 @@ impl Writer {
     fn report_loss(&mut self, lost: u64) {
         let entry = Entry {
             id: format!("{}lost-{}", self.mark, rand::random::<u32>()),
-            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            time: humantime::format_rfc3339_micros(SystemTime::now()).to_string(),
             guest: "runner".into(),
             method: Entry::BACKGROUND.into(),
             outcome: Outcome::Failed.name().into(),
@@ -130,7 +130,7 @@ fn new_entry(id: String, time: SystemTime, beginning: &Beginning, secrets: &Secr
     let name = serde_json::from_str(&name).unwrap_or_else(|_| name.trim_matches('"').to_owned());
     Entry {
         id,
-        time: humantime::format_rfc3339_millis(time).to_string(),
+        time: humantime::format_rfc3339_micros(time).to_string(),
         guest: (*beginning.guest).into(),
         method: beginning.method.into(),
         name: masking::text(&name, secrets),
