@@ -33,9 +33,7 @@ fn files_will_do_for_stdio_and_the_last_line_needs_no_ending() {
         .stdin(File::open(setup.path("in")).unwrap())
         .stdout(File::create(setup.path("out")).unwrap());
     assert!(command.status().unwrap().success());
-    // On a busy machine, the time for shutting down may be over before the guest has started.
-    let out = setup.read("out");
-    assert!(out.ends_with("\"text\":\"abc\"}]}}\n") || out.contains("shut down"), "{out}");
+    assert!(fs::read_to_string(setup.path("out")).unwrap().ends_with("\"text\":\"abc\"}]}}\n"));
 }
 
 #[test]
