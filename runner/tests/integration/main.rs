@@ -10,6 +10,8 @@ mod capabilities;
 mod checking;
 mod commands;
 mod configuration;
+#[cfg(unix)]
+mod databases;
 mod digests;
 mod edges;
 mod embedding;

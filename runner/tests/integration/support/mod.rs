@@ -2,6 +2,8 @@
 
 mod client;
 mod index;
+#[cfg(unix)]
+mod native;
 mod node;
 mod python;
 mod registry;
@@ -15,6 +17,8 @@ use std::sync::LazyLock;
 
 pub(crate) use client::{Client, MODERN, denial, failure, text};
 pub(crate) use index::{Index, Wheel};
+#[cfg(unix)]
+pub(crate) use native::NativePython;
 pub(crate) use node::{PROBE, c_compiler, eval, probe_folder, runtime_flags, saved_memories};
 pub(crate) use python::{PYTHON_PROBE, python_probe_source};
 pub(crate) use registry::{Registry, server_saying};
