@@ -1,0 +1,140 @@
+//! Runs a component ahead of time, and makes a new one that begins where it ended.
+
+use std::sync::Arc;
+
+use wasmtime::component::{Component, Instance, Lift, Linker, ResourceTable, WasmList};
+use wasmtime::{Config, Engine, OptLevel, Result, Store, bail};
+use wasmtime_wasi::p2::bindings::Command;
+use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
+use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+use wasmtime_wizer::{ComponentInstanceState, Wizer};
+
+use super::engine::set_memory;
+use crate::sandbox::host::http::Network;
+use crate::sandbox::{Settings, Tree};
+use crate::text;
+use crate::units::{GIB, KIB};
+
+const MAX_LOG: usize = 64 * KIB;
+
+/// Why there is no snapshot, with the guest's own log if it has one.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct SnapshotError(String);
+
+struct Bare {
+    wasi: WasiCtx,
+    http: WasiHttpCtx,
+    network: Network,
+    table: ResourceTable,
+}
+
+struct Finished {
+    store: Store<Bare>,
+    instance: Instance,
+}
+
+/// The component gets `args`, `trees` to read, and no environment or network. Blocks for many seconds.
+pub(crate) fn snapshot(
+    wasm: &[u8],
+    args: &[String],
+    trees: &[Tree],
+) -> std::result::Result<Vec<u8>, SnapshotError> {
+    let log = MemoryOutputPipe::new(MAX_LOG);
+    futures::executor::block_on(run(wasm, args, trees, log.clone())).map_err(|error| {
+        let log = String::from_utf8_lossy(&log.contents()).trim().to_owned();
+        let cause = if log.is_empty() { error.root_cause().to_string() } else { log };
+        SnapshotError(text::abridged(&cause, 2000).into())
+    })
+}
+
+async fn run(
+    wasm: &[u8],
+    args: &[String],
+    trees: &[Tree],
+    log: MemoryOutputPipe,
+) -> Result<Vec<u8>> {
+    let wizer = Wizer::new();
+    let (context, instrumented) = wizer.instrument_component(wasm)?;
+    let mut config = Config::new();
+    // It runs once, so compiling it is most of the time.
+    set_memory(&mut config).cranelift_opt_level(OptLevel::None);
+    let engine = Engine::new(&config)?;
+    let component = Component::from_binary(&engine, &instrumented)?;
+    let mut linker = Linker::new(&engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+
+    let mut wasi = WasiCtx::builder();
+    wasi.args(args)
+        .stderr(log)
+        .allow_tcp(false)
+        .allow_udp(false)
+        .allow_blocking_current_thread(true);
+    for tree in trees {
+        wasi.preopened_dir(&tree.host, tree.guest, FsPerms::ReadOnly)?;
+    }
+    let wasi = wasi.build();
+    let network = Network::new(&Settings::new(""), Arc::default());
+    let bare = Bare { wasi, http: WasiHttpCtx::new(), network, table: ResourceTable::new() };
+    let mut store = Store::new(&engine, bare);
+    store.set_hostcall_fuel(GIB as usize);
+    let instance = linker.instantiate_async(&mut store, &component).await?;
+    if Command::new(&mut store, &instance)?.wasi_cli_run().call_run(&mut store).await?.is_err() {
+        bail!("it failed");
+    }
+    wizer.snapshot_component(&context, &mut Finished { store, instance }).await
+}
+
+impl WasiView for Bare {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for Bare {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { hooks: &mut self.network, table: &mut self.table, ctx: &mut self.http }
+    }
+}
+
+impl Finished {
+    /// Calls one of the functions that Wizer has added to read the state.
+    async fn read<T: Lift + 'static>(&mut self, interface: &str, name: &str) -> T {
+        const ADDED: &str = "Wizer asks only for what it has added";
+        let Self { store, instance } = self;
+        let interface = instance.get_export_index(&mut *store, None, interface).expect(ADDED);
+        let index = instance.get_export_index(&mut *store, Some(&interface), name).expect(ADDED);
+        let function = instance.get_typed_func::<(), (T,)>(&mut *store, index).expect(ADDED);
+        function.call_async(store, ()).await.expect(ADDED).0
+    }
+}
+
+impl ComponentInstanceState for Finished {
+    async fn call_func_ret_list_u8(
+        &mut self,
+        interface: &str,
+        name: &str,
+        contents: impl FnOnce(&[u8]) + Send,
+    ) {
+        let memory: WasmList<u8> = self.read(interface, name).await;
+        contents(memory.as_le_slice(&self.store));
+    }
+
+    async fn call_func_ret_s32(&mut self, interface: &str, name: &str) -> i32 {
+        self.read(interface, name).await
+    }
+
+    async fn call_func_ret_s64(&mut self, interface: &str, name: &str) -> i64 {
+        self.read(interface, name).await
+    }
+
+    async fn call_func_ret_f32(&mut self, interface: &str, name: &str) -> u32 {
+        self.read::<f32>(interface, name).await.to_bits()
+    }
+
+    async fn call_func_ret_f64(&mut self, interface: &str, name: &str) -> u64 {
+        self.read::<f64>(interface, name).await.to_bits()
+    }
+}

@@ -1,0 +1,167 @@
+//! The folders that a package guest has to itself, and the quota on them.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Weak;
+
+use parking_lot::Mutex;
+use tempfile::TempDir;
+
+use crate::units::KIB;
+use crate::{file_tree, platform};
+
+/// Where a package guest finds its home.
+pub(crate) const HOME: &str = "/home/guest";
+
+/// Each folder's name on disk, and where the guest finds it. The runtime lays `layer` over the
+/// package, and keeps bytecode in `cache`.
+const FOLDERS: [(&str, &str); 4] =
+    [("home", HOME), ("tmp", "/tmp"), ("layer", "/opt/runner/layer"), (CACHE, "/opt/runner/cache")];
+const CACHE: &str = "cache";
+
+/// The folder of its saved memory, which it cannot reach. That is no larger than its memory may be, and
+/// does not count against the quota.
+const MEMORY: &str = "memory-v1";
+
+/// What each file, folder and link counts for besides its length, so that their number is bounded.
+pub(crate) const ENTRY_COST: u64 = 4 * KIB as u64;
+
+/// One guest's data, shared by its instances.
+pub(crate) struct PrivateData {
+    pub path: PathBuf,
+    pub quota: u64,
+    /// At least what is in use, once that has been measured. Growth is added as it is asked for.
+    /// What is freed is noticed only by measuring again, when the quota seems to be reached.
+    used: Mutex<Option<u64>>,
+    /// Every file of it that an instance may still have open, by a handle or by a stream.
+    open: Mutex<Vec<Weak<File>>>,
+    _temporary: Option<TempDir>,
+}
+
+impl PrivateData {
+    /// Nothing is created until an instance starts.
+    pub(crate) fn new(path: PathBuf, quota: u64) -> Self {
+        Self { path, quota, used: Mutex::default(), open: Mutex::default(), _temporary: None }
+    }
+
+    /// Empty, but for a copy of the bytecode and the memory that `warm` has. It is deleted when dropped.
+    pub(crate) fn temporary(quota: u64, warm: Option<&Self>) -> io::Result<Self> {
+        let folder = tempfile::tempdir()?;
+        for name in [CACHE, MEMORY] {
+            if let Some(kept) = warm.map(|it| it.path.join(name)).filter(|it| it.exists()) {
+                file_tree::copy(&kept, &folder.path().join(name))?;
+            }
+        }
+        let path = folder.path().into();
+        Ok(Self { _temporary: Some(folder), ..Self::new(path, quota) })
+    }
+
+    /// The same files in `folder`, for a guest to change with no harm to these.
+    pub(crate) fn copy_to(&self, folder: &Path) -> io::Result<Self> {
+        if self.path.exists() {
+            file_tree::copy(&self.path, folder).map_err(|error| self.cannot("copy", &error))?;
+        }
+        Ok(Self::new(folder.into(), self.quota))
+    }
+
+    /// Spares the next start the compiling that a run on `copy` has done.
+    pub(crate) fn take_bytecode(&self, copy: &Self) -> io::Result<()> {
+        self.create_folders()?;
+        for name in [CACHE, MEMORY].into_iter().filter(|name| copy.path.join(name).exists()) {
+            platform::private_dir(&self.path.join(name))?;
+            take_entries(&copy.path.join(name), &self.path.join(name))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn memory_folder(&self) -> PathBuf {
+        self.path.join(MEMORY)
+    }
+
+    /// Returns each folder, and where the guest is to find it.
+    pub(crate) fn create_folders(&self) -> io::Result<Vec<(PathBuf, &'static str)>> {
+        let create = |(name, guest): (&str, &'static str)| {
+            let folder = self.path.join(name);
+            platform::private_dir(&folder).map(|()| (folder, guest))
+        };
+        let created = platform::private_dir(&self.path)
+            .and_then(|()| FOLDERS.map(create).into_iter().collect());
+        created.map_err(|error| self.cannot("keep", &error))
+    }
+
+    /// Counts `growth` against the quota, if it fits.
+    pub(crate) fn reserve(&self, growth: u64) -> bool {
+        let mut used = self.used.lock();
+        let fits = |used: &u64| used.saturating_add(growth) <= self.quota;
+        let measured = || measure(&self.path).saturating_add(self.deleted_but_open());
+        let now = used.filter(fits).unwrap_or_else(measured);
+        *used = Some(if fits(&now) { now + growth } else { now });
+        fits(&now)
+    }
+
+    /// For when something of unknown size has been moved in.
+    pub(crate) fn measure_anew(&self) {
+        *self.used.lock() = None;
+    }
+
+    pub(crate) fn note_opened(&self, file: Weak<File>) {
+        let mut open = self.open.lock();
+        open.retain(|file| file.strong_count() > 0);
+        open.push(file);
+    }
+
+    /// Such files take room, though no walk finds them.
+    fn deleted_but_open(&self) -> u64 {
+        let open: Vec<_> = self.open.lock().iter().filter_map(Weak::upgrade).collect();
+        let sizes = open.iter().filter_map(|file| file.metadata().ok());
+        sizes.filter(platform::is_deleted).map(|metadata| metadata.len()).sum()
+    }
+
+    fn cannot(&self, action: &str, error: &io::Error) -> io::Error {
+        io::Error::other(format!("cannot {action} its data in {}: {error}", self.path.display()))
+    }
+}
+
+/// Leaves `to` with what `from` has. A run has deleted from that whatever was for earlier versions.
+fn take_entries(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(to)? {
+        let entry = entry?;
+        if !from.join(entry.file_name()).exists() {
+            match entry.file_type()?.is_dir() {
+                true => fs::remove_dir_all(entry.path())?,
+                false => fs::remove_file(entry.path())?,
+            }
+        }
+    }
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let place = to.join(entry.file_name());
+        // A folder that is there already has the same key, and so serves as well.
+        if !place.is_dir() {
+            fs::rename(entry.path(), place)?;
+        }
+    }
+    Ok(())
+}
+
+/// Links are not followed. A folder that is too deep to be read counts as more than any quota.
+fn measure(root: &Path) -> u64 {
+    let (mut total, mut folders) = (0u64, vec![root.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        let entries = match fs::read_dir(&folder) {
+            Ok(entries) => entries,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            Err(_) => return u64::MAX,
+        };
+        for entry in entries.flatten() {
+            let Ok(metadata) = entry.metadata() else { continue };
+            let len = if metadata.is_dir() { 0 } else { metadata.len() };
+            total = total.saturating_add(len).saturating_add(ENTRY_COST);
+            if metadata.is_dir() && entry.path() != root.join(MEMORY) {
+                folders.push(entry.path());
+            }
+        }
+    }
+    total
+}

@@ -1,0 +1,13 @@
+//! All that a guest can call.
+
+pub(crate) mod access_log;
+pub(crate) mod artifacts;
+pub(crate) mod files;
+pub(crate) mod http;
+pub(crate) mod imports;
+pub(crate) mod names;
+pub(crate) mod preview1;
+pub(crate) mod state;
+pub(crate) mod stdio;
+pub(crate) mod tcp;
+pub(crate) mod wrappers;

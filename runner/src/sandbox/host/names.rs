@@ -1,0 +1,146 @@
+//! Name lookups, held to the grants.
+//!
+//! A guest needs an address for TCP. For HTTP it does not, but libraries look the name up all the
+//! same, and servers that fetch what a model asks for refuse a private address.
+//!
+//! A runtime that wants TCP asks for `NAME:PORT`, so that a denial can say what to grant.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use wasmtime::component::{Linker, Resource};
+use wasmtime::{Result, StoreContextMut};
+use wasmtime_wasi::p2::SocketResult;
+use wasmtime_wasi::p2::bindings::sockets::ip_name_lookup::{
+    Host as _, HostResolveAddressStream, ResolveAddressStream,
+};
+use wasmtime_wasi::p2::bindings::sockets::network::{ErrorCode, IpAddress, Network};
+use wasmtime_wasi::sockets::WasiSocketsView;
+
+use super::state::{self, Host};
+use crate::grants::{Target, may_learn, may_look_up};
+use crate::net::Routes;
+
+const MAX_LOOKUPS: usize = 64;
+
+/// The answer for a name that only a proxy can resolve. It is reserved, and leads nowhere.
+const BEHIND_PROXY: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
+
+type Store<'a> = StoreContextMut<'a, Host>;
+type Lookup = Resource<ResolveAddressStream>;
+
+pub(crate) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
+    let mut names = linker.instance("wasi:sockets/ip-name-lookup@0.2.12")?;
+    names.func_wrap(
+        "resolve-addresses",
+        |mut store: Store<'_>, (network, name): (Resource<Network>, String)| {
+            for_guest(begin(store.data_mut(), network, name))
+        },
+    )?;
+    names.func_wrap(
+        "[method]resolve-address-stream.resolve-next-address",
+        |mut store: Store<'_>, (lookup,): (Lookup,)| for_guest(next(store.data_mut(), &lookup)),
+    )
+}
+
+fn begin(host: &mut Host, network: Resource<Network>, asked: String) -> SocketResult<Lookup> {
+    let name = permitted_name(host, &asked)?;
+    if host.lookups.unfinished == MAX_LOOKUPS {
+        host.access_log.deny(format!("more than {MAX_LOOKUPS} name lookups at a time"));
+        return Err(ErrorCode::TemporaryResolverFailure.into());
+    }
+    let lookup = host.sockets().resolve_addresses(network, name.to_string())?;
+    host.lookups.unfinished += 1;
+    host.lookups.awaited.insert(lookup.rep(), state::Lookup { name, is_answered: false });
+    Ok(lookup)
+}
+
+fn permitted_name(host: &Host, asked: &str) -> Result<url::Host, ErrorCode> {
+    if let Ok(target) = asked.parse::<Target>() {
+        if !host.grants.tcp.contains(&target) {
+            host.tcp.deny(&target);
+            return Err(ErrorCode::AccessDenied);
+        }
+        return Ok(target.host);
+    }
+    let name = Target::new(asked, 0).ok_or(ErrorCode::InvalidArgument)?.host;
+    if !may_look_up(asked, &host.grants.hosts) && !host.tcp.is_granted(&name) {
+        let log = &host.access_log;
+        // Only the runtimes, whose guests have a meter, look up the names that they send HTTP to.
+        match host.meter {
+            Some(_) => log.deny_without("allow-host", &name, format!("a request to {name}")),
+            None => log.deny(format!(
+                "a lookup of {name}; the user can allow TCP with {}, or HTTP with {}",
+                log.advice.grant("allow-tcp", &format!("{name}:PORT")),
+                log.advice.grant("allow-host", &name.to_string())
+            )),
+        }
+        return Err(ErrorCode::AccessDenied);
+    }
+    Ok(name)
+}
+
+fn next(host: &mut Host, handle: &Lookup) -> SocketResult<Option<IpAddress>> {
+    let Some(mut lookup) = host.lookups.awaited.remove(&handle.rep()) else { return Ok(None) };
+    let found = next_permitted(host, handle, &mut lookup);
+    let is_pending =
+        matches!(&found, Err(error) if error.downcast_ref() == Some(&ErrorCode::WouldBlock));
+    if is_pending || matches!(found, Ok(Some(_))) {
+        host.lookups.awaited.insert(handle.rep(), lookup);
+    } else if found.is_err() && has_proxy(host, lookup.name) {
+        return Ok(Some(IpAddress::Ipv4(BEHIND_PROXY.octets().into())));
+    }
+    found
+}
+
+/// Passes over the addresses that nothing could be sent to, which would map the user's own network.
+fn next_permitted(
+    host: &mut Host,
+    handle: &Lookup,
+    lookup: &mut state::Lookup,
+) -> SocketResult<Option<IpAddress>> {
+    while let Some(found) = next_of_any_kind(host, handle, lookup)? {
+        let address = match found {
+            IpAddress::Ipv4(parts) => IpAddr::from(<[u8; 4]>::from(parts)),
+            IpAddress::Ipv6(parts) => IpAddr::from(<[u16; 8]>::from(parts)),
+        };
+        if may_learn(address, &host.grants.hosts) || host.tcp.is_granted(&lookup.name) {
+            host.tcp.remember(address, lookup.name.clone());
+            return Ok(Some(found));
+        }
+        let what = format!("a request to {address}, which is not public");
+        host.access_log.deny_without("allow-host", address, what);
+    }
+    Ok(None)
+}
+
+fn next_of_any_kind(
+    host: &mut Host,
+    handle: &Lookup,
+    lookup: &mut state::Lookup,
+) -> SocketResult<Option<IpAddress>> {
+    let found = host.sockets().resolve_next_address(Resource::new_borrow(handle.rep()));
+    let is_pending =
+        matches!(&found, Err(error) if error.downcast_ref() == Some(&ErrorCode::WouldBlock));
+    if !is_pending && !std::mem::replace(&mut lookup.is_answered, true) {
+        host.lookups.unfinished -= 1;
+        if found.is_err() {
+            let target = Target { host: lookup.name.clone(), port: 443 };
+            host.network.note_unreached(&target, "its name was not found");
+        }
+    }
+    found
+}
+
+fn has_proxy(host: &Host, name: url::Host) -> bool {
+    let (routes, target) =
+        (Routes::new(host.grants.proxies.as_ref()), Target { host: name, port: 443 });
+    !host.tcp.is_granted(&target.host)
+        && [true, false].iter().any(|&is_secure| routes.proxy_for(&target, is_secure).is_some())
+}
+
+fn for_guest<T>(outcome: SocketResult<T>) -> Result<(Result<T, ErrorCode>,)> {
+    Ok((match outcome {
+        Ok(value) => Ok(value),
+        Err(error) => Err(error.downcast()?),
+    },))
+}

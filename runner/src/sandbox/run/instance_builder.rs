@@ -1,0 +1,110 @@
+//! An instance from its store to its exit.
+
+use std::sync::Arc;
+
+use wasmtime::{Result, Store};
+use wasmtime_wasi::p2::bindings::{Command, CommandPre};
+
+use super::task::on_tick;
+use crate::pipe::pipe;
+use crate::sandbox::Settings;
+use crate::sandbox::compile::engine::{Code, Program};
+use crate::sandbox::compile::saved_memory::{Place, SavedMemory};
+use crate::sandbox::host::access_log::AccessLog;
+use crate::sandbox::host::state::{self, Host};
+use crate::sandbox::host::stdio::{Input, Output};
+use crate::supervisor::Exit;
+
+/// All that an instance is made from.
+pub(crate) struct InstanceBuilder {
+    pub program: Program,
+    pub settings: Settings,
+    pub stdio: (Input, Output, Output),
+    pub access_log: Arc<AccessLog>,
+    pub has_own_thread: bool,
+}
+
+impl InstanceBuilder {
+    /// Its folders are opened here, since even that can block.
+    pub(crate) async fn run(self) -> Result<Exit> {
+        #[cfg(test)]
+        if let Some(main) = &self.settings.fake {
+            return Ok(main(super::fake::Console::new(self.stdio.0, self.stdio.1)).await);
+        }
+        let saved = self.saved_memory().await;
+        let store = &mut self.store(&self.settings, self.stdio.clone())?;
+        let ended = match &self.program.code {
+            Code::Component(command) => run_component(command, store, saved).await,
+            Code::Module(module) => run_module(module, store).await,
+        };
+        ended.map_err(|error| store.data().budget.explain(error))
+    }
+
+    fn store(&self, settings: &Settings, stdio: (Input, Output, Output)) -> Result<Store<Host>> {
+        let (Program { engine, contents, .. }, log) = (&self.program, self.access_log.clone());
+        let mut store =
+            Host::store(engine, contents.as_deref(), settings, stdio, log, self.has_own_thread)?;
+        if let Some(simulated) = settings.simulated {
+            simulated.add_fuel(&mut store);
+        } else {
+            store.set_epoch_deadline(1);
+            store.epoch_deadline_callback(|store| on_tick(&store.data().activity));
+        }
+        Ok(store)
+    }
+
+    /// A package's, which is made if it is missing. Without it, a start is only slower.
+    async fn saved_memory(&self) -> Option<SavedMemory> {
+        let Code::Component(command) = &self.program.code else { return None };
+        let key = &self.program.contents.as_ref()?.cache_key;
+        let place = Place::new(self.settings.data.as_ref()?, key);
+        let saved = match place.open() {
+            Some(saved) => saved,
+            None => Box::pin(self.save_memory(command, &place)).await.unwrap_or_else(|error| {
+                let (guest, cause) = (&self.settings.name, error.root_cause());
+                tracing::warn!(guest, "will be slow to start: its memory was not saved ({cause})");
+                None
+            })?,
+        };
+        let is_set = |name: &str| state::sets_variable(&self.settings.grants, name);
+        (saved.len() < self.settings.memory && saved.suits(is_set)).then_some(saved)
+    }
+
+    async fn save_memory(
+        &self,
+        command: &CommandPre<Host>,
+        place: &Place,
+    ) -> Result<Option<SavedMemory>> {
+        let ungranted = Settings { grants: Arc::default(), ..self.settings.clone() };
+        // The first request is waiting in the real stdin, and is not for this instance.
+        let ((writer, no_input), (input, _, errors)) = (pipe(0), self.stdio.clone());
+        writer.close();
+        let stdio = (Input { pipe: no_input, ..input }, errors.clone(), errors);
+        let store = &mut self.store(&ungranted, stdio)?;
+        let instance = command.instance_pre().instantiate_async(&mut *store).await?;
+        place.fill(store, instance).await
+    }
+}
+
+async fn run_component(
+    command: &CommandPre<Host>,
+    store: &mut Store<Host>,
+    saved: Option<SavedMemory>,
+) -> Result<Exit> {
+    let command = match saved {
+        None => command.instantiate_async(&mut *store).await?,
+        Some(saved) => {
+            let instance = command.instance_pre().instantiate_async(&mut *store).await?;
+            saved.restore(store, instance).await?;
+            Command::new(&mut *store, &instance)?
+        }
+    };
+    let failed = command.wasi_cli_run().call_run(store).await?.is_err();
+    Ok(Exit::Status(failed.into()))
+}
+
+async fn run_module(module: &wasmtime::InstancePre<Host>, store: &mut Store<Host>) -> Result<Exit> {
+    let instance = module.instantiate_async(&mut *store).await?;
+    instance.get_typed_func::<(), ()>(&mut *store, "_start")?.call_async(store, ()).await?;
+    Ok(Exit::Status(0))
+}
