@@ -43,8 +43,11 @@ fn main() -> io::Result<()> {
     fs::write(out.join("prebuilt.rs"), format!("&[{prebuilt}]"))?;
 
     // `bindgen!` takes only a literal path.
-    let wit = here.join(root).join("wit/deps/runner-host");
-    fs::write(out.join("host.rs"), format!("bind!({wit:?});"))
+    for package in ["runner-host", "runner-system"] {
+        let wit = here.join(root).join("wit/deps").join(package);
+        fs::write(out.join(format!("{package}.rs")), format!("bind!({wit:?});"))?;
+    }
+    Ok(())
 }
 
 fn add(path: &Path, name: &str, table: &mut String) -> io::Result<()> {

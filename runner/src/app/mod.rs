@@ -14,4 +14,4 @@ pub use error::Error;
 pub use logs::{LogLine, Logs};
 pub use runner::Runner;
 pub(crate) use start::{Role, start, start_tenants};
-pub(crate) use watch::{Changes, Watch};
+pub(crate) use watch::{Changes, FolderWatch, Watch};

@@ -1,4 +1,4 @@
-//! Waits for the files that a plan was made from to change.
+//! Waits for the files and the folders that a plan was made from to change.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -9,16 +9,24 @@ use std::time::Duration;
 use notify::event::{AccessKind, AccessMode};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
+use crate::blocking;
 use crate::config::Trusted;
+use crate::platform::{FileId, OpenFolder};
 
 /// A build or an editor writes in several steps. Changes count once they have paused this long.
 const SETTLE: Duration = Duration::from_millis(150);
 
+/// The system gives no notice of a drive that is plugged in, so granted folders are looked at this often.
+const LOOK_AT_FOLDERS: Duration = Duration::from_secs(2);
+
 pub(crate) struct Watch {
     _watcher: RecommendedWatcher,
 }
+
+/// Which folder each path was last seen to be, if any.
+pub(crate) struct FolderWatch(Vec<(PathBuf, Option<FileId>)>);
 
 /// Set by any number of watches, and waited for by one task.
 #[derive(Clone, Default)]
@@ -73,6 +81,29 @@ impl Watch {
             }
         }
         Ok(Self { _watcher: watcher })
+    }
+}
+
+impl FolderWatch {
+    /// Blocks.
+    pub(crate) fn new(paths: Vec<PathBuf>) -> Self {
+        let id = |path: &Path| Some(OpenFolder::open(path).ok()?.status(b".").ok()?.id);
+        Self(paths.into_iter().map(|path| (path.clone(), id(&path))).collect())
+    }
+
+    /// Waits until one has gone, has come, or has been replaced.
+    pub(crate) async fn changed(&mut self) {
+        if self.0.is_empty() {
+            return std::future::pending().await;
+        }
+        loop {
+            sleep(LOOK_AT_FOLDERS).await;
+            let paths = self.0.iter().map(|(path, _)| path.clone()).collect();
+            let now = blocking::run(move || Self::new(paths)).await;
+            if now.0 != self.0 {
+                return *self = now;
+            }
+        }
     }
 }
 

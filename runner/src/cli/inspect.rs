@@ -114,7 +114,12 @@ impl Inspection {
             );
         let stores = imports.iter().any(|import| import.starts_with("runner:host/artifacts"));
         let capabilities = vec![
-            capability("files", &["wasi:filesystem/", "path_"], folders.collect(), "see --dir"),
+            capability(
+                "files",
+                &["wasi:filesystem/", "runner:system/files", "path_"],
+                folders.collect(),
+                "see --dir",
+            ),
             capability(
                 "environment",
                 &["wasi:cli/environment", "environ_", "args_"],

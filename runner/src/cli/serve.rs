@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use super::Result;
 use super::served::Served;
-use crate::app::{self, Changes, Role, Watch};
+use crate::app::{self, Changes, FolderWatch, Role, Watch};
 use crate::config::{Guests, HttpOptions, Plan, Selection};
 use crate::gateway::Wanted;
 use crate::guest::Spec;
@@ -26,6 +26,12 @@ pub(super) struct Serve {
 
     #[command(flatten)]
     http: HttpOptions,
+}
+
+/// What a reload is brought about by.
+struct Watches {
+    _files: Option<Watch>,
+    folders: FolderWatch,
 }
 
 impl Serve {
@@ -84,15 +90,15 @@ impl Serve {
         &self,
         selection: Selection<'_>,
         changes: &Changes,
-    ) -> io::Result<(Option<Watch>, Vec<Wanted>)> {
+    ) -> io::Result<(Watches, Vec<Wanted>)> {
         let Served { watch: watches_code, guests, .. } = &self.served;
-        let Plan { specs, warnings, config, sources, settings, .. } = guests
+        let Plan { specs, warnings, config, sources, settings, folders, .. } = guests
             .config
             .plan_to_serve(selection, self.http.token_file())
             .map_err(io::Error::other)?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         // Watching first, so that a file that changes as it is read is read again.
-        let watch = match (watches_code, config) {
+        let files = match (watches_code, config) {
             (true, _) => Some(Watch::new(&sources, changes).map_err(io::Error::other)?),
             (false, Some(file)) => Watch::new(&settings, changes)
                 .inspect_err(|error| {
@@ -102,28 +108,32 @@ impl Serve {
                     );
                 })
                 .ok(),
-            (false, None) => return Ok((None, specs.into_iter().map(Wanted::from).collect())),
+            (false, None) => None,
         };
-        Ok((watch, specs.into_iter().map(|spec| fingerprinted(spec, *watches_code)).collect()))
+        let watches = Watches { _files: files, folders: FolderWatch::new(folders) };
+        Ok((watches, specs.into_iter().map(|spec| fingerprinted(spec, *watches_code)).collect()))
     }
 
     /// Never returns.
     async fn reload(
         self: &Arc<Self>,
-        mut _watch: Option<Watch>,
+        mut watches: Watches,
         changes: &Changes,
         apply: impl Fn(Vec<Wanted>),
     ) {
         loop {
-            changes.settled().await;
+            tokio::select! {
+                () = changes.settled() => {}
+                () = watches.folders.changed() => {}
+            }
             let (this, changes) = (self.clone(), changes.clone());
             match blocking::run(move || {
                 this.plan(Selection::Remaining(&this.served.guests.paths), &changes)
             })
             .await
             {
-                Ok((watch, guests)) => {
-                    _watch = watch;
+                Ok((renewed, guests)) => {
+                    watches = renewed;
                     apply(guests);
                 }
                 Err(error) => tracing::error!(

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 pub(crate) struct Assumptions {
     /// Whether a variable that is to be passed on may be missing, as it is outside its client.
     pub variables: bool,
+    /// Whether a folder may be missing, as on a drive that is unplugged, if the guest has another.
+    pub folders: bool,
     /// The canonical folder that stands for the project, if not the one that we were started in.
     pub project: Option<PathBuf>,
 }
 
 impl Assumptions {
-    pub(crate) const VARIABLES: Self = Self { variables: true, project: None };
+    pub(crate) const VARIABLES: Self = Self { variables: true, folders: false, project: None };
 }

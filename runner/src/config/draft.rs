@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::mem::take;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio_rustls::rustls::RootCertStore;
@@ -12,11 +12,12 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use super::Assumptions;
 use super::error::{BadValue, Error, Missing};
 use super::paths::{Named, PROJECT, expand_home, project, resolve, unicode};
-use crate::grants::{Folder, Grants, HeldSecret, HostRule, Proxies, secret_words};
+use super::route::canonical_so_far;
+use super::trusted::{Trusted, TrustedKind};
+use crate::grants::{Grants, HeldSecret, HostRule, Proxies, secret_words};
 use crate::guest::{Pin, Spec, ToolFilter};
 use crate::packages::{Ecosystem, Source, is_requirement};
 use crate::pipe::PROFILES;
-use crate::platform::{self, PinnedDir};
 use crate::supervisor::Policy;
 use crate::units::{GIB, MIB, Size};
 use crate::{net, sandbox, text_file};
@@ -30,8 +31,12 @@ pub(super) struct Draft {
     pub spec: Spec,
     pub grants: Grants,
     /// The files that were read for it, and its folders as they were spelled.
-    pub files: Vec<PathBuf>,
+    pub files: Vec<Trusted>,
     pub folders: Vec<PathBuf>,
+    /// The folders that are not there, each with a sentence that says so.
+    pub absent_folders: Vec<(PathBuf, String)>,
+    /// Each `deny-path`, made whole, and as it was written.
+    pub denied_paths: Vec<(PathBuf, String)>,
     /// The variables that it takes from the runner's own environment.
     pub passed_variables: Vec<String>,
     pub pins_tools: bool,
@@ -70,6 +75,8 @@ impl Draft {
             grants: Grants::default(),
             files: Vec::new(),
             folders: Vec::new(),
+            absent_folders: Vec::new(),
+            denied_paths: Vec::new(),
             passed_variables: Vec::new(),
             pins_tools: true,
             secret_hosts: Vec::new(),
@@ -82,9 +89,27 @@ impl Draft {
     }
 
     pub(super) fn finish(mut self) -> Spec {
+        self.spec.unmet = self.unmet();
         self.spec.sandbox.grants = Arc::new(self.grants);
         self.spec.descriptions.take_if(|_| !self.pins_tools);
         self.spec
+    }
+
+    /// Why it cannot start, if it cannot.
+    pub(super) fn unmet(&self) -> Option<String> {
+        let absent = || self.absent_folders.first().map(|(_, problem)| problem.clone());
+        self.spec.unmet.clone().or_else(absent)
+    }
+
+    /// Lets it start without the folders that are not there, if it has another. Returns warnings.
+    pub(super) fn do_without_absent_folders(&mut self) -> Vec<String> {
+        if self.grants.folders.is_empty() {
+            return Vec::new();
+        }
+        let name = &self.spec.sandbox.name;
+        let warning =
+            |(_, problem)| format!("{name} runs without a folder until it is back: {problem}");
+        self.absent_folders.drain(..).map(warning).collect()
     }
 
     /// Once every setting has been applied, takes from the guest each secret that has a host.
@@ -125,8 +150,8 @@ impl Draft {
             ));
         }
         for (variable, file) in &self.secret_files {
-            let is_granted =
-                fs::canonicalize(file).is_ok_and(|it| self.grants.path_of(&it).is_some());
+            let is_granted = fs::canonicalize(file)
+                .is_ok_and(|file| self.grants.folders.iter().any(|grant| grant.host == file));
             if is_granted && self.grants.held_as(variable).is_some() {
                 let file = file.display();
                 warnings.push(format!(
@@ -148,7 +173,7 @@ impl Draft {
         Ok(folder.map(|folder| text.replace(PROJECT, &folder)))
     }
 
-    fn project(&self) -> Option<PathBuf> {
+    pub(super) fn project(&self) -> Option<PathBuf> {
         self.assumptions.project.clone().or_else(project)
     }
 
@@ -162,13 +187,15 @@ impl Draft {
         let is_in_a_folder = |path: &Path| {
             path.parent().is_some_and(|it| it.is_dir() && it.parent().is_some() && it != "/tmp")
         };
+        let is_in_a_grant =
+            |path: &Path| grants.folders.iter().any(|folder| path.starts_with(&folder.guest));
         let warning = |value: &str| {
             let (path, shown) = (Path::new(value), grants.secrets.mask(value));
-            let is_granted = grants.folders.iter().any(|folder| path.starts_with(&folder.guest));
-            if path.starts_with("~") && expand_home(path).exists() {
-                Some(format!(
-                    "{name} will take {shown} to be in its own home; write the whole path"
-                ))
+            let in_home = path.strip_prefix("~").ok().zip(grants.home.as_ref());
+            let is_granted = is_in_a_grant(path)
+                || in_home.is_some_and(|(rest, home)| is_in_a_grant(&Path::new(home).join(rest)));
+            if path.starts_with("~") && expand_home(path).exists() && !is_granted {
+                Some(format!("{name} will take {shown} to be in its own home; grant it with --dir"))
             } else if path.is_absolute() && path.exists() && !is_granted && value != "/tmp" {
                 Some(format!("{name} is told of {shown}, but cannot reach it; grant it with --dir"))
             } else if path.is_absolute() && !path.exists() && !is_granted && is_in_a_folder(path) {
@@ -180,41 +207,6 @@ impl Draft {
             }
         };
         values.filter_map(warning).collect()
-    }
-
-    pub(super) fn add_folder(&mut self, text: &str, writable: bool) -> Outcome {
-        let (host, guest) =
-            text.rsplit_once("::").map_or((text, None), |(host, guest)| (host, Some(guest)));
-        let within = self.project().filter(|_| host.starts_with(PROJECT));
-        let Some(host) = self.with_project(host)? else { return Ok(()) };
-        let spelled = resolve(&self.base, &host)?;
-        let opened = fs::canonicalize(&spelled)
-            .and_then(|host| Ok((Arc::new(PinnedDir::open(&host)?), host)))
-            .map_err(|error| Missing::Folder(spelled.clone(), error));
-        let Some((pinned, host)) = self.require(opened) else { return Ok(()) };
-        // Whoever wrote the project may have put a link there.
-        if within.is_some_and(|project| !host.starts_with(project)) {
-            self.require::<()>(Err(Missing::OutsideProject(spelled)));
-            return Ok(());
-        }
-        let climbs = |path: &Path| path.components().any(|it| it == Component::ParentDir);
-        let guest = match guest {
-            Some(guest) if guest != "." && (!guest.starts_with('/') || climbs(guest.as_ref())) => {
-                return Err(BadValue::GuestPath);
-            }
-            Some(guest) => if guest == "/" { guest } else { guest.trim_end_matches('/') }.into(),
-            None if climbs(&spelled) => platform::guest_path(&host),
-            None => platform::guest_path(&spelled.components().collect::<PathBuf>()),
-        };
-        if let Some(other) =
-            self.grants.folders.iter().find(|it| it.guest == guest && it.host != host)
-        {
-            return Err(BadValue::GuestPathTaken { host: other.host.clone(), guest });
-        }
-        self.grants.folders.retain(|folder| folder.guest != guest);
-        self.grants.folders.push(Folder { host, guest, writable, pinned });
-        self.folders.push(spelled);
-        Ok(())
     }
 
     pub(super) fn add_variable(&mut self, text: &str) -> Outcome {
@@ -273,14 +265,14 @@ impl Draft {
         let path = resolve(&self.base, file)?;
         let text = self.require(text_file::read(&path).map_err(Missing::File)).unwrap_or_default();
         self.secret_files.push((name.into(), path.clone()));
-        self.files.push(path);
+        self.files.push(Trusted::file(&path, "a secret").of_kind(TrustedKind::Secret));
         self.set_variable(name, text.trim_end_matches(['\r', '\n']).into(), true)
     }
 
     pub(super) fn add_authorities(&mut self, file: &str) -> Outcome {
         let path = resolve(&self.base, file)?;
         let bytes = text_file::read_bytes(&path).map_err(Missing::File);
-        self.files.push(path);
+        self.files.push(Trusted::file(&path, "a certificate").of_kind(TrustedKind::Settings));
         let Some(bytes) = self.require(bytes) else { return Ok(()) };
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         let in_pem: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
@@ -386,7 +378,7 @@ impl Draft {
     }
 
     /// For something of this machine's that a setting names. Without it, the guest cannot start.
-    fn require<T>(&mut self, found: Result<T, Missing>) -> Option<T> {
+    pub(super) fn require<T>(&mut self, found: Result<T, Missing>) -> Option<T> {
         if let Err(problem) = &found {
             self.spec.unmet.get_or_insert(format!("{}: {problem}", self.origin));
         }
@@ -405,11 +397,4 @@ pub(crate) fn parse_pipe(text: &str) -> Result<usize, BadValue> {
     }
     let size = text.parse::<Size>().ok().filter(|size| size.0 <= MAX.0);
     size.map(Size::as_usize).ok_or(BadValue::Pipe(MAX))
-}
-
-/// An absolute path, with as much of it as exists in its canonical form.
-fn canonical_so_far(path: &Path) -> Option<PathBuf> {
-    let path = std::path::absolute(Some(path).filter(|it| it.is_absolute())?).ok()?;
-    let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
-    Some(fs::canonicalize(existing).ok()?.join(path.strip_prefix(existing).ok()?))
 }

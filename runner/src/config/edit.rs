@@ -197,7 +197,13 @@ impl Editor {
     pub(crate) fn plan(&self, selection: Selection<'_>, own: Vec<Trusted>) -> Result<Plan, Error> {
         let no_flags =
             GuestSettings { assumptions: self.assumptions.clone(), ..GuestSettings::default() };
-        no_flags.plan_from(Some(self.path.clone()), &self.parsed()?, selection, own)
+        no_flags.plan_from(
+            Some(self.path.clone()),
+            &self.parsed()?,
+            &self.assumptions,
+            selection,
+            own,
+        )
     }
 
     /// The lock goes first, so that if we are stopped in between, no new guest is left unlocked.

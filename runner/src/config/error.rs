@@ -53,9 +53,13 @@ pub(crate) enum Error {
 
     // Grants that would undo the sandbox.
     #[error(
-        "{guest} may not write to {folder}: that would let it change {what}, {path}, and so reach past its grants; grant another folder, or make this one read-only"
+        "{guest} may not write to {folder}: that would let it change {what}, {path}, and so reach past its grants; grant another folder"
     )]
     Exposes { guest: String, folder: PathBuf, what: &'static str, path: PathBuf },
+    #[error(
+        "{guest} may not read {folder}: that would show it {what}; grant another folder, or copy out what it needs"
+    )]
+    Reveals { guest: String, folder: PathBuf, what: &'static str },
     #[error(
         "{link} is a symbolic link in a folder that {guest} can write to; grant its target instead"
     )]

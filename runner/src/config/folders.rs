@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::{Trusted, expand_home};
-use crate::packages::{self, APP, Packages};
+use crate::packages::{self, APP, Packages, RESCUED};
 use crate::platform;
 use crate::store::Cache;
 use crate::store::artifact::{Limits, Store};
@@ -120,6 +120,7 @@ impl Folders {
             packages.data_dir().map(|dir| Trusted::file(&Cache::key_file(dir), "the cache's key"));
         let own = [
             (self.history(), "the history of calls"),
+            (packages.folder(RESCUED), "the old content of files"),
             (self.secrets(), "other guests' secrets"),
             (self.imports(), "what `runner import --undo` puts back"),
         ];

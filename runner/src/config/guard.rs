@@ -1,85 +1,138 @@
-//! Refuses a writable folder through which a guest could grant itself more.
+//! Keeps a guest from what would let it reach past its grants, even where that lies within one.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
-
 use super::draft::Draft;
 use super::error::Error;
-use super::trusted::Trusted;
-use crate::clients::Client;
-use crate::grants::Folder;
+use super::protected;
+use super::route::Route;
+use super::trusted::{Trusted, TrustedKind};
+use crate::grants::{Folder, PathRule, Reason};
+use crate::packages::Source;
 
 /// How many symbolic links in a row are followed.
 const MAX_LINKS: u32 = 16;
 
-/// Keeps the guests that are `served` from what is `trusted`, and them and the `absent` ones from
-/// each other's files and folders. Returns warnings.
-pub(super) fn check_all(
-    served: &[Draft],
+/// Gives the guests that are `served` the rules that keep them from what is `trusted`, and from the
+/// secrets of the `absent` ones. Refuses a grant of such a thing itself. Returns warnings.
+pub(super) fn protect(
+    served: &mut [Draft],
     absent: &[Draft],
     mut trusted: Vec<Trusted>,
 ) -> Result<Vec<String>, Error> {
-    let granted: Vec<_> = served.iter().flat_map(|draft| draft.folders.clone()).collect();
-    let check_each = |drafts: &[Draft], trusted: &[Trusted]| {
-        let mut warnings = Vec::new();
-        for draft in drafts {
-            for folder in draft.grants.folders.iter().filter(|folder| folder.writable) {
-                warnings.extend(check(&draft.spec.sandbox.name, folder, trusted, &granted)?);
+    if served.iter().chain(absent).all(|draft| places_of(draft).is_empty()) {
+        return Ok(Vec::new());
+    }
+    let spelled: Vec<_> = served.iter().flat_map(|draft| draft.folders.clone()).collect();
+    let with_route = |trusted: Trusted| (Route::of(&trusted.path), trusted);
+    let own_files: Vec<_> = files_of(served).into_iter().map(with_route).collect();
+    for draft in absent {
+        check(draft, &own_files, &spelled)?;
+    }
+    trusted.extend(files_of(absent));
+    let trusted: Vec<_> = trusted.into_iter().map(with_route).collect();
+    let mut warnings = Vec::new();
+    for draft in served {
+        warnings.extend(check(draft, &trusted, &spelled)?);
+        add_rules(draft, &trusted);
+    }
+    warnings.dedup();
+    Ok(warnings)
+}
+
+/// The secrets and the certificates that were read for these guests.
+pub(super) fn files_of(drafts: &[Draft]) -> Vec<Trusted> {
+    drafts.iter().flat_map(|draft| draft.files.clone()).collect()
+}
+
+/// `spelled` is every served guest's folders, as they were spelled. Returns warnings.
+fn check(
+    draft: &Draft,
+    trusted: &[(Route, Trusted)],
+    spelled: &[PathBuf],
+) -> Result<Vec<String>, Error> {
+    let guest = &draft.spec.sandbox.name;
+    let mut warnings = Vec::new();
+    for Folder { host: folder, writable, is_file, .. } in &draft.grants.folders {
+        let granted = trusted.iter().filter(|(route, _)| folder.starts_with(&route.end));
+        for (_, Trusted { path, what, kind, .. }) in granted {
+            match (kind, writable) {
+                (TrustedKind::Own, false) => {
+                    return Err(Error::Reveals {
+                        guest: guest.clone(),
+                        folder: folder.clone(),
+                        what,
+                    });
+                }
+                (TrustedKind::Own | TrustedKind::Secret | TrustedKind::Settings, true) => {
+                    let (guest, folder, path) = (guest.clone(), folder.clone(), path.clone());
+                    return Err(Error::Exposes { guest, folder, what, path });
+                }
+                (TrustedKind::Code, true) => warnings.push(format!(
+                    "{guest} is granted {what}, {}, and so can run code with that guest's grants",
+                    path.display()
+                )),
+                (TrustedKind::CodeMatching(_), _) | (_, false) => {}
             }
         }
-        Ok::<_, Error>(warnings)
-    };
-    check_each(absent, &files_of(served))?;
-    trusted.extend(files_of(absent));
-    check_each(served, &trusted)
+        // A guest could have left the link there on an earlier run.
+        let is_planted = |path: &&Path| {
+            path.is_symlink()
+                && path.parent().is_some_and(|parent| passes_through(parent, folder, MAX_LINKS))
+        };
+        let planted = spelled.iter().flat_map(|path| path.ancestors()).find(is_planted);
+        if let Some(link) = planted.filter(|_| *writable && !is_file) {
+            return Err(Error::PlantedLink { guest: guest.clone(), link: link.into() });
+        }
+    }
+    Ok(warnings)
 }
 
-pub(super) fn files_of(drafts: &[Draft]) -> Vec<Trusted> {
-    let files = drafts.iter().flat_map(|draft| &draft.files);
-    files.map(|path| Trusted::file(path, "a secret or a certificate")).collect()
+/// It gets only those that bear on its own folders, since a change to its rules restarts it.
+fn add_rules(draft: &mut Draft, trusted: &[(Route, Trusted)]) {
+    let places = places_of(draft);
+    let writable: Vec<&Path> =
+        places.iter().filter(|(_, is_writable)| *is_writable).map(|(path, _)| &**path).collect();
+    let mut rules: Vec<_> =
+        trusted.iter().flat_map(|(route, trusted)| rules_for(route, trusted)).collect();
+    if !writable.is_empty() {
+        rules.extend(protected::rules(&writable));
+    }
+    for rule in rules {
+        let is_needed = |(path, is_writable): &(PathBuf, bool)| {
+            (*is_writable || rule.reason.hides()) && rule.bears_on(path)
+        };
+        if places.iter().any(is_needed) && !draft.grants.path_rules.contains(&rule) {
+            draft.grants.path_rules.push(rule);
+        }
+    }
 }
 
-/// `granted` is every granted folder, as it was spelled. Returns warnings.
-fn check(
-    guest: &str,
-    folder: &Folder,
-    trusted: &[Trusted],
-    granted: &[PathBuf],
-) -> Result<Vec<String>, Error> {
-    let root = &folder.host;
-    let is_exposed = |it: &&Trusted| {
-        passes_through(&it.path, root, MAX_LINKS)
-            || (it.recursive && fs::canonicalize(&it.path).is_ok_and(|it| root.starts_with(it)))
-    };
-    if let Some(Trusted { path, what, .. }) = trusted.iter().find(is_exposed) {
-        return Err(Error::Exposes {
-            guest: guest.into(),
-            folder: root.clone(),
-            what,
-            path: path.clone(),
-        });
+fn rules_for(route: &Route, Trusted { what, kind, .. }: &Trusted) -> Vec<PathRule> {
+    match kind {
+        TrustedKind::Own => route.rules(Reason::RunnersOwn(what)),
+        TrustedKind::Secret => route.rules(Reason::Secret),
+        TrustedKind::Settings => route.rules(Reason::RunnerTrusts(what)),
+        TrustedKind::Code => route.rules(Reason::RunsCode(what)),
+        TrustedKind::CodeMatching(pattern) => {
+            let whole = PathRule::at(&route.end, Reason::RunsCode(what));
+            let mut rules = route.rules_for_the_way(&whole.reason);
+            rules.push(whole.clone().join(pattern).unwrap_or(whole));
+            rules
+        }
     }
-    // A guest could have left the link there on an earlier run.
-    let is_planted = |path: &&Path| {
-        path.is_symlink()
-            && path.parent().is_some_and(|parent| passes_through(parent, root, MAX_LINKS))
+}
+
+/// The canonical folders of the user's in which a guest has anything, each with whether it can write there.
+fn places_of(draft: &Draft) -> Vec<(PathBuf, bool)> {
+    let granted =
+        draft.grants.folders.iter().map(|grant| (grant.host_folder().into(), grant.writable));
+    let package = match &draft.spec.source {
+        Source::Package(_) => draft.spec.source.path().and_then(|path| fs::canonicalize(path).ok()),
+        Source::File(_) => None,
     };
-    if let Some(link) = granted.iter().flat_map(|path| path.ancestors()).find(is_planted) {
-        return Err(Error::PlantedLink { guest: guest.into(), link: link.into() });
-    }
-    let exposed = client_configurations(root)
-        .into_iter()
-        .filter(|path| path.exists() && passes_through(path, root, MAX_LINKS));
-    Ok(exposed
-        .map(|path| {
-            format!(
-                "{guest} can write to {}, from which an MCP client starts programs",
-                path.display()
-            )
-        })
-        .collect())
+    granted.chain(package.map(|path| (path, false))).collect()
 }
 
 /// Whether reaching `path` takes any step inside `root`, which is canonical.
@@ -96,13 +149,4 @@ fn passes_through(path: &Path, root: &Path, links: u32) -> bool {
             .is_ok_and(|real| real.starts_with(root) && !(real == root && is_left_at_once(step)))
             || target.is_some_and(|target| passes_through(&target, root, links - 1))
     })
-}
-
-/// Where the well-known clients keep their lists of servers: for the user, and for a project at `root`.
-fn client_configurations(root: &Path) -> Vec<PathBuf> {
-    let files = |client: &Client| client.file().into_iter().chain(client.project_file(root));
-    let mut all: Vec<_> = Client::value_variants().iter().flat_map(files).collect();
-    all.sort();
-    all.dedup();
-    all
 }

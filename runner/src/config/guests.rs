@@ -50,7 +50,7 @@ impl GuestSettings {
     /// Whether the settings can be applied to this guest. Blocks.
     pub(crate) fn check(&self, name: &str, source: &Source) -> Result<(), Error> {
         let guest = Named::new(name.into(), source.clone());
-        match apply_all(&guest, self.unscoped.iter(), &Assumptions::VARIABLES)?.spec.unmet {
+        match apply_all(&guest, self.unscoped.iter(), &Assumptions::VARIABLES)?.unmet() {
             Some(problem) => Err(Error::Unmet { guest: name.into(), problem }),
             None => Ok(()),
         }

@@ -69,6 +69,7 @@ pub(super) fn apply_all<'a>(
         (key.apply)(&mut draft, value)
             .map_err(|problem| Error::Setting { place: origin.clone(), problem })?;
     }
+    draft.settle_folders();
     draft.respell_paths();
     draft.hold_secrets()?;
     if draft.spec.policy.isolates_calls && draft.spec.policy.concurrency > 1 {
@@ -83,7 +84,7 @@ pub(super) const KEYS: &[Key] = &[
         value_name: "HOST[::GUEST]",
         kind: Kind::List,
         group: Group::Grants,
-        help: "A folder to read. The guest finds it at the same absolute path, or at GUEST",
+        help: "A folder or a file to read. The guest finds it at the same absolute path, or at GUEST",
         apply: |draft, text| draft.add_folder(text, false),
     },
     Key {
@@ -91,8 +92,16 @@ pub(super) const KEYS: &[Key] = &[
         value_name: "HOST[::GUEST]",
         kind: Kind::List,
         group: Group::Grants,
-        help: "A folder to read and write",
+        help: "A folder or a file to read and write",
         apply: |draft, text| draft.add_folder(text, true),
+    },
+    Key {
+        name: "deny-path",
+        value_name: "PATTERN",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "Hide what matches within its folders, such as .env, '*.pem' or ~/notes/private",
+        apply: Draft::deny_path,
     },
     Key {
         name: "env",

@@ -10,6 +10,7 @@ mod error;
 mod file;
 mod flags;
 mod folders;
+mod granted_paths;
 mod guard;
 mod guest_config;
 mod guests;
@@ -18,6 +19,8 @@ mod keys;
 mod options;
 mod paths;
 mod plan;
+mod protected;
+mod route;
 mod settings;
 mod trusted;
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use super::Trusted;
 use super::error::{BadValue, Error};
+use super::trusted::{Trusted, TrustedKind};
 use crate::grants::Advice;
 use crate::packages::{Ecosystem, Source};
 use crate::protocol::{Descriptions, names};
@@ -89,12 +89,20 @@ pub(super) fn package(base: &Path, argument: &Path) -> Option<Result<Source, Bad
 
 /// Where a file would have to be put for `argument` to name it.
 pub(super) fn place(argument: &Path) -> Trusted {
-    let mut place = Trusted::file(&expand_home(argument), "where guests are found");
-    if !place.path.exists() && place.path.to_string_lossy().contains(['*', '?', '[']) {
-        let (base, rest) = split_pattern(&place.path);
-        (place.recursive, place.path) = (rest.components().count() > 1, base.into());
+    const GUESTS: &str = "a guest's code";
+    let path = Trusted::file(&expand_home(argument), GUESTS).path;
+    if path.is_dir() {
+        return Trusted::file(&path, GUESTS).of_kind(TrustedKind::CodeMatching("*.wasm".into()));
+    } else if path.exists() || !path.to_string_lossy().contains(['*', '?', '[']) {
+        return Trusted::file(&path, GUESTS).of_kind(TrustedKind::Code);
     }
-    place
+    match split_pattern(&path) {
+        (base, rest) if rest.components().count() > 1 => {
+            Trusted::tree(base, GUESTS).of_kind(TrustedKind::Settings)
+        }
+        (base, rest) => Trusted::file(base, GUESTS)
+            .of_kind(TrustedKind::CodeMatching(rest.to_string_lossy().into())),
+    }
 }
 
 /// Adds `found` to the configured guests, each under its usual name. The result is sorted by name.

@@ -10,7 +10,8 @@ use super::file::{ConfigFile, lock_beside, own_file};
 use super::folders::without_xdg;
 use super::keys::{Entry, suggest};
 use super::paths::{self, Named, expand_home};
-use super::{GuestSettings, Trusted, guard, keys};
+use super::trusted::{Trusted, TrustedKind};
+use super::{GuestSettings, guard, keys};
 use crate::guest::Spec;
 use crate::packages::Source;
 
@@ -47,6 +48,8 @@ pub(crate) struct Plan {
     pub sources: Vec<Trusted>,
     /// Those of them that hold settings, and not code.
     pub settings: Vec<Trusted>,
+    /// The granted folders, with those that are not there.
+    pub folders: Vec<PathBuf>,
     /// The variables that guests take from the runner's own environment.
     pub passed_variables: BTreeSet<String>,
 }
@@ -61,15 +64,32 @@ impl Plan {
 }
 
 impl GuestSettings {
-    /// Blocks. `own` is where the runner keeps things; no guest may write there either.
+    /// Blocks. `own` is where the runner keeps things; no guest may see that.
     pub(crate) fn plan(&self, selection: Selection<'_>, own: Vec<Trusted>) -> Result<Plan, Error> {
-        self.plan_to_serve(selection, own)?.require_all_met()
+        self.plan_assuming(&self.assumptions, selection, own)?.require_all_met()
     }
 
     /// Likewise, but a guest whose settings this machine cannot meet is kept, to fail by itself,
     /// so long as there is another to serve.
     pub(crate) fn plan_to_serve(
         &self,
+        selection: Selection<'_>,
+        own: Vec<Trusted>,
+    ) -> Result<Plan, Error> {
+        let assumptions = Assumptions { folders: true, ..self.assumptions.clone() };
+        let plan = self.plan_assuming(&assumptions, selection, own)?;
+        let can_serve = plan.specs.iter().any(|spec| spec.unmet.is_none());
+        // On a reload, a guest must lose what is revoked even if it can then not start.
+        if can_serve || matches!(selection, Selection::Remaining(_)) {
+            Ok(plan)
+        } else {
+            plan.require_all_met()
+        }
+    }
+
+    fn plan_assuming(
+        &self,
+        assumptions: &Assumptions,
         selection: Selection<'_>,
         own: Vec<Trusted>,
     ) -> Result<Plan, Error> {
@@ -82,14 +102,7 @@ impl GuestSettings {
             }
             config.guests.push((guest, entries));
         }
-        let plan = self.plan_from(path, &config, selection, own)?;
-        let can_serve = plan.specs.iter().any(|spec| spec.unmet.is_none());
-        // On a reload, a guest must lose what is revoked even if it can then not start.
-        if can_serve || matches!(selection, Selection::Remaining(_)) {
-            Ok(plan)
-        } else {
-            plan.require_all_met()
-        }
+        self.plan_from(path, &config, assumptions, selection, own)
     }
 
     /// All the configured guests, even if none can start, and though only their client has their variables.
@@ -97,7 +110,7 @@ impl GuestSettings {
         self.assumptions = Assumptions::VARIABLES;
         let path = self.config_for(Selection::All(&[]));
         let config = path.as_deref().map(ConfigFile::read).transpose()?.unwrap_or_default();
-        self.plan_from(path, &config, Selection::All(&[]), own)
+        self.plan_from(path, &config, &self.assumptions, Selection::All(&[]), own)
     }
 
     /// Settles which file is read, so that on a reload its absence is a mistake, and removes no guest.
@@ -124,6 +137,7 @@ impl GuestSettings {
         &self,
         path: Option<PathBuf>,
         config: &ConfigFile,
+        assumptions: &Assumptions,
         selection: Selection<'_>,
         own: Vec<Trusted>,
     ) -> Result<Plan, Error> {
@@ -168,45 +182,62 @@ impl GuestSettings {
                 .flat_map(|(_, entries)| entries);
             let entries: Vec<&Entry> =
                 config.defaults.iter().chain(own).chain(&self.unscoped).chain(scoped).collect();
-            keys::apply_all(file, entries.into_iter(), &self.assumptions)
+            keys::apply_all(file, entries.into_iter(), assumptions)
         };
-        let drafts: Vec<Draft> = selected.iter().map(draft).collect::<Result<_, _>>()?;
+        let mut drafts: Vec<Draft> = selected.iter().map(draft).collect::<Result<_, _>>()?;
+        let mut folders = Vec::new();
+        for draft in &mut drafts {
+            folders.extend(draft.grants.folders.iter().map(|grant| grant.host_folder().into()));
+            folders.extend(draft.absent_folders.iter().map(|(path, _)| path.clone()));
+            if assumptions.folders {
+                warnings.extend(draft.do_without_absent_folders());
+            }
+        }
         settings.extend(guard::files_of(&drafts));
         sources.extend(guard::files_of(&drafts));
 
-        let binary =
-            std::env::current_exe().ok().map(|path| Trusted::file(&path, "the runner itself"));
-        // Another runner would trust the user's own configuration, even if this one does not.
-        let others = own.into_iter().chain(binary).chain(configuration(own_file().as_deref()));
-        let usual =
-            configuration(without_xdg(".config").map(|dir| dir.join("runner.toml")).as_deref());
-        let trusted: Vec<_> = sources.iter().cloned().chain(others).chain(usual).collect();
+        let trusted: Vec<_> = sources.iter().cloned().chain(own).chain(every_runners()).collect();
         // Other runners serve the rest of the file. Their own mistakes are for those to report.
         let is_absent = |guest: &&Named| !selected.iter().any(|it| it.name == guest.name);
         let absent: Vec<_> =
             known.iter().filter(is_absent).filter_map(|it| draft(it).ok()).collect();
         warnings.extend(drafts.iter().flat_map(Draft::warnings));
-        warnings.extend(guard::check_all(&drafts, &absent, trusted)?);
+        warnings.extend(guard::protect(&mut drafts, &absent, trusted)?);
         let passed_variables =
             drafts.iter().flat_map(|draft| draft.passed_variables.clone()).collect();
         let specs = drafts.into_iter().map(Draft::finish).collect();
-        Ok(Plan { specs, warnings, config: path, sources, settings, passed_variables })
+        Ok(Plan { specs, warnings, config: path, sources, settings, folders, passed_variables })
     }
 }
 
 fn configuration(path: Option<&Path>) -> Vec<Trusted> {
     let files = path.into_iter().flat_map(|path| [path.into(), lock_beside(path)]);
-    files.map(|file| Trusted::file(&file, "the configuration")).collect()
+    files
+        .map(|file| Trusted::file(&file, "the configuration").of_kind(TrustedKind::Settings))
+        .collect()
+}
+
+/// The binary, and the user's own configuration, which another runner would trust even if this one
+/// does not. That may hold secrets.
+fn every_runners() -> Vec<Trusted> {
+    let binary = std::env::current_exe().ok();
+    let binary =
+        binary.map(|path| Trusted::file(&path, "the runner itself").of_kind(TrustedKind::Settings));
+    let usual = without_xdg(".config").map(|folder| folder.join("runner.toml"));
+    let files = [own_file(), usual].into_iter().flatten();
+    let paths = files.flat_map(|file| [lock_beside(&file), file.with_file_name(""), file]);
+    paths.map(|path| Trusted::file(&path, "the runner's own configuration")).chain(binary).collect()
 }
 
 fn trusted(source: &Source) -> Option<Trusted> {
-    match source {
-        Source::File(path) => Some(Trusted::file(path, "a guest")),
+    let code = match source {
+        Source::File(path) => Trusted::file(path, "a guest's code"),
         Source::Package(_) if source.path()?.is_file() => {
-            Some(Trusted::file(source.path()?, "a guest's script"))
+            Trusted::file(source.path()?, "a guest's script")
         }
-        Source::Package(_) => Some(Trusted::tree(source.path()?, "a guest's package")),
-    }
+        Source::Package(_) => Trusted::tree(source.path()?, "a guest's package"),
+    };
+    Some(code.of_kind(TrustedKind::Code))
 }
 
 /// The guests that were asked for, and all that are known of.

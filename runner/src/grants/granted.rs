@@ -1,20 +1,25 @@
 //! All that one guest has been granted.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
 use std::hash::{Hash, Hasher};
 use std::iter::once;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::held::HeldSecret;
 use super::hosts::{HostRule, Target};
+use super::path_rules::{PathRule, Reason};
 use super::secrets::Secrets;
-use crate::platform::PinnedDir;
+use crate::platform::{FileId, OpenFolder};
 
 #[derive(Clone, Default, Hash)]
 pub(crate) struct Grants {
     pub folders: Vec<Folder>,
+    /// What is hidden or read-only within them.
+    pub path_rules: Vec<PathRule>,
+    /// Where it finds the user's home folder, if any of that is granted.
+    pub home: Option<String>,
     pub env: Vec<(String, String)>,
     /// The arguments that follow its name.
     pub args: Vec<String>,
@@ -39,6 +44,7 @@ pub(crate) struct Proxies {
     pub except: String,
 }
 
+/// A granted folder, or one file in a folder.
 #[derive(Clone)]
 pub(crate) struct Folder {
     /// Canonical.
@@ -46,9 +52,13 @@ pub(crate) struct Folder {
     /// Where the guest finds it.
     pub guest: String,
     pub writable: bool,
-    /// The folder as it was when granted. Instances start at any time, and by then another guest
-    /// might have put a symbolic link in its place.
-    pub pinned: Arc<PinnedDir>,
+    /// Whether `host` and `guest` are of a single file, which need not exist.
+    pub is_file: bool,
+    /// The folder, or the file's folder, as it was when granted. Instances start at any time, and by
+    /// then another guest might have put a symbolic link in its place.
+    pub pinned: Arc<OpenFolder>,
+    /// That folder's. It changes when a drive is plugged in again.
+    pub id: FileId,
 }
 
 impl Grants {
@@ -62,7 +72,12 @@ impl Grants {
             Some(earlier) => earlier.hosts.iter().all(|rule| own.hosts.contains(rule)),
             None => !other.has_variable(&own.name),
         };
+        let is_no_new_limit = |rule: &PathRule| {
+            !matches!(rule.reason, Reason::Denied(_) | Reason::ReadOnlyGrant(_))
+                || other.path_rules.contains(rule)
+        };
         other.folders.iter().all(has_folder)
+            && self.path_rules.iter().all(is_no_new_limit)
             && other.env.iter().all(|(name, _)| self.has_variable(name))
             && self.held.iter().all(was_held_alike)
             && other.hosts.iter().all(|rule| self.hosts.contains(rule))
@@ -88,12 +103,22 @@ impl Grants {
         !self.hosts.is_empty() || !self.tcp.is_empty()
     }
 
+    /// As the user wrote them.
+    pub(crate) fn denied_paths(&self) -> BTreeSet<&str> {
+        let patterns = self.path_rules.iter().filter_map(|rule| match &rule.reason {
+            Reason::Denied(pattern) => Some(pattern.as_str()),
+            _ => None,
+        });
+        patterns.collect()
+    }
+
     /// A phrase for each grant. None has a variable's value or an argument.
     pub(crate) fn describe(&self) -> Vec<String> {
         let folders = self.folders.iter().map(|folder| {
             let verb = if folder.writable { "reads and writes" } else { "reads" };
             format!("{verb} {}", dunce::simplified(&folder.host).display())
         });
+        let hidden = self.denied_paths().into_iter().map(|pattern| format!("cannot see {pattern}"));
         let variables = self.env.iter().map(|(name, value)| {
             match self.held.iter().find(|it| it.name == *name || it.stand_in == *value) {
                 Some(secret) => {
@@ -108,52 +133,42 @@ impl Grants {
             false => format!("sends HTTP to {rule}{way}"),
         });
         let tcp = self.tcp.iter().map(|target| format!("connects over TCP to {target}"));
-        folders.chain(variables).chain(hosts).chain(tcp).collect()
+        folders.chain(hidden).chain(variables).chain(hosts).chain(tcp).collect()
     }
 
     /// Where the guest finds the canonical path `host`, if that is in a granted folder.
     pub(crate) fn path_of(&self, host: &Path) -> Option<String> {
         self.folders.iter().find_map(|folder| {
             let names = host.strip_prefix(&folder.host).ok()?.iter().map(OsStr::to_str);
-            let path: Option<Vec<_>> = once(Some(&*folder.guest)).chain(names).collect();
-            Some(path?.join("/"))
+            let start = folder.guest.trim_start_matches('.').trim_end_matches('/');
+            let path: Option<Vec<_>> = once(Some(start)).chain(names).collect();
+            Some(path?.join("/")).map(|path| if path.is_empty() { "/".into() } else { path })
         })
     }
 
-    /// Which one a relative `path` is in, if that can be told. WASI does not say.
-    pub(crate) fn read_only_folder_of(&self, path: &str) -> Option<&Folder> {
-        let within = |path: &Path| {
-            let read_only = self.folders.iter().filter(|folder| !folder.writable);
-            read_only.filter(|folder| folder.host.join(path).exists()).collect::<Vec<_>>()
-        };
-        let path = Path::new(path);
-        let is_plain = |step| matches!(step, Component::Normal(_) | Component::CurDir);
-        let mut candidates =
-            path.ancestors().filter(|_| path.components().all(is_plain)).map(within);
-        match candidates.find(|folders| !folders.is_empty())?[..] {
-            [only] => Some(only),
-            _ => None,
-        }
-    }
-
-    /// If `path`, within a granted folder, goes through an absolute link to something that is
-    /// granted too: where the guest finds that.
-    pub(crate) fn absolute_link_on(&self, path: &str) -> Option<String> {
-        self.folders.iter().find_map(|folder| {
-            let mut reached = folder.host.clone();
-            for step in Path::new(path).components().filter(|step| *step != Component::CurDir) {
-                let Component::Normal(name) = step else { return None };
-                reached.push(name);
-                if fs::read_link(&reached).is_ok_and(|target| target.is_absolute()) {
-                    return self.path_of(&fs::canonicalize(&reached).ok()?);
-                }
-            }
-            None
-        })
+    /// Likewise, but the folder of a granted file will do too.
+    pub(crate) fn working_folder(&self, host: &Path) -> Option<String> {
+        let is_here = |file: &&Folder| file.is_file && file.host_folder() == host;
+        self.path_of(host)
+            .or_else(|| Some(self.folders.iter().find(is_here)?.guest_folder().into()))
     }
 }
 
 impl Folder {
+    /// The folder, or the folder of the file.
+    pub(crate) fn host_folder(&self) -> &Path {
+        self.host.parent().filter(|_| self.is_file).unwrap_or(&self.host)
+    }
+
+    /// Where the guest finds that.
+    pub(crate) fn guest_folder(&self) -> &str {
+        match self.guest.rsplit_once('/').filter(|_| self.is_file) {
+            Some(("", _)) => "/",
+            Some((folder, _)) => folder,
+            None => &self.guest,
+        }
+    }
+
     /// As `--dir` would be given it.
     pub(crate) fn setting(&self) -> String {
         match self.host.to_string_lossy() {
@@ -165,6 +180,6 @@ impl Folder {
 
 impl Hash for Folder {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (&self.host, &self.guest, self.writable).hash(state);
+        (&self.host, &self.guest, self.writable, self.id).hash(state);
     }
 }

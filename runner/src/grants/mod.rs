@@ -5,12 +5,16 @@ mod granted;
 mod held;
 mod hosts;
 mod needs;
+mod path_rules;
 pub(crate) mod secret_words;
 mod secrets;
+mod single_file;
 
 pub(crate) use advice::Advice;
 pub(crate) use granted::{Folder, Grants, Proxies};
 pub(crate) use held::{HeldSecret, Scrubber};
 pub(crate) use hosts::{HostRule, NotAHost, Target, may_learn, may_look_up};
 pub(crate) use needs::{Need, Urgency, Want};
+pub(crate) use path_rules::{PathRule, Progress, Reason};
 pub(crate) use secrets::{MASK, Secrets};
+pub(crate) use single_file::Sibling;

@@ -83,7 +83,9 @@ impl Spec {
             Some(json!({ "uri": uri.as_str() }))
         };
         let folders = self.sandbox.grants.folders.iter();
-        Json::of(&folders.filter_map(|folder| root(&folder.guest)).collect::<Vec<_>>())
+        let mut roots: Vec<_> = folders.filter_map(|folder| root(folder.guest_folder())).collect();
+        roots.dedup();
+        Json::of(&roots)
     }
 
     pub(crate) fn check_pin(&self, binary: &Binary) -> Result<(), packages::Error> {
@@ -98,8 +100,9 @@ impl Spec {
     }
 
     /// Gives a package that has no data yet that which is for `token`'s clients. If there is
-    /// nowhere to keep any, loading the package says so.
+    /// nowhere to keep any, loading the package says so. Any guest is given a place for rescued files.
     pub(crate) fn add_data(&mut self, packages: &Packages, token: Option<&str>) {
+        self.sandbox.rescue_folder = packages.folder(packages::RESCUED).ok();
         if self.sandbox.data.is_none()
             && let Ok(Some(folder)) = packages.data_of(&self.sandbox.name, &self.source)
         {

@@ -8,6 +8,9 @@ use crate::platform;
 /// The name of our folders among those of the user's other programs.
 pub(crate) const APP: &str = "wasi-mcp-runner";
 
+/// The old content of files that a guest was writing over when it was stopped.
+pub(crate) const RESCUED: &str = "rescued-v1";
+
 /// Where a guest finds a package that is on this machine.
 pub(super) const LOCAL: &str = "/opt/package/local";
 

@@ -21,7 +21,7 @@ mod store;
 pub(crate) use clues::Clues;
 pub(crate) use digest::digest;
 pub(crate) use error::Error;
-pub(crate) use folders::{APP, Packages, Progress};
+pub(crate) use folders::{APP, Packages, Progress, RESCUED};
 pub(crate) use lock::{Lock, LockError, Locked};
 pub(crate) use source::{NotAPackage, Package, Source};
 pub(crate) use spelling::{Ecosystem, Origin, is_requirement};

@@ -1,6 +1,7 @@
-//! Everything that differs between operating systems: stdio, shutdown, the user's folders, private files.
+//! Everything that differs between operating systems: stdio, shutdown, the user's folders, files and their locks.
 
-#[cfg_attr(unix, path = "unix.rs")]
+mod file_types;
+#[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod os;
 
@@ -8,11 +9,16 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
+pub(crate) use file_types::{
+    Attribute, FileId, FileKind, FileStatus, FolderEntry, LockChange, LockKind, NewTime, OpenMode,
+    Permits, RangeLock,
+};
+pub(crate) use os::files::OpenFolder;
 pub(crate) use os::{
-    PinnedDir, RestoreStdio, address_space_limit, cache_dir, config_dir, copy_owner, data_dir,
-    deprioritize_thread, disk_full, file_limit, file_version, guest_path, is_deleted, lock_folder,
-    make_private, overlay, raise_file_limit, read_exact_at, shutdown_signal, stderr_has_room,
-    stdio, without_privileges, write_stderr,
+    RestoreStdio, address_space_limit, cache_dir, config_dir, copy_owner, data_dir,
+    deprioritize_thread, file_limit, file_version, files, guest_path, is_deleted, lock_folder,
+    locks, make_private, overlay, raise_file_limit, read_exact_at, shutdown_signal,
+    stderr_has_room, stdio, write_stderr,
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 

@@ -41,6 +41,19 @@ pub(crate) fn annotate_failure(answer: Answer, note: &str) -> Answer {
     Ok(result)
 }
 
+/// Adds blocks to a tool's result. Any other answer stays as it is, and so does one that is in a file.
+pub(crate) fn append(answer: Answer, blocks: &[Json]) -> Answer {
+    let mut result = answer?;
+    if !result.is_large()
+        && let Some(content) = result.get("content")
+        && let Some(content) =
+            content.elements().ok().and_then(|all| all.collect::<Result<Vec<_>, _>>().ok())
+    {
+        result.set("content", Json::array(content.iter().chain(blocks)));
+    }
+    Ok(result)
+}
+
 /// Rewrites whatever in a tool's result `revision` has no word for. Nothing is lost.
 pub(crate) fn downgrade(
     result: &mut Object,

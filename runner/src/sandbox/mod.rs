@@ -9,7 +9,7 @@ pub(crate) use compile::binary::{Binary, LoadError};
 pub(crate) use compile::engine::{Engine, Mode, Program};
 pub(crate) use compile::image::{Contents, Image, Tree};
 pub(crate) use compile::snapshot::snapshot;
-use host::files::private::HOME;
+pub(crate) use host::files::SavedDocument;
 pub(crate) use host::files::private::PrivateData;
 #[cfg(test)]
 pub(crate) use run::fake;

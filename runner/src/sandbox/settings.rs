@@ -1,6 +1,7 @@
 //! What one instance of a guest is given.
 
 use std::hash::{Hash, Hasher};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{PrivateData, Simulated};
@@ -34,6 +35,8 @@ pub(crate) struct Settings {
     pub data_quota: u64,
     /// Only a package has any.
     pub data: Option<Arc<PrivateData>>,
+    /// Where a file's old content is kept while the guest writes over it.
+    pub rescue_folder: Option<PathBuf>,
     pub storage: Storage,
     pub simulated: Option<Simulated>,
     /// What runs in place of its code.
@@ -72,6 +75,7 @@ impl Settings {
             advice: Advice::default(),
             data_quota: GIB,
             data: None,
+            rescue_folder: None,
             storage: Storage::Discard,
             simulated: None,
             #[cfg(test)]

@@ -82,7 +82,7 @@ impl Import {
             };
             let project =
                 project_of(&server, &path).unwrap_or(fs::canonicalize(any_project.path())?);
-            editor.assumptions = Assumptions { variables: true, project: Some(project) };
+            editor.assumptions = Assumptions { project: Some(project), ..Assumptions::VARIABLES };
             match self.consider(server, &label, &mut editor, &record).await {
                 Ok(mover) => movers.push(mover),
                 Err(reason) => {

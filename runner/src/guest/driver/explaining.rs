@@ -1,9 +1,15 @@
-//! What the driver adds to a failed call, so that its client can tell why it failed.
+//! What the driver adds to a call: why it failed, and where its files really are.
+
+use serde_json::json;
+use url::Url;
 
 use super::Driver;
 use crate::guest::loader::Loader;
+use crate::json::Json;
 use crate::protocol::{Answer, content};
+use crate::sandbox::SavedDocument;
 use crate::supervisor::{Audience, Cause, Effect, Failure};
+use crate::text;
 
 impl Driver {
     /// A guest knows only that it was refused. We know which flag would have allowed it.
@@ -13,6 +19,7 @@ impl Driver {
         client: Option<u64>,
         answer: Answer,
     ) -> Answer {
+        let answer = self.with_documents(index, answer);
         let instance = self.instances[index].as_mut();
         let mut denials =
             instance.map(|instance| instance.take_denials(client)).unwrap_or_default();
@@ -44,10 +51,45 @@ impl Driver {
                 failure.doing = failure.cause.is_deadline().then(|| instance.process.doing());
                 failure.log = instance.tail().lines(is_shown);
                 failure.notes = instance.take_denials(client);
+                if effect == Effect::StateLost {
+                    failure.notes.extend(instance.process.interrupt_overwrites());
+                }
             }
             None => failure.log = self.last_words.lines(is_shown),
         }
         failure.notes.extend_from_slice(&self.missing);
         failure
     }
+
+    /// A server that saves to `~/report.xlsx` says so, and knows nothing of where that is.
+    fn with_documents(&self, index: usize, answer: Answer) -> Answer {
+        let instance = self.instances[index].as_ref();
+        let documents =
+            instance.map(|instance| instance.process.take_documents()).unwrap_or_default();
+        if documents.is_empty() {
+            return answer;
+        }
+        let spec = &self.loader.spec;
+        let mut sentences: Vec<_> = documents.iter().map(whereabouts).collect();
+        sentences.iter().for_each(|sentence| spec.logger().info(sentence));
+        let grant = spec.sandbox.advice.grant("dir-rw", "FOLDER");
+        sentences.push(format!("To save among the user's own files, it needs a whole path in a folder that the user has allowed with {grant}."));
+        let note = content::text(&spec.sandbox.grants.secrets.mask(&sentences.join("\n")));
+        let blocks: Vec<_> = [note].into_iter().chain(documents.iter().filter_map(link)).collect();
+        content::append(answer, &blocks)
+    }
+}
+
+fn whereabouts(SavedDocument { path, real_path }: &SavedDocument) -> String {
+    let sentence = format!(
+        "{path} was saved in this server's private folder, and is really at {}.",
+        real_path.display()
+    );
+    text::printable(&sentence).into()
+}
+
+fn link(SavedDocument { real_path, .. }: &SavedDocument) -> Option<Json> {
+    let uri = Url::from_file_path(real_path).ok()?;
+    let name = real_path.file_name()?.to_string_lossy();
+    Some(Json::of(&json!({ "type": "resource_link", "uri": uri.as_str(), "name": name })))
 }

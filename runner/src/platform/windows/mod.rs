@@ -1,13 +1,19 @@
 //! Windows.
 
-#![expect(unsafe_code, reason = "the standard library has no access lists or thread priorities")]
+#![expect(
+    unsafe_code,
+    reason = "the standard library has no access lists, locks on ranges or thread priorities"
+)]
 
 mod access;
+pub(crate) mod files;
+pub(crate) mod locks;
+mod paths;
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::windows::fs::FileExt;
-use std::path::{Component, Path, PathBuf, Prefix};
+use std::path::{Path, PathBuf};
 
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 use windows_sys::Win32::System::Threading::{
@@ -15,49 +21,11 @@ use windows_sys::Win32::System::Threading::{
 };
 
 pub(super) use self::access::private_dir;
+pub(crate) use self::paths::guest_path;
 use super::{FileVersion, Stdio};
 
 /// The standard handles are used as they are found, so there is nothing to put back.
 pub(crate) struct RestoreStdio;
-
-/// An open folder. While it is open, Windows lets nobody rename or delete it.
-pub(crate) struct PinnedDir {
-    _dir: cap_std::fs::Dir,
-    path: PathBuf,
-}
-
-impl PinnedDir {
-    pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self {
-            _dir: cap_std::fs::Dir::open_ambient_dir(path, cap_std::ambient_authority())?,
-            path: path.into(),
-        })
-    }
-
-    /// A path that opens it.
-    pub(crate) fn path(&self) -> io::Result<PathBuf> {
-        Ok(self.path.clone())
-    }
-}
-
-/// Where a guest finds the folder at this absolute path, by default: `C:\a` is `/c/a`, and
-/// `\\server\share\a` is `/server/share/a`.
-pub(crate) fn guest_path(host: &Path) -> String {
-    let name = |component| match component {
-        Component::Prefix(prefix) => Some(match prefix.kind() {
-            Prefix::Disk(drive) | Prefix::VerbatimDisk(drive) => {
-                char::from(drive).to_lowercase().to_string()
-            }
-            Prefix::UNC(server, share) | Prefix::VerbatimUNC(server, share) => {
-                format!("{}/{}", server.display(), share.display())
-            }
-            Prefix::Verbatim(name) | Prefix::DeviceNS(name) => name.display().to_string(),
-        }),
-        Component::Normal(name) => Some(name.display().to_string()),
-        _ => None,
-    };
-    host.components().filter_map(name).map(|name| format!("/{name}")).collect()
-}
 
 /// As for npm, uv and the MCP clients, the variable counts for more than the system's own setting.
 pub(crate) fn config_dir() -> Option<PathBuf> {
@@ -158,12 +126,6 @@ pub(crate) fn is_deleted(_: &fs::Metadata) -> bool {
     true
 }
 
-pub(crate) fn without_privileges(
-    permissions: cap_std::fs::Permissions,
-) -> cap_std::fs::Permissions {
-    permissions
-}
-
 /// A new file takes its access list from its folder.
 pub(crate) fn copy_owner(_: &Path, _: &fs::Metadata) -> io::Result<()> {
     Ok(())
@@ -174,10 +136,6 @@ pub(crate) fn lock_folder(_: &Path) -> io::Result<File> {
     let file = File::create(std::env::temp_dir().join("wasi-mcp-runner.lock"))?;
     file.lock()?;
     Ok(file)
-}
-
-pub(crate) fn disk_full() -> io::Error {
-    io::ErrorKind::StorageFull.into()
 }
 
 /// A new file has taken the access list of its folder already.

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use wasmtime::component::{Component, Instance, Lift, Linker, ResourceTable, WasmList};
+use wasmtime::component::{Component, HasSelf, Instance, Lift, Linker, ResourceTable, WasmList};
 use wasmtime::{Config, Engine, OptLevel, Result, Store, bail};
 use wasmtime_wasi::p2::bindings::Command;
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
-use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 use wasmtime_wizer::{ComponentInstanceState, Wizer};
 
 use super::engine::set_memory;
+use crate::grants::Grants;
+use crate::sandbox::host::bindings::system::limits;
+use crate::sandbox::host::files::{self, Files, FilesView, Mounts, Overwrites};
 use crate::sandbox::host::http::Network;
 use crate::sandbox::{Settings, Tree};
 use crate::text;
@@ -25,6 +28,7 @@ pub(crate) struct SnapshotError(String);
 
 struct Bare {
     wasi: WasiCtx,
+    files: Files,
     http: WasiHttpCtx,
     network: Network,
     table: ResourceTable,
@@ -65,6 +69,11 @@ async fn run(
     let mut linker = Linker::new(&engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+    files::system::add_to_linker(&mut linker, |bare: &mut Bare| FilesView {
+        files: &mut bare.files,
+        table: &mut bare.table,
+    })?;
+    limits::add_to_linker::<_, HasSelf<_>>(&mut linker, |bare| bare)?;
 
     let mut wasi = WasiCtx::builder();
     wasi.args(args)
@@ -72,12 +81,13 @@ async fn run(
         .allow_tcp(false)
         .allow_udp(false)
         .allow_blocking_current_thread(true);
-    for tree in trees {
-        wasi.preopened_dir(&tree.host, tree.guest, FsPerms::ReadOnly)?;
-    }
+    let grants = Arc::<Grants>::default();
+    let mounts = Mounts::new(None, trees, &grants)?;
+    let overwrites = Overwrites::new(None).into();
+    let files = Files::new(mounts, grants, Arc::default(), overwrites, Arc::default(), false);
     let wasi = wasi.build();
     let network = Network::new(&Settings::new(""), Arc::default());
-    let bare = Bare { wasi, http: WasiHttpCtx::new(), network, table: ResourceTable::new() };
+    let bare = Bare { wasi, files, http: WasiHttpCtx::new(), network, table: ResourceTable::new() };
     let mut store = Store::new(&engine, bare);
     store.set_hostcall_fuel(GIB as usize);
     let instance = linker.instantiate_async(&mut store, &component).await?;
@@ -85,6 +95,13 @@ async fn run(
         bail!("it failed");
     }
     wizer.snapshot_component(&context, &mut Finished { store, instance }).await
+}
+
+impl limits::Host for Bare {
+    /// It has no limit but what it can address.
+    fn memory(&mut self) -> Result<u64> {
+        Ok(4 * GIB)
+    }
 }
 
 impl WasiView for Bare {

@@ -22,7 +22,7 @@ mod bindings {
             });
         };
     }
-    include!(concat!(env!("OUT_DIR"), "/host.rs"));
+    include!(concat!(env!("OUT_DIR"), "/runner-host.rs"));
 }
 
 /// Each holds a thread and up to three writes.

@@ -2,6 +2,7 @@
 
 pub(crate) mod access_log;
 pub(crate) mod artifacts;
+pub(crate) mod bindings;
 pub(crate) mod files;
 pub(crate) mod http;
 pub(crate) mod imports;

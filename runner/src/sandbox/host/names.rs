@@ -65,10 +65,10 @@ fn permitted_name(host: &Host, asked: &str) -> Result<url::Host, ErrorCode> {
     let name = Target::new(asked, 0).ok_or(ErrorCode::InvalidArgument)?.host;
     if !may_look_up(asked, &host.grants.hosts) && !host.tcp.is_granted(&name) {
         let log = &host.access_log;
-        // Only the runtimes, whose guests have a meter, look up the names that they send HTTP to.
-        match host.meter {
-            Some(_) => log.deny_without("allow-host", &name, format!("a request to {name}")),
-            None => log.deny(format!(
+        // Only the runtimes look up the names that they send HTTP to.
+        match host.is_package {
+            true => log.deny_without("allow-host", &name, format!("a request to {name}")),
+            false => log.deny(format!(
                 "a lookup of {name}; the user can allow TCP with {}, or HTTP with {}",
                 log.advice.grant("allow-tcp", &format!("{name}:PORT")),
                 log.advice.grant("allow-host", &name.to_string())

@@ -1,115 +1,461 @@
-//! The imports of a WASI preview 1 module: wasmtime's, with a stdin that can be non-blocking.
+//! The imports of a WASI preview 1 module. Its files are ours, and the rest is wasmtime's.
 //!
-//! Go asks for that at start-up. wasmtime refuses, and one goroutine reading stdin would then
-//! freeze every handler and timer in the program.
+//! Its stdin can be non-blocking. Go asks for that at start-up. wasmtime refuses, and one goroutine
+//! reading stdin would then freeze every handler and timer in the program.
 
+use std::borrow::Cow;
+use std::io::SeekFrom;
 use std::task::{Context, Waker};
 
-use wasmtime::{AsContextMut, Caller, Engine, Extern, Linker, Result, bail};
-use wasmtime_wasi::p1::types::{Errno, Fdflags, Rights};
-use wasmtime_wasi::p1::wasi_snapshot_preview1::{self as stock, WasiSnapshotPreview1};
+use wasmtime::{Engine, Linker};
+use wasmtime_wasi::p1::types::{
+    Advice, CiovecArray, Clockid, Errno, Error, Event, EventFdReadwrite, Eventrwflags, Eventtype,
+    Fd, Fdflags, Fdstat, Filestat, Fstflags, IovecArray, Lookupflags, Oflags, Prestat, PrestatDir,
+    Riflags, Rights, Roflags, Sdflags, Siflags, Signal, Subscription, SubscriptionU, Whence,
+};
+use wasmtime_wasi::p1::wasi_snapshot_preview1::{self, WasiSnapshotPreview1};
 use wiggle::{GuestMemory, GuestPtr};
 
+use super::files::Opening;
+use super::files::preview1::{self as files, Descriptors};
 use super::state::Host;
 use crate::sandbox::run::activity::Mark;
 
-const MODULE: &str = "wasi_snapshot_preview1";
-const STDIN: i32 = 0;
-const SUCCESS: i32 = Errno::Success as i32;
-/// The offset of `fs_flags` in an `fdstat`.
-const FLAGS: u32 = 2;
+const STDIN: u32 = 0;
 
-pub(crate) fn linker(engine: &Engine) -> Result<Linker<Host>> {
+type Memory<'a> = GuestMemory<'a>;
+type Text = GuestPtr<str>;
+type Outcome<T> = Result<T, Error>;
+
+pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Host>> {
     let mut linker = Linker::new(engine);
-    wasmtime_wasi::p1::add_to_linker_async(&mut linker, |host: &mut Host| &mut host.wasi)?;
-    linker.allow_shadowing(true);
-    linker.func_wrap(MODULE, "fd_fdstat_set_flags", fd_fdstat_set_flags)?;
-    linker.func_wrap_async(MODULE, "fd_fdstat_get", |c, args| Box::new(fd_fdstat_get(c, args)))?;
-    linker.func_wrap_async(MODULE, "fd_read", |c, args| Box::new(fd_read(c, args)))?;
-    linker.func_wrap_async(MODULE, "poll_oneoff", |c, args| Box::new(poll_oneoff(c, args)))?;
-    linker.func_wrap_async(MODULE, "path_open", |c, args| Box::new(path_open(c, args)))?;
+    wasi_snapshot_preview1::add_to_linker(&mut linker, |host: &mut Host| host)?;
     Ok(linker)
 }
 
-fn fd_fdstat_set_flags(mut caller: Caller<'_, Host>, fd: i32, flags: i32) -> Result<i32> {
-    let (host, mut memory) = enter(&mut caller)?;
-    if fd != STDIN {
-        return stock::fd_fdstat_set_flags(&mut host.wasi, &mut memory, fd, flags);
-    }
-    host.nonblocking_stdin = flags & i32::from(Fdflags::NONBLOCK.bits()) != 0;
-    Ok(SUCCESS)
-}
-
-async fn fd_fdstat_get(mut caller: Caller<'_, Host>, (fd, stat): (i32, i32)) -> Result<i32> {
-    let (host, mut memory) = enter(&mut caller)?;
-    let errno = stock::fd_fdstat_get(&mut host.wasi, &mut memory, fd, stat).await?;
-    if errno == SUCCESS && fd == STDIN && host.nonblocking_stdin {
-        memory.write(GuestPtr::new(stat as u32 + FLAGS), Fdflags::NONBLOCK.bits())?;
-    }
-    Ok(errno)
-}
-
-async fn fd_read(
-    mut caller: Caller<'_, Host>,
-    (fd, iovs, len, read): (i32, i32, i32, i32),
-) -> Result<i32> {
-    let (host, mut memory) = enter(&mut caller)?;
-    if fd == STDIN
-        && host.nonblocking_stdin
-        && host.stdin.poll_ready(&Context::from_waker(Waker::noop())).is_pending()
-    {
-        host.activity.note_read();
-        return Ok(Errno::Again as i32);
-    }
-    stock::fd_read(&mut host.wasi, &mut memory, fd, iovs, len, read).await
-}
-
-async fn poll_oneoff(
-    mut caller: Caller<'_, Host>,
-    (list, events, len, ready): (i32, i32, i32, i32),
-) -> Result<i32> {
-    let (host, mut memory) = enter(&mut caller)?;
-    let _waiting = host.activity.mark(Mark::Poll(len.max(0) as usize));
-    stock::poll_oneoff(&mut host.wasi, &mut memory, list, events, len, ready).await
-}
-
-type OpenArguments = (i32, i32, i32, i32, i32, i64, i64, i32, i32);
-
-/// Wrapped only to learn of denials.
-async fn path_open(mut caller: Caller<'_, Host>, arguments: OpenArguments) -> Result<i32> {
-    let (dir, lookup, path, len, open, rights, inherited, flags, opened) = arguments;
-    let (host, mut memory) = enter(&mut caller)?;
-    let errno = stock::path_open(
-        &mut host.wasi,
-        &mut memory,
-        dir,
-        lookup,
-        path,
-        len,
-        open,
-        rights,
-        inherited,
-        flags,
-        opened,
-    )
-    .await?;
-    if errno == Errno::Perm as i32 {
-        let path = memory.as_cow(GuestPtr::new((path as u32, len.min(200) as u32)))?;
-        host.deny_path(
-            &String::from_utf8_lossy(&path),
-            rights as u64 & Rights::FD_WRITE.bits() != 0,
-        );
-    }
-    Ok(errno)
-}
-
-/// What wasmtime's own bindings do before each call.
-fn enter<'a>(caller: &'a mut Caller<'_, Host>) -> Result<(&'a mut Host, GuestMemory<'a>)> {
-    let Some(Extern::Memory(memory)) = caller.get_export("memory") else {
-        bail!("the module does not export its memory");
+/// Functions that have nothing to do with files.
+macro_rules! leave_to_wasmtime {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
+        $(fn $name(&mut self, memory: &mut Memory<'_>, $($argument: $type),*) -> $result {
+            self.wasi.$name(memory, $($argument),*)
+        })*
     };
-    let fuel = caller.as_context_mut().hostcall_fuel();
-    let (bytes, host) = memory.data_and_store_mut(caller);
-    host.wasi.set_hostcall_fuel(fuel);
-    Ok((host, GuestMemory::Unshared(bytes)))
+}
+
+impl Host {
+    fn path_at(&self, memory: &Memory<'_>, folder: Fd, path: Text) -> Outcome<Vec<u8>> {
+        Ok(self.files.path_in(self.descriptors.file(folder)?, &bytes_of(memory, path)?)?)
+    }
+
+    /// A file is always ready. Returns how many of the subscriptions are to one.
+    fn poll_files(
+        &self,
+        memory: &mut Memory<'_>,
+        subscriptions: GuestPtr<[Subscription]>,
+        events: GuestPtr<Event>,
+    ) -> Outcome<u32> {
+        let mut ready = 0;
+        for subscription in subscriptions.iter() {
+            let Subscription { userdata, u: subject } = memory.read(subscription?)?;
+            let (type_, fd) = match subject {
+                SubscriptionU::FdRead(wanted) => (Eventtype::FdRead, wanted.file_descriptor),
+                SubscriptionU::FdWrite(wanted) => (Eventtype::FdWrite, wanted.file_descriptor),
+                SubscriptionU::Clock(_) => continue,
+            };
+            if self.descriptors.file(fd).is_ok() {
+                let fd_readwrite = EventFdReadwrite { nbytes: 1, flags: Eventrwflags::empty() };
+                let event = Event { userdata, error: Errno::Success, type_, fd_readwrite };
+                memory.write(events.add(ready)?, event)?;
+                ready += 1;
+            }
+        }
+        Ok(ready)
+    }
+}
+
+impl WasiSnapshotPreview1 for Host {
+    leave_to_wasmtime! {
+        fn args_get(pointers: GuestPtr<GuestPtr<u8>>, text: GuestPtr<u8>) -> Outcome<()>;
+        fn args_sizes_get() -> Outcome<(u32, u32)>;
+        fn environ_get(pointers: GuestPtr<GuestPtr<u8>>, text: GuestPtr<u8>) -> Outcome<()>;
+        fn environ_sizes_get() -> Outcome<(u32, u32)>;
+        fn clock_res_get(clock: Clockid) -> Outcome<u64>;
+        fn clock_time_get(clock: Clockid, precision: u64) -> Outcome<u64>;
+        fn proc_exit(status: u32) -> wasmtime::Error;
+        fn proc_raise(signal: Signal) -> Outcome<()>;
+        fn sched_yield() -> Outcome<()>;
+        fn random_get(buffer: GuestPtr<u8>, len: u32) -> Outcome<()>;
+        fn sock_accept(fd: Fd, flags: Fdflags) -> Outcome<Fd>;
+        fn sock_recv(fd: Fd, buffers: IovecArray, flags: Riflags) -> Outcome<(u32, Roflags)>;
+        fn sock_send(fd: Fd, buffers: CiovecArray, flags: Siflags) -> Outcome<u32>;
+        fn sock_shutdown(fd: Fd, how: Sdflags) -> Outcome<()>;
+    }
+
+    fn set_hostcall_fuel(&mut self, fuel: usize) {
+        self.wasi.set_hostcall_fuel(fuel);
+    }
+
+    async fn poll_oneoff(
+        &mut self,
+        memory: &mut Memory<'_>,
+        subscriptions: GuestPtr<Subscription>,
+        events: GuestPtr<Event>,
+        count: u32,
+    ) -> Outcome<u32> {
+        if let ready @ 1.. = self.poll_files(memory, subscriptions.as_array(count), events)? {
+            return Ok(ready);
+        }
+        let _waiting = self.activity.mark(Mark::Poll(count as usize));
+        self.wasi.poll_oneoff(memory, subscriptions, events, count).await
+    }
+
+    async fn fd_read(
+        &mut self,
+        memory: &mut Memory<'_>,
+        fd: Fd,
+        buffers: IovecArray,
+    ) -> Outcome<u32> {
+        if !Descriptors::is_standard_stream(fd) {
+            return files::read(self.descriptors.file(fd)?, memory, buffers, None);
+        }
+        if u32::from(fd) == STDIN
+            && self.nonblocking_stdin
+            && self.stdin.poll_ready(&Context::from_waker(Waker::noop())).is_pending()
+        {
+            self.activity.note_read();
+            return Err(Errno::Again.into());
+        }
+        self.wasi.fd_read(memory, fd, buffers).await
+    }
+
+    async fn fd_write(
+        &mut self,
+        memory: &mut Memory<'_>,
+        fd: Fd,
+        buffers: CiovecArray,
+    ) -> Outcome<u32> {
+        match Descriptors::is_standard_stream(fd) {
+            true => self.wasi.fd_write(memory, fd, buffers).await,
+            false => files::write(self.descriptors.file(fd)?, memory, buffers, None),
+        }
+    }
+
+    async fn fd_close(&mut self, memory: &mut Memory<'_>, fd: Fd) -> Outcome<()> {
+        match Descriptors::is_standard_stream(fd) {
+            true => self.wasi.fd_close(memory, fd).await,
+            false => self.descriptors.remove(fd).map(drop),
+        }
+    }
+
+    async fn fd_renumber(&mut self, memory: &mut Memory<'_>, from: Fd, to: Fd) -> Outcome<()> {
+        match [from, to].map(Descriptors::is_standard_stream) {
+            [true, true] => self.wasi.fd_renumber(memory, from, to).await,
+            [false, false] => self.descriptors.renumber(from, to),
+            _ => Err(Errno::Notsup.into()),
+        }
+    }
+
+    async fn fd_fdstat_get(&mut self, memory: &mut Memory<'_>, fd: Fd) -> Outcome<Fdstat> {
+        if !Descriptors::is_standard_stream(fd) {
+            return Ok(files::describe_descriptor(self.descriptors.file(fd)?));
+        }
+        let mut status = self.wasi.fd_fdstat_get(memory, fd).await?;
+        status.fs_flags.set(Fdflags::NONBLOCK, u32::from(fd) == STDIN && self.nonblocking_stdin);
+        Ok(status)
+    }
+
+    fn fd_fdstat_set_flags(
+        &mut self,
+        memory: &mut Memory<'_>,
+        fd: Fd,
+        flags: Fdflags,
+    ) -> Outcome<()> {
+        if u32::from(fd) == STDIN {
+            self.nonblocking_stdin = flags.contains(Fdflags::NONBLOCK);
+            Ok(())
+        } else if Descriptors::is_standard_stream(fd) {
+            self.wasi.fd_fdstat_set_flags(memory, fd, flags)
+        } else {
+            Ok(self.descriptors.file(fd)?.set_appending(flags.contains(Fdflags::APPEND))?)
+        }
+    }
+
+    fn fd_fdstat_set_rights(
+        &mut self,
+        _: &mut Memory<'_>,
+        _: Fd,
+        _: Rights,
+        _: Rights,
+    ) -> Outcome<()> {
+        Err(Errno::Notsup.into())
+    }
+
+    async fn fd_filestat_get(&mut self, memory: &mut Memory<'_>, fd: Fd) -> Outcome<Filestat> {
+        match Descriptors::is_standard_stream(fd) {
+            true => self.wasi.fd_filestat_get(memory, fd).await,
+            false => Ok(files::describe(self.descriptors.file(fd)?.status()?)),
+        }
+    }
+
+    async fn fd_filestat_set_size(&mut self, _: &mut Memory<'_>, fd: Fd, size: u64) -> Outcome<()> {
+        Ok(self.descriptors.file(fd)?.set_size(size)?)
+    }
+
+    async fn fd_filestat_set_times(
+        &mut self,
+        _: &mut Memory<'_>,
+        fd: Fd,
+        accessed: u64,
+        modified: u64,
+        flags: Fstflags,
+    ) -> Outcome<()> {
+        Ok(self.descriptors.file(fd)?.set_attribute(files::times(accessed, modified, flags)?)?)
+    }
+
+    async fn fd_pread(
+        &mut self,
+        memory: &mut Memory<'_>,
+        fd: Fd,
+        buffers: IovecArray,
+        offset: u64,
+    ) -> Outcome<u32> {
+        files::read(self.descriptors.file(fd)?, memory, buffers, Some(offset))
+    }
+
+    async fn fd_pwrite(
+        &mut self,
+        memory: &mut Memory<'_>,
+        fd: Fd,
+        buffers: CiovecArray,
+        offset: u64,
+    ) -> Outcome<u32> {
+        files::write(self.descriptors.file(fd)?, memory, buffers, Some(offset))
+    }
+
+    async fn fd_seek(
+        &mut self,
+        _: &mut Memory<'_>,
+        fd: Fd,
+        offset: i64,
+        origin: Whence,
+    ) -> Outcome<u64> {
+        let to = match origin {
+            Whence::Set => SeekFrom::Start(offset.try_into().map_err(|_| Errno::Inval)?),
+            Whence::Cur => SeekFrom::Current(offset),
+            Whence::End => SeekFrom::End(offset),
+        };
+        Ok(self.descriptors.file(fd)?.seek(to)?)
+    }
+
+    fn fd_tell(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<u64> {
+        Ok(self.descriptors.file(fd)?.seek(SeekFrom::Current(0))?)
+    }
+
+    async fn fd_sync(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<()> {
+        Ok(self.descriptors.file(fd)?.sync()?)
+    }
+
+    async fn fd_datasync(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<()> {
+        Ok(self.descriptors.file(fd)?.sync()?)
+    }
+
+    /// Advice may be ignored.
+    async fn fd_advise(
+        &mut self,
+        _: &mut Memory<'_>,
+        fd: Fd,
+        _: u64,
+        _: u64,
+        _: Advice,
+    ) -> Outcome<()> {
+        self.descriptors.file(fd).map(drop)
+    }
+
+    fn fd_allocate(&mut self, _: &mut Memory<'_>, _: Fd, _: u64, _: u64) -> Outcome<()> {
+        Err(Errno::Notsup.into())
+    }
+
+    fn fd_prestat_get(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<Prestat> {
+        let name = self.descriptors.get(fd)?.preopened_as.as_ref().ok_or(Errno::Badf)?;
+        Ok(Prestat::Dir(PrestatDir { pr_name_len: name.len().try_into()? }))
+    }
+
+    fn fd_prestat_dir_name(
+        &mut self,
+        memory: &mut Memory<'_>,
+        fd: Fd,
+        buffer: GuestPtr<u8>,
+        room: u32,
+    ) -> Outcome<()> {
+        let name = self.descriptors.get(fd)?.preopened_as.as_ref().ok_or(Errno::Notdir)?;
+        if name.len() > room as usize {
+            return Err(Errno::Nametoolong.into());
+        }
+        give(memory, name.as_bytes(), buffer).map(drop)
+    }
+
+    async fn fd_readdir(
+        &mut self,
+        memory: &mut Memory<'_>,
+        fd: Fd,
+        buffer: GuestPtr<u8>,
+        room: u32,
+        first: u64,
+    ) -> Outcome<u32> {
+        give(memory, &self.descriptors.get(fd)?.list(&self.files, first, room as usize)?, buffer)
+    }
+
+    async fn path_open(
+        &mut self,
+        memory: &mut Memory<'_>,
+        folder: Fd,
+        lookup: Lookupflags,
+        path: Text,
+        open: Oflags,
+        rights: Rights,
+        _inherited: Rights,
+        flags: Fdflags,
+    ) -> Outcome<Fd> {
+        let opening = Opening {
+            reads: rights.contains(Rights::FD_READ),
+            writes: rights.contains(Rights::FD_WRITE),
+            appends: flags.contains(Fdflags::APPEND),
+            syncs: flags.intersects(Fdflags::SYNC | Fdflags::DSYNC),
+            creates: open.contains(Oflags::CREAT),
+            is_exclusive: open.contains(Oflags::EXCL),
+            truncates: open.contains(Oflags::TRUNC),
+            must_be_folder: open.contains(Oflags::DIRECTORY),
+            follows: follows(lookup),
+            mode: None,
+        };
+        let file = self.files.open(&self.path_at(memory, folder, path)?, opening)?;
+        self.descriptors.add(file)
+    }
+
+    async fn path_filestat_get(
+        &mut self,
+        memory: &mut Memory<'_>,
+        folder: Fd,
+        lookup: Lookupflags,
+        path: Text,
+    ) -> Outcome<Filestat> {
+        Ok(files::describe(
+            self.files.status(&self.path_at(memory, folder, path)?, follows(lookup))?,
+        ))
+    }
+
+    async fn path_filestat_set_times(
+        &mut self,
+        memory: &mut Memory<'_>,
+        folder: Fd,
+        lookup: Lookupflags,
+        path: Text,
+        accessed: u64,
+        modified: u64,
+        flags: Fstflags,
+    ) -> Outcome<()> {
+        let times = files::times(accessed, modified, flags)?;
+        Ok(self.files.set_attribute(
+            &self.path_at(memory, folder, path)?,
+            follows(lookup),
+            times,
+        )?)
+    }
+
+    async fn path_create_directory(
+        &mut self,
+        memory: &mut Memory<'_>,
+        folder: Fd,
+        path: Text,
+    ) -> Outcome<()> {
+        Ok(self.files.create_folder(&self.path_at(memory, folder, path)?, 0o777)?)
+    }
+
+    async fn path_remove_directory(
+        &mut self,
+        memory: &mut Memory<'_>,
+        folder: Fd,
+        path: Text,
+    ) -> Outcome<()> {
+        Ok(self.files.remove_folder(&self.path_at(memory, folder, path)?)?)
+    }
+
+    async fn path_unlink_file(
+        &mut self,
+        memory: &mut Memory<'_>,
+        folder: Fd,
+        path: Text,
+    ) -> Outcome<()> {
+        Ok(self.files.remove_file(&self.path_at(memory, folder, path)?)?)
+    }
+
+    async fn path_rename(
+        &mut self,
+        memory: &mut Memory<'_>,
+        folder: Fd,
+        path: Text,
+        new_folder: Fd,
+        new_path: Text,
+    ) -> Outcome<()> {
+        let new_path = self.path_at(memory, new_folder, new_path)?;
+        Ok(self.files.rename(&self.path_at(memory, folder, path)?, &new_path)?)
+    }
+
+    async fn path_link(
+        &mut self,
+        memory: &mut Memory<'_>,
+        folder: Fd,
+        lookup: Lookupflags,
+        path: Text,
+        new_folder: Fd,
+        new_path: Text,
+    ) -> Outcome<()> {
+        let new_path = self.path_at(memory, new_folder, new_path)?;
+        Ok(self.files.hard_link(
+            &self.path_at(memory, folder, path)?,
+            follows(lookup),
+            &new_path,
+        )?)
+    }
+
+    async fn path_symlink(
+        &mut self,
+        memory: &mut Memory<'_>,
+        target: Text,
+        folder: Fd,
+        path: Text,
+    ) -> Outcome<()> {
+        Ok(self
+            .files
+            .symbolic_link(&bytes_of(memory, target)?, &self.path_at(memory, folder, path)?)?)
+    }
+
+    async fn path_readlink(
+        &mut self,
+        memory: &mut Memory<'_>,
+        folder: Fd,
+        path: Text,
+        buffer: GuestPtr<u8>,
+        room: u32,
+    ) -> Outcome<u32> {
+        let mut target = self.files.read_link(&self.path_at(memory, folder, path)?)?;
+        target.truncate(room as usize);
+        give(memory, &target, buffer)
+    }
+}
+
+fn follows(lookup: Lookupflags) -> bool {
+    lookup.contains(Lookupflags::SYMLINK_FOLLOW)
+}
+
+/// A file's name need not be UTF-8.
+fn bytes_of<'a>(memory: &'a Memory<'_>, text: Text) -> Outcome<Cow<'a, [u8]>> {
+    Ok(memory.as_cow(text.as_bytes())?)
+}
+
+/// Returns how many bytes they were.
+fn give(memory: &mut Memory<'_>, bytes: &[u8], buffer: GuestPtr<u8>) -> Outcome<u32> {
+    let len = bytes.len().try_into()?;
+    memory.copy_from_slice(bytes, buffer.as_array(len))?;
+    Ok(len)
 }

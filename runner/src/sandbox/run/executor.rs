@@ -1,8 +1,8 @@
 //! Which thread a guest runs on.
 //!
 //! A short call is fastest with no thread hop, so a guest runs on the thread that polls it. One that
-//! uses up its slice moves to a thread of its own, and comes back when it next rests. A component
-//! that has folders is always on a thread of its own, so that it can work on files with no hop at all.
+//! uses up its slice moves to a thread of its own, and comes back when it next rests. One that
+//! has files of the user's is always on a thread of its own, so that it can work on files with no hop at all.
 
 use std::future::poll_fn;
 use std::pin::pin;

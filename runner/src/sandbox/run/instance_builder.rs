@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use wasmtime::{Result, Store};
+use wasmtime_wasi::I32Exit;
 use wasmtime_wasi::p2::bindings::{Command, CommandPre};
 
 use super::task::on_tick;
+use crate::grants::Grants;
 use crate::pipe::pipe;
 use crate::sandbox::Settings;
 use crate::sandbox::compile::engine::{Code, Program};
 use crate::sandbox::compile::saved_memory::{Place, SavedMemory};
 use crate::sandbox::host::access_log::AccessLog;
+use crate::sandbox::host::files::{Documents, Files, Mounts, Overwrites};
 use crate::sandbox::host::state::{self, Host};
 use crate::sandbox::host::stdio::{Input, Output};
 use crate::supervisor::Exit;
@@ -21,6 +24,8 @@ pub(crate) struct InstanceBuilder {
     pub settings: Settings,
     pub stdio: (Input, Output, Output),
     pub access_log: Arc<AccessLog>,
+    pub overwrites: Arc<Overwrites>,
+    pub documents: Arc<Documents>,
     pub has_own_thread: bool,
 }
 
@@ -37,13 +42,28 @@ impl InstanceBuilder {
             Code::Component(command) => run_component(command, store, saved).await,
             Code::Module(module) => run_module(module, store).await,
         };
+        let status = |error: &wasmtime::Error| error.downcast_ref().map(|I32Exit(status)| *status);
+        if !matches!(ended, Ok(Exit::Status(0))) && ended.as_ref().err().and_then(status) != Some(0)
+        {
+            // Dropping the store closes its files, which must not pass for having finished them.
+            self.overwrites.interrupt();
+        }
         ended.map_err(|error| store.data().budget.explain(error))
     }
 
     fn store(&self, settings: &Settings, stdio: (Input, Output, Output)) -> Result<Store<Host>> {
-        let (Program { engine, contents, .. }, log) = (&self.program, self.access_log.clone());
-        let mut store =
-            Host::store(engine, contents.as_deref(), settings, stdio, log, self.has_own_thread)?;
+        let Program { engine, contents, .. } = &self.program;
+        let trees = contents.as_ref().map_or(&[][..], |contents| &contents.trees);
+        let files = Files::new(
+            Mounts::new(settings.data.as_ref(), trees, &settings.grants)?,
+            settings.grants.clone(),
+            self.access_log.clone(),
+            self.overwrites.clone(),
+            self.documents.clone(),
+            self.has_own_thread,
+        );
+        let log = self.access_log.clone();
+        let mut store = Host::store(engine, contents.as_deref(), settings, stdio, log, files)?;
         if let Some(simulated) = settings.simulated {
             simulated.add_fuel(&mut store);
         } else {
@@ -75,7 +95,10 @@ impl InstanceBuilder {
         command: &CommandPre<Host>,
         place: &Place,
     ) -> Result<Option<SavedMemory>> {
-        let ungranted = Settings { grants: Arc::default(), ..self.settings.clone() };
+        // What is hidden in a local package is hidden from this instance too.
+        let grants =
+            Grants { path_rules: self.settings.grants.path_rules.clone(), ..Grants::default() };
+        let ungranted = Settings { grants: grants.into(), ..self.settings.clone() };
         // The first request is waiting in the real stdin, and is not for this instance.
         let ((writer, no_input), (input, _, errors)) = (pipe(0), self.stdio.clone());
         writer.close();

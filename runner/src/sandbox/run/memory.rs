@@ -27,6 +27,10 @@ impl Budget {
         Self { limit, used: 0, has_refused: false }
     }
 
+    pub(crate) fn limit(&self) -> usize {
+        self.limit
+    }
+
     /// A heap that may not grow is collected instead. If that frees too little, the error that ends
     /// the guest no longer says that the limit was the cause.
     pub(crate) fn explain(&self, error: wasmtime::Error) -> wasmtime::Error {

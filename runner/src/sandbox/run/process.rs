@@ -19,6 +19,7 @@ use crate::pipe::{self, pipe};
 use crate::sandbox::Settings;
 use crate::sandbox::compile::engine::{Code, Program};
 use crate::sandbox::host::access_log::AccessLog;
+use crate::sandbox::host::files::{Documents, Overwrites, SavedDocument};
 use crate::sandbox::host::stdio::{Input, Output};
 use crate::supervisor::{Doing, Exit, Stream};
 use crate::units::{Count, Size};
@@ -30,6 +31,10 @@ pub(crate) struct Process {
     pub stdout: pipe::Reader,
     pub stderr: pipe::Reader,
     pub access_log: Arc<AccessLog>,
+    overwrites: Arc<Overwrites>,
+    documents: Arc<Documents>,
+    /// Its guest's, for the log.
+    name: String,
     /// Closed when the exit is reported, so that end of file is never seen ahead of its reason.
     outputs: [pipe::Writer; 2],
     activity: Arc<Activity>,
@@ -38,7 +43,7 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    /// Without `threads`, nothing runs until it is polled, and files and network use the caller's runtime.
+    /// Without `threads`, nothing runs until it is polled, and its network uses the caller's runtime.
     pub(crate) fn new(
         program: &Program,
         settings: &Settings,
@@ -60,14 +65,20 @@ impl Process {
         );
         let access_log = Arc::new(AccessLog::new(settings.advice.clone()));
         let grants = &settings.grants;
-        let threads = threads.filter(|_| !grants.folders.is_empty() || grants.has_network());
-        // Allowed to block on files, a preview 1 module would block in its sleeps too, for good.
-        let has_own_thread = threads.is_some() && !grants.folders.is_empty() && !is_preview1;
+        let mut trees = program.contents.iter().flat_map(|contents| &contents.trees);
+        // An operation on a file of the user's can block for ever, as on a FIFO or a lost network drive.
+        let has_users_files = !grants.folders.is_empty() || trees.any(|tree| !tree.is_ours);
+        let threads = threads.filter(|_| has_users_files || grants.has_network());
+        let has_own_thread = threads.is_some() && has_users_files;
+        let overwrites = Arc::new(Overwrites::new(settings.rescue_folder.clone()));
+        let documents = Arc::<Documents>::default();
         let builder = InstanceBuilder {
             program: program.clone(),
             settings: settings.clone(),
             stdio,
             access_log: access_log.clone(),
+            overwrites: overwrites.clone(),
+            documents: documents.clone(),
             has_own_thread,
         };
         let max_handles = settings.max_handles;
@@ -91,6 +102,9 @@ impl Process {
             stderr,
             outputs: [output, errors],
             access_log,
+            overwrites,
+            documents,
+            name: settings.name.clone(),
             activity,
             executor,
             ticker,
@@ -126,6 +140,16 @@ impl Process {
         }
     }
 
+    /// For when it is about to be stopped. Returns a sentence for each file that it was writing over.
+    pub(crate) fn interrupt_overwrites(&self) -> Vec<String> {
+        self.overwrites.interrupt()
+    }
+
+    /// The documents that it has saved in its own folders since the last time.
+    pub(crate) fn take_documents(&self) -> Vec<SavedDocument> {
+        self.documents.take()
+    }
+
     /// Whether the guest has ever read its stdin, or waited for it.
     pub(crate) fn has_read(&self) -> bool {
         self.activity.has_read()
@@ -134,6 +158,9 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
+        for sentence in self.interrupt_overwrites() {
+            tracing::warn!(guest = self.name, "{sentence}");
+        }
         // A thread that is still running the guest may be stuck, and then needs no ticks.
         let is_running = self.activity.doing() == Doing::Computing;
         self.activity.stop(self.ticker.as_deref().filter(|_| is_running).map(Ticker::excuse));

@@ -1,7 +1,29 @@
-//! A guest's files.
+//! A guest's files. Every operation of every guest passes [`Files`], or an [`OpenFile`] that came from it.
+//!
+//! `namespace` walks a path and holds it to the grants. `operations` and `open_file` do the work.
+//! `system`, `wasi` and `preview1` only translate: each is one of the interfaces that a guest can import.
 
-pub(crate) mod file_stream;
-pub(crate) mod meter;
+mod denial;
+mod documents;
+mod error;
+mod locks;
+mod mounts;
+mod namespace;
+mod open_file;
+mod operations;
+mod overwrites;
+mod paths;
+mod place;
+pub(crate) mod preview1;
 pub(crate) mod private;
-pub(crate) mod quota;
-pub(crate) mod replacement;
+mod replacement;
+pub(crate) mod system;
+mod view;
+pub(crate) mod wasi;
+mod wasi_streams;
+
+pub(crate) use documents::{Documents, SavedDocument};
+pub(crate) use mounts::Mounts;
+pub(crate) use operations::{Files, Opening};
+pub(crate) use overwrites::Overwrites;
+pub(crate) use view::FilesView;

@@ -11,13 +11,18 @@ use tempfile::TempDir;
 use crate::units::KIB;
 use crate::{file_tree, platform};
 
-/// Where a package guest finds its home.
+/// Where a package guest finds its home. It is at the path of the user's too, if any of that is granted.
 pub(crate) const HOME: &str = "/home/guest";
+pub(crate) const TEMPORARY: &str = "/tmp";
 
 /// Each folder's name on disk, and where the guest finds it. The runtime lays `layer` over the
 /// package, and keeps bytecode in `cache`.
-const FOLDERS: [(&str, &str); 4] =
-    [("home", HOME), ("tmp", "/tmp"), ("layer", "/opt/runner/layer"), (CACHE, "/opt/runner/cache")];
+const FOLDERS: [(&str, &str); 4] = [
+    ("home", HOME),
+    ("tmp", TEMPORARY),
+    ("layer", "/opt/runner/layer"),
+    (CACHE, "/opt/runner/cache"),
+];
 const CACHE: &str = "cache";
 
 /// The folder of its saved memory, which it cannot reach. That is no larger than its memory may be, and
@@ -92,6 +97,9 @@ impl PrivateData {
 
     /// Counts `growth` against the quota, if it fits.
     pub(crate) fn reserve(&self, growth: u64) -> bool {
+        if growth == 0 {
+            return true;
+        }
         let mut used = self.used.lock();
         let fits = |used: &u64| used.saturating_add(growth) <= self.quota;
         let measured = || measure(&self.path).saturating_add(self.deleted_but_open());

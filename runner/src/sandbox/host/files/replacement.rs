@@ -1,77 +1,50 @@
 //! Keeps a file's permissions when a guest saves it by writing a new file and renaming that over it.
 //!
-//! WASI has no permissions, so the guest cannot. Editing a private file would make it public.
+//! This is for guests that have only WASI, which has no permissions. Editing a private file would
+//! make it public.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::io;
-use std::sync::Arc;
 
-use cap_std::fs::Dir;
-use wasmtime::component::{Resource, ResourceTable};
-use wasmtime_wasi::filesystem::Descriptor;
-use wasmtime_wasi::p2::FsResult;
+use parking_lot::Mutex;
 
-use crate::platform;
+use super::error::Outcome;
+use super::place::Place;
+use crate::platform::{Attribute, FileKind};
 
 /// How many saves may be under way at once.
 const REMEMBERED: usize = 1024;
-const MAX_PATH: usize = 4096;
 
-/// The files that an instance last wrote from nothing, each by its folder's handle and its path.
-/// Any other file is the user's, and keeps its own permissions when it is moved.
+/// The paths of the files that an instance last wrote from nothing, with no say in their permissions.
+/// Any other file keeps its own when it is moved.
 #[derive(Default)]
-pub(crate) struct NewFiles(VecDeque<(u32, String)>);
+pub(super) struct NewFiles(Mutex<VecDeque<Vec<u8>>>);
 
 impl NewFiles {
-    pub(crate) fn note(&mut self, dir: u32, path: String) {
-        if path.len() <= MAX_PATH {
-            self.0.truncate(REMEMBERED - 1);
-            self.0.push_front((dir, path));
+    pub(super) fn note(&self, path: &[u8]) {
+        let mut paths = self.0.lock();
+        paths.truncate(REMEMBERED - 1);
+        paths.push_front(path.into());
+    }
+
+    /// Call it before `new` is renamed to `old`.
+    pub(super) fn pass_on_permissions(&self, new: &Place<'_>, old: &Place<'_>) -> Outcome<()> {
+        let permissions = |place: &Place<'_>| {
+            let status = place.status.filter(|status| status.kind == FileKind::File)?;
+            // A file that a guest wrote must not run as its owner or its group.
+            Some(status.mode & 0o777)
+        };
+        match (self.take(&new.path), permissions(old), permissions(new)) {
+            (true, Some(wanted), Some(found)) if wanted != found => {
+                Ok(new.folder.set_attribute(&new.name, Attribute::Mode(wanted))?)
+            }
+            _ => Ok(()),
         }
     }
 
-    /// Call it before `from` is renamed to `to`.
-    pub(crate) async fn prepare_replacement(
-        &mut self,
-        table: &mut ResourceTable,
-        (dir, from): (&Resource<Descriptor>, &str),
-        (other, to): (&Resource<Descriptor>, &str),
-    ) -> FsResult<()> {
-        if self.take(dir.rep(), from)
-            && let (Some(dir), Some(other)) = (writable(table, dir), writable(table, other))
-        {
-            let (from, to) = (from.to_owned(), to.to_owned());
-            let pass_on = move || pass_on_permissions((&other, &to), (&dir, &from));
-            wasmtime_wasi::runtime::spawn_blocking(pass_on).await?;
-        }
-        Ok(())
-    }
-
-    fn take(&mut self, dir: u32, path: &str) -> bool {
-        let before = self.0.len();
-        self.0.retain(|(other_dir, other)| (*other_dir, other.as_str()) != (dir, path));
-        self.0.len() < before
-    }
-}
-
-fn writable(table: &ResourceTable, dir: &Resource<Descriptor>) -> Option<Arc<File>> {
-    match table.get(dir) {
-        Ok(Descriptor::Dir(dir)) if !dir.perms.write_not_permitted() => Some(dir.dir.clone()),
-        _ => None,
-    }
-}
-
-/// Does nothing unless both are plain files. If either is not there, the rename will say so.
-fn pass_on_permissions(old: (&File, &str), new: (&File, &str)) -> io::Result<()> {
-    let open = |dir: &File| dir.try_clone().map(Dir::from_std_file);
-    let (old_dir, new_dir) = (open(old.0)?, open(new.0)?);
-    let permissions = |dir: &Dir, path| {
-        let metadata = dir.symlink_metadata(path).ok().filter(|metadata| metadata.is_file())?;
-        Some(platform::without_privileges(metadata.permissions()))
-    };
-    match (permissions(&old_dir, old.1), permissions(&new_dir, new.1)) {
-        (Some(wanted), Some(found)) if wanted != found => new_dir.set_permissions(new.1, wanted),
-        _ => Ok(()),
+    fn take(&self, path: &[u8]) -> bool {
+        let mut paths = self.0.lock();
+        let before = paths.len();
+        paths.retain(|other| other != path);
+        paths.len() < before
     }
 }

@@ -1,10 +1,13 @@
 //! Linux, macOS and their relatives.
 
+pub(crate) mod files;
+pub(crate) mod locks;
+
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 pub(crate) use dirs::{cache_dir, config_dir, data_local_dir as data_dir};
@@ -19,12 +22,6 @@ use super::{FileVersion, Stdio};
 
 /// The flags that descriptors had before we made them non-blocking. Other processes share them.
 pub(crate) struct RestoreStdio(Vec<(OwnedFd, OFlags)>);
-
-/// An open folder, which stays the same folder whatever becomes of its name.
-pub(crate) struct PinnedDir {
-    dir: File,
-    path: PathBuf,
-}
 
 /// Pipes and sockets are served by the I/O thread itself. Files and terminals, which cannot be
 /// polled everywhere, go through tokio's blocking threads.
@@ -119,10 +116,6 @@ pub(crate) fn is_deleted(file: &fs::Metadata) -> bool {
     file.nlink() == 0
 }
 
-pub(crate) fn disk_full() -> io::Error {
-    Errno::NOSPC.into()
-}
-
 /// Lets the I/O thread run ahead of this one. Only Linux gives each thread its own niceness.
 pub(crate) fn deprioritize_thread() {
     if cfg!(target_os = "linux") {
@@ -149,14 +142,6 @@ pub(crate) fn lock_folder(folder: &Path) -> io::Result<File> {
     // NFS cannot lock a folder, which is no reason to refuse a change.
     let _ = opened.lock();
     Ok(opened)
-}
-
-/// A file that a guest wrote must not run as its owner or its group.
-pub(crate) fn without_privileges(
-    permissions: cap_std::fs::Permissions,
-) -> cap_std::fs::Permissions {
-    use cap_std::fs::PermissionsExt;
-    PermissionsExt::from_mode(permissions.mode() & 0o777)
 }
 
 /// Where a guest finds the folder at this absolute path, by default.
@@ -209,24 +194,6 @@ fn socket(fd: OwnedFd) -> io::Result<UnixStream> {
     let socket = std::os::unix::net::UnixStream::from(fd);
     socket.set_nonblocking(true)?;
     UnixStream::from_std(socket)
-}
-
-impl PinnedDir {
-    pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        let dir =
-            rustix::fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, rustix::fs::Mode::empty())?;
-        Ok(Self { dir: dir.into(), path: path.into() })
-    }
-
-    /// A path that opens it: its descriptor's on Linux, and elsewhere its name if that is still its own.
-    pub(crate) fn path(&self) -> io::Result<PathBuf> {
-        let by_descriptor = Path::new("/proc/self/fd").join(self.dir.as_raw_fd().to_string());
-        let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
-        let own = identity(self.dir.metadata()?);
-        let is_own = |path: &PathBuf| fs::metadata(path).is_ok_and(|it| identity(it) == own);
-        let found = [by_descriptor, self.path.clone()].into_iter().find(is_own);
-        found.ok_or_else(|| io::Error::other(format!("{} has been replaced", self.path.display())))
-    }
 }
 
 impl RestoreStdio {

@@ -1,0 +1,122 @@
+//! The files by which another program would run code that a guest had written.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+
+use super::paths::expand_home;
+use super::route::Route;
+use crate::clients::Client;
+use crate::grants::{PathRule, Reason};
+use crate::text_file;
+
+const HOOKS: &str = "git's hooks";
+const GIT: &str = "git's configuration";
+const CLIENT: &str = "an MCP client's settings";
+const RUNNER: &str = "a runner's configuration";
+
+/// In any folder. The files in which clients list their servers are added to these.
+const ANYWHERE: [(&str, &[&str]); 4] = [
+    (HOOKS, &[".git/hooks", ".husky"]),
+    (
+        GIT,
+        &[
+            ".config/git",
+            ".git/commondir",
+            ".git/config",
+            ".git/config.worktree",
+            ".git/modules",
+            ".git/rebase-merge",
+            ".git/worktrees",
+            ".gitconfig",
+        ],
+    ),
+    (
+        CLIENT,
+        &[
+            ".claude.json",
+            ".claude/hooks",
+            ".claude/plugins",
+            ".claude/settings.json",
+            ".claude/settings.local.json",
+            ".codex/hooks",
+            ".codex/hooks.json",
+            ".copilot/hooks",
+            ".copilot/mcp-config.json",
+            ".cursor/hooks",
+            ".cursor/hooks.json",
+            ".gemini/extensions",
+            ".gemini/hooks",
+            ".github/hooks",
+            ".vscode/settings.json",
+            ".vscode/tasks.json",
+            "claude_desktop_config.json",
+        ],
+    ),
+    (RUNNER, &["runner.lock", "runner.toml"]),
+];
+
+/// The rules for a guest that can write to these canonical paths. Blocks.
+pub(super) fn rules(writable: &[&Path]) -> Vec<PathRule> {
+    let floating = |pattern: &str, what| {
+        PathRule::anywhere(pattern, Reason::RunsCode(what)).expect("none has a wildcard")
+    };
+    let patterns = patterns();
+    let mut rules: Vec<_> =
+        patterns.iter().map(|(pattern, what)| floating(pattern, what)).collect();
+    // As a file or a link, it says where the repository is.
+    rules.push(floating(".git", GIT).only_the_entry());
+
+    let users_files = Client::value_variants().iter().filter_map(|client| client.file());
+    let mut named: Vec<_> = users_files.map(|path| (Route::of(&path), CLIENT)).collect();
+    for folder in writable {
+        let routes =
+            patterns.iter().map(|(pattern, what)| (Route::of(&folder.join(pattern)), *what));
+        named.extend(routes.filter(|(route, _)| !route.is_straight()));
+        named.extend(named_by_git(folder).iter().map(|(path, what)| (Route::of(path), *what)));
+    }
+    rules.extend(named.iter().flat_map(|(route, what)| route.rules(Reason::RunsCode(what))));
+    rules
+}
+
+fn patterns() -> Vec<(String, &'static str)> {
+    let fixed =
+        ANYWHERE.iter().flat_map(|(what, paths)| paths.iter().map(|&path| (path.into(), *what)));
+    let projects =
+        Client::value_variants().iter().filter_map(|client| client.project_file("".as_ref()));
+    let projects = projects.map(|path| (path.to_string_lossy().replace('\\', "/"), CLIENT));
+    let mut patterns: Vec<_> = fixed.chain(projects).collect();
+    patterns.sort();
+    patterns.dedup();
+    patterns
+}
+
+/// The hooks and the configuration of the repository that `folder` is in, wherever it keeps them.
+fn named_by_git(folder: &Path) -> Vec<(PathBuf, &'static str)> {
+    let Some(root) = folder.ancestors().find(|root| root.join(".git").exists()) else {
+        return Vec::new();
+    };
+    let read = |path: &Path| path.is_file().then(|| text_file::read(path).ok()).flatten();
+    let pointer = read(&root.join(".git")).unwrap_or_default();
+    let repository = root.join(pointer.strip_prefix("gitdir:").map_or(".git", str::trim));
+    let mut named = vec![(repository.join("config"), GIT)];
+    let mut hook_folders = vec![repository.join("hooks")];
+    for line in read(&repository.join("config")).unwrap_or_default().lines() {
+        let Some((key, value)) = line.split_once('=') else { continue };
+        let path = expand_home(value.trim().trim_matches('"').as_ref());
+        match key.trim().to_lowercase().as_str() {
+            "hookspath" => hook_folders.push(root.join(path)),
+            // Of an `include`.
+            "path" => named.push((repository.join(path), GIT)),
+            _ => {}
+        }
+    }
+    for hooks in hook_folders {
+        let entries =
+            fs::read_dir(&hooks).into_iter().flatten().flatten().map(|entry| entry.path());
+        named.extend(entries.filter(|hook| hook.is_symlink()).map(|hook| (hook, HOOKS)));
+        named.push((hooks, HOOKS));
+    }
+    named
+}

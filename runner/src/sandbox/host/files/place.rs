@@ -1,0 +1,120 @@
+//! Where a path has led, and what may be done there.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::denial::Denial;
+use super::error::{ErrorCode, FileError, Outcome};
+use super::mounts::{Mount, Owner};
+use super::paths::names_in;
+use super::private::PrivateData;
+use crate::grants::{PathRule, Progress, Reason};
+use crate::platform::{FileKind, FileStatus, OpenFolder};
+use crate::sandbox::host::access_log::AccessLog;
+
+/// One name in an open folder, which the guest may at least see.
+pub(super) struct Place<'a> {
+    pub mount: &'a Mount,
+    pub folder: Arc<OpenFolder>,
+    /// It is `.` for the mount itself.
+    pub name: Vec<u8>,
+    /// The guest's, with no link or `..`.
+    pub path: Vec<u8>,
+    /// `None` if nothing is there.
+    pub status: Option<FileStatus>,
+    pub progress: Progress,
+    /// A rule that held for the path as it was spelled, before a link led here.
+    pub inherited: Option<&'a PathRule>,
+    pub rules: &'a [PathRule],
+    pub log: &'a AccessLog,
+}
+
+impl<'a> Place<'a> {
+    pub(super) fn existing(&self) -> Outcome<&FileStatus> {
+        self.status.as_ref().ok_or(ErrorCode::NoEntry.into())
+    }
+
+    pub(super) fn kind(&self) -> Option<FileKind> {
+        self.status.map(|status| status.kind)
+    }
+
+    pub(super) fn is_mount_point(&self) -> bool {
+        self.name == b"."
+    }
+
+    /// The guest's own data, if this is among it.
+    pub(super) fn data(&self) -> Option<&'a Arc<PrivateData>> {
+        match &self.mount.owner {
+            Owner::Guest { data, .. } => Some(data),
+            _ => None,
+        }
+    }
+
+    /// Where it really is.
+    pub(super) fn host_path(&self) -> PathBuf {
+        let within = match self.mount.file {
+            Some(_) => vec![&self.name[..]],
+            None => names_in(&self.path).split_off(self.mount.guest.len()),
+        };
+        let mut path = self.mount.host.clone();
+        path.extend(within.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()));
+        path
+    }
+
+    pub(super) fn deny(&self, denial: Denial<'_>) -> FileError {
+        denial.report(&self.path, self.log)
+    }
+
+    pub(super) fn deny_by(&self, rule: &PathRule) -> FileError {
+        let mut grantable = self.host_path();
+        if self.status.is_none() && grantable.extension().is_none() {
+            grantable.pop();
+        }
+        self.deny(Denial::Rule(&rule.reason, grantable))
+    }
+
+    /// Whether something of this kind may be created, changed or removed here. It logs nothing.
+    pub(super) fn is_changeable(&self, kind: FileKind) -> bool {
+        self.mount.is_writable && self.rule_against(kind).is_none()
+    }
+
+    /// Fails unless something of this kind may be created, changed or removed here.
+    pub(super) fn require_changeable(&self, kind: FileKind) -> Outcome<()> {
+        if !self.mount.is_writable {
+            return Err(self.deny(match &self.mount.owner {
+                Owner::User { setting } => Denial::ReadOnlyGrant(setting),
+                _ => Denial::ReadOnlyPackage,
+            }));
+        }
+        self.rule_against(kind).map_or(Ok(()), |rule| Err(self.deny_by(rule)))
+    }
+
+    /// Fails unless something of this kind may be given this name.
+    pub(super) fn require_room_for(&self, kind: FileKind) -> Outcome<()> {
+        self.require_changeable(kind)?;
+        // Some libraries lock a file by making a folder beside it.
+        let is_lock = kind == FileKind::Folder && self.name.ends_with(b".lock");
+        if self.mount.file.is_some() && kind != FileKind::File && !is_lock {
+            return Err(self.deny(Denial::NotAFile));
+        }
+        // With a link at `.git`, the hooks would be wherever that led.
+        let is_guarded = |rule: &&PathRule| !matches!(rule.reason, Reason::Denied(_));
+        match self.progress.begun(self.rules).find(is_guarded) {
+            Some(rule) if kind == FileKind::Link => Err(self.deny(Denial::OnTheWay(&rule.reason))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Counts `growth` against the quota, if there is one here.
+    pub(super) fn reserve(&self, growth: u64) -> Outcome<()> {
+        match self.data() {
+            Some(data) if !data.reserve(growth) => Err(self.deny(Denial::Quota(data.quota))),
+            _ => Ok(()),
+        }
+    }
+
+    fn rule_against(&self, kind: FileKind) -> Option<&'a PathRule> {
+        let mut rules = self.progress.matched(self.rules).chain(self.inherited);
+        rules.find(|rule| kind != FileKind::Folder || rule.covers_contents())
+    }
+}
