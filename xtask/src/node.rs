@@ -42,6 +42,7 @@ pub(crate) fn lint() -> Result<()> {
 pub(crate) fn copy_source(runtime: &str, workshop: &Path) -> Result<()> {
     let runtimes = root().join("runner/runtimes");
     copy_tree(&runtimes.join("common"), &workshop.join("common"))?;
+    copy_tree(&root().join("wit/deps/runner-system"), &workshop.join("wit"))?;
     copy_tree(&runtimes.join(runtime), &workshop.join("source"))
 }
 

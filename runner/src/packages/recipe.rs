@@ -12,8 +12,8 @@ use crate::{kit, platform};
 
 pub(super) const FOLDER: &str = "runtimes-v1";
 
-/// The source that both runtimes have. It lies beside each one's own.
-const COMMON: &str = "runner/runtimes/common/";
+/// The source that both runtimes have, and what it is called where it lies beside each one's own.
+const SHARED: [(&str, &str); 2] = [("runner/runtimes/common/", "common"), ("wit/deps/runner-system/", "wit")];
 
 /// How many lines of a failed build's log are shown.
 const LOG_LINES: usize = 12;
@@ -74,7 +74,7 @@ impl Recipe {
         let sources = self
             .sources()
             .into_iter()
-            .chain(kit::under(COMMON))
+            .chain(SHARED.iter().flat_map(|(folder, _)| kit::under(folder)))
             .flat_map(|(path, content)| [path.as_bytes(), content]);
         format!("{}-{}", self.folder, &digest(sources)[..NAME_LEN])
     }
@@ -92,9 +92,11 @@ impl Recipe {
         for (path, content) in self.sources() {
             kit::write(&source.join(path), content).map_err(|it| self.failure(it.to_string()))?;
         }
-        for (path, content) in kit::under(COMMON) {
-            let path = workshop.join("common").join(path);
-            kit::write(&path, content).map_err(|it| self.failure(it.to_string()))?;
+        for (folder, name) in SHARED {
+            for (path, content) in kit::under(folder) {
+                let path = workshop.join(name).join(path);
+                kit::write(&path, content).map_err(|error| self.failure(error.to_string()))?;
+            }
         }
         let log = File::create(&log_path).map_err(Error::io("create", &log_path))?;
         let mut command = Command::new(self.command[0]);

@@ -107,8 +107,8 @@ impl Licenses {
     fn add_archives(&mut self, downloads: &Path) -> Result<()> {
         for archive in entries(downloads)? {
             let name = name_of(&archive);
-            // That one gives only CPython's headers.
-            if name.starts_with("conda-forge-") {
+            // Those give only CPython's headers, and one module of its own.
+            if name.starts_with("conda-forge-") || name.starts_with("debian-") {
                 continue;
             }
             let unpacked = tempfile::tempdir()?;

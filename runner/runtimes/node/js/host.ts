@@ -1,45 +1,58 @@
 // What the engine offers, and what it asks of us. The other side of each is in engine/src.
 
-/** A file's type, links and size, and in milliseconds when it was accessed, modified and changed. */
-export type RawStats = [type: FileType, links: number, size: number, accessed: number, modified: number, changed: number];
+/** Its times are in milliseconds. */
+export type RawStats = [
+  mode: number, links: number, size: number, accessed: number, modified: number, changed: number, created: number,
+  device: number, inode: number, user: number, group: number, blocks: number,
+];
 
-/** WASI's numbers. */
+/** The bits of a mode that give the type. */
 export enum FileType {
-  BlockDevice = 1,
-  CharacterDevice,
-  Directory,
-  Fifo,
-  SymbolicLink,
-  File,
-  Socket,
+  Fifo = 0o010000,
+  CharacterDevice = 0o020000,
+  Directory = 0o040000,
+  BlockDevice = 0o060000,
+  File = 0o100000,
+  SymbolicLink = 0o120000,
+  Socket = 0o140000,
 }
 
-/** A failure throws WASI's name for it, such as "no-entry". */
+/**
+ * A failure throws its name, such as "ENOENT". In a path, a byte that is not UTF-8 is spelled as a NUL and
+ * two hexadecimal digits. Times are set in seconds.
+ */
 export interface Files {
-  mounts(): string[];
+  spell(path: Uint8Array): string;
+  bytesOf(path: string): Uint8Array;
+  ownIds(): [user: number, group: number];
+  /** Returns the mask that it had. */
+  umask(mask: number): number;
   cwd(): string;
   chdir(path: string): void;
   stat(path: string, follow: boolean): RawStats;
-  identity(path: string, follow: boolean): number;
+  access(path: string, mode: number): void;
   realpath(path: string): string;
   readlink(path: string): string;
   readdir(path: string): [name: string, type: FileType][];
-  mkdir(path: string): void;
+  mkdir(path: string, mode: number): void;
   rmdir(path: string): void;
   unlink(path: string): void;
   rename(from: string, to: string): void;
   link(from: string, to: string): void;
-  symlink(target: string, path: string): void;
+  symlink(path: string, target: string): void;
+  chmod(path: string, mode: number): void;
+  chown(path: string, follow: boolean, user: number, group: number): void;
   utimes(path: string, follow: boolean, accessed: number, modified: number): void;
-  open(path: string, flags: number): number;
+  open(path: string, flags: number, mode: number): number;
   read(fd: number, length: number, position: number | undefined): Uint8Array;
   readRest(fd: number, asText: true): string;
   readRest(fd: number, asText: false): Uint8Array;
   write(fd: number, data: Uint8Array | string, position: number | undefined): number;
   fstat(fd: number): RawStats;
-  fidentity(fd: number): number;
   fsync(fd: number): void;
   ftruncate(fd: number, length: number): void;
+  fchmod(fd: number, mode: number): void;
+  fchown(fd: number, user: number, group: number): void;
   futimes(fd: number, accessed: number, modified: number): void;
   close(fd: number): void;
 }

@@ -64,8 +64,7 @@ function main([_name, ...args]: string[]): void {
   if (!hasOwnServer && !openCache(args.shift()!)) warnOfChangedCode();
   const [file, ...rest] = hasOwnServer ? [SERVER_FILE, ...args] : args;
   startProcess(host.environment(), [file, ...rest]);
-  // A folder that is granted as `.` is the root.
-  if (!host.files.mounts().includes("/")) attempt(() => host.files.chdir(HOME));
+  attempt(() => host.files.chdir(HOME));
   attempt(() => host.files.chdir(process.env.PWD ?? "."));
   // A handler may wait for nothing but its cancel. With no timer, the runner would take it for stalled.
   if (hasOwnServer) setInterval(() => {}, HOUR).unref();

@@ -3,6 +3,7 @@
 import { EventEmitter } from "node:events";
 import { inspect } from "node:util";
 import { report, Unsupported, unsupported, withCode } from "./errors.ts";
+import { shown, toMode, toPath } from "./fs/arguments.ts";
 import { systemCall } from "./fs/errors.ts";
 import { host } from "./host.ts";
 import { doChore } from "./loop.ts";
@@ -13,12 +14,10 @@ export { nextTick };
 /** The release of Node.js that we stand for. */
 const VERSION = "24.0.0";
 const EXECUTABLE = "/usr/bin/node";
-const ID = 1000;
 const ADDRESSABLE_MEMORY = 2 ** 32;
 
 let startedAt = 0;
 let isExiting = false;
-let mask = 0o022;
 
 export let timeZone = "UTC";
 
@@ -56,18 +55,18 @@ const process = Object.assign(new (class process extends EventEmitter {})(), {
   abort: (): never => host.exit(134),
   kill,
   emitWarning,
-  cwd: (): string => host.files.cwd(),
-  chdir: (path: string): void => systemCall("chdir", path, () => host.files.chdir(path)),
-  umask(next?: number): number {
-    const previous = mask;
-    mask = next ?? mask;
+  cwd: (): string => shown(host.files.cwd()),
+  chdir: (path: string): void => systemCall("chdir", path, () => host.files.chdir(toPath(path, "directory"))),
+  umask(next?: unknown): number {
+    const previous = host.files.umask(toMode(next, 0o077));
+    if (next === undefined) host.files.umask(previous);
     return previous;
   },
-  getuid: (): number => ID,
-  geteuid: (): number => ID,
-  getgid: (): number => ID,
-  getegid: (): number => ID,
-  getgroups: (): number[] => [ID],
+  getuid: (): number => host.files.ownIds()[0],
+  geteuid: (): number => host.files.ownIds()[0],
+  getgid: (): number => host.files.ownIds()[1],
+  getegid: (): number => host.files.ownIds()[1],
+  getgroups: (): number[] => [host.files.ownIds()[1]],
   uptime: (): number => elapsed() / 1000,
   hrtime: Object.assign(hrtime, { bigint: (): bigint => BigInt(Math.round(host.now() * 1e6)) }),
   cpuUsage: (since?: { user: number }) => ({ user: Math.round(elapsed() * 1000) - (since?.user ?? 0), system: 0 }),

@@ -17,11 +17,15 @@ from folders import Work
 
 NETWORK_TIMEOUT_SECONDS = 120
 
+# A release of Debian moves from the first to the second some years after its end.
+DEBIAN_ARCHIVES = ("https://deb.debian.org/debian", "https://archive.debian.org/debian")
+
 
 @dataclass(frozen=True)
 class Package:
     registry: str
-    """One of "pypi" (for a source distribution), "crates", "npm" and "conda-forge"."""
+    """One of "pypi" (for a source distribution), "crates", "npm", "conda-forge" and "debian"
+    (for the source as its makers released it)."""
     name: str
     version: str
     """On conda-forge, the version and the build, as in the package's file name."""
@@ -45,6 +49,8 @@ def fetch(work: Work, package: Package) -> Path:
             _fetch_npm_package(package, archive)
         case "conda-forge":
             _fetch_conda_package(work, package, archive)
+        case "debian":
+            _fetch_debian_source(package, archive)
         case _:
             raise RecipeError(f"{package} names the unknown registry {package.registry!r}")
     found = _sha256(archive)
@@ -90,6 +96,23 @@ def _fetch_source_distribution(package: Package, archive: Path) -> None:
     url = tomllib.loads(lock)["packages"][0].get("sdist", {}).get("url")
     if url is None:
         raise RecipeError(f"the package index has no source distribution of {package}")
+    _download(package, url, archive)
+
+
+def _fetch_debian_source(package: Package, archive: Path) -> None:
+    name = package.name
+    path = f"pool/main/{name[0]}/{name}/{name}_{package.version}.orig.tar.xz"
+    mirror = os.environ.get("DEBIAN_MIRROR")
+    failures = []
+    for root in [mirror] if mirror else DEBIAN_ARCHIVES:
+        try:
+            return _download(package, f"{root.rstrip('/')}/{path}", archive)
+        except RecipeError as error:
+            failures.append(error)
+    raise RecipeError(f"{failures[0]}; check the network, or set DEBIAN_MIRROR")
+
+
+def _download(package: Package, url: str, archive: Path) -> None:
     try:
         with urllib.request.urlopen(url, timeout=NETWORK_TIMEOUT_SECONDS) as response:
             archive.write_bytes(response.read())

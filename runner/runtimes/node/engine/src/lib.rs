@@ -13,8 +13,6 @@ mod code;
 mod files;
 mod function_text;
 mod http;
-#[path = "../../../common/memory.rs"]
-mod memory;
 mod modules;
 mod path;
 mod stdio;
@@ -25,9 +23,8 @@ mod zone;
 
 use std::cell::OnceCell;
 
+use common::memory::Readiness;
 use rquickjs::{CatchResultExt, Context, Ctx, Function, Object, Result, Runtime, Value};
-
-use crate::memory::Readiness;
 
 const PRELOAD: &str = "runner:preload";
 
@@ -49,10 +46,15 @@ impl wasip2::exports::cli::run::Guest for Command {
         context.with(|ctx| {
             let outcome = run(&ctx, wasip2::cli::environment::get_arguments());
             outcome.catch(&ctx).map_err(|error| {
-                stdio::write(stdio::STDERR, format!("{error}\n").as_bytes());
+                common::stdio::write(common::stdio::STDERR, format!("{error}\n").as_bytes());
             })
         })
     }
+}
+
+#[unsafe(export_name = "runner:runtime/memory#prepare")]
+extern "C" fn prepare_memory() -> &'static [usize; 3] {
+    prepare().into_result()
 }
 
 fn prepare() -> Readiness {
@@ -68,7 +70,6 @@ fn prepare() -> Readiness {
             }
         })
     });
-    files::forget_mounts();
     readiness.unwrap_or(Readiness::Never)
 }
 

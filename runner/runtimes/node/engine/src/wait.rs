@@ -4,9 +4,8 @@ use rquickjs::function::Func;
 use rquickjs::{Object, Result};
 use wasip2::clocks::monotonic_clock;
 use wasip2::io::poll::poll;
-use wasip2::io::streams::InputStream;
 
-use crate::{http, stdio, tcp};
+use crate::{http, tcp};
 
 /// Every other source is a TCP connection or an HTTP exchange.
 const STDIN: u32 = 0;
@@ -18,7 +17,7 @@ pub(crate) fn add(host: &Object<'_>) -> Result<()> {
 /// Returns the sources that are ready. With only stdin and no timeout, the runner sees an idle guest.
 fn wait(sources: Vec<u32>, timeout_ms: Option<f64>) -> Vec<u32> {
     let subscribe = |&source: &u32| match source {
-        STDIN => stdio::STDIN.with(InputStream::subscribe),
+        STDIN => common::stdio::subscribe(),
         other => tcp::subscribe(other).unwrap_or_else(|| http::subscribe(other)),
     };
     let timer = timeout_ms.map(|ms| monotonic_clock::subscribe_duration((ms * 1e6).ceil() as u64));

@@ -3,6 +3,7 @@
 import { Buffer } from "node:buffer";
 import { fileURLToPath } from "node:url";
 import { invalidType, withCode } from "../errors.ts";
+import { host } from "../host.ts";
 import { asBuffer } from "../stdio.ts";
 
 export type PathLike = string | Uint8Array | URL;
@@ -21,16 +22,44 @@ export const constants = {
   COPYFILE_EXCL: 1, COPYFILE_FICLONE: 2, COPYFILE_FICLONE_FORCE: 4,
 };
 
+/** As the engine spells it. */
 export function toPath(path: unknown, name: string = "path"): string {
-  const text = typeof path === "string" ? path : spell(path, name);
-  if (text.includes("\0")) throw withCode(new TypeError(`The argument '${name}' must be a string without null bytes`), "ERR_INVALID_ARG_VALUE");
-  return text.toWellFormed();
+  const given = typeof path === "object" && path !== null && "href" in path ? fileURLToPath(String(path.href)) : path;
+  if (typeof given !== "string" && !(given instanceof Uint8Array)) throw invalidType(name, "of type string or an instance of Buffer or URL", path);
+  if (typeof given === "string" ? given.includes("\0") : Uint8Array.prototype.includes.call(given, 0)) {
+    throw withCode(new TypeError(`The argument '${name}' must be a string without null bytes`), "ERR_INVALID_ARG_VALUE");
+  }
+  return typeof given === "string" ? given.toWellFormed() : host.files.spell(given);
 }
 
-function spell(path: unknown, name: string): string {
-  if (path instanceof Uint8Array) return Buffer.from(path).toString();
-  if (typeof path === "object" && path !== null && "href" in path) return fileURLToPath(String(path.href));
-  throw invalidType(name, "of type string or an instance of Buffer or URL", path);
+/** A path of the engine's, as Node gives it in a string. */
+export function shown(path: string): string {
+  return path.includes("\0") ? asBuffer(host.files.bytesOf(path)).toString() : path;
+}
+
+export function toInteger(value: unknown, name: string, least: number = Number.MIN_SAFE_INTEGER, most: number = Number.MAX_SAFE_INTEGER): number {
+  if (typeof value !== "number") throw invalidType(name, "of type number", value);
+  if (Number.isInteger(value) && value >= least && value <= most) return value;
+  const wanted = Number.isInteger(value) ? `>= ${least} && <= ${most}` : "an integer";
+  throw withCode(new RangeError(`The value of "${name}" is out of range. It must be ${wanted}. Received ${value}`), "ERR_OUT_OF_RANGE");
+}
+
+/** The text "false" must not pass for true where that would delete a tree. */
+export function toBoolean(value: unknown, name: string): boolean {
+  if (value !== undefined && typeof value !== "boolean") throw invalidType(name, "of type boolean", value);
+  return value === true;
+}
+
+export function toMode(mode: unknown, usual?: number): number {
+  if (typeof mode === "string" && !/^[0-7]+$/.test(mode)) {
+    throw withCode(new TypeError(`The argument 'mode' must be a 32-bit unsigned integer or an octal string. Received '${mode}'`), "ERR_INVALID_ARG_VALUE");
+  }
+  return toInteger(typeof mode === "string" ? parseInt(mode, 8) : (mode ?? usual), "mode", 0, 2 ** 32 - 1);
+}
+
+/** The user and the group. */
+export function toOwner(user: unknown, group: unknown): [number, number] {
+  return [toInteger(user, "uid", -1, 2 ** 32 - 1), toInteger(group, "gid", -1, 2 ** 32 - 1)];
 }
 
 export function toFlags(flags: unknown): number {
@@ -42,11 +71,16 @@ export function toFlags(flags: unknown): number {
   }
   const access = text.includes("+") ? O_RDWR : text.includes("r") ? 0 : O_WRONLY;
   const creation = text.includes("w") ? O_CREAT | O_TRUNC : text.includes("a") ? O_CREAT | O_APPEND : 0;
-  return access | creation | (text.includes("x") ? O_EXCL : 0);
+  return access | creation | (text.includes("x") ? O_EXCL : 0) | (text.includes("s") ? constants.O_SYNC : 0);
 }
 
 export function toOptions(options: OptionsOrEncoding): Options {
-  return typeof options === "string" ? { encoding: options } : (options ?? {});
+  if (options !== undefined && !["string", "object"].includes(typeof options)) throw invalidType("options", "one of type string or object", options);
+  const given = typeof options === "string" ? { encoding: options } : (options ?? {});
+  if (given.encoding && given.encoding !== "buffer" && !Buffer.isEncoding(given.encoding)) {
+    throw withCode(new TypeError(`The argument 'encoding' is invalid encoding. Received '${given.encoding}'`), "ERR_INVALID_ARG_VALUE");
+  }
+  return given;
 }
 
 export function isUtf8(encoding: unknown): boolean {
@@ -66,11 +100,14 @@ export function toData(data: unknown, encoding?: BufferEncoding | null): Uint8Ar
 
 /** Anything but an offset means the file's own position. */
 export function toPosition(position: unknown): number | undefined {
-  return (typeof position === "number" || typeof position === "bigint") && position >= 0 ? Number(position) : undefined;
+  return (Number.isSafeInteger(position) || typeof position === "bigint") && Number(position) >= 0 ? Number(position) : undefined;
 }
 
-export function toMilliseconds(time: Date | number | string): number {
-  return time instanceof Date ? time.getTime() : Number(time) * 1000;
+export function toSeconds(time: unknown): number {
+  if (time instanceof Date) return time.getTime() / 1000;
+  if (typeof time === "string" && !Number.isNaN(Number(time))) return Number(time);
+  if (typeof time === "number" && Number.isFinite(time)) return time < 0 ? Date.now() / 1000 : time;
+  throw invalidType("time", "an instance of Date or a time in seconds", time);
 }
 
 export function decodeContent(bytes: Uint8Array, encoding: BufferEncoding | "buffer" | null | undefined): string | Buffer {
@@ -79,5 +116,5 @@ export function decodeContent(bytes: Uint8Array, encoding: BufferEncoding | "buf
 
 export function encodeName(name: string, options: OptionsOrEncoding): string | Buffer {
   const { encoding } = toOptions(options);
-  return !encoding || isUtf8(encoding) ? name : decodeContent(Buffer.from(name), encoding);
+  return !encoding || isUtf8(encoding) ? shown(name) : decodeContent(host.files.bytesOf(name), encoding);
 }

@@ -2,22 +2,16 @@
 
 import { invalidType, withCode } from "../errors.ts";
 import { FileType, host } from "../host.ts";
-import { type Options, type PathLike, toBytes, toData, toFlags, toMilliseconds, toPath, toPosition } from "./arguments.ts";
-import { systemCall, systemError } from "./errors.ts";
-import { reportIgnoredMode } from "./permissions.ts";
-import { Stats } from "./stats.ts";
+import { type Options, type PathLike, toBytes, toData, toFlags, toInteger, toMode, toOwner, toPath, toPosition, toSeconds } from "./arguments.ts";
+import { systemCall } from "./errors.ts";
+import { Stats, statsOfNothing } from "./stats.ts";
 
 const { files } = host;
 
-/** Well short of the runner's limit on handles, at which the guest would be stopped. */
-const MAX_OPEN = 900;
 /** Stands for /dev/null. */
 const NULL_FD = 2 ** 30;
 
 const DEVICES = new Map([["/dev/stdin", 0], ["/dev/stdout", 1], ["/dev/stderr", 2], ["/dev/null", NULL_FD]]);
-
-/** The path that each was opened by. */
-export const openPaths = new Map<number, string>();
 
 /** What has been read from stdin and not yet asked for. */
 let unread: Uint8Array = new Uint8Array();
@@ -30,16 +24,11 @@ export function open(path: PathLike, flags?: string | number | null, mode?: unkn
   const name = toPath(path);
   const device = DEVICES.get(name);
   if (device !== undefined) return device;
-  if (openPaths.size >= MAX_OPEN) throw systemError("too-many-files", "open", name);
-  const fd = systemCall("open", name, () => files.open(name, toFlags(flags ?? "r")));
-  reportIgnoredMode(name, mode);
-  openPaths.set(fd, name);
-  return fd;
+  return systemCall("open", name, () => files.open(name, toFlags(flags ?? "r"), toMode(mode, 0o666)));
 }
 
 export function close(fd: number): void {
   onFile("close", fd, () => files.close(fd));
-  openPaths.delete(fd);
 }
 
 export function read(fd: number, view: ArrayBufferView, offset?: number | Options | null, length?: number | null, position?: unknown): number {
@@ -66,8 +55,8 @@ export function writev(fd: number, views: ArrayBufferView[], position?: unknown)
 }
 
 export function fstat(fd: number, options?: Options): Stats {
-  const raw = onFile("fstat", fd, () => files.fstat(fd)) ?? [FileType.Fifo, 1, 0, 0, 0, 0];
-  return new Stats(raw, () => files.fidentity(fd), options?.bigint);
+  const raw = onFile("fstat", fd, () => files.fstat(fd)) ?? statsOfNothing(FileType.Fifo | 0o600);
+  return new Stats(raw, options?.bigint);
 }
 
 export function fsync(fd: number): void {
@@ -75,11 +64,19 @@ export function fsync(fd: number): void {
 }
 
 export function ftruncate(fd: number, length: number = 0): void {
-  onFile("ftruncate", fd, () => files.ftruncate(fd, Math.max(0, length)));
+  onFile("ftruncate", fd, () => files.ftruncate(fd, Math.max(0, toInteger(length, "len"))));
 }
 
 export function futimes(fd: number, accessed: Date | number, modified: Date | number): void {
-  onFile("futime", fd, () => files.futimes(fd, toMilliseconds(accessed), toMilliseconds(modified)));
+  onFile("futime", fd, () => files.futimes(fd, toSeconds(accessed), toSeconds(modified)));
+}
+
+export function fchmod(fd: number, mode: unknown): void {
+  onFile("fchmod", fd, () => files.fchmod(fd, toMode(mode)));
+}
+
+export function fchown(fd: number, user: unknown, group: unknown): void {
+  onFile("fchown", fd, () => files.fchown(fd, ...toOwner(user, group)));
 }
 
 export function writeData(fd: number, data: Uint8Array | string, position?: unknown): number {
@@ -109,9 +106,9 @@ function onFile<T>(syscall: string, fd: number, call: () => T): T | undefined {
 
 function slice(view: ArrayBufferView, offset?: number | null, length?: number | null): Uint8Array {
   if (!ArrayBuffer.isView(view)) throw invalidType("buffer", "an instance of Buffer, TypedArray, or DataView", view);
-  const start = offset ?? 0;
-  const end = start + (length ?? view.byteLength - start);
-  if (start < 0 || end < start || end > view.byteLength) {
+  const start = toInteger(offset ?? 0, "offset", 0);
+  const end = start + toInteger(length ?? view.byteLength - start, "length");
+  if (end < start || end > view.byteLength) {
     throw withCode(new RangeError('The value of "length" is out of range.'), "ERR_OUT_OF_RANGE");
   }
   return toBytes(view).subarray(start, end);

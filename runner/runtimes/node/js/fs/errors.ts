@@ -1,34 +1,42 @@
 // Turns the engine's failures into Node's system errors.
 
-const ERRORS: Record<string, [code: string, number: number, description: string]> = {
-  access: ["EACCES", 13, "permission denied"],
-  "bad-descriptor": ["EBADF", 9, "bad file descriptor"],
-  busy: ["EBUSY", 16, "resource busy or locked"],
-  "cross-device": ["EXDEV", 18, "cross-device link not permitted"],
-  exist: ["EEXIST", 17, "file already exists"],
-  "file-too-large": ["EFBIG", 27, "file too large"],
-  "illegal-byte-sequence": ["EILSEQ", 84, "illegal byte sequence"],
-  "insufficient-space": ["ENOSPC", 28, "no space left on device"],
-  invalid: ["EINVAL", 22, "invalid argument"],
-  "invalid-seek": ["ESPIPE", 29, "invalid seek"],
-  io: ["EIO", 5, "i/o error"],
-  "is-directory": ["EISDIR", 21, "illegal operation on a directory"],
-  loop: ["ELOOP", 40, "too many symbolic links encountered"],
-  "name-too-long": ["ENAMETOOLONG", 36, "name too long"],
-  "no-entry": ["ENOENT", 2, "no such file or directory"],
-  "not-directory": ["ENOTDIR", 20, "not a directory"],
-  "not-empty": ["ENOTEMPTY", 39, "directory not empty"],
-  "not-permitted": ["EPERM", 1, "operation not permitted"],
-  quota: ["EDQUOT", 122, "disk quota exceeded"],
-  "read-only": ["EROFS", 30, "read-only file system"],
-  "too-many-files": ["EMFILE", 24, "too many open files"],
-  unsupported: ["ENOTSUP", 95, "operation not supported"],
-  "would-block": ["EAGAIN", 11, "resource temporarily unavailable"],
+import { shown } from "./arguments.ts";
+
+const ERRORS: Record<string, [number: number, description: string]> = {
+  EACCES: [13, "permission denied"],
+  EAGAIN: [11, "resource temporarily unavailable"],
+  EBADF: [9, "bad file descriptor"],
+  EBUSY: [16, "resource busy or locked"],
+  EDQUOT: [122, "disk quota exceeded"],
+  EEXIST: [17, "file already exists"],
+  EFBIG: [27, "file too large"],
+  EILSEQ: [84, "illegal byte sequence"],
+  EINTR: [4, "interrupted system call"],
+  EINVAL: [22, "invalid argument"],
+  EIO: [5, "i/o error"],
+  EISDIR: [21, "illegal operation on a directory"],
+  ELOOP: [40, "too many symbolic links encountered"],
+  EMFILE: [24, "too many open files"],
+  EMLINK: [31, "too many links"],
+  ENAMETOOLONG: [36, "name too long"],
+  ENOENT: [2, "no such file or directory"],
+  ENOSPC: [28, "no space left on device"],
+  ENOTDIR: [20, "not a directory"],
+  ENOTEMPTY: [39, "directory not empty"],
+  ENOTSUP: [95, "operation not supported"],
+  EOVERFLOW: [75, "value too large for defined data type"],
+  EPERM: [1, "operation not permitted"],
+  EPIPE: [32, "broken pipe"],
+  EROFS: [30, "read-only file system"],
+  ESPIPE: [29, "invalid seek"],
+  ETXTBSY: [26, "text file is busy"],
+  EXDEV: [18, "cross-device link not permitted"],
 };
 
-/** `failure` is WASI's name for it. */
-export function systemError(failure: string, syscall: string, path?: string, dest?: string): NodeJS.ErrnoException {
-  const [code, number, description] = ERRORS[failure] ?? ["EIO", 5, failure];
+/** `code` is such as "ENOENT". */
+export function systemError(code: string, syscall: string, spelledPath?: string, spelledDest?: string): NodeJS.ErrnoException {
+  const [number, description] = ERRORS[code];
+  const [path, dest] = [spelledPath, spelledDest].map((each) => each && shown(each));
   const paths = [path, dest].filter((each) => each !== undefined).map((each) => ` '${each}'`);
   const error = Object.assign(new Error(`${code}: ${description}, ${syscall}${paths.join(" ->")}`), { errno: -number, code, syscall });
   return Object.assign(error, path !== undefined && { path }, dest !== undefined && { dest });

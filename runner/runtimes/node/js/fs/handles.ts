@@ -71,8 +71,8 @@ export class FileHandle {
 
 const BY_DESCRIPTOR: Record<string, Callback> = {
   appendFile: paths.appendFile,
-  chmod: paths.fchmod,
-  chown: paths.chown,
+  chmod: descriptors.fchmod,
+  chown: descriptors.fchown,
   datasync: descriptors.fsync,
   readFile: paths.readFile,
   stat: descriptors.fstat,

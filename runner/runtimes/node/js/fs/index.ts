@@ -4,6 +4,7 @@ import { Buffer } from "node:buffer";
 import type { Callback } from "../tasks.ts";
 import { setImmediate } from "../timers.ts";
 import { constants, type Options, type OptionsOrEncoding, type PathLike, toPath } from "./arguments.ts";
+import * as copying from "./copying.ts";
 import * as descriptors from "./descriptors.ts";
 import { Dir, FileHandle, unwrap, writeFile } from "./handles.ts";
 import { promised, withCallback } from "./later.ts";
@@ -14,11 +15,11 @@ import { unwatchFile, watch, watchFile } from "./watch.ts";
 
 const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");
 
-const { CHROME, typeOf, fchmod, ...onPaths } = paths;
-const { open, close, fstat, fsync, ftruncate, futimes, read, readv, write, writev } = descriptors;
+const { CHROME, makeFolders, nativeRealpath, typeOf, ...onPaths } = paths;
+const { open, close, fchmod, fchown, fstat, fsync, ftruncate, futimes, read, readv, write, writev } = descriptors;
 
-const byPath: Record<string, Callback> = { ...onPaths, lchown: paths.chown, opendir: (path: PathLike, options?: Options) => new Dir(path, options) };
-const byDescriptor: Record<string, Callback> = { open, close, fchmod, fchown: paths.chown, fdatasync: fsync, fstat, fsync, ftruncate, futimes };
+const byPath: Record<string, Callback> = { ...onPaths, ...copying, opendir: (path: PathLike, options?: Options) => new Dir(path, options) };
+const byDescriptor: Record<string, Callback> = { open, close, fchmod, fchown, fdatasync: fsync, fstat, fsync, ftruncate, futimes };
 
 export const promises: Record<string, unknown> = { constants };
 
@@ -47,14 +48,15 @@ for (const [name, operation, count, given] of [
 }
 
 fs.close = (fd: number, callback: Callback = () => {}): unknown => withCallback(close)(fd, callback);
-fs.realpath.native = fs.realpath;
-fs.realpathSync.native = fs.realpathSync;
+fs.realpath.native = withCallback(nativeRealpath);
+fs.realpathSync.native = nativeRealpath;
 fs.exists[PROMISIFIED] = promised(existsSync);
 
 Object.assign(promises, {
   open: promised((path: PathLike, flags?: string, mode?: unknown) => new FileHandle(open(path, flags, mode))),
   readFile: promised((file: PathLike, options?: OptionsOrEncoding) => paths.readFile(unwrap(file), options)),
   appendFile: promised((file: PathLike, content: unknown, options?: OptionsOrEncoding) => paths.appendFile(unwrap(file), content, options)),
+  realpath: promised(nativeRealpath),
   writeFile,
 });
 

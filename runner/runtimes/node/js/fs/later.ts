@@ -26,7 +26,7 @@ export function withCallback(operation: Callback, results?: (value: unknown, arg
       setImmediate(callback as Callback, null, ...(results?.(value, args) ?? (value === undefined ? [] : [value])));
     } catch (error) {
       // As in Node, a wrong argument is thrown at once.
-      if (error instanceof TypeError) throw error;
+      if (error instanceof TypeError || error instanceof RangeError) throw error;
       setImmediate(callback as Callback, error);
     }
   };

@@ -1,16 +1,16 @@
 // The operations of `fs` on paths. Each is synchronous here; index.ts derives the other forms.
 
 import { Buffer } from "node:buffer";
-import { dirname, join, resolve } from "node:path";
-import { abortError, unsupported, withCode } from "../errors.ts";
+import { join, resolve } from "node:path";
+import { abortError, withCode } from "../errors.ts";
 import { FileType, host } from "../host.ts";
 import {
-  constants, decodeContent, encodeName, isUtf8, type Options, type OptionsOrEncoding, type PathLike, toData, toMilliseconds, toOptions, toPath,
+  constants, decodeContent, encodeName, isUtf8, type Options, type OptionsOrEncoding, type PathLike, shown,
+  toBoolean, toData, toInteger, toMode, toOptions, toOwner, toPath, toSeconds,
 } from "./arguments.ts";
-import { close, fsync, ftruncate, isDevice, open, openPaths, readStdin, writeData } from "./descriptors.ts";
+import { close, fsync, ftruncate, isDevice, open, readStdin, writeData } from "./descriptors.ts";
 import { attempt, systemCall, systemError } from "./errors.ts";
-import { isPrivate, reportIgnoredMode, toMode } from "./permissions.ts";
-import { Dirent, Stats } from "./stats.ts";
+import { Dirent, Stats, typeIn } from "./stats.ts";
 
 const { files } = host;
 
@@ -19,8 +19,6 @@ const { files } = host;
  * cannot help. Told that it is, they go on to start it, and hear what the sandbox lacks.
  */
 export const CHROME = "/opt/google/chrome/chrome";
-
-const COPY_CHUNK = 1 << 20;
 
 type PathOrFd = PathLike | number;
 
@@ -37,12 +35,11 @@ export function readFile(file: PathOrFd, given?: OptionsOrEncoding): string | Bu
 export function writeFile(file: PathOrFd, content: unknown, given?: OptionsOrEncoding): void {
   const { encoding, flag, flush, mode, signal } = toOptions(given);
   if (signal?.aborted) throw abortError(signal);
-  if (typeof file !== "number") reportIgnoredMode(toPath(file), mode);
   const data = toData(content, encoding);
   withFile(file, flag ?? "w", (fd) => {
     writeData(fd, data);
     if (flush) fsync(fd);
-  });
+  }, mode);
 }
 
 export function appendFile(file: PathOrFd, content: unknown, given?: OptionsOrEncoding): void {
@@ -63,21 +60,23 @@ export function lstat(path: PathLike, options?: Options): Stats | undefined {
 }
 
 export function typeOf(path: string, follow: boolean = true): FileType | undefined {
-  return attempt(() => files.stat(path, follow))?.[0];
+  const stats = attempt(() => files.stat(path, follow));
+  return stats && typeIn(stats);
 }
 
-/** It finds out about writing only for a file, which it can try to open. */
-export function access(path: PathLike, mode: number = constants.F_OK): void {
+export function access(path: PathLike, mode?: number | null): void {
   const name = toPath(path);
-  if (name === CHROME) return;
-  systemCall("access", name, () => {
-    const [type] = files.stat(name, true);
-    if (mode & constants.W_OK && type === FileType.File && !isPrivate(name)) files.close(files.open(name, constants.O_WRONLY));
-  });
+  if (name !== CHROME) systemCall("access", name, () => files.access(name, toInteger(mode ?? constants.F_OK, "mode", 0, 7)));
 }
 
+/** As Node's own, it resolves `..` as text before it follows any link. */
 export function realpath(path: PathLike, options?: OptionsOrEncoding): string | Buffer {
-  const name = toPath(path) || ".";
+  const name = resolve(toPath(path));
+  return encodeName(systemCall("lstat", name, () => files.realpath(name)), options);
+}
+
+export function nativeRealpath(path: PathLike, options?: OptionsOrEncoding): string | Buffer {
+  const name = toPath(path);
   return encodeName(systemCall("realpath", name, () => files.realpath(name)), options);
 }
 
@@ -93,7 +92,7 @@ export function readdir(path: PathLike, given?: OptionsOrEncoding): (string | Bu
     const parent = folder ? join(root, folder) : root;
     for (const [name, type] of systemCall("scandir", parent, () => files.readdir(parent))) {
       const relative = folder ? `${folder}/${name}` : name;
-      found.push(options.withFileTypes ? new Dirent(name, type, parent) : encodeName(relative, options));
+      found.push(options.withFileTypes ? new Dirent(encodeName(name, options), type, shown(parent)) : encodeName(relative, options));
       if (options.recursive && type === FileType.Directory) folders.push(relative);
     }
   }
@@ -103,23 +102,38 @@ export function readdir(path: PathLike, given?: OptionsOrEncoding): (string | Bu
 /** With `recursive`, returns the first folder that it created. */
 export function mkdir(path: PathLike, options?: Options | number | string | null): string | undefined {
   const name = toPath(path);
-  reportIgnoredMode(name, typeof options === "object" ? options?.mode : options);
-  if (typeof options !== "object" || !options?.recursive) return void systemCall("mkdir", name, () => files.mkdir(name));
-  const missing: string[] = [];
-  for (let folder = resolve(name); typeOf(folder) !== FileType.Directory; folder = dirname(folder)) missing.unshift(folder);
-  for (const folder of missing) systemCall("mkdir", name, () => files.mkdir(folder));
-  return missing[0];
+  const { mode, recursive } = typeof options === "object" ? (options ?? {}) : { mode: options, recursive: false };
+  if (toBoolean(recursive, "options.recursive")) return makeFolders(name, toMode(mode, 0o777));
+  return void systemCall("mkdir", name, () => files.mkdir(name, toMode(mode, 0o777)));
+}
+
+/** Returns the first that it created. */
+export function makeFolders(path: string, mode: number): string | undefined {
+  let first: string | undefined;
+  const make = (folder: string, mayLackParent: boolean): void => {
+    try {
+      files.mkdir(folder, mode);
+      first ??= folder;
+    } catch (code) {
+      const parent = folder.slice(0, Math.max(0, folder.lastIndexOf("/")));
+      if (code === "ENOENT" && mayLackParent && parent) return (make(parent, true), make(folder, false));
+      if (code !== "EEXIST") throw code;
+      if (typeIn(files.stat(folder, true)) !== FileType.Directory) throw folder === path ? code : "ENOTDIR";
+    }
+  };
+  systemCall("mkdir", path, () => make(path, true));
+  return first && shown(first);
 }
 
 export function mkdtemp(prefix: PathLike, options?: OptionsOrEncoding): string | Buffer {
   const name = toPath(prefix, "prefix") + Math.random().toString(36).slice(2, 8).padEnd(6, "0");
-  systemCall("mkdtemp", name, () => files.mkdir(name));
+  systemCall("mkdtemp", name, () => files.mkdir(name, 0o700));
   return encodeName(name, options);
 }
 
 export function rmdir(path: PathLike, options?: Options): void {
   const name = toPath(path);
-  if (options?.recursive) rm(name, options);
+  if (toBoolean(options?.recursive, "options.recursive") && typeOf(name, false) === FileType.Directory) removeTree(name);
   else systemCall("rmdir", name, () => files.rmdir(name));
 }
 
@@ -128,14 +142,14 @@ export function unlink(path: PathLike): void {
   systemCall("unlink", name, () => files.unlink(name));
 }
 
-export function rm(path: PathLike, { force, recursive }: Options = {}): void {
+export function rm(path: PathLike, options: Options = {}): void {
   const name = toPath(path);
-  const stats = lstat(name, { throwIfNoEntry: !force });
+  const isRecursive = toBoolean(options.recursive, "options.recursive");
+  const stats = describe("lstat", name, { throwIfNoEntry: !toBoolean(options.force, "options.force") });
   if (!stats) return;
-  if (!stats.isDirectory()) return unlink(name);
-  if (!recursive) throw withCode(new Error(`Path is a directory: ${name}`), "ERR_FS_EISDIR");
-  for (const child of readdir(name)) rm(`${name}/${child}`, { force, recursive });
-  rmdir(name);
+  if (!stats.isDirectory()) return systemCall("unlink", name, () => files.unlink(name));
+  if (!isRecursive) throw withCode(new Error(`Path is a directory: ${shown(name)}`), "ERR_FS_EISDIR");
+  removeTree(name);
 }
 
 export function rename(from: PathLike, to: PathLike): void {
@@ -147,72 +161,55 @@ export function link(from: PathLike, to: PathLike): void {
 }
 
 export function symlink(target: PathLike, path: PathLike): void {
-  between("symlink", target, path, files.symlink);
+  between("symlink", target, path, (to, link) => files.symlink(link, to));
 }
 
-export function copyFile(source: PathLike, target: PathLike, mode: number = 0): void {
-  between("copyfile", source, target, (from, to) => {
-    if (files.stat(from, true)[0] === FileType.Directory) throw "is-directory";
-    const isExclusive = mode & constants.COPYFILE_EXCL;
-    if (!isExclusive && files.identity(from, true) === attempt(() => files.identity(to, true))) return;
-    withFile(from, "r", (input) => {
-      withFile(to, isExclusive ? "wx" : "w", (output) => {
-        for (let chunk; (chunk = files.read(input, COPY_CHUNK, undefined)).length > 0; ) writeData(output, chunk);
-      });
-    });
-  });
-}
-
-export function cp(source: PathLike, target: PathLike, options: Options = {}): void {
-  const [from, to] = [toPath(source, "src"), toPath(target, "dest")];
-  const isWanted = options.filter?.(from, to) ?? true;
-  if (isWanted instanceof Promise) throw unsupported("an asynchronous filter in fs.cp");
-  if (!isWanted) return;
-  if (`${resolve(to)}/`.startsWith(`${resolve(from)}/`)) throw withCode(new Error(`Cannot copy ${from} into itself`), "ERR_FS_CP_EINVAL");
-  const stats = (options.dereference ? stat : lstat)(from)!;
-  if (stats.isDirectory()) {
-    if (!options.recursive) throw withCode(new Error(`Recursive option is required to copy a directory: ${from}`), "ERR_FS_EISDIR");
-    mkdir(to, { recursive: true });
-    for (const child of readdir(from)) cp(join(from, String(child)), join(to, String(child)), options);
-  } else if (typeOf(to, false) === undefined || (options.force ?? true)) {
-    mkdir(dirname(to), { recursive: true });
-    if (stats.isSymbolicLink()) rm(to, { force: true });
-    if (stats.isSymbolicLink()) return symlink(readlink(from), to);
-    copyFile(from, to);
-    if (options.preserveTimestamps) utimes(to, stats.atime, stats.mtime);
-  } else if (options.errorOnExist) {
-    throw withCode(new Error(`${to} already exists`), "ERR_FS_CP_EEXIST");
-  }
-}
-
-export function utimes(path: PathLike, accessed: Date | number, modified: Date | number, follow: boolean = true): void {
+export function utimes(path: PathLike, accessed: unknown, modified: unknown): void {
   const name = toPath(path);
-  systemCall("utime", name, () => files.utimes(name, follow, toMilliseconds(accessed), toMilliseconds(modified)));
+  systemCall("utime", name, () => files.utimes(name, true, toSeconds(accessed), toSeconds(modified)));
 }
 
-export function lutimes(path: PathLike, accessed: Date | number, modified: Date | number): void {
-  utimes(path, accessed, modified, false);
+export function lutimes(path: PathLike, accessed: unknown, modified: unknown): void {
+  const name = toPath(path);
+  systemCall("lutime", name, () => files.utimes(name, false, toSeconds(accessed), toSeconds(modified)));
 }
 
-export function chmod(path: PathLike, mode: number | string): void {
-  const isUnchanged = ((Number(stat(path)!.mode) ^ toMode(mode)) & 0o777) === 0;
-  if (!isUnchanged && !isPrivate(toPath(path))) throw unsupported("a way to change the permissions of a file in a granted folder");
+export function chmod(path: PathLike, mode: unknown): void {
+  const name = toPath(path);
+  systemCall("chmod", name, () => files.chmod(name, toMode(mode)));
 }
 
-export function fchmod(fd: number, mode: number | string): void {
-  if (!isDevice(fd)) chmod(openPaths.get(fd) ?? "", mode);
+export function chown(path: PathLike, user: unknown, group: unknown): void {
+  const name = toPath(path);
+  systemCall("chown", name, () => files.chown(name, true, ...toOwner(user, group)));
 }
 
-export function chown(_file: PathOrFd, user: number, group: number): void {
-  if (![user, group].every((id) => id === -1 || id === 1000)) throw systemError("not-permitted", "chown");
+export function lchown(path: PathLike, user: unknown, group: unknown): void {
+  const name = toPath(path);
+  systemCall("lchown", name, () => files.chown(name, false, ...toOwner(user, group)));
+}
+
+/** It empties a folder only if that is all that keeps it from being removed. So `a/.` loses nothing. */
+function removeTree(folder: string): void {
+  try {
+    return files.rmdir(folder);
+  } catch (code) {
+    if (code !== "ENOTEMPTY") throw systemError(String(code), "rmdir", folder);
+  }
+  for (const [name, type] of systemCall("scandir", folder, () => files.readdir(folder))) {
+    const child = `${folder}/${name}`;
+    if (type === FileType.Directory) removeTree(child);
+    else systemCall("unlink", child, () => files.unlink(child));
+  }
+  systemCall("rmdir", folder, () => files.rmdir(folder));
 }
 
 function describe(syscall: "stat" | "lstat", path: string, options: Options | undefined): Stats | undefined {
   const follow = syscall === "stat";
   try {
-    return new Stats(files.stat(path, follow), () => files.identity(path, follow), options?.bigint);
+    return new Stats(files.stat(path, follow), options?.bigint);
   } catch (failure) {
-    if (options?.throwIfNoEntry === false && (failure === "no-entry" || failure === "not-directory")) return undefined;
+    if (options?.throwIfNoEntry === false && (failure === "ENOENT" || failure === "ENOTDIR")) return undefined;
     throw typeof failure === "string" ? systemError(failure, syscall, path) : failure;
   }
 }
@@ -222,9 +219,9 @@ function between(syscall: string, source: PathLike, target: PathLike, call: (fro
   systemCall(syscall, from, () => call(from, to), to);
 }
 
-function withFile<T>(file: PathOrFd, flags: string | number, use: (fd: number) => T): T {
+function withFile<T>(file: PathOrFd, flags: string | number, use: (fd: number) => T, mode?: unknown): T {
   if (typeof file === "number") return use(file);
-  const fd = open(file, flags);
+  const fd = open(file, flags, mode);
   try {
     return use(fd);
   } finally {

@@ -1,20 +1,20 @@
-// What is known of a file. WASI tells of no owner or permissions, so those are the usual ones.
+// What is known of a file.
 
 import { FileType, type RawStats } from "../host.ts";
 import { constants } from "./arguments.ts";
-import { attempt } from "./errors.ts";
 
-const BLOCK = 512;
+export function typeIn([mode]: RawStats): FileType {
+  return mode & constants.S_IFMT;
+}
 
-const MODES: Record<FileType, number> = {
-  [FileType.BlockDevice]: constants.S_IFBLK | 0o644,
-  [FileType.CharacterDevice]: constants.S_IFCHR | 0o644,
-  [FileType.Directory]: constants.S_IFDIR | 0o755,
-  [FileType.Fifo]: constants.S_IFIFO | 0o644,
-  [FileType.SymbolicLink]: constants.S_IFLNK | 0o777,
-  [FileType.File]: constants.S_IFREG | 0o644,
-  [FileType.Socket]: constants.S_IFSOCK | 0o644,
-};
+export function isSameFile(one: RawStats, other: RawStats): boolean {
+  return one[7] === other[7] && one[8] === other[8];
+}
+
+/** For what is no file at all. */
+export function statsOfNothing(mode: number): RawStats {
+  return [mode, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+}
 
 class Typed {
   readonly #type: FileType;
@@ -33,10 +33,10 @@ class Typed {
 }
 
 export class Dirent extends Typed {
-  name: string;
+  name: string | Buffer;
   parentPath: string;
 
-  constructor(name: string, type: FileType, parentPath: string) {
+  constructor(name: string | Buffer, type: FileType, parentPath: string) {
     super(type);
     this.name = name;
     this.parentPath = parentPath;
@@ -52,22 +52,12 @@ export class Stats extends Typed {
   declare atimeMs: Count;
   declare mtimeMs: Count;
   declare ctimeMs: Count;
-  readonly #identify: () => Count;
 
-  /** `identify` gives the inode number, which takes another call and is seldom wanted. */
-  constructor([type, nlink, size, atimeMs, mtimeMs, ctimeMs]: RawStats, identify: () => number, isBig: boolean = false) {
-    super(type);
-    const blocks = Math.ceil(size / BLOCK);
-    // WASI does not tell when a file was created.
-    const birthtimeMs = Math.min(mtimeMs, ctimeMs);
-    const mode = MODES[type] ?? 0;
-    const fields = { dev: 1, mode, nlink, uid: 1000, gid: 1000, rdev: 0, blksize: 4096, size, blocks, atimeMs, mtimeMs, ctimeMs, birthtimeMs };
+  constructor(raw: RawStats, isBig: boolean = false) {
+    super(typeIn(raw));
+    const [mode, nlink, size, atimeMs, mtimeMs, ctimeMs, birthtimeMs, dev, ino, uid, gid, blocks] = raw;
+    const fields = { dev, mode, nlink, uid, gid, rdev: 0, blksize: 4096, ino, size, blocks, atimeMs, mtimeMs, ctimeMs, birthtimeMs };
     Object.assign(this, isBig ? withBigInts(fields) : fields);
-    this.#identify = () => (isBig ? BigInt : Number)(attempt(identify) ?? 0);
-  }
-
-  get ino(): Count {
-    return this.#identify();
   }
 
   declare readonly atime: Date;

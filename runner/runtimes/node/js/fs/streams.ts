@@ -3,7 +3,7 @@
 import { Buffer } from "node:buffer";
 import { Readable, Writable } from "node:stream";
 import { setImmediate } from "../timers.ts";
-import { type OptionsOrEncoding, type PathLike, toOptions, toPath } from "./arguments.ts";
+import { type OptionsOrEncoding, type PathLike, toInteger, toOptions, toPath } from "./arguments.ts";
 import { close, open, read, writeData } from "./descriptors.ts";
 import { withCallback } from "./later.ts";
 
@@ -11,8 +11,9 @@ type Done = (error?: any) => void;
 
 interface FileStream extends Readable {
   fd: number | null;
-  path?: string;
+  path?: string | Uint8Array;
   flags: string;
+  mode: unknown;
   pos: number | undefined;
   lastByte: number;
   bytesRead: number;
@@ -31,15 +32,17 @@ export function WriteStream(this: FileStream, path: PathLike, given?: OptionsOrE
   Reflect.apply(Writable, this, [{ ...options, defaultEncoding: options.encoding, autoDestroy: options.autoClose ?? true }]);
 }
 
-function fields(path: PathLike, { fd, flags, start }: Record<string, any>, usualFlags: string): object {
+function fields(path: PathLike, { fd, flags, mode, start }: Record<string, any>, usualFlags: string): object {
   const isOpen = fd !== undefined && fd !== null;
-  return { fd: isOpen ? (fd.fd ?? fd) : null, path: isOpen ? undefined : toPath(path), flags: flags ?? usualFlags, pos: start };
+  if (start !== undefined) toInteger(start, "start", 0);
+  const name = isOpen || path instanceof Uint8Array ? path : toPath(path);
+  return { fd: isOpen ? (fd.fd ?? fd) : null, path: isOpen ? undefined : name, flags: flags ?? usualFlags, mode: mode ?? 0o666, pos: start };
 }
 
 const shared = {
   _construct(this: FileStream, done: Done): void {
     if (this.fd !== null) return done();
-    withCallback(open)(this.path, this.flags, (error: unknown, fd: number) => {
+    withCallback(open)(this.path, this.flags, this.mode, (error: unknown, fd: number) => {
       if (error) return done(error);
       this.fd = fd;
       done();

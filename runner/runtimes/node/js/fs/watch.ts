@@ -1,4 +1,4 @@
-// Watching files. WASI gives no word of changes, so they are looked for at intervals.
+// Watching files. The runner gives no word of changes, so they are looked for at intervals.
 
 import { EventEmitter } from "node:events";
 import { basename, join } from "node:path";
@@ -8,11 +8,11 @@ import { setInterval } from "../timers.ts";
 import { type Options, type PathLike, toOptions, toPath } from "./arguments.ts";
 import { attempt } from "./errors.ts";
 import { readdir, stat, typeOf } from "./paths.ts";
-import { Stats } from "./stats.ts";
+import { Stats, statsOfNothing } from "./stats.ts";
 
 const WATCH_MS = 1000;
 const WATCH_FILE_MS = 5007;
-const ABSENT: RawStats = [0 as FileType, 0, 0, 0, 0, 0];
+const ABSENT: RawStats = statsOfNothing(0);
 
 class Watcher extends EventEmitter {
   readonly #timer: ReturnType<typeof setInterval>;
@@ -65,7 +65,7 @@ export function watchFile(path: PathLike, options: Options | Callback, listener?
   const look = (): void => {
     const [old, now] = [before, rawStats(name)];
     before = now;
-    if (version(old) !== version(now)) watcher.emit("change", new Stats(now, () => 0), new Stats(old, () => 0));
+    if (version(old) !== version(now)) watcher.emit("change", new Stats(now), new Stats(old));
   };
   const watcher = fileWatchers.get(name) ?? new Watcher(look, options.interval ?? WATCH_FILE_MS, options);
   fileWatchers.set(name, watcher);
@@ -91,6 +91,6 @@ function rawStats(path: string): RawStats {
   return attempt(() => host.files.stat(path, true)) ?? ABSENT;
 }
 
-function version([type, , size, , modified]: RawStats): string {
-  return `${type} ${size} ${modified}`;
+function version([mode, , size, , modified]: RawStats): string {
+  return `${mode} ${size} ${modified}`;
 }

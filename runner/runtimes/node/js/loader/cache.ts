@@ -32,7 +32,7 @@ export function openCache(digest: string): boolean {
 }
 
 function load(digest: string): boolean {
-  stored = attempt(() => files.open(FILE, constants.O_RDONLY));
+  stored = attempt(() => files.open(FILE, constants.O_RDONLY, 0));
   const found = stored === undefined ? undefined : readIndex(stored);
   index = found?.digest === digest ? found : { digest, facts: {}, code: {}, end: 0 };
   return index === found;
@@ -88,7 +88,7 @@ function readIndex(fd: number): Index | undefined {
 /** Other instances may be reading the file, so it is replaced whole. A failure costs only time. */
 function save(): void {
   const [old, partial] = [index!, `${FILE}.${Math.random().toString(36).slice(2)}`];
-  const fd = attempt(() => files.open(partial, constants.O_RDWR | constants.O_CREAT));
+  const fd = attempt(() => files.open(partial, constants.O_RDWR | constants.O_CREAT, 0o666));
   if (fd === undefined) return unsaved.clear();
   const isWritten = attempt(() => write(fd, old));
   // Windows renames no file that is open, and replaces none.

@@ -1,9 +1,10 @@
-//! The `_host` module: all that the runtime's Python asks of WASI. `stubs/_host.pyi` describes it.
+//! The `_host` module: all that the runtime's Python asks of the host. `stubs/_host.pyi` describes it.
 
 use pyo3::prelude::*;
 
 #[pymodule(name = "_host")]
 pub(crate) mod host {
+    use common::stdio;
     use pyo3::prelude::*;
     use wasip2::clocks::monotonic_clock;
     use wasip2::io::poll::poll;
@@ -11,8 +12,14 @@ pub(crate) mod host {
     #[pymodule_export]
     use crate::cipher::{aes_gcm_decrypt, aes_gcm_encrypt};
     #[pymodule_export]
+    use crate::files::{
+        control, duplicate, find_conflict, lock, lock_range, own_ids, set_mode, set_owner,
+        set_umask,
+    };
+    #[pymodule_export]
+    use crate::garbage::watch_memory;
+    #[pymodule_export]
     use crate::http::Exchange;
-    use crate::stdio;
     #[pymodule_export]
     use crate::tcp::Connection;
     #[pymodule_export]

@@ -2,10 +2,10 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
+use common::stdio;
 use pyo3::prelude::*;
 
 use crate::host::host;
-use crate::stdio;
 
 /// Where the runner mounts the runtime's files.
 const HOME: &CStr = c"/opt/python";

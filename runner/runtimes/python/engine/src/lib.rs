@@ -6,23 +6,21 @@
 //! `runner build` starts it as `runner:embed EXECUTABLE` and takes a snapshot when it returns. The
 //! snapshot is a guest by itself, and is started as `NAME ARGUMENT...`.
 
-mod ancestors;
 mod cipher;
+mod files;
+mod garbage;
 mod host;
 mod http;
 mod interpreter;
-mod libc;
-#[path = "../../../common/memory.rs"]
-mod memory;
-mod stdio;
+mod posix;
+mod saving;
 mod tcp;
 mod zone;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use common::memory::Readiness;
 use wasip2::cli::environment::get_arguments;
-
-use crate::memory::Readiness;
 
 const EMBED: &str = "runner:embed";
 
@@ -44,7 +42,7 @@ impl wasip2::exports::cli::run::Guest for Engine {
         if get_arguments().first().is_some_and(|first| first == EMBED) {
             interpreter::initialize(None)?;
             interpreter::call("embed")?;
-            close_handles();
+            saving::close_handles();
             IS_EMBEDDED.store(true, Ordering::Relaxed);
             return Ok(());
         }
@@ -55,24 +53,22 @@ impl wasip2::exports::cli::run::Guest for Engine {
     }
 }
 
+#[unsafe(export_name = "runner:runtime/memory#prepare")]
+extern "C" fn prepare_memory() -> &'static [usize; 3] {
+    prepare().into_result()
+}
+
 fn prepare() -> Readiness {
     let preloaded = initialize_for_package().and_then(|()| interpreter::call("preload"));
     let Ok(Some(variables)) = preloaded else { return Readiness::Never };
-    close_handles();
-    libc::fill_free_blocks();
+    saving::close_handles();
+    saving::fill_free_blocks();
     IS_PREPARED.store(true, Ordering::Relaxed);
     Readiness::Ready { unset_variables: variables.join("\n") }
 }
 
 fn initialize_for_package() -> Result<(), ()> {
-    libc::clear_environment();
+    saving::clear_environment();
     interpreter::initialize(get_arguments().get(1).map(String::as_str))?;
     interpreter::call("prepare").map(drop)
-}
-
-/// A handle means nothing to another instance. Each is opened again when it is next needed.
-fn close_handles() {
-    stdio::close();
-    ancestors::forget_mounts();
-    libc::close_descriptors();
 }

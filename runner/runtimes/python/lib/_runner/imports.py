@@ -45,10 +45,6 @@ def _adapt_hashlib(module: ModuleType) -> None:
     vars(module)["pbkdf2_hmac"] = pbkdf2_hmac
 
 
-def _adapt_sqlite(module: ModuleType) -> None:
-    importlib.import_module("_runner.databases").keep_private(module)
-
-
 # Native modules that are made up, with all that is within them.
 MADE_UP: dict[str, Callable[[ModuleType], None]] = {
     "_multiprocessing": lambda module: vars(module).update(flags={}),
@@ -61,7 +57,6 @@ MADE_UP: dict[str, Callable[[ModuleType], None]] = {
 ADAPTED: dict[str, Callable[[ModuleType], None]] = {
     "anyio._backends._asyncio": _adapt_anyio,
     "hashlib": _adapt_hashlib,
-    "sqlite3.dbapi2": _adapt_sqlite,
 }
 
 

@@ -61,9 +61,10 @@ def _install() -> None:
     from . import imports
 
     imports.install()
-    from . import descriptors, stdio  # noqa: F401
+    from . import descriptors, files, stdio  # noqa: F401
 
     stdio.install()
+    files.install()
     from .net import sockets
 
     sockets.install()
@@ -95,6 +96,7 @@ def _start(executable: str, arguments: list[str]) -> None:
     from . import preloading, program, zones
 
     os.environ.update(pair for pair in _host.environment() if pair[0].lower() not in PROXIES)
+    _host.watch_memory()
     preloading.reseed()
     zones.set_local()
     with contextlib.suppress(OSError, KeyError):

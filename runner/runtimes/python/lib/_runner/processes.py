@@ -1,4 +1,4 @@
-"""The parts of `os` that WASI lacks: other processes fail by name, and the user is made up."""
+"""The parts of `os` that WASI lacks: other processes fail by name, and the user's name is made up."""
 
 import os
 import signal
@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 from . import lacking
 from .patching import replace, supply
 
-USER, USER_ID, HOME = "guest", 1000, "/home/guest"
+USER = "guest"
+HOME = "/home/guest"
 
 SIGNALS = {"SIGHUP": 1, "SIGINT": 2, "SIGQUIT": 3, "SIGKILL": 9, "SIGPIPE": 13, "SIGTERM": 15}
 
@@ -17,12 +18,8 @@ def install() -> None:
     replace(subprocess.Popen, __init__=_start)
     for name in ("system", "execv", "execve", "execvp", "posix_spawn"):
         supply(os, **{name: _run})
-    for name in ("getuid", "geteuid", "getgid", "getegid"):
-        supply(os, **{name: lambda: USER_ID})
-    supply(os, getppid=lambda: 1, getlogin=lambda: USER, getgroups=lambda: [USER_ID])
+    supply(os, getppid=lambda: 1, getlogin=lambda: USER)
     supply(os, pipe=lacking.refusal("a pipe"), kill=lacking.refusal("signals"))
-    # WASI has no permissions. To fail here would break `shutil.copy`, and much else.
-    replace(os, chmod=_keep_permissions, fchmod=_keep_permissions, umask=lambda _mask: 0o022)
     supply(signal, **SIGNALS)
 
 
@@ -40,8 +37,3 @@ def _start(_process: object, args: object, *_arguments: object, **_options: obje
 
 def _run(command: object, *_arguments: object, **_options: object) -> NoReturn:
     raise error(command)
-
-
-def _keep_permissions(path: Any, _mode: int, **options: Any) -> None:
-    """It still fails for a file that is not there."""
-    os.stat(path, **options)

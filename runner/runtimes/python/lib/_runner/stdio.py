@@ -15,7 +15,7 @@ from typing import Any
 
 import _host
 
-from . import descriptors, waiting
+from . import descriptors, lacking, waiting
 from .patching import replace
 
 NULL_PATH = "/dev/null"
@@ -128,6 +128,8 @@ def install() -> None:
     replace(builtins, open=_open)
     replace(io, open=_open)
     replace(os, open=_open_descriptor, close=_close, read=_read, write=_write, fstat=_describe)
+    # Libraries choose how to work on a tree by whether the function is among these.
+    os.supports_dir_fd.add(_open_descriptor)
     replace(os, dup=duplicate, dup2=_redirect)
 
 
@@ -140,18 +142,16 @@ def stream_of(method: object) -> Stream | None:
 
 
 def duplicate(number: int) -> int:
-    return descriptors.add(_find(number))
+    if number not in descriptors.table:
+        return _host.duplicate(number)
+    return descriptors.add(descriptors.table[number])
 
 
 def _redirect(number: int, other: int, inheritable: bool = True) -> int:
-    descriptors.table[other] = _find(number)
-    return other
-
-
-def _find(number: int) -> object:
     if number not in descriptors.table:
-        raise OSError(errno.ENOTSUP, "only the standard streams can be duplicated in the sandbox")
-    return descriptors.table[number]
+        raise lacking.error("a file under another descriptor's number")
+    descriptors.table[other] = descriptors.table[number]
+    return other
 
 
 _real_open = io.open

@@ -3,122 +3,159 @@
 //! The layer is a folder that mirrors the package's. A file is copied into it when it is first
 //! changed. A deleted `NAME` is marked by an empty file `.wh.NAME` beside where it would be.
 
-use wasip2::filesystem::types::{Descriptor, DescriptorType, ErrorCode};
+use std::collections::BTreeMap;
 
-use super::Outcome;
-use super::file::{File, Flags};
-use super::mounts::{Listing, Mounts, Place, within};
+use common::Outcome;
+use common::descriptors::OpenFile;
+use common::files::{self, Entry, OpenFlags};
 
-/// Where the runner mounts a package's dependencies, a local package, and the layer over both.
-const PACKAGE: &str = "/opt/package";
-const LOCAL_PACKAGE: &str = "/opt/package/local";
-const LAYER: &str = "/opt/runner/layer";
+/// Where the runner mounts a package, and the layer over it.
+const PACKAGE: &[u8] = b"/opt/package";
+const LAYER: &[u8] = b"/opt/runner/layer";
 
-const DELETED: &str = ".wh.";
+const DELETED: &[u8] = b".wh.";
+
+const OWNER_WRITES: u32 = 0o200;
 
 /// One path, in the layer and in the package beneath.
-pub(super) struct Layered<'a> {
-    upper: Place<'a>,
-    lower: Place<'a>,
+pub(super) struct Layered {
+    upper: Vec<u8>,
+    lower: Vec<u8>,
+    /// A slash, if the path can only be of a folder.
+    ending: &'static [u8],
 }
 
-impl<'a> Layered<'a> {
-    /// `None` unless `path` is in the package.
-    pub(super) fn of(mounts: &'a Mounts, path: &'a str) -> Option<Self> {
-        let lower = mounts.find(path).filter(|it| [PACKAGE, LOCAL_PACKAGE].contains(&it.mount))?;
-        let layer = mounts.find(LAYER).filter(|it| it.mount == LAYER)?;
-        Some(Self { upper: Place { path: within(PACKAGE, path)?, ..layer }, lower })
-    }
-
-    pub(super) fn for_reading(self) -> Outcome<Place<'a>> {
-        if self.is_deleted() {
-            return Err(ErrorCode::NoEntry);
+impl Layered {
+    /// `None` unless the absolute `path` is in the package. Neither half has all the folders that
+    /// `..` may pass through, so here alone that is resolved as text.
+    pub(super) fn of(path: &[u8]) -> Option<Self> {
+        if !path.starts_with(PACKAGE) {
+            return None;
         }
-        Ok(if self.upper.stat(false).is_ok() { self.upper } else { self.lower })
+        let mut lower = Vec::with_capacity(path.len());
+        for name in path.split(|&byte| byte == b'/') {
+            match name {
+                b"" | b"." => {}
+                b".." => lower.truncate(parent_of(&lower).len()),
+                name => lower.extend([b"/", name].concat()),
+            }
+        }
+        let within @ ([] | [b'/', ..]) = lower.strip_prefix(PACKAGE)? else { return None };
+        let ending: &[u8] = if path.ends_with(b"/") { b"/" } else { b"" };
+        Some(Self { upper: [LAYER, within].concat(), lower, ending })
     }
 
-    /// Its place in the layer, with whatever the package has there copied up. The caller has
-    /// checked that its folder exists.
-    pub(super) fn for_writing(self) -> Outcome<Place<'a>> {
+    /// What the guest calls a real path, which may be in the layer.
+    pub(super) fn as_seen(real: Vec<u8>) -> Vec<u8> {
+        match real.strip_prefix(LAYER) {
+            Some(within @ ([] | [b'/', ..])) => [PACKAGE, within].concat(),
+            _ => real,
+        }
+    }
+
+    pub(super) fn for_reading(&self) -> Outcome<Vec<u8>> {
+        if self.is_deleted() {
+            return Err(libc::ENOENT);
+        }
+        Ok([if exists(&self.upper) { &self.upper } else { &self.lower }, self.ending].concat())
+    }
+
+    /// Its path in the layer, with whatever the package has there copied up.
+    pub(super) fn for_writing(&self) -> Outcome<Vec<u8>> {
+        let parent =
+            Self::of(parent_of(&self.lower)).map(|parent| parent.for_reading()).transpose()?;
+        files::get_status(&[&parent.unwrap_or_default()[..], b"/"].concat(), true)?;
         self.create_parents()?;
         if self.is_deleted() {
             // Only the marks of what was deleted within it are left of a folder, and they stay.
-            self.upper.dir.unlink_file_at(&self.mark())?;
-            return Ok(self.upper);
-        }
-        match (self.upper.stat(false), self.lower.stat(true)) {
-            (Err(_), Ok(stat)) if stat.type_ == DescriptorType::Directory => {
-                self.upper.dir.create_directory_at(self.upper.path)?;
+            files::remove_file(&self.mark())?;
+        } else if !exists(&self.upper)
+            && let Ok(status) = files::get_status(&self.lower, true)
+        {
+            let mode = status.mode & 0o777 | OWNER_WRITES;
+            match status.mode & libc::S_IFMT {
+                libc::S_IFDIR => files::create_folder(&self.upper, mode)?,
+                _ => self.copy_up(mode)?,
             }
-            (Err(_), Ok(_)) => self.copy_up()?,
-            _ => {}
         }
-        Ok(self.upper)
+        Ok([&self.upper, self.ending].concat())
     }
 
-    pub(super) fn list(&self) -> Outcome<Listing> {
+    pub(super) fn list(&self) -> Outcome<Vec<Entry>> {
         if self.is_deleted() {
-            return Err(ErrorCode::NoEntry);
+            return Err(libc::ENOENT);
         }
-        let Ok(upper) = self.upper.list() else { return self.lower.list() };
-        let mut listing = self.lower.list().unwrap_or_default();
-        let (marks, own): (Listing, Listing) =
-            upper.into_iter().partition(|(name, _)| name.starts_with(DELETED));
-        listing.extend(own);
-        for mark in marks.keys() {
-            listing.remove(&mark[DELETED.len()..]);
+        let Ok(upper) = files::list_folder(&self.upper) else {
+            return Ok(files::list_folder(&self.lower)?);
+        };
+        let (marks, own): (Vec<_>, Vec<_>) =
+            upper.into_iter().partition(|entry| entry.name.starts_with(DELETED));
+        let all = files::list_folder(&self.lower).unwrap_or_default().into_iter().chain(own);
+        let mut listing: BTreeMap<_, _> = all.map(|entry| (entry.name.clone(), entry)).collect();
+        for mark in marks {
+            listing.remove(&mark.name[DELETED.len()..]);
         }
-        Ok(listing)
+        Ok(listing.into_values().collect())
     }
 
     pub(super) fn is_deleted(&self) -> bool {
-        Place { path: &self.mark(), ..self.upper }.stat(false).is_ok()
+        self.upper != LAYER && exists(&self.mark())
     }
 
     pub(super) fn is_in_package(&self) -> bool {
-        self.lower.stat(false).is_ok()
+        exists(&self.lower)
     }
 
     /// Hides what the package has here, if anything.
     pub(super) fn mark_deleted(&self) -> Outcome<()> {
         if self.is_in_package() {
             self.create_parents()?;
-            File::open(&Place { path: &self.mark(), ..self.upper }, Flags::REPLACE)?;
+            create(&self.mark(), 0o666)?;
         }
         Ok(())
     }
 
     /// Removes a file, or a folder that lists as empty.
-    pub(super) fn remove(&self, remove: fn(&Descriptor, &str) -> Outcome<()>) -> Outcome<()> {
-        match remove(self.upper.dir, self.upper.path) {
-            Err(ErrorCode::NoEntry | ErrorCode::NotEmpty) if self.is_in_package() => {}
+    pub(super) fn remove(&self, remove: fn(&[u8]) -> Result<(), files::Errno>) -> Outcome<()> {
+        match remove(&self.upper).map_err(i32::from) {
+            Err(libc::ENOENT | libc::ENOTEMPTY) if self.is_in_package() => {}
             removed => removed?,
         }
         self.mark_deleted()
     }
 
     /// By way of another name, so that a full quota leaves no half of a file to hide the whole.
-    fn copy_up(&self) -> Outcome<()> {
-        let content = File::open(&self.lower, Flags::READ)?.read_to_end()?;
-        let (layer, partial) = (self.upper.dir, self.mark() + ".partial");
-        File::open(&Place { path: &partial, ..self.upper }, Flags::REPLACE)?
-            .write(&content, None)?;
-        layer.rename_at(&partial, layer, self.upper.path)
+    fn copy_up(&self, mode: u32) -> Outcome<()> {
+        let content = OpenFile::open(&self.lower, OpenFlags::READ, 0)?.read_to_end()?;
+        let partial = [&self.mark()[..], b".partial"].concat();
+        create(&partial, mode)?.write_all(&content, None)?;
+        Ok(files::rename(&partial, &self.upper)?)
     }
 
     fn create_parents(&self) -> Outcome<()> {
-        for (end, _) in self.upper.path.match_indices('/') {
-            match self.upper.dir.create_directory_at(&self.upper.path[..end]) {
-                Ok(()) | Err(ErrorCode::Exist) => {}
-                Err(code) => return Err(code),
+        for end in (LAYER.len() + 1..self.upper.len()).filter(|&end| self.upper[end] == b'/') {
+            match files::create_folder(&self.upper[..end], 0o777).map_err(i32::from) {
+                Ok(()) | Err(libc::EEXIST) => {}
+                failed => return failed,
             }
         }
         Ok(())
     }
 
-    fn mark(&self) -> String {
-        let path = self.upper.path;
-        let (parent, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+    fn mark(&self) -> Vec<u8> {
+        let (parent, name) = self.upper.split_at(parent_of(&self.upper).len() + 1);
         [parent, DELETED, name].concat()
     }
+}
+
+fn parent_of(path: &[u8]) -> &[u8] {
+    &path[..path.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
+}
+
+fn exists(path: &[u8]) -> bool {
+    files::get_status(path, false).is_ok()
+}
+
+fn create(path: &[u8], mode: u32) -> Outcome<OpenFile> {
+    OpenFile::open(path, OpenFlags::WRITE | OpenFlags::CREATE | OpenFlags::TRUNCATE, mode)
 }

@@ -1,157 +1,99 @@
-//! The file system, as calls from JavaScript. A failure throws WASI's name for it, as a string.
+//! The file system, as calls from JavaScript. A failure throws its name, such as "ENOENT", as a string.
 
-mod file;
 mod layer;
-mod mounts;
 mod tree;
+mod values;
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-
+use common::files::{self, Attribute, Permits};
+use common::{Outcome, descriptors, paths};
 use rquickjs::convert::List;
 use rquickjs::function::Func;
-use rquickjs::{Ctx, IntoJs, Object, Result, Value};
-use wasip2::filesystem::types::{Datetime, DescriptorStat, ErrorCode, NewTimestamp};
+use rquickjs::{Ctx, Object, Result};
 
-use self::file::File;
-use self::tree::Tree;
-use crate::bytes::{self, Bytes};
-
-const FIRST_FD: u32 = 3;
-
-thread_local! {
-    static TREE: RefCell<Option<Tree>> = const { RefCell::new(None) };
-    static OPEN: RefCell<BTreeMap<u32, File>> = const { RefCell::new(BTreeMap::new()) };
-}
-
-type Outcome<T> = std::result::Result<T, ErrorCode>;
+use self::values::{Content, bytes_of, numbers, open_flags, owner, spell, throw, times};
+use crate::bytes::Bytes;
 
 pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
-    let files = Object::new(host.ctx().clone())?;
-    add_for_paths(&files)?;
-    add_for_descriptors(&files)?;
-    host.set("files", files)
+    let object = Object::new(host.ctx().clone())?;
+    object.set("cwd", Func::from(|| spell(&paths::working_folder())))?;
+    object.set("umask", Func::from(files::set_umask))?;
+    object.set("ownIds", Func::from(|| List(files::own_ids())))?;
+    object.set("spell", Func::from(|path: Bytes<'js>| spell(path.as_slice())))?;
+    object.set("bytesOf", Func::from(|path: String| Content::Bytes(bytes_of(&path))))?;
+    add_for_paths(&object)?;
+    add_for_descriptors(&object)?;
+    host.set("files", object)
 }
 
-/// Closes their handles. They are opened again when they are next needed.
-pub(crate) fn forget_mounts() {
-    TREE.take();
-}
-
-fn with_tree<T>(work: impl FnOnce(&Tree) -> T) -> T {
-    TREE.with_borrow_mut(|tree| work(tree.get_or_insert_with(Tree::new)))
-}
-
-fn add_for_paths<'js>(files: &Object<'js>) -> Result<()> {
+fn add_for_paths<'js>(object: &Object<'js>) -> Result<()> {
     macro_rules! export {
-        ($name:literal, |$tree:ident $(, $argument:ident: $type:ty)*| $body:expr) => {
-            files.set($name, Func::from(|ctx: Ctx<'js>, $($argument: $type),*| {
-                with_tree(|$tree| $body).map_err(|code| throw(&ctx, code))
+        ($name:literal, |$path:ident $(, $argument:ident: $type:ty)*| $body:expr) => {
+            object.set($name, Func::from(|ctx: Ctx<'js>, path: String, $($argument: $type),*| {
+                absolute(&path).and_then(|$path| $body).map_err(|errno| throw(&ctx, errno))
             }))?
         };
     }
-    export!("mounts", |tree| Ok(tree.mount_points()));
-    export!("cwd", |tree| Ok(tree.cwd()));
-    export!("chdir", |tree, path: String| tree.change_directory(&path));
-    export!("stat", |tree, path: String, follow: bool| tree.stat(&path, follow).map(numbers));
-    export!("identity", |tree, path: String, follow: bool| tree.identity(&path, follow));
-    export!("realpath", |tree, path: String| tree.real_path(&path));
-    export!("readlink", |tree, path: String| tree.read_link(&path));
-    export!("mkdir", |tree, path: String| tree.create_directory(&path));
-    export!("rmdir", |tree, path: String| tree.remove_directory(&path));
-    export!("unlink", |tree, path: String| tree.remove_file(&path));
-    export!("rename", |tree, from: String, to: String| tree.rename(&from, &to));
-    export!("link", |tree, from: String, to: String| tree.link(&from, &to));
-    export!("symlink", |tree, target: String, path: String| tree.symlink(&target, &path));
-    export!("utimes", |tree, path: String, follow: bool, accessed: f64, modified: f64| {
-        tree.set_times(&path, follow, timestamp(accessed), timestamp(modified))
+    export!("chdir", |path| tree::change_folder(&path));
+    export!("stat", |path, follow: bool| tree::status(&path, follow).map(numbers));
+    export!("access", |path, mode: u32| {
+        let mut wanted = Permits::empty();
+        for (bit, permit) in [(4, Permits::READ), (2, Permits::WRITE), (1, Permits::EXECUTE)] {
+            wanted.set(permit, mode & bit != 0);
+        }
+        tree::check_access(&path, wanted)
     });
-    export!("readdir", |tree, path: String| {
-        let entries = tree.list(&path)?.into_iter();
-        Ok(entries.map(|(name, kind)| List((name, kind as u8))).collect::<Vec<_>>())
+    export!("realpath", |path| tree::real_path(&path).map(|real| spell(&real)));
+    export!("readlink", |path| tree::read_link(&path).map(|target| spell(&target)));
+    export!("readdir", |path| {
+        let entries = tree::list(&path)?.into_iter();
+        Ok(entries.map(|entry| List((spell(&entry.name), entry.mode))).collect::<Vec<_>>())
     });
-    export!("open", |tree, path: String, flags: u32| {
-        let file = tree.open(&path, flags)?;
-        Ok(OPEN.with_borrow_mut(|open| {
-            let fd = open.last_key_value().map_or(FIRST_FD, |(last, _)| last + 1);
-            open.insert(fd, file);
-            fd
-        }))
+    export!("open", |path, flags: u32, mode: u32| tree::open(&path, open_flags(flags), mode));
+    export!("mkdir", |path, mode: u32| tree::create_folder(&path, mode));
+    export!("rmdir", |path| tree::remove_folder(&path));
+    export!("unlink", |path| tree::remove_file(&path));
+    export!("rename", |path, to: String| tree::rename(&path, &absolute(&to)?));
+    export!("link", |path, to: String| tree::hard_link(&path, &absolute(&to)?));
+    export!("symlink", |path, target: String| tree::symbolic_link(&bytes_of(&target), &path));
+    export!("chmod", |path, mode: u32| tree::set_attribute(&path, true, Attribute::Mode(mode)));
+    export!("chown", |path, follow: bool, user: f64, group: f64| {
+        tree::set_attribute(&path, follow, owner(user, group))
+    });
+    export!("utimes", |path, follow: bool, accessed: f64, modified: f64| {
+        tree::set_attribute(&path, follow, times(accessed, modified))
     });
     Ok(())
 }
 
-fn add_for_descriptors<'js>(files: &Object<'js>) -> Result<()> {
+fn add_for_descriptors<'js>(object: &Object<'js>) -> Result<()> {
     macro_rules! export {
-        ($name:literal, |$file:ident $(, $argument:ident: $type:ty)*| $body:expr) => {
-            files.set($name, Func::from(|ctx: Ctx<'js>, fd: u32, $($argument: $type),*| {
-                let outcome = OPEN.with_borrow_mut(|open| {
-                    let $file = open.get_mut(&fd).ok_or(ErrorCode::BadDescriptor)?;
-                    $body
-                });
-                outcome.map_err(|code| throw(&ctx, code))
+        ($name:literal, |$open:ident $(, $argument:ident: $type:ty)*| $body:expr) => {
+            object.set($name, Func::from(|ctx: Ctx<'js>, fd: i32, $($argument: $type),*| {
+                descriptors::get(fd).and_then(|$open| Ok($body?)).map_err(|errno| throw(&ctx, errno))
             }))?
         };
     }
-    export!("read", |file, len: f64, at: Option<f64>| {
-        file.read(len as u64, at.map(|at| at as u64)).map(Content::Bytes)
+    export!("read", |open, len: f64, at: Option<f64>| {
+        open.read_up_to(len as usize, at.map(|at| at as u64)).map(Content::Bytes)
     });
-    export!("readRest", |file, as_text: bool| {
-        file.read_to_end().map(if as_text { Content::Text } else { Content::Bytes })
+    export!("readRest", |open, as_text: bool| {
+        open.read_to_end().map(if as_text { Content::Text } else { Content::Bytes })
     });
-    export!("write", |file, data: Bytes<'js>, at: Option<f64>| {
-        file.write(data.as_slice(), at.map(|at| at as u64)).map(|()| data.as_slice().len())
+    export!("write", |open, data: Bytes<'js>, at: Option<f64>| {
+        open.write_all(data.as_slice(), at.map(|at| at as u64)).map(|()| data.as_slice().len())
     });
-    export!("fstat", |file| file.descriptor.stat().map(numbers));
-    export!("fidentity", |file| file.descriptor.metadata_hash().map(tree::inode_number));
-    export!("fsync", |file| file.descriptor.sync());
-    export!("ftruncate", |file, len: f64| file.descriptor.set_size(len as u64));
-    export!("futimes", |file, accessed: f64, modified: f64| {
-        file.descriptor.set_times(timestamp(accessed), timestamp(modified))
-    });
-    let close = |ctx: Ctx<'js>, fd: u32| {
-        let closed = OPEN.with_borrow_mut(|open| open.remove(&fd));
-        closed.map(drop).ok_or_else(|| throw(&ctx, ErrorCode::BadDescriptor))
-    };
-    files.set("close", Func::from(close))
+    export!("fstat", |open| open.file.status().map(numbers));
+    export!("fsync", |open| open.file.sync());
+    export!("ftruncate", |open, len: f64| open.file.set_size(len as u64));
+    export!("fchmod", |open, mode: u32| open.file.set_attribute(Attribute::Mode(mode)));
+    export!("fchown", |open, user: f64, group: f64| open.file.set_attribute(owner(user, group)));
+    export!("futimes", |open, accessed: f64, modified: f64| open
+        .file
+        .set_attribute(times(accessed, modified)));
+    let close = |ctx: Ctx<'js>, fd: i32| descriptors::close(fd).map_err(|errno| throw(&ctx, errno));
+    object.set("close", Func::from(close))
 }
 
-enum Content {
-    Bytes(Vec<u8>),
-    Text(Vec<u8>),
-}
-
-impl<'js> IntoJs<'js> for Content {
-    fn into_js(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
-        match self {
-            Self::Bytes(content) => bytes::array(ctx, content),
-            Self::Text(content) => String::from_utf8_lossy(&content).as_ref().into_js(ctx),
-        }
-    }
-}
-
-/// Its type, links and size, and in milliseconds when it was accessed, modified and changed.
-fn numbers(stat: DescriptorStat) -> Vec<f64> {
-    let milliseconds = |time: Option<Datetime>| {
-        time.map_or(0.0, |time| time.seconds as f64 * 1e3 + f64::from(time.nanoseconds) / 1e6)
-    };
-    vec![
-        f64::from(stat.type_ as u8),
-        stat.link_count as f64,
-        stat.size as f64,
-        milliseconds(stat.data_access_timestamp),
-        milliseconds(stat.data_modification_timestamp),
-        milliseconds(stat.status_change_timestamp),
-    ]
-}
-
-fn timestamp(milliseconds: f64) -> NewTimestamp {
-    NewTimestamp::Timestamp(Datetime {
-        seconds: (milliseconds / 1e3) as u64,
-        nanoseconds: (milliseconds % 1e3 * 1e6) as u32,
-    })
-}
-
-fn throw(ctx: &Ctx<'_>, code: ErrorCode) -> rquickjs::Error {
-    code.name().into_js(ctx).map_or_else(|error| error, |name| ctx.throw(name))
+fn absolute(spelled: &str) -> Outcome<Vec<u8>> {
+    paths::absolute(&bytes_of(spelled))
 }

@@ -1,240 +1,131 @@
-//! One tree of paths, made of the mounts, the folders that lead to them, and the layer.
+//! The runner's files, with the layer laid over the package. Every path here is absolute.
 
-use std::cell::RefCell;
+use common::files::{self, Attribute, Entry, OpenFlags, Permits, Status};
+use common::{Outcome, descriptors, paths};
 
-use wasip2::filesystem::types::{
-    Descriptor, DescriptorStat, DescriptorType, ErrorCode, MetadataHashValue, NewTimestamp,
-};
-
-use super::Outcome;
-use super::file::{File, Flags};
 use super::layer::Layered;
-use super::mounts::{Listing, Mounts, Place, lookup, normalize};
 
-const MAX_LINKS: usize = 40;
-
-/// A folder that exists only to lead to a mount.
-const WAY_TO_MOUNT: DescriptorStat = DescriptorStat {
-    type_: DescriptorType::Directory,
-    link_count: 1,
-    size: 0,
-    data_access_timestamp: None,
-    data_modification_timestamp: None,
-    status_change_timestamp: None,
-};
-
-pub(super) struct Tree {
-    mounts: Mounts,
-    cwd: RefCell<String>,
+pub(super) fn status(path: &[u8], follows: bool) -> Outcome<Status> {
+    Ok(files::get_status(&for_reading(path)?, follows)?)
 }
 
-impl Tree {
-    pub(super) fn new() -> Self {
-        Self { mounts: Mounts::new(), cwd: RefCell::new("/".into()) }
-    }
+pub(super) fn check_access(path: &[u8], wanted: Permits) -> Outcome<()> {
+    // Anything in the package can be written to, by way of the layer.
+    let wanted = if Layered::of(path).is_some() { wanted - Permits::WRITE } else { wanted };
+    Ok(files::check_access(&for_reading(path)?, wanted)?)
+}
 
-    pub(super) fn mount_points(&self) -> Vec<String> {
-        self.mounts.paths().map(String::from).collect()
-    }
+/// It is sorted, as libuv's is.
+pub(super) fn list(path: &[u8]) -> Outcome<Vec<Entry>> {
+    let mut entries = match Layered::of(path) {
+        Some(layered) => layered.list()?,
+        None => files::list_folder(path)?,
+    };
+    entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
+    Ok(entries)
+}
 
-    pub(super) fn cwd(&self) -> String {
-        self.cwd.borrow().clone()
-    }
+pub(super) fn real_path(path: &[u8]) -> Outcome<Vec<u8>> {
+    Ok(Layered::as_seen(files::real_path(&for_reading(path)?)?))
+}
 
-    pub(super) fn change_directory(&self, path: &str) -> Outcome<()> {
-        self.require_directory(path)?;
-        self.cwd.replace(self.real_path(path)?);
-        Ok(())
-    }
+pub(super) fn change_folder(path: &[u8]) -> Outcome<()> {
+    let real = paths::folder_to_enter(&for_reading(path)?)?;
+    paths::set_working_folder(if Layered::of(path).is_some() {
+        Layered::as_seen(real)
+    } else {
+        real
+    });
+    Ok(())
+}
 
-    pub(super) fn stat(&self, path: &str, follow: bool) -> Outcome<DescriptorStat> {
-        let path = self.absolute(path)?;
-        match self.for_reading(&path).and_then(|place| place.stat(follow)) {
-            Err(ErrorCode::NoEntry) if self.leads_to_mount(&path) => Ok(WAY_TO_MOUNT),
-            stat => stat,
-        }
-    }
+pub(super) fn read_link(path: &[u8]) -> Outcome<Vec<u8>> {
+    Ok(files::read_link(&for_reading(path)?)?)
+}
 
-    pub(super) fn identity(&self, path: &str, follow: bool) -> Outcome<f64> {
-        let path = self.absolute(path)?;
-        let place = self.for_reading(&path)?;
-        place.dir.metadata_hash_at(lookup(follow), place.path).map(inode_number)
-    }
+pub(super) fn open(path: &[u8], flags: OpenFlags, mode: u32) -> Outcome<i32> {
+    let path = if flags.contains(OpenFlags::CREATE) {
+        for_writing(path)
+    } else if flags.intersects(OpenFlags::WRITE | OpenFlags::TRUNCATE) {
+        for_changing(path)
+    } else {
+        for_reading(path)
+    };
+    descriptors::open(&path?, flags, mode)
+}
 
-    pub(super) fn list(&self, path: &str) -> Outcome<Listing> {
-        let path = self.absolute(path)?;
-        let listed = match Layered::of(&self.mounts, &path) {
-            Some(layered) => layered.list(),
-            None => self.for_reading(&path).and_then(|place| place.list()),
-        };
-        let mut listing = match listed {
-            Err(ErrorCode::NoEntry) if self.leads_to_mount(&path) => Listing::new(),
-            listed => listed?,
-        };
-        let mounted = self.mounts.beneath(&path);
-        listing.extend(mounted.map(|name| (name.into(), DescriptorType::Directory)));
-        Ok(listing)
+pub(super) fn create_folder(path: &[u8], mode: u32) -> Outcome<()> {
+    let Some(layered) = Layered::of(path) else { return Ok(files::create_folder(path, mode)?) };
+    if status(path, false).is_ok() {
+        return Err(libc::EEXIST);
     }
-
-    pub(super) fn real_path(&self, path: &str) -> Outcome<String> {
-        let names = |path: &str| path.rsplit('/').map(String::from).collect::<Vec<_>>();
-        let (mut ahead, mut real) = (names(&self.absolute(path)?), String::from("/"));
-        let mut links = 0;
-        while let Some(name) = ahead.pop() {
-            let next = normalize(&real, &name);
-            if self.stat(&next, false)?.type_ != DescriptorType::SymbolicLink {
-                real = next;
-                continue;
-            }
-            links += 1;
-            if links > MAX_LINKS {
-                return Err(ErrorCode::Loop);
-            }
-            let target = self.read_link(&next)?;
-            if target.starts_with('/') {
-                real = "/".into();
-            }
-            ahead.extend(names(&target));
-        }
-        Ok(real)
-    }
-
-    pub(super) fn read_link(&self, path: &str) -> Outcome<String> {
-        let path = self.absolute(path)?;
-        let place = self.for_reading(&path)?;
-        place.dir.readlink_at(place.path)
-    }
-
-    pub(super) fn open(&self, path: &str, flags: u32) -> Outcome<File> {
-        let (path, flags) = (self.absolute(path)?, Flags(flags));
-        if !flags.changes_anything() {
-            return File::open(&self.for_reading(&path)?, flags);
-        } else if !flags.creates() {
-            self.require_not_deleted(&path)?;
-        }
-        File::open(&self.for_writing(&path)?, flags)
-    }
-
-    pub(super) fn create_directory(&self, path: &str) -> Outcome<()> {
-        let path = self.absolute(path)?;
-        if self.stat(&path, false).is_ok() {
-            return Err(ErrorCode::Exist);
-        }
-        let place = self.for_writing(&path)?;
-        match place.dir.create_directory_at(place.path) {
-            // The layer keeps what is left of a deleted folder.
-            Err(ErrorCode::Exist) if Layered::of(&self.mounts, &path).is_some() => Ok(()),
-            created => created,
-        }
-    }
-
-    pub(super) fn remove_directory(&self, path: &str) -> Outcome<()> {
-        let path = self.absolute(path)?;
-        if Layered::of(&self.mounts, &path).is_some() && !self.list(&path)?.is_empty() {
-            return Err(ErrorCode::NotEmpty);
-        }
-        self.remove(&path, Descriptor::remove_directory_at)
-    }
-
-    pub(super) fn remove_file(&self, path: &str) -> Outcome<()> {
-        let path = self.absolute(path)?;
-        if self.stat(&path, false)?.type_ == DescriptorType::Directory {
-            return Err(ErrorCode::IsDirectory);
-        }
-        self.remove(&path, Descriptor::unlink_file_at)
-    }
-
-    pub(super) fn rename(&self, from: &str, to: &str) -> Outcome<()> {
-        let (from, to) = (self.absolute(from)?, self.absolute(to)?);
-        let is_directory = self.stat(&from, false)?.type_ == DescriptorType::Directory;
-        let layered = Layered::of(&self.mounts, &from);
-        if from == to {
-            return Ok(());
-        } else if is_directory && layered.as_ref().is_some_and(Layered::is_in_package) {
-            // As on Linux's overlayfs. Callers then copy and delete.
-            return Err(ErrorCode::CrossDevice);
-        }
-        let (source, target) = (self.for_writing(&from)?, self.for_writing(&to)?);
-        source.dir.rename_at(source.path, target.dir, target.path)?;
-        layered.map_or(Ok(()), |layered| layered.mark_deleted())
-    }
-
-    pub(super) fn link(&self, from: &str, to: &str) -> Outcome<()> {
-        let (from, to) = (self.absolute(from)?, self.absolute(to)?);
-        self.require_not_deleted(&from)?;
-        let (source, target) = (self.for_writing(&from)?, self.for_writing(&to)?);
-        source.dir.link_at(lookup(false), source.path, target.dir, target.path)
-    }
-
-    pub(super) fn symlink(&self, target: &str, path: &str) -> Outcome<()> {
-        let path = self.absolute(path)?;
-        let place = self.for_writing(&path)?;
-        place.dir.symlink_at(target, place.path)
-    }
-
-    pub(super) fn set_times(
-        &self,
-        path: &str,
-        follow: bool,
-        accessed: NewTimestamp,
-        modified: NewTimestamp,
-    ) -> Outcome<()> {
-        let path = self.absolute(path)?;
-        self.require_not_deleted(&path)?;
-        let place = self.for_writing(&path)?;
-        place.dir.set_times_at(lookup(follow), place.path, accessed, modified)
-    }
-
-    fn remove(&self, path: &str, remove: fn(&Descriptor, &str) -> Outcome<()>) -> Outcome<()> {
-        match Layered::of(&self.mounts, path) {
-            Some(layered) => layered.remove(remove),
-            None => self.for_writing(path).and_then(|place| remove(place.dir, place.path)),
-        }
-    }
-
-    fn for_reading<'a>(&'a self, path: &'a str) -> Outcome<Place<'a>> {
-        match Layered::of(&self.mounts, path) {
-            Some(layered) => layered.for_reading(),
-            None => self.mounts.find(path).ok_or(ErrorCode::NoEntry),
-        }
-    }
-
-    fn for_writing<'a>(&'a self, path: &'a str) -> Outcome<Place<'a>> {
-        let require_parent = || self.require_directory(&normalize(path, ".."));
-        if let Some(layered) = Layered::of(&self.mounts, path) {
-            return require_parent().and_then(|()| layered.for_writing());
-        }
-        self.mounts.find(path).ok_or_else(|| require_parent().err().unwrap_or(ErrorCode::Access))
-    }
-
-    /// Writing to a deleted path of the package's would bring it back.
-    fn require_not_deleted(&self, path: &str) -> Outcome<()> {
-        match Layered::of(&self.mounts, path) {
-            Some(layered) if layered.is_deleted() => Err(ErrorCode::NoEntry),
-            _ => Ok(()),
-        }
-    }
-
-    fn require_directory(&self, path: &str) -> Outcome<()> {
-        match self.stat(path, true)?.type_ {
-            DescriptorType::Directory => Ok(()),
-            _ => Err(ErrorCode::NotDirectory),
-        }
-    }
-
-    fn leads_to_mount(&self, path: &str) -> bool {
-        path == "/" || self.mounts.beneath(path).next().is_some()
-    }
-
-    fn absolute(&self, path: &str) -> Outcome<String> {
-        if path.is_empty() {
-            return Err(ErrorCode::NoEntry);
-        }
-        Ok(normalize(&self.cwd.borrow(), path))
+    match files::create_folder(&layered.for_writing()?, mode).map_err(i32::from) {
+        // The layer keeps what is left of a deleted folder.
+        Err(libc::EEXIST) => Ok(()),
+        created => created,
     }
 }
 
-/// As much of the hash as a JavaScript number holds.
-pub(super) fn inode_number(hash: MetadataHashValue) -> f64 {
-    (hash.lower >> 11) as f64
+pub(super) fn remove_folder(path: &[u8]) -> Outcome<()> {
+    match Layered::of(path) {
+        Some(layered) if !layered.list()?.is_empty() => Err(libc::ENOTEMPTY),
+        Some(layered) => layered.remove(files::remove_folder),
+        None => Ok(files::remove_folder(path)?),
+    }
+}
+
+pub(super) fn remove_file(path: &[u8]) -> Outcome<()> {
+    match Layered::of(path) {
+        Some(_) if is_folder(path)? => Err(libc::EISDIR),
+        Some(layered) => layered.remove(files::remove_file),
+        None => Ok(files::remove_file(path)?),
+    }
+}
+
+pub(super) fn rename(path: &[u8], new_path: &[u8]) -> Outcome<()> {
+    let layered = Layered::of(path);
+    if layered.is_some() && is_folder(path)? && layered.as_ref().is_some_and(Layered::is_in_package)
+    {
+        // As on Linux's overlayfs. Callers then copy and delete.
+        return Err(libc::EXDEV);
+    } else if Layered::of(new_path).is_some() {
+        // Its place in the layer must not be made ready for a rename that is bound to fail.
+        status(path, false)?;
+    }
+    let source = for_writing(path)?;
+    let target = for_writing(new_path)?;
+    paths::rename(&source, &target)?;
+    layered.filter(|_| source != target).map_or(Ok(()), |layered| layered.mark_deleted())
+}
+
+pub(super) fn hard_link(path: &[u8], new_path: &[u8]) -> Outcome<()> {
+    Ok(files::hard_link(&for_changing(path)?, &for_writing(new_path)?)?)
+}
+
+pub(super) fn symbolic_link(target: &[u8], path: &[u8]) -> Outcome<()> {
+    Ok(files::symbolic_link(target, &for_writing(path)?)?)
+}
+
+pub(super) fn set_attribute(path: &[u8], follows: bool, attribute: Attribute) -> Outcome<()> {
+    Ok(files::set_attribute(&for_changing(path)?, follows, attribute)?)
+}
+
+fn is_folder(path: &[u8]) -> Outcome<bool> {
+    Ok(status(path, false)?.mode & libc::S_IFMT == libc::S_IFDIR)
+}
+
+fn for_reading(path: &[u8]) -> Outcome<Vec<u8>> {
+    Layered::of(path).map_or_else(|| Ok(path.into()), |layered| layered.for_reading())
+}
+
+fn for_writing(path: &[u8]) -> Outcome<Vec<u8>> {
+    Layered::of(path).map_or_else(|| Ok(path.into()), |layered| layered.for_writing())
+}
+
+/// For what must exist. Writing to a deleted path of the package's would bring it back.
+fn for_changing(path: &[u8]) -> Outcome<Vec<u8>> {
+    match Layered::of(path) {
+        Some(layered) if layered.is_deleted() => Err(libc::ENOENT),
+        _ => for_writing(path),
+    }
 }

@@ -1,23 +1,28 @@
 """`pwd`, with the guest as the one user."""
 
+import os
 from typing import NamedTuple
 
-from _runner.processes import HOME, USER, USER_ID
+from _runner.processes import HOME, USER
 
 
 class struct_passwd(NamedTuple):
-    pw_name: str = USER
-    pw_passwd: str = "x"
-    pw_uid: int = USER_ID
-    pw_gid: int = USER_ID
-    pw_gecos: str = ""
-    pw_dir: str = HOME
-    pw_shell: str = ""
+    pw_name: str
+    pw_passwd: str
+    pw_uid: int
+    pw_gid: int
+    pw_gecos: str
+    pw_dir: str
+    pw_shell: str
 
 
 def getpwuid(uid: int) -> struct_passwd:
-    return {USER_ID: struct_passwd()}[uid]
+    return {os.getuid(): _guest()}[uid]
 
 
 def getpwnam(name: str) -> struct_passwd:
-    return {USER: struct_passwd()}[name]
+    return {USER: _guest()}[name]
+
+
+def _guest() -> struct_passwd:
+    return struct_passwd(USER, "x", os.getuid(), os.getgid(), "", os.environ.get("HOME", HOME), "")

@@ -1,4 +1,4 @@
-//! The parts of wasi-libc that Rust's standard library does not reach.
+//! Makes this memory fit to be saved, and to be what other instances start from.
 
 use std::ffi::{c_int, c_void};
 
@@ -8,8 +8,10 @@ unsafe extern "C" {
     safe fn clearenv() -> c_int;
 }
 
-/// Closes every descriptor. The standard ones and the granted folders come back on their next use.
-pub(crate) fn close_descriptors() {
+/// A handle means nothing to another instance. The standard streams come back on their next use.
+pub(crate) fn close_handles() {
+    common::stdio::close();
+    common::descriptors::close_all();
     __wasilibc_reset_preopens();
 }
 

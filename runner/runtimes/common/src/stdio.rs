@@ -1,4 +1,4 @@
-//! The standard streams. Writes block, as Python's do on a pipe.
+//! The standard streams. Writes block, as Node's and Python's do on a pipe.
 
 use std::cell::RefCell;
 
@@ -6,7 +6,7 @@ use wasip2::cli::{stderr, stdin, stdout};
 use wasip2::io::poll::Pollable;
 use wasip2::io::streams::{InputStream, OutputStream, StreamError};
 
-pub(crate) const STDERR: u32 = 2;
+pub const STDERR: u32 = 2;
 
 const READ_SIZE: u64 = 64 << 10;
 
@@ -21,23 +21,24 @@ struct Streams {
 }
 
 /// What has arrived, which may be nothing, or `None` at the end.
-pub(crate) fn read() -> Option<Vec<u8>> {
+pub fn read() -> Option<Vec<u8>> {
     with_streams(|streams| streams.input.read(READ_SIZE).ok())
 }
 
-pub(crate) fn subscribe() -> Pollable {
+pub fn subscribe() -> Pollable {
     with_streams(|streams| streams.input.subscribe())
 }
 
 /// Returns once the stream has taken all of `bytes`, with whether it is still open.
-pub(crate) fn write(descriptor: u32, bytes: &[u8]) -> bool {
+pub fn write(descriptor: u32, bytes: &[u8]) -> bool {
     with_streams(|streams| {
         let stream = if descriptor == STDERR { &streams.errors } else { &streams.output };
         write_all(stream, bytes).is_ok()
     })
 }
 
-pub(crate) fn close() {
+/// They are opened again when they are next needed.
+pub fn close() {
     STREAMS.take();
 }
 
@@ -52,6 +53,10 @@ fn with_streams<T>(action: impl FnOnce(&Streams) -> T) -> T {
 }
 
 pub(crate) fn write_all(stream: &OutputStream, mut bytes: &[u8]) -> Result<(), StreamError> {
+    // One call into the host in place of three, for as much as WASI allows it.
+    if bytes.len() <= 4096 {
+        return stream.blocking_write_and_flush(bytes);
+    }
     loop {
         match stream.check_write()? {
             0 => stream.subscribe().block(),

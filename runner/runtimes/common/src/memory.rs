@@ -12,23 +12,22 @@ unsafe extern "C" {
     safe static __stack_high: u8;
 }
 
-pub(crate) enum Readiness {
-    Ready {
-        unset_variables: String,
-    },
-    #[allow(dead_code, reason = "one of the runtimes always knows what to load")]
+pub enum Readiness {
+    Ready { unset_variables: String },
     Later,
     Never,
 }
 
-#[unsafe(export_name = "runner:runtime/memory#prepare")]
-extern "C" fn prepare() -> &'static [usize; 3] {
-    let (case, text): (usize, &str) = match crate::prepare() {
-        Readiness::Ready { unset_variables } => (0, unset_variables.leak()),
-        Readiness::Later => (1, ""),
-        Readiness::Never => (2, ""),
-    };
-    Box::leak(Box::new([case, text.as_ptr().expose_provenance(), text.len()]))
+impl Readiness {
+    /// What an engine returns from its export `runner:runtime/memory#prepare`.
+    pub fn into_result(self) -> &'static [usize; 3] {
+        let (case, text): (usize, &str) = match self {
+            Self::Ready { unset_variables } => (0, unset_variables.leak()),
+            Self::Later => (1, ""),
+            Self::Never => (2, ""),
+        };
+        Box::leak(Box::new([case, text.as_ptr().expose_provenance(), text.len()]))
+    }
 }
 
 #[unsafe(export_name = "runner:runtime/memory#lend")]

@@ -1,0 +1,135 @@
+//! Open files, by their numbers.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use crate::Outcome;
+use crate::files::{File, OpenFlags};
+
+/// Those below it are the standard streams.
+pub const FIRST: i32 = 3;
+
+/// Well short of the runner's limit on handles, at which the guest would be stopped.
+const MAX_OPEN: usize = 900;
+
+/// The most that the runner reads at a time, and well within what it writes.
+const MAX_READ: usize = 1 << 20;
+const MAX_WRITE: usize = 16 << 20;
+
+thread_local! {
+    static OPEN: RefCell<Vec<Option<Rc<OpenFile>>>> = const { RefCell::new(Vec::new()) };
+}
+
+pub struct OpenFile {
+    pub file: File,
+    pub flags: Cell<OpenFlags>,
+}
+
+/// `path` is absolute. It gets the lowest number that is free.
+pub fn open(path: &[u8], flags: OpenFlags, mode: u32) -> Outcome<i32> {
+    add(|| OpenFile::open(path, flags, mode).map(Rc::new))
+}
+
+/// The two share their position and their locks.
+pub fn duplicate(number: i32) -> Outcome<i32> {
+    let file = get(number)?;
+    add(|| Ok(file))
+}
+
+pub fn get(number: i32) -> Outcome<Rc<OpenFile>> {
+    OPEN.with_borrow(|open| open.get(index_of(number)?)?.clone()).ok_or(libc::EBADF)
+}
+
+pub fn close(number: i32) -> Outcome<()> {
+    OPEN.with_borrow_mut(|open| open.get_mut(index_of(number)?)?.take())
+        .map(drop)
+        .ok_or(libc::EBADF)
+}
+
+/// For a memory that is to be saved: a handle means nothing to another instance.
+pub fn close_all() {
+    OPEN.take();
+}
+
+impl OpenFile {
+    /// For a file that needs no number.
+    pub fn open(path: &[u8], flags: OpenFlags, mode: u32) -> Outcome<Self> {
+        Ok(Self { file: File::open(path, flags, mode)?, flags: flags.into() })
+    }
+
+    /// Gives `take` up to `length` bytes in pieces, and returns how many. As with a system call, a
+    /// plain file gives fewer only at its end. With an offset, the position stays as it is.
+    pub fn read(
+        &self,
+        length: usize,
+        offset: Option<u64>,
+        mut take: impl FnMut(Vec<u8>),
+    ) -> Outcome<usize> {
+        let mut done = 0;
+        loop {
+            let wanted = MAX_READ.min(length - done);
+            let piece = match self.file.read(wanted as u32, offset.map(|start| start + done as u64))
+            {
+                Err(_) if done > 0 => return Ok(done),
+                piece => piece?,
+            };
+            done += piece.len();
+            let is_last = piece.len() < wanted || done == length;
+            take(piece);
+            if is_last {
+                return Ok(done);
+            }
+        }
+    }
+
+    pub fn read_up_to(&self, length: usize, offset: Option<u64>) -> Outcome<Vec<u8>> {
+        let mut content = Vec::new();
+        self.read(length, offset, |piece| {
+            if content.is_empty() { content = piece } else { content.extend(piece) }
+        })?;
+        Ok(content)
+    }
+
+    pub fn read_to_end(&self) -> Outcome<Vec<u8>> {
+        // The runner sets aside as much as is asked for, so the size is worth knowing.
+        let size = usize::try_from(self.file.status()?.size).map_err(|_| libc::EFBIG)?;
+        let mut content = self.read_up_to(size.saturating_add(1), None)?;
+        // It may have grown since, and a pipe or a file in /proc gives no size.
+        let mut has_more = content.len() > size;
+        while has_more {
+            let piece = self.read_up_to(MAX_READ, None)?;
+            has_more = !piece.is_empty();
+            content.extend(piece);
+        }
+        Ok(content)
+    }
+
+    /// Writes all of `bytes`, or fails. With an offset, the position stays as it is.
+    pub fn write_all(&self, bytes: &[u8], offset: Option<u64>) -> Outcome<()> {
+        let mut done = 0;
+        loop {
+            let piece = &bytes[done..bytes.len().min(done + MAX_WRITE)];
+            done += self.file.write(piece, offset.map(|start| start + done as u64))? as usize;
+            if done == bytes.len() {
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn add(open: impl FnOnce() -> Outcome<Rc<OpenFile>>) -> Outcome<i32> {
+    OPEN.with_borrow_mut(|all| {
+        let index = all.iter().position(Option::is_none).unwrap_or(all.len());
+        if index == MAX_OPEN {
+            return Err(libc::EMFILE);
+        } else if index == all.len() {
+            all.push(None);
+        }
+        all[index] = Some(open()?);
+        Ok(index as i32 + FIRST)
+    })
+}
+
+fn index_of(number: i32) -> Option<usize> {
+    number.checked_sub(FIRST)?.try_into().ok()
+}

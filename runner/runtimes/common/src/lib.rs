@@ -1,0 +1,18 @@
+//! The calls to the host that both engines make. Each engine only converts to its language's values.
+
+pub mod descriptors;
+pub mod http;
+pub mod memory;
+pub mod paths;
+pub mod stdio;
+pub mod tcp;
+
+pub use bindings::runner::system::{files, limits};
+
+mod bindings {
+    // The runner lays the WIT out beside this crate.
+    wit_bindgen::generate!({ path: "../wit", world: "imports" });
+}
+
+/// The error is an `errno`, with wasi-libc's numbers.
+pub type Outcome<T> = Result<T, i32>;

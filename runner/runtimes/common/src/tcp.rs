@@ -1,0 +1,88 @@
+//! One TCP connection. Connecting and writing block, and reading does not.
+
+use wasip2::clocks::monotonic_clock::subscribe_duration;
+use wasip2::io::poll::{Pollable, poll};
+use wasip2::io::streams::{InputStream, OutputStream, StreamError};
+use wasip2::sockets::instance_network::instance_network;
+use wasip2::sockets::ip_name_lookup::resolve_addresses;
+use wasip2::sockets::network::{
+    ErrorCode, IpAddress, IpAddressFamily, IpSocketAddress, Ipv4SocketAddress, Ipv6SocketAddress,
+};
+use wasip2::sockets::tcp::{ShutdownType, TcpSocket};
+use wasip2::sockets::tcp_create_socket::create_tcp_socket;
+
+use crate::stdio;
+
+const READ_SIZE: u64 = 64 << 10;
+const CONNECT_TIMEOUT_NS: u64 = 30_000_000_000;
+
+type Outcome<T> = std::result::Result<T, ErrorCode>;
+
+/// Dropping it closes it. WASI requires the streams to be dropped before their socket, so they come first.
+pub struct Connection {
+    input: InputStream,
+    output: OutputStream,
+    socket: TcpSocket,
+}
+
+impl Connection {
+    /// What has arrived, which may be nothing, or `None` at the end.
+    pub fn read(&self) -> Outcome<Option<Vec<u8>>> {
+        match self.input.read(READ_SIZE) {
+            Ok(data) => Ok(Some(data)),
+            Err(StreamError::Closed) => Ok(None),
+            Err(StreamError::LastOperationFailed(_)) => Err(ErrorCode::ConnectionReset),
+        }
+    }
+
+    /// Returns whether it is still open.
+    pub fn write(&self, data: &[u8]) -> bool {
+        stdio::write_all(&self.output, data).is_ok()
+    }
+
+    /// Tells the other end that nothing more will be written. Returns whether it was still open.
+    pub fn end(&self) -> bool {
+        self.socket.shutdown(ShutdownType::Send).is_ok()
+    }
+
+    /// Ready when there is something to read.
+    pub fn subscribe(&self) -> Pollable {
+        self.input.subscribe()
+    }
+}
+
+/// Waits until it is connected. The runner takes `NAME:PORT` as a name that is wanted for TCP.
+pub fn connect(name: &str, port: u16) -> Outcome<Connection> {
+    let (network, timer) = (instance_network(), subscribe_duration(CONNECT_TIMEOUT_NS));
+    let wait = |ready: Pollable| match poll(&[&ready, &timer])[..] {
+        [1] => Err(ErrorCode::Timeout),
+        _ => Ok(()),
+    };
+    let name =
+        if name.contains(':') { format!("[{name}]:{port}") } else { format!("{name}:{port}") };
+    let (addresses, mut failure) =
+        (resolve_addresses(&network, &name)?, ErrorCode::NameUnresolvable);
+    wait(addresses.subscribe())?;
+    while let Some(address) = addresses.resolve_next_address()? {
+        let (family, address) = match address {
+            IpAddress::Ipv4(address) => {
+                (IpAddressFamily::Ipv4, IpSocketAddress::Ipv4(Ipv4SocketAddress { port, address }))
+            }
+            IpAddress::Ipv6(address) => {
+                let address = Ipv6SocketAddress { port, address, flow_info: 0, scope_id: 0 };
+                (IpAddressFamily::Ipv6, IpSocketAddress::Ipv6(address))
+            }
+        };
+        let opened = create_tcp_socket(family).and_then(|socket| {
+            socket.start_connect(&network, address)?;
+            wait(socket.subscribe())?;
+            let (input, output) = socket.finish_connect()?;
+            Ok(Connection { input, output, socket })
+        });
+        match opened {
+            Ok(connection) => return Ok(connection),
+            Err(code) => failure = code,
+        }
+    }
+    Err(failure)
+}

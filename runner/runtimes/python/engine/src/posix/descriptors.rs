@@ -1,0 +1,177 @@
+//! Opening, reading and writing.
+
+use std::ffi::c_int;
+
+use common::descriptors::{self, FIRST};
+use common::files::{OpenFlags, Origin};
+use common::{Outcome, stdio};
+use libc::{mode_t, off_t};
+
+use super::{CPath, or_errno, status_of};
+
+const FLAGS: [(c_int, OpenFlags); 10] = [
+    (libc::O_RDONLY, OpenFlags::READ),
+    (libc::O_WRONLY, OpenFlags::WRITE),
+    (libc::O_APPEND, OpenFlags::APPEND),
+    (libc::O_CREAT, OpenFlags::CREATE),
+    (libc::O_EXCL, OpenFlags::EXCLUSIVE),
+    (libc::O_TRUNC, OpenFlags::TRUNCATE),
+    (libc::O_DIRECTORY, OpenFlags::FOLDER),
+    (libc::O_NOFOLLOW, OpenFlags::NO_FOLLOW),
+    (libc::O_SYNC, OpenFlags::SYNC),
+    (libc::O_DSYNC, OpenFlags::SYNC),
+];
+
+pub(super) fn to_c(flags: OpenFlags) -> c_int {
+    let set = FLAGS.into_iter().filter(|(_, flag)| flags.contains(*flag));
+    set.fold(0, |all, (bit, _)| all | bit)
+}
+
+pub(super) fn is_standard_stream(number: c_int) -> bool {
+    (0..FIRST).contains(&number)
+}
+
+/// C passes the arguments after `...` by their address.
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn openat(
+    folder: c_int,
+    path: CPath,
+    flags: c_int,
+    mode: Option<&mode_t>,
+) -> c_int {
+    let set = FLAGS.into_iter().filter(|(bit, _)| flags & bit != 0);
+    let flags = set.fold(OpenFlags::empty(), |all, (_, flag)| all | flag);
+    let mode = mode.filter(|_| flags.contains(OpenFlags::CREATE)).copied().unwrap_or_default();
+    or_errno(-1, || descriptors::open(&path.at(folder)?, flags, mode))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn open(path: CPath, flags: c_int, mode: Option<&mode_t>) -> c_int {
+    openat(libc::AT_FDCWD, path, flags, mode)
+}
+
+/// The standard streams are kept by the runtime's Python, which does not let them be closed from C.
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn close(number: c_int) -> c_int {
+    status_of(|| if is_standard_stream(number) { Ok(()) } else { descriptors::close(number) })
+}
+
+#[unsafe(no_mangle)]
+pub(super) unsafe extern "C" fn read(number: c_int, buffer: *mut u8, len: usize) -> isize {
+    // SAFETY: the caller gives room for that many bytes.
+    or_errno(-1, || unsafe { read_into(number, buffer, len, None) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pread(number: c_int, buffer: *mut u8, len: usize, offset: off_t) -> isize {
+    // SAFETY: the caller gives room for that many bytes.
+    or_errno(-1, || unsafe { read_into(number, buffer, len, Some(unsigned(offset)?)) })
+}
+
+#[unsafe(no_mangle)]
+pub(super) unsafe extern "C" fn write(number: c_int, bytes: *const u8, len: usize) -> isize {
+    // SAFETY: the caller gives that many bytes.
+    or_errno(-1, || write_all(number, unsafe { slice(bytes, len) }, None))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pwrite(number: c_int, bytes: *const u8, len: usize, offset: off_t) -> isize {
+    // SAFETY: the caller gives that many bytes.
+    or_errno(-1, || write_all(number, unsafe { slice(bytes, len) }, Some(unsigned(offset)?)))
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn lseek(number: c_int, offset: off_t, origin: c_int) -> off_t {
+    or_errno(-1, || {
+        let origin = match origin {
+            _ if is_standard_stream(number) => return Err(libc::ESPIPE),
+            libc::SEEK_SET => Origin::Start,
+            libc::SEEK_CUR => Origin::Current,
+            libc::SEEK_END => Origin::End,
+            _ => return Err(libc::EINVAL),
+        };
+        Ok(descriptors::get(number)?.file.seek(offset, origin)? as off_t)
+    })
+}
+
+/// wasi-libc's headers turn `lseek(number, 0, SEEK_CUR)` into this.
+#[unsafe(no_mangle)]
+extern "C" fn __wasilibc_tell(number: c_int) -> off_t {
+    lseek(number, 0, libc::SEEK_CUR)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ftruncate(number: c_int, size: off_t) -> c_int {
+    status_of(|| Ok(descriptors::get(number)?.file.set_size(unsigned(size)?)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn truncate(path: CPath, size: off_t) -> c_int {
+    status_of(|| {
+        let size = unsigned(size)?;
+        let open = descriptors::OpenFile::open(&path.absolute()?, OpenFlags::WRITE, 0)?;
+        Ok(open.file.set_size(size)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fsync(number: c_int) -> c_int {
+    status_of(|| Ok(descriptors::get(number)?.file.sync()?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fdatasync(number: c_int) -> c_int {
+    fsync(number)
+}
+
+/// Advice may be ignored.
+#[unsafe(no_mangle)]
+extern "C" fn posix_fadvise(number: c_int, _offset: off_t, _len: off_t, _advice: c_int) -> c_int {
+    descriptors::get(number).err().unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn isatty(_number: c_int) -> c_int {
+    or_errno(0, || Err(libc::ENOTTY))
+}
+
+fn unsigned(offset: off_t) -> Outcome<u64> {
+    offset.try_into().map_err(|_| libc::EINVAL)
+}
+
+/// # Safety
+///
+/// `buffer` must have room for `len` bytes.
+unsafe fn read_into(
+    number: c_int,
+    mut buffer: *mut u8,
+    len: usize,
+    offset: Option<u64>,
+) -> Outcome<isize> {
+    let read = descriptors::get(number)?.read(len, offset, |piece| {
+        // SAFETY: the pieces come to no more than `len` bytes.
+        unsafe {
+            buffer.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+            buffer = buffer.add(piece.len());
+        }
+    })?;
+    Ok(read as isize)
+}
+
+fn write_all(number: c_int, bytes: &[u8], offset: Option<u64>) -> Outcome<isize> {
+    match number {
+        1 | 2 if offset.is_some() => return Err(libc::ESPIPE),
+        1 | 2 if !stdio::write(number as u32, bytes) => return Err(libc::EPIPE),
+        1 | 2 => {}
+        _ => descriptors::get(number)?.write_all(bytes, offset)?,
+    }
+    Ok(bytes.len() as isize)
+}
+
+/// # Safety
+///
+/// There must be `len` bytes at `start`.
+unsafe fn slice<'a>(start: *const u8, len: usize) -> &'a [u8] {
+    // SAFETY: the caller says so. C may pass a null pointer to no bytes, which Rust may not.
+    if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, len) } }
+}

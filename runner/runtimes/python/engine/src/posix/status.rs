@@ -1,0 +1,131 @@
+//! What is known of a file, and changes to that.
+
+use std::ffi::c_int;
+
+use common::files::{self, Attribute, NewTime, Permits, Status, Time};
+use common::{Outcome, descriptors};
+use libc::{mode_t, timespec, timeval};
+
+use super::descriptors::is_standard_stream;
+use super::{CPath, status_of};
+
+const BLOCK_SIZE: libc::blksize_t = 4096;
+
+#[unsafe(no_mangle)]
+extern "C" fn fstatat(folder: c_int, path: CPath, out: &mut libc::stat, flags: c_int) -> c_int {
+    status_of(|| {
+        describe(&files::get_status(&path.at(folder)?, follows(flags))?, out);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn stat(path: CPath, out: &mut libc::stat) -> c_int {
+    fstatat(libc::AT_FDCWD, path, out, 0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lstat(path: CPath, out: &mut libc::stat) -> c_int {
+    fstatat(libc::AT_FDCWD, path, out, libc::AT_SYMLINK_NOFOLLOW)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fstat(number: c_int, out: &mut libc::stat) -> c_int {
+    status_of(|| {
+        if is_standard_stream(number) {
+            // SAFETY: it holds nothing but numbers.
+            *out = unsafe { std::mem::zeroed() };
+            out.st_mode = libc::S_IFIFO | 0o600;
+        } else {
+            describe(&descriptors::get(number)?.file.status()?, out);
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn faccessat(folder: c_int, path: CPath, mode: c_int, flags: c_int) -> c_int {
+    status_of(|| {
+        let path = path.at(folder)?;
+        if !follows(flags) && files::read_link(&path).is_ok() {
+            return Ok(());
+        }
+        let mut wanted = Permits::empty();
+        wanted.set(Permits::READ, mode & libc::R_OK != 0);
+        wanted.set(Permits::WRITE, mode & libc::W_OK != 0);
+        wanted.set(Permits::EXECUTE, mode & libc::X_OK != 0);
+        Ok(files::check_access(&path, wanted)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn access(path: CPath, mode: c_int) -> c_int {
+    faccessat(libc::AT_FDCWD, path, mode, 0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fchmod(number: c_int, mode: mode_t) -> c_int {
+    status_of(|| Ok(descriptors::get(number)?.file.set_attribute(Attribute::Mode(mode))?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn utimensat(
+    folder: c_int,
+    path: CPath,
+    given: Option<&[timespec; 2]>,
+    flags: c_int,
+) -> c_int {
+    status_of(|| Ok(files::set_attribute(&path.at(folder)?, follows(flags), times(given)?)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn futimens(number: c_int, given: Option<&[timespec; 2]>) -> c_int {
+    status_of(|| Ok(descriptors::get(number)?.file.set_attribute(times(given)?)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn utimes(path: CPath, given: Option<&[timeval; 2]>) -> c_int {
+    let finer = |time: timeval| timespec {
+        tv_sec: time.tv_sec,
+        tv_nsec: (time.tv_usec * 1000) as libc::c_long,
+    };
+    utimensat(libc::AT_FDCWD, path, given.map(|times| times.map(finer)).as_ref(), 0)
+}
+
+fn follows(flags: c_int) -> bool {
+    flags & libc::AT_SYMLINK_NOFOLLOW == 0
+}
+
+fn describe(status: &Status, out: &mut libc::stat) {
+    let time =
+        |time: Time| timespec { tv_sec: time.seconds, tv_nsec: time.nanoseconds as libc::c_long };
+    out.st_dev = status.device;
+    out.st_ino = status.inode;
+    out.st_nlink = status.links;
+    out.st_mode = status.mode;
+    out.st_uid = status.user;
+    out.st_gid = status.group;
+    out.st_rdev = 0;
+    out.st_size = status.size as libc::off_t;
+    out.st_blksize = BLOCK_SIZE;
+    out.st_blocks = status.blocks as libc::blkcnt_t;
+    out.st_atim = time(status.accessed);
+    out.st_mtim = time(status.modified);
+    out.st_ctim = time(status.changed);
+}
+
+/// With none given, both are now.
+fn times(given: Option<&[timespec; 2]>) -> Outcome<Attribute> {
+    let convert = |time: &timespec| match time.tv_nsec {
+        libc::UTIME_NOW => Ok(NewTime::Now),
+        libc::UTIME_OMIT => Ok(NewTime::Keep),
+        0..1_000_000_000 => {
+            Ok(NewTime::At(Time { seconds: time.tv_sec, nanoseconds: time.tv_nsec as u32 }))
+        }
+        _ => Err(libc::EINVAL),
+    };
+    Ok(Attribute::Times(match given {
+        Some([accessed, modified]) => (convert(accessed)?, convert(modified)?),
+        None => (NewTime::Now, NewTime::Now),
+    }))
+}
