@@ -244,12 +244,105 @@ fn a_path_is_found_however_its_accents_and_the_home_folder_are_written() {
     let mut client = setup.flags("--no-prefix --dir-rw p::/home/me/p").connect();
     assert_eq!(text(&client.call("read", json!({ "path": "~/p/été/résumé.txt" }))), "cv");
     assert_has(text(&client.call("glob", json!({ "pattern": "résumé.*" }))), &[".txt"]);
-    text(&client.call("write", json!({ "path": "été/résumé.txt", "content": "new" })));
-    assert_eq!(saved(&client, "e\u{301}te\u{301}/re\u{301}sume\u{301}.txt"), "new");
 
     let mut client = project("--dir-rw");
     let refused = client.call("write", json!({ "path": "~/notes.txt", "content": "" }));
     assert_has(failure(&refused), &["where ~ is"]);
+}
+
+/// Each as it is stored, and as a model would write it.
+const LOOKALIKES: &[(&str, &str)] = &[
+    ("Note 9.41\u{202F}PM.txt", "Note 9.41 PM.txt"),
+    ("Bob\u{2019}s\u{A0}work/a \u{2013} b\u{2026}.txt", "Bob's work/a - b....txt"),
+    ("\u{200E}marked.txt", "marked.txt"),
+    ("it's plain.txt", "it\u{2019}s\u{3000}plain.txt"),
+    // macOS itself takes these two for one name.
+    #[cfg(not(target_os = "macos"))]
+    ("e\u{301}te\u{301}.txt", "\u{E9}t\u{E9}.txt"),
+];
+
+fn with_lookalikes() -> Client {
+    let put = |setup: Setup, (stored, _): &(&str, &str)| setup.put(&format!("p/{stored}"), stored);
+    let setup = LOOKALIKES.iter().fold(Setup::new("files"), put);
+    let setup = setup.put("p/Shot 1\u{202F}AM.png", b"\x89PNG\0").put("p/other.txt", "other");
+    setup.flags("--no-prefix --dir-rw p::/p").connect()
+}
+
+#[test]
+fn every_tool_that_reads_finds_a_name_that_looks_like_the_one_given() {
+    let mut client = with_lookalikes();
+    for (stored, written) in LOOKALIKES {
+        for (tool, arguments) in [
+            ("read", json!({ "path": written })),
+            ("read_many", json!({ "paths": [written] })),
+            ("details", json!({ "path": written })),
+            ("search", json!({ "pattern": "txt", "path": written })),
+            ("search", json!({ "pattern": "txt", "glob": written })),
+            ("glob", json!({ "pattern": written })),
+        ] {
+            assert_has(text(&client.call(tool, arguments)), &[stored]);
+        }
+    }
+    for tool in ["list", "tree"] {
+        assert_has(text(&client.call(tool, json!({ "path": "Bob's work" }))), &["a \u{2013} b"]);
+    }
+    let picture = client.call("view_image", json!({ "path": "Shot 1 AM.png" }));
+    assert_eq!(picture["result"]["content"][0]["mimeType"], "image/png");
+    let unlike = client.call("read", json!({ "path": "Note 9.41PM.txt" }));
+    assert_has(failure(&unlike), &["No such file"]);
+}
+
+#[test]
+fn no_tool_changes_a_name_that_only_looks_like_the_one_given() {
+    let mut client = with_lookalikes();
+    let before = names(&client, "");
+    for (stored, written) in LOOKALIKES {
+        let edit = json!({ "path": written, "old_text": "txt", "new_text": "" });
+        let mut offered = String::new();
+        for (tool, arguments) in [
+            ("write", json!({ "path": written, "content": "" })),
+            ("edit", edit.clone()),
+            ("edit_many", json!({ "edits": [edit] })),
+            ("make_folder", json!({ "path": written })),
+            ("move", json!({ "from": written, "to": "moved.txt" })),
+            ("move", json!({ "from": "other.txt", "to": written })),
+            ("delete", json!({ "path": written })),
+        ] {
+            let refused = client.call(tool, arguments);
+            let (_, path) = failure(&refused).split_once("as JSON: ").unwrap();
+            assert!(path.is_ascii(), "{path}");
+            offered = serde_json::from_str(path).unwrap();
+            assert_eq!(offered, format!("/p/{stored}"), "{tool}");
+        }
+        assert_eq!(saved(&client, stored), *stored);
+        text(&client.call("write", json!({ "path": offered, "content": "new" })));
+        assert_eq!(saved(&client, stored), "new");
+    }
+    let in_twin = client.call("write", json!({ "path": "Bob's work/new.txt", "content": "" }));
+    assert_has(failure(&in_twin), &[r"/p/Bob\u2019s\u00a0work/new.txt"]);
+    assert_eq!(names(&client, ""), before);
+
+    let (stored, written) = LOOKALIKES[0];
+    text(&client.call("move", json!({ "from": stored, "to": written })));
+    assert_eq!(saved(&client, written), "new");
+}
+
+#[test]
+fn an_exact_name_comes_first_and_several_near_matches_are_listed() {
+    let setup = Setup::new("files")
+        .put("p/a\u{A0}b", "no-break")
+        .put("p/a\u{202F}b", "narrow")
+        .flags("--no-prefix")
+        .flag("--dir-rw=p::/Bob\u{2019}s");
+    let mut client = setup.connect();
+    assert_eq!(text(&client.call("read", json!({ "path": "/Bob's/a\u{202F}b" }))), "narrow");
+    for tool in ["read", "delete"] {
+        let refused = client.call(tool, json!({ "path": "a b" }));
+        assert_has(failure(&refused), &["several", r"a\u00a0b", r"a\u202fb"]);
+    }
+    text(&client.call("delete", json!({ "path": "a\u{A0}b" })));
+    failure(&client.call("delete", json!({ "path": "a\u{A0}b" })));
+    assert_eq!(names(&client, ""), ["a\u{202F}b"]);
 }
 
 #[cfg(unix)]

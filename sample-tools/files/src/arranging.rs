@@ -33,7 +33,8 @@ pub(crate) fn move_to(
     to: &str,
 ) -> Result<String> {
     let names_folder = to.ends_with('/');
-    let (from, to) = (roots.resolve_to_remove(from)?, roots.resolve_to_change(to)?);
+    let from = roots.resolve_to_remove(from)?;
+    let to = roots.resolve_destination(to, &from)?;
     let is_folder = fs::symlink_metadata(&from).map_err(about(&from))?.is_dir();
     if names_folder && !is_folder {
         return Err("to ends in a slash; give the file's whole new path, with its name.".into());

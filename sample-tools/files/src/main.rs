@@ -10,6 +10,7 @@ mod reading;
 mod roots;
 mod saving;
 mod searching;
+mod spelling;
 mod walk;
 
 use guest_sdk::server;

@@ -1,17 +1,20 @@
 //! The granted folders, and paths within them.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use guest_sdk::{Error, Folder, Result, folders, tool};
-use unicode_normalization::UnicodeNormalization;
 
-use crate::folder;
+use crate::{folder, spelling};
 
 const NO_GRANT: &str = "No folder is granted. The user can grant one by starting the runner with \
     --dir FOLDER, or with --dir-rw FOLDER to allow changes.";
 
 const MAX_LINKS: usize = 16;
+
+/// The most near matches that an error lists.
+const MAX_LISTED: usize = 10;
 
 /// Where systems keep their users' home folders, as the runner shows them.
 const HOMES: [&str; 3] = ["/home", "/Users", "/c/Users"];
@@ -43,29 +46,39 @@ impl Roots {
         }
     }
 
-    /// A relative path starts at the first root. The sandbox confines us; this only explains it.
+    /// A path to read. A name that is not there stands for the one name that looks like it.
     pub(crate) fn resolve(&self, text: &str) -> Result<PathBuf> {
-        let path = match Path::new(&from_windows(text)).strip_prefix("~") {
-            Ok(rest) => self.home()?.join(rest),
-            Err(_) => self.first()?.path.join(from_windows(text)),
-        };
-        let path = as_stored(tidied(&path));
-        if self.root_of(&path).is_none() {
-            return Err(format!("{text} is outside the granted folders; the user can grant more with --dir. They are:\n{}", self.describe()).into());
+        let path = self.as_stored(&self.absolute(text)?)?;
+        self.require_granted(text, &path)?;
+        Ok(path)
+    }
+
+    /// The very path that is named. If that is not there and one that looks like it is, this
+    /// fails, since either changing that one or making its twin could be a mistake.
+    pub(crate) fn resolve_to_change(&self, text: &str) -> Result<PathBuf> {
+        let path = self.absolute(text)?;
+        let stored = self.as_stored(&path)?;
+        self.require_writable(text, &stored)?;
+        if stored != path {
+            return Err(format!(
+                "Nothing was changed: {} is not there, but a name that looks like it is. If you \
+                mean that one, give this path, written here as JSON: {}",
+                path.display(),
+                spelling::escaped(&stored)
+            )
+            .into());
         }
         Ok(path)
     }
 
-    pub(crate) fn resolve_to_change(&self, text: &str) -> Result<PathBuf> {
-        let path = self.resolve(text)?;
-        match self.root_of(&path).filter(|root| !root.writable) {
-            Some(root) => Err(format!(
-                "{} is read-only; the user can allow changes with --dir-rw.",
-                root.path.display()
-            )
-            .into()),
-            None => Ok(path),
+    /// Where `from` is to be moved. That may be another spelling of its own name.
+    pub(crate) fn resolve_destination(&self, text: &str, from: &Path) -> Result<PathBuf> {
+        let path = self.absolute(text)?;
+        if path.parent() == from.parent() && self.as_stored(&path)? == from {
+            self.require_writable(text, &path)?;
+            return Ok(path);
         }
+        self.resolve_to_change(text)
     }
 
     /// The file whose content is to change, with no link left in its path.
@@ -96,6 +109,82 @@ impl Roots {
             }
             None => Ok(path),
         }
+    }
+
+    /// A relative path starts at the first root.
+    fn absolute(&self, text: &str) -> Result<PathBuf> {
+        let path = match Path::new(&from_windows(text)).strip_prefix("~") {
+            Ok(rest) => self.home()?.join(rest),
+            Err(_) => self.first()?.path.join(from_windows(text)),
+        };
+        Ok(tidied(&path))
+    }
+
+    /// The sandbox confines us; this only explains it.
+    fn require_granted(&self, text: &str, path: &Path) -> Result<&Folder> {
+        self.root_of(path).ok_or_else(|| {
+            let roots = self.describe();
+            format!("{text} is outside the granted folders; the user can grant more with --dir. They are:\n{roots}").into()
+        })
+    }
+
+    fn require_writable(&self, text: &str, path: &Path) -> Result<()> {
+        let root = self.require_granted(text, path)?;
+        if !root.writable {
+            let shown = root.path.display();
+            return Err(
+                format!("{shown} is read-only; the user can allow changes with --dir-rw.").into()
+            );
+        }
+        Ok(())
+    }
+
+    /// `path`, with each name that is not there replaced by the one that looks like it, if any.
+    fn as_stored(&self, path: &Path) -> Result<PathBuf> {
+        if self.has(path) {
+            return Ok(path.into());
+        }
+        let mut stored = PathBuf::new();
+        for step in path {
+            let named = stored.join(step);
+            if self.has(&named) {
+                stored = named;
+                continue;
+            }
+            let mut matches = self.near_matches(&stored, &step.to_string_lossy());
+            if matches.len() > 1 {
+                let listed = matches.iter().take(MAX_LISTED).map(|path| spelling::escaped(path));
+                return Err(format!(
+                    "{} is not there, but several names look like it. Use one of these, written \
+                    here as JSON: {}",
+                    named.display(),
+                    listed.collect::<Vec<_>>().join(", ")
+                )
+                .into());
+            }
+            stored = matches.pop_first().unwrap_or(named);
+        }
+        Ok(stored)
+    }
+
+    /// The folders above a root are there too, though they cannot be opened.
+    fn has(&self, path: &Path) -> bool {
+        self.0.iter().any(|root| root.path.starts_with(path)) || fs::symlink_metadata(path).is_ok()
+    }
+
+    /// The paths of what is in `parent` and looks like `name`.
+    fn near_matches(&self, parent: &Path, name: &str) -> BTreeSet<PathBuf> {
+        let listed = folder::Folder::read(parent).unwrap_or_default().entries;
+        let towards_roots = self.0.iter().filter_map(|root| {
+            let step = root.path.strip_prefix(parent).ok()?.iter().next()?;
+            Some(step.to_string_lossy().into_owned())
+        });
+        let wanted = spelling::plain(name);
+        let names = listed.into_iter().map(|(other, _)| other).chain(towards_roots);
+        names
+            .filter(|other| spelling::plain(other) == wanted)
+            .map(|other| parent.join(other))
+            .collect()
     }
 
     /// A guest is not told it, but the paths of its folders usually show it.
@@ -157,21 +246,6 @@ fn tidied(path: &Path) -> PathBuf {
         }
     }
     tidy
-}
-
-/// An accented letter can be one character or two, and a model cannot see which a name has.
-fn as_stored(path: PathBuf) -> PathBuf {
-    if path.as_os_str().is_ascii() || path.exists() {
-        return path;
-    }
-    let mut stored = PathBuf::new();
-    for step in path.iter().map(|step| step.to_string_lossy()) {
-        let is_missing = !step.is_ascii() && fs::symlink_metadata(stored.join(&*step)).is_err();
-        let folder = is_missing.then(|| folder::Folder::read(&stored).ok()).flatten();
-        let mut names = folder.into_iter().flat_map(|folder| folder.entries).map(|(name, _)| name);
-        stored.push(names.find(|name| name.nfc().eq(step.nfc())).unwrap_or(step.into_owned()));
-    }
-    stored
 }
 
 /// The runner shows `C:\Users` as `/c/Users`.

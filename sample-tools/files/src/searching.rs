@@ -11,13 +11,13 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use guest_sdk::{Context, Result, tool};
-use unicode_normalization::UnicodeNormalization;
 
 use crate::MAX_REPLY;
 use crate::folder::Kind;
 #[cfg(target_os = "wasi")]
 use crate::opening::File;
 use crate::roots::Roots;
+use crate::spelling;
 use crate::walk::{Skipped, Walk};
 
 /// A matching line is shown up to this length, and searched up to that.
@@ -152,14 +152,15 @@ impl Filter {
             pattern.strip_prefix('!').map_or((false, pattern), |rest| (true, rest));
         let pattern = pattern.trim_end_matches('/');
         let anywhere = if pattern.contains('/') { "" } else { "**/" };
-        let pattern = format!("{anywhere}{}", pattern.trim_start_matches("./").nfc());
+        let pattern = format!("{anywhere}{}", spelling::plain(pattern.trim_start_matches("./")));
         let glob = GlobBuilder::new(&pattern).literal_separator(true).build()?;
         Ok(Self { matcher: glob.compile_matcher(), is_negated })
     }
 
     /// A pattern may be written from `start`, or as a whole path.
     fn wants(&self, file: &Path, start: &Path) -> bool {
-        let matches = |path: &Path| self.matcher.is_match(path.to_string_lossy().nfc().to_string());
+        let matches =
+            |path: &Path| self.matcher.is_match(&*spelling::plain(&path.to_string_lossy()));
         let below = file.strip_prefix(start).unwrap_or(file);
         if self.is_negated {
             // Leaving out a folder leaves out all that is in it.
