@@ -35,6 +35,7 @@ mod supervisor;
 
 mod telemetry;
 
+mod picture;
 mod store;
 
 mod net;

@@ -9,6 +9,8 @@ use super::content;
 use crate::json::{self, Json, Object};
 use crate::units::KIB;
 
+pub(crate) const JSON: &str = "application/json";
+
 const BINARY: &str = "application/octet-stream";
 
 /// What [`extension`] gives for a type that it does not know.
@@ -43,6 +45,22 @@ impl Payload {
         let declared = holder.get_as::<String>("mimeType");
         let media_type = media_type(declared.as_deref().unwrap_or_default(), is_text);
         Some(Self { encoded: string(text).or(string(data))?, is_text, media_type })
+    }
+
+    /// Of a string that is in no block.
+    pub(crate) fn text(string: Json) -> Self {
+        Self { encoded: string, is_text: true, media_type: media_type("", true) }
+    }
+
+    /// Up to `len` of its first bytes.
+    pub(crate) fn head(&self, len: usize) -> Vec<u8> {
+        let mut head = vec![0; len];
+        let mut unfilled = &mut head[..];
+        // It fails once the buffer is full, which spares the rest from being decoded.
+        let _ = self.decode(&mut unfilled);
+        let filled = len - unfilled.len();
+        head.truncate(filled);
+        head
     }
 
     /// Base64 may be broken into lines and may lack its padding. Any other fault in it is

@@ -1,7 +1,6 @@
 //! Messages and results of any size, from a guest that knows nothing of the runner.
 
 use std::fs;
-use std::path::PathBuf;
 #[cfg(target_os = "linux")]
 use std::{
     fs::File,
@@ -24,23 +23,6 @@ const TEXT: &str = r#"{"content":[{"text":"…","type":"text"}]}"#;
 #[cfg(target_os = "linux")]
 const ESCAPED: &str =
     r#"A line with \"quotes\", a back\\slash, \u00e9 and \ud83e\udd80 and 語 in it ...\n"#;
-
-fn path_of(link: &Value) -> PathBuf {
-    link["description"]
-        .as_str()
-        .unwrap()
-        .split_once("It is also the file ")
-        .unwrap()
-        .1
-        .lines()
-        .next()
-        .unwrap()
-        .into()
-}
-
-fn stored_json(link: &Value) -> Value {
-    serde_json::from_slice(&fs::read(path_of(link)).unwrap()).unwrap()
-}
 
 #[cfg(target_os = "linux")]
 fn assert_repeats(mut reader: impl Read, unit: &[u8], times: usize) {
@@ -170,17 +152,18 @@ fn what_cannot_be_moved_by_the_block_is_stored_whole() {
     assert_eq!(stored_json(&result["content"][0])["content"][1_000_000]["text"], "last");
 
     let data = stream(r#"{"content":[],"structuredContent":{"rows":[…0]}}"#, "1,", 1_000_000);
-    for (tool, is_error) in [("unruly__stream", Value::Null), ("unruly__typed", json!(true))] {
+    for (tool, is_kept) in [("unruly__stream", false), ("unruly__typed", true)] {
         let result = client.call(tool, data.clone())["result"].take();
-        assert_eq!((&result["isError"], result.get("structuredContent")), (&is_error, None));
-        assert_eq!(stored_json(&result["content"][0])["structuredContent"]["rows"][1_000_000], 0);
+        assert_eq!(result.get("isError"), None);
+        assert_eq!(result.get("structuredContent").is_some(), is_kept);
+        assert_eq!(stored_json(&result["content"][0])["rows"][1_000_000], 0);
     }
     let error = json!({ "before": r#"{"jsonrpc":"2.0","id":$ID,"error":{"code":7,"message":""#, "unit": "x", "times": 2 << 20, "after": "\"}}\n" });
     assert_has(
         &client.call("unruly__stream", error)["error"].to_string(),
         &["\"code\":7", "runner://artifacts/"],
     );
-    assert!(client.longest_line < 10_000);
+    assert!(client.longest_line < 40_000);
     #[cfg(target_os = "linux")]
     assert!(client.peak_mib() < 96, "{} MiB", client.peak_mib());
 }

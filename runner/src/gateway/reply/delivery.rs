@@ -1,8 +1,9 @@
 //! Turns the end of a call into the answer for the client.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use serde_json::Value;
 use tokio::time::timeout;
 
 use super::format::{MIN_LINE, ReplyFormat};
@@ -14,6 +15,9 @@ use crate::guest::{Reply, Spec};
 use crate::json::{self, Object};
 use crate::protocol::{Answer, List, RpcError, apps, code, content, repair};
 use crate::supervisor::Failure;
+
+/// For all the pictures of one result, with their waits for a turn.
+const PICTURE_TIME: Duration = Duration::from_secs(10);
 
 pub(crate) struct Delivery {
     pub format: ReplyFormat,
@@ -46,10 +50,10 @@ impl Delivery {
         };
         let longest = growth * body.len() + MIN_LINE / 4;
         if !body.is_large() && longest <= format.budget.min(json::LARGE as u64) {
-            return self.shape(reply);
+            return self.shape(reply, time_left);
         }
         let method = self.method.clone();
-        let shaping = blocking::run(move || self.shape(reply));
+        let shaping = blocking::run(move || self.shape(reply, time_left));
         timeout(time_left.unwrap_or(Duration::MAX), shaping).await.unwrap_or_else(|_| {
             let late = format!(
                 "{}: timed out: the call was run, but --max-time passed while its result was being stored.",
@@ -59,7 +63,7 @@ impl Delivery {
         })
     }
 
-    fn shape(&self, reply: Reply) -> Reply {
+    fn shape(&self, reply: Reply, time_left: Option<Duration>) -> Reply {
         let label = || self.method.label();
         let answer = if let Some(kind) = reply.unknown_type() {
             self.method
@@ -72,7 +76,7 @@ impl Delivery {
             self.method
                 .failure(&format!("{} asked for input with more than fits --max-inline.", label()))
         };
-        Reply { answer: self.fit(self.format.finish(answer)), ..reply }
+        Reply { answer: self.fit(self.format.finish(answer), time_left), ..reply }
     }
 
     fn adapt(&self, answer: Answer) -> Answer {
@@ -134,19 +138,20 @@ impl Delivery {
         self.gateway.catalog.borrow().has_rivals(name).then_some(name)
     }
 
-    fn fit(&self, answer: Answer) -> Answer {
+    fn fit(&self, answer: Answer, time_left: Option<Duration>) -> Answer {
         let Self { format, gateway, method, .. } = self;
         if body(&answer).len() <= format.budget {
             return answer;
         }
-        let tool = gateway.catalog.borrow().find(List::Tools, method.subject()).cloned();
+        // A copy is a courtesy, and must leave the call time to end in.
+        let picture_time = time_left.map_or(PICTURE_TIME, |left| PICTURE_TIME.min(left / 2));
         let offload = Offload {
             store: &gateway.settings.artifacts,
             method,
-            has_output_schema: tool
-                .is_some_and(|it| it.definition.fields.get("outputSchema").is_some()),
+            output_schema: self.output_schema(),
             revision: format.revision,
             budget: format.budget,
+            picture_deadline: Instant::now() + picture_time,
         };
         format.finish(match (answer, method) {
             (Err(error), _) => Err(offload.error(&error)),
@@ -155,6 +160,14 @@ impl Delivery {
             }
             (Ok(result), _) => offload.result(&result),
         })
+    }
+
+    /// The tool's, if this client is shown it.
+    fn output_schema(&self) -> Option<Value> {
+        let Method::Tool(name) = &self.method else { return None };
+        let definition = self.gateway.catalog.borrow().find(List::Tools, name)?.definition.clone();
+        let is_shown = self.format.revision.is_modern() || !definition.modern_output;
+        definition.fields.get_as("outputSchema").filter(|_| is_shown)
     }
 }
 

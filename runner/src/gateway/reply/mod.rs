@@ -1,9 +1,13 @@
 //! From the end of a call to a message for the client: its form, its size, and its way out.
 
+mod blocks;
 mod delivery;
+mod elements;
 mod format;
 mod offload;
 mod outbox;
+mod pictures;
+mod structured;
 
 pub(crate) use delivery::Delivery;
 pub(crate) use format::{MIN_LINE, ReplyFormat};

@@ -351,3 +351,33 @@ pub(crate) fn module(work: &str) -> Vec<u8> {
     )
     .unwrap()
 }
+
+/// The file that a link on stdio names.
+pub(crate) fn path_of(link: &Value) -> PathBuf {
+    link["description"]
+        .as_str()
+        .unwrap()
+        .split_once("It is also the file ")
+        .unwrap()
+        .1
+        .lines()
+        .next()
+        .unwrap()
+        .into()
+}
+
+pub(crate) fn stored_json(link: &Value) -> Value {
+    serde_json::from_slice(&fs::read(path_of(link)).unwrap()).unwrap()
+}
+
+/// That `result` is a success which the official clients take from a tool with this output schema.
+#[track_caller]
+pub(crate) fn assert_accepted(result: &Value, schema: &Value) {
+    assert_ne!(result["isError"], true, "{}", result["content"]);
+    let mut compiler = boon::Compiler::new();
+    let mut schemas = boon::Schemas::new();
+    compiler.add_resource("urn:schema", schema.clone()).unwrap();
+    let compiled = compiler.compile("urn:schema", &mut schemas).unwrap();
+    let data = result.get("structuredContent").expect("it has structured content");
+    schemas.validate(data, compiled).unwrap_or_else(|error| panic!("{error:#}"));
+}
