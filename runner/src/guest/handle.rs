@@ -1,14 +1,15 @@
 //! The handle to a running guest.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
 
 use super::call::Command;
 use super::driver::Driver;
-use super::loader::Loader;
+use super::loader::{Loaded, Loader};
 use super::recorder::Recorder;
-use super::{Report, Services, Spec, Submission};
+use super::{Access, Report, Services, Spec, Submission};
 use crate::supervisor::Failure;
 
 /// A handle to a supervised guest. The callers bound how many calls they have outstanding.
@@ -17,12 +18,20 @@ pub(crate) struct Guest {
     pub spec: Arc<Spec>,
     commands: mpsc::UnboundedSender<Command>,
     recorder: Option<Recorder>,
+    program: Weak<OnceLock<Loaded>>,
+    abandoned: CancellationToken,
 }
+
+/// What a guest has loaded, for another to run even if the file has changed since.
+#[derive(Clone)]
+pub(crate) struct Code(Loaded);
 
 impl Guest {
     /// Returns the handle, and the task to run. The task ends once the guest has been told to.
     pub(crate) fn new<R>(
-        spec: Spec,
+        spec: Arc<Spec>,
+        access: Access,
+        code: Option<Code>,
         services: Arc<Services>,
         report: R,
     ) -> (Self, impl Future<Output = ()> + use<R>)
@@ -30,11 +39,24 @@ impl Guest {
         R: Fn(Report) + Send + Sync + 'static,
     {
         let (commands, receiver) = mpsc::unbounded_channel();
-        let (spec, own) = (Arc::new(spec), commands.downgrade());
         let recorder = Recorder::new(&spec, &services);
         let loader = Loader { spec: spec.clone(), services, report: Arc::new(report) };
-        let driver = Driver::new(loader, own, recorder.clone());
-        (Self { spec, commands, recorder }, async move { driver.await.run(receiver).await })
+        let loaded = Arc::new(code.map(|Code(loaded)| OnceLock::from(loaded)).unwrap_or_default());
+        let program = Arc::downgrade(&loaded);
+        let driver = Driver::new(loader, access, loaded, commands.downgrade(), recorder.clone());
+        let abandoned = CancellationToken::new();
+        let identified = abandoned.clone().run_until_cancelled_owned(driver);
+        let task = async move {
+            if let Some(driver) = identified.await {
+                driver.run(receiver).await;
+            }
+        };
+        (Self { spec, commands, recorder, program, abandoned }, task)
+    }
+
+    /// `None` if it has loaded nothing, or has ended.
+    pub(crate) fn code(&self) -> Option<Code> {
+        self.program.upgrade()?.get().cloned().map(Code)
     }
 
     pub(crate) fn submit(&self, mut submission: Submission) {
@@ -63,6 +85,11 @@ impl Guest {
     /// Lets the calls that it has been given finish, and then shuts it down.
     pub(crate) fn retire(&self) {
         self.send(Command::Retire);
+    }
+
+    /// Ends it if it is still being fetched, which may take minutes, and would hold up its successor.
+    pub(crate) fn abandon_fetching(&self) {
+        self.abandoned.cancel();
     }
 
     /// Fails all calls, and closes the guest's stdin.

@@ -15,12 +15,15 @@ mod report;
 mod running_time;
 mod services;
 mod spec;
+mod trial;
+mod turns;
 
 pub(crate) use call::{Call, CallEvent, Reply, Submission};
-pub(crate) use handle::Guest;
+pub(crate) use handle::{Code, Guest};
 pub(crate) use instance::Instance;
 pub(crate) use instance_limit::InstanceLimit;
 pub(crate) use log::{GuestLine, Transcript};
 pub(crate) use report::Report;
 pub(crate) use services::Services;
 pub(crate) use spec::{Pin, Spec, ToolFilter};
+pub(crate) use turns::Access;

@@ -20,4 +20,6 @@ pub(crate) enum Report {
     },
     Notice(Notice),
     Failed(Failure),
+    /// It has not started on trial, but might with its real data.
+    NeedsItsData,
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SetOnce, broadcast};
 
+use super::turns::Turns;
 use super::{GuestLine, InstanceLimit};
 use crate::json::Json;
 use crate::packages::Packages;
@@ -29,6 +30,7 @@ pub(crate) struct Services {
     pub capabilities: SetOnce<Json>,
     /// Whether to log the variables that a guest needs and lacks. A command may say so itself.
     pub warns_of_needs: bool,
+    pub turns: Turns,
     /// The programs in use, by digest, so that each is compiled and mapped once.
     pub(super) programs: Mutex<HashMap<String, Weak<Shared>>>,
     /// Whether to start guests at once, rather than trust a cached listing.
@@ -49,6 +51,7 @@ impl Services {
             lines: None,
             capabilities: SetOnce::new_with(Some(capabilities::EVERY)),
             warns_of_needs: true,
+            turns: Turns::default(),
             programs: Mutex::default(),
             eager,
             readers: Semaphore::new(4),

@@ -51,6 +51,15 @@ impl Spec {
             || !self.tools.includes(&earlier.tools)
     }
 
+    /// Whether it can change any file, in a granted folder or in its own data.
+    pub(crate) fn writes_data(&self) -> bool {
+        self.sandbox.data.is_some() || self.writes_folders()
+    }
+
+    pub(crate) fn writes_folders(&self) -> bool {
+        self.sandbox.grants.folders.iter().any(|folder| folder.writable)
+    }
+
     pub(crate) fn logger(&self) -> Logger {
         Logger::new(&self.sandbox.name, self.sandbox.grants.clone())
     }

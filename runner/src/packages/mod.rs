@@ -25,3 +25,4 @@ pub(crate) use folders::{APP, Packages, Progress, RESCUED};
 pub(crate) use lock::{Lock, LockError, Locked};
 pub(crate) use source::{NotAPackage, Package, Source};
 pub(crate) use spelling::{Ecosystem, Origin, is_requirement};
+pub(crate) use store::Staging;

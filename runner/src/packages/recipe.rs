@@ -13,7 +13,8 @@ use crate::{kit, platform};
 pub(super) const FOLDER: &str = "runtimes-v1";
 
 /// The source that both runtimes have, and what it is called where it lies beside each one's own.
-const SHARED: [(&str, &str); 2] = [("runner/runtimes/common/", "common"), ("wit/deps/runner-system/", "wit")];
+const SHARED: [(&str, &str); 2] =
+    [("runner/runtimes/common/", "common"), ("wit/deps/runner-system/", "wit")];
 
 /// How many lines of a failed build's log are shown.
 const LOG_LINES: usize = 12;

@@ -47,6 +47,7 @@ mod proxies;
 mod pypi;
 mod python;
 mod released;
+mod reloading;
 mod samples;
 mod saved_memory;
 mod schemas;

@@ -12,6 +12,7 @@ use crate::protocol::{Descriptions, List, apps};
 use crate::supervisor::{Failure, Profile};
 
 /// A guest, and what is known of it.
+#[derive(Clone)]
 pub(crate) struct Member {
     /// Tells it from other versions of the same guest.
     pub(crate) id: u64,

@@ -88,6 +88,13 @@ impl Catalog {
         }
     }
 
+    /// Puts back a member that was replaced, with the items that it had. Returns its replacement.
+    pub(crate) fn restore(&mut self, member: Member) -> Option<Member> {
+        let replacement = self.insert(member);
+        self.merge_all(None, true);
+        replacement
+    }
+
     pub(crate) fn remove_unless(&mut self, keep: impl Fn(&Member) -> bool) -> Vec<Member> {
         let removed = self.guests.extract_if(.., |member| !keep(member)).collect();
         self.merge_all(None, true);
@@ -164,7 +171,8 @@ impl Catalog {
                 member.status = Status::Preparing(step)
             }
             Report::Compiling if member.is_pending() => member.status = Status::Compiling,
-            Report::Preparing(_) | Report::Compiling | Report::Notice(_) => {}
+            Report::Preparing(_) | Report::Compiling | Report::Notice(_) | Report::NeedsItsData => {
+            }
             // What it once listed stays, so that asking for it says what is wrong.
             Report::Failed(failure) => member.status = Status::Failed(failure),
             Report::Listed { profile, lists, denied } => {

@@ -1,12 +1,16 @@
 //! Which guests are served. One that has changed takes over only once it has proved that it starts.
+//!
+//! If the version that is serving can write, the new one proves that on trial, where it cannot. It
+//! then takes the calls, and starts again on the real data when the old one has ended. Should it fail
+//! there, the old one is started again.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::task::JoinSet;
 
-use crate::gateway::{Catalog, Member, Settings};
-use crate::guest::{Guest, Report, Services, Spec};
+use crate::gateway::{Catalog, Member, Settings, Status};
+use crate::guest::{Access, Code, Guest, Report, Services, Spec};
 use crate::sandbox::Storage;
 use crate::supervisor::Failure;
 
@@ -25,10 +29,22 @@ pub(crate) struct Reloader {
     report: Arc<dyn Fn(u64, Report) + Send + Sync>,
     pub tasks: JoinSet<()>,
     /// Starting, to join the catalog or to replace a member of it.
-    candidates: HashMap<Arc<str>, Member>,
+    candidates: HashMap<Arc<str>, Candidate>,
+    /// What to go back to, for each member that has yet to start on the real data.
+    previous: HashMap<Arc<str>, Previous>,
     /// Finishing their calls.
     retired: Vec<Guest>,
     last_id: u64,
+}
+
+struct Candidate {
+    member: Member,
+    is_on_trial: bool,
+}
+
+struct Previous {
+    member: Member,
+    code: Option<Code>,
 }
 
 /// For a guest that will never be reloaded.
@@ -50,21 +66,16 @@ impl Reloader {
             report: Arc::new(report),
             tasks: JoinSet::new(),
             candidates: HashMap::new(),
+            previous: HashMap::new(),
             retired: Vec::new(),
             last_id: 0,
         }
     }
 
-    pub(crate) fn start(&mut self, Wanted { mut spec, fingerprint }: Wanted) -> Member {
-        self.last_id += 1;
-        spec.sandbox.storage = Storage::Store(self.settings.artifacts.clone());
-        spec.sandbox.share_descriptors(spec.policy.instances);
-        spec.add_data(&self.services.packages, self.settings.tenant.as_deref());
-        let (hear, id) = (self.report.clone(), self.last_id);
-        let (guest, task) = Guest::new(spec, self.services.clone(), move |report| hear(id, report));
-        while self.tasks.try_join_next().is_some() {}
-        self.tasks.spawn(task);
-        Member::new(id, guest, fingerprint)
+    pub(crate) fn start(&mut self, wanted: Wanted) -> Member {
+        let spec = self.complete(wanted.spec);
+        let (id, guest) = self.spawn_in_turn(spec, None);
+        Member::new(id, guest, wanted.fingerprint)
     }
 
     pub(crate) fn reload(&mut self, catalog: &mut Catalog, wanted: Vec<Wanted>) {
@@ -73,7 +84,8 @@ impl Reloader {
             .remove_unless(|member| wanted.iter().any(|it| it.spec.sandbox.name == *member.name))
         {
             tracing::info!(guest = &*member.name, "removed");
-            self.retire(member);
+            self.previous.remove(&member.name);
+            self.retire(&member);
         }
         let mut candidates = std::mem::take(&mut self.candidates);
         self.revoke(catalog, &wanted);
@@ -85,50 +97,106 @@ impl Reloader {
                 continue;
             }
             let tried = candidates
-                .extract_if(|_, member| is_wanted(member))
+                .extract_if(|_, candidate| is_wanted(&candidate.member))
                 .next()
-                .map(|(_, member)| member);
-            let candidate = tried.unwrap_or_else(|| self.start(wanted));
-            self.candidates.insert(candidate.name.clone(), candidate);
+                .map(|(_, candidate)| candidate);
+            let candidate = tried.unwrap_or_else(|| self.propose(catalog, wanted));
+            self.candidates.insert(candidate.member.name.clone(), candidate);
         }
-        candidates.into_values().for_each(|member| self.retire(member));
+        candidates.values().for_each(|candidate| self.retire(&candidate.member));
     }
 
-    /// A candidate that fails stays one, so that it is not tried again until it changes.
     pub(crate) fn update(&mut self, catalog: &mut Catalog, id: u64, report: Report) {
-        let candidate = self
-            .candidates
-            .values()
-            .find(|member| member.id == id)
-            .map(|member| member.name.clone());
-        if let Report::Failed(Failure { guest, cause, .. }) = &report
-            && self.settings.log_failures
-        {
-            let replaces =
-                candidate.is_some() && catalog.guests().iter().any(|it| *it.name == **guest);
-            tracing::error!(
-                guest,
-                "{cause}{}",
-                if replaces { "; the previous version stays" } else { "" }
-            );
+        let candidate = self.candidates.values().find(|candidate| candidate.member.id == id);
+        if let Some(name) = candidate.map(|candidate| candidate.member.name.clone()) {
+            return self.update_candidate(catalog, &name, report);
         }
-        if let Report::Listed { .. } = report
-            && let Some(member) = candidate.and_then(|name| self.candidates.remove(&name))
-        {
-            tracing::info!(guest = &*member.name, "loaded");
-            if let Some(old) = catalog.insert(member) {
-                self.retire(old);
+        let member = catalog.guests().iter().find(|member| member.id == id);
+        let previous = match report {
+            Report::Listed { .. } | Report::Failed(_) => {
+                member.and_then(|member| self.previous.remove(&member.name))
+            }
+            _ => None,
+        };
+        if let Report::Failed(failure) = &report {
+            self.log_failure(failure, previous.is_some());
+            if let Some(previous) = previous {
+                return self.restore(catalog, previous);
             }
         }
         catalog.update(id, report);
     }
 
-    pub(crate) fn shut_down(&self) {
-        self.candidates
-            .values()
-            .map(|member| &member.guest)
-            .chain(&self.retired)
-            .for_each(Guest::shut_down);
+    pub(crate) fn shut_down(&mut self) {
+        self.previous.clear();
+        self.candidates.drain().for_each(|(_, candidate)| candidate.member.guest.shut_down());
+        self.retired.iter().for_each(Guest::shut_down);
+    }
+
+    /// Starts a guest that is new or has changed.
+    fn propose(&mut self, catalog: &Catalog, wanted: Wanted) -> Candidate {
+        let name = wanted.spec.sandbox.name.as_str();
+        let is_data_in_use = self.previous.contains_key(name)
+            || catalog.member(name).is_some_and(|member| member.guest.spec.writes_data());
+        if !is_data_in_use {
+            return Candidate { member: self.start(wanted), is_on_trial: false };
+        }
+        let spec = self.complete(wanted.spec);
+        if spec.writes_folders() {
+            spec.logger().info("trying the new version, with its folders read-only");
+        }
+        let (id, guest) = self.spawn(spec, Access::Trial, None);
+        Candidate { member: Member::new(id, guest, wanted.fingerprint), is_on_trial: true }
+    }
+
+    /// A candidate that fails stays one, so that it is not tried again until it changes.
+    fn update_candidate(&mut self, catalog: &mut Catalog, name: &str, report: Report) {
+        match &report {
+            Report::Listed { .. } | Report::NeedsItsData => {}
+            Report::Failed(failure) => {
+                return self.log_failure(failure, catalog.member(name).is_some());
+            }
+            _ => return,
+        }
+        let Some(Candidate { mut member, is_on_trial }) = self.candidates.remove(name) else {
+            return;
+        };
+        if is_on_trial {
+            member = self.end_trial(catalog, member);
+        }
+        match report {
+            Report::Listed { .. } => tracing::info!(guest = name, "loaded"),
+            _ => tracing::info!(guest = name, "loaded, and starts once it can have its data"),
+        }
+        let id = member.id;
+        if let Some(old) = catalog.insert(member) {
+            self.retire(&old);
+        }
+        catalog.update(id, report);
+    }
+
+    /// Returns the member that runs the same code on the real data. Until that lists, it has the
+    /// lists of the version that it is to replace.
+    fn end_trial(&mut self, catalog: &Catalog, tried: Member) -> Member {
+        let (id, guest) = self.spawn_in_turn(tried.guest.spec.clone(), tried.guest.code());
+        tried.guest.revoke();
+        let Some(old) = catalog.member(&tried.name) else { return Member { id, guest, ..tried } };
+        if let Status::Listed = old.status {
+            // If there is one already, `old` itself has never started.
+            let previous = Previous { member: old.clone(), code: old.guest.code() };
+            self.previous.entry(old.name.clone()).or_insert(previous);
+        }
+        Member { id, guest, fingerprint: tried.fingerprint, ..old.clone() }
+    }
+
+    /// Its successor has failed on the real data, and becomes a candidate that has failed.
+    fn restore(&mut self, catalog: &mut Catalog, Previous { member, code }: Previous) {
+        let (id, guest) = self.spawn_in_turn(member.guest.spec.clone(), code);
+        if let Some(failed) = catalog.restore(Member { id, guest, ..member }) {
+            self.retire(&failed);
+            let name = failed.name.clone();
+            self.candidates.entry(name).or_insert(Candidate { member: failed, is_on_trial: true });
+        }
     }
 
     /// A guest that is to have less is stopped and replaced at once, whether or not the next starts.
@@ -140,18 +208,56 @@ impl Reloader {
         for guest in self.retired.iter().filter(|guest| lesser(guest).is_some()) {
             guest.revoke();
         }
+        self.previous.retain(|_, previous| lesser(&previous.member.guest).is_none());
         for member in catalog.remove_unless(|member| lesser(&member.guest).is_none()) {
             tracing::info!(guest = &*member.name, "stopped, since a grant or a tool was revoked");
+            self.previous.remove(&member.name);
             member.guest.revoke();
+            self.retire(&member);
             if let Some(wanted) = lesser(&member.guest) {
                 catalog.insert(self.start(wanted.clone()));
             }
         }
     }
 
-    fn retire(&mut self, member: Member) {
+    fn retire(&mut self, member: &Member) {
         member.guest.retire();
+        if member.is_pending() {
+            member.guest.abandon_fetching();
+        }
         self.retired.retain(|guest| !guest.has_ended());
-        self.retired.push(member.guest);
+        self.retired.push(member.guest.clone());
+    }
+
+    /// Adds what depends on the gateway that serves it.
+    fn complete(&self, mut spec: Spec) -> Arc<Spec> {
+        spec.sandbox.storage = Storage::Store(self.settings.artifacts.clone());
+        spec.sandbox.share_descriptors(spec.policy.instances);
+        spec.add_data(&self.services.packages, self.settings.tenant.as_deref());
+        spec.into()
+    }
+
+    fn spawn_in_turn(&mut self, spec: Arc<Spec>, code: Option<Code>) -> (u64, Guest) {
+        let turn = self.services.turns.take(self.settings.tenant.as_deref(), &spec);
+        self.spawn(spec, Access::Turn(turn), code)
+    }
+
+    /// Returns the id that its reports have, too.
+    fn spawn(&mut self, spec: Arc<Spec>, access: Access, code: Option<Code>) -> (u64, Guest) {
+        self.last_id += 1;
+        let id = self.last_id;
+        let hear = self.report.clone();
+        let report = move |report| hear(id, report);
+        let (guest, task) = Guest::new(spec, access, code, self.services.clone(), report);
+        while self.tasks.try_join_next().is_some() {}
+        self.tasks.spawn(task);
+        (id, guest)
+    }
+
+    fn log_failure(&self, Failure { guest, cause, .. }: &Failure, has_previous: bool) {
+        if self.settings.log_failures {
+            let sequel = if has_previous { "; the previous version stays" } else { "" };
+            tracing::error!(guest, "{cause}{sequel}");
+        }
     }
 }

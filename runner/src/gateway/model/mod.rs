@@ -20,7 +20,7 @@ use self::client::Client;
 use super::{Gateway, Key, Settings, Wanted};
 use crate::guest::{Services, Spec, ToolFilter};
 use crate::packages::{Packages, Source};
-use crate::sandbox::{self, Engine, Mode};
+use crate::sandbox::{self, Engine, Mode, PrivateData};
 use crate::store::artifact::{Limits, Store};
 use crate::supervisor::Policy;
 use crate::testing::{Rng, seeded};
@@ -143,6 +143,9 @@ fn guests(file: &Path, rng: &mut Rng) -> Vec<Wanted> {
 fn guest(name: &str, file: &Path, rng: &mut Rng) -> Wanted {
     let (mut sandbox, is_modern) = (sandbox::Settings::new(name), name == "modern");
     sandbox.fake = Some(Arc::new(move |console| guest::run(console, is_modern).boxed()));
+    // With data, its versions take turns.
+    let data = rng.random_bool(0.5).then(|| PrivateData::new(file.with_file_name(name), 0));
+    sandbox.data = data.map(Arc::new);
     let isolates_calls = rng.random_ratio(1, 6);
     let policy = Policy {
         timeout: Duration::from_secs(3),

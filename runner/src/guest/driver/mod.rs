@@ -1,33 +1,36 @@
 //! The task that carries out one supervisor's decisions.
 
 mod explaining;
+mod instances;
 mod recording;
 
 use std::collections::BTreeMap;
 use std::future::{poll_fn, ready};
+use std::io;
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
-use tokio::time::{sleep_until, timeout};
+use tokio::time::sleep_until;
+use tokio_util::sync::CancellationToken;
 
 use super::call::{CallEvent, Command, Reply, Responder, Submission};
 use super::instance_limit::Permit;
 use super::loader::{Loaded, Loader};
 use super::recorder::Recorder;
 use super::running_time::RunningTime;
-use super::{Instance, Report};
+use super::trial::Trial;
+use super::{Access, Instance, Report};
 use crate::backlog::Backlog;
 use crate::grants::Need;
 use crate::lines::Tail;
 use crate::protocol::{RpcError, code};
-use crate::sandbox::{Image, Process, Threads};
+use crate::sandbox::{Image, Program, Threads};
 use crate::supervisor::{
     Action, Audience, CallId, Cause, Effect, Event, Failure, Listing, Supervisor,
 };
@@ -39,9 +42,6 @@ use crate::{clock, packages};
 /// A guest gets no further call while this much of its replies waits for a slow client.
 const MAX_UNDELIVERED: usize = 16 * MIB;
 
-/// How long an instance whose stdin has been closed may take to exit.
-const EXIT_GRACE: Duration = Duration::from_secs(2);
-
 pub(super) struct Driver {
     loader: Loader,
     own: mpsc::WeakUnboundedSender<Command>,
@@ -52,18 +52,25 @@ pub(super) struct Driver {
     listing: Option<Listing>,
     /// Those who are waiting for the next listing.
     refreshing: Vec<oneshot::Sender<()>>,
-    /// The loading of the program, and instances' waits for a permit.
+    /// The loading of the program, and all else that instances wait for before they start.
     preparing: FuturesUnordered<BoxFuture<'static, News>>,
     /// The instances that are to start once there is a program.
     awaiting_program: Vec<usize>,
     is_loading: bool,
-    program: Option<Loaded>,
+    program: Arc<OnceLock<Loaded>>,
     time: RunningTime,
     instances: Vec<Option<Instance>>,
     permits: Vec<Option<Permit>>,
     /// The instance that is polled first. It goes round, so that a talkative one starves no other.
     first: usize,
-    dismissed: JoinSet<()>,
+    /// The instances that have been dismissed or stopped, and have yet to end.
+    leaving: JoinSet<()>,
+    /// For a guest that writes, each is cancelled when the last instance of that number has ended.
+    departures: Vec<Option<CancellationToken>>,
+    /// What the one instance of a guest on trial has been given.
+    trial: Option<Box<Trial>>,
+    /// Whether the sandbox has refused it something on trial that its real grants might allow.
+    was_denied_on_trial: bool,
     threads: Threads,
     /// The end of the log of the instance that was stopped last.
     last_words: Tail<Audience>,
@@ -75,40 +82,58 @@ pub(super) struct Driver {
     background: Accesses,
     /// A sentence for each variable that it says it needs, and does not have.
     missing: Vec<String>,
+    /// Last, so that its turn ends after its instances have.
+    access: Access,
 }
 
 /// What happened to an instance, or to what it is waiting for.
 enum News {
     Loaded(Result<Loaded, packages::Error>),
+    /// Something that had its data has ended.
+    Vacated(usize),
+    Prepared(usize, io::Result<Box<Trial>>),
     Permitted(usize, Permit),
     Event(usize, Event),
 }
 
 impl Driver {
+    /// If `program` is empty, it is filled once the guest has been loaded.
     pub(super) async fn new(
         loader: Loader,
+        access: Access,
+        program: Arc<OnceLock<Loaded>>,
         own: mpsc::WeakUnboundedSender<Command>,
         recorder: Option<Recorder>,
     ) -> Self {
         let (preparing, spec) = (FuturesUnordered::new(), &loader.spec);
-        let (image, listing) = match loader.identify().await {
-            Ok((image, listing)) => (Some(image), listing),
-            Err(error) => {
-                preparing.push(ready(News::Loaded(Err(error))).boxed());
-                (None, None)
-            }
+        let inherited = program.get().map(|(program, _)| program);
+        let (image, listing) = match inherited {
+            Some(_) => (None, None),
+            None => match loader.identify().await {
+                Ok((image, listing)) => (Some(image), listing),
+                Err(error) => {
+                    preparing.push(ready(News::Loaded(Err(error))).boxed());
+                    (None, None)
+                }
+            },
         };
-        let needs = image.as_ref().map(Image::needs).unwrap_or_default();
+        let needs = image.as_ref().map(Image::needs).or(inherited.map(Program::needs));
+        let needs = needs.unwrap_or_default();
         let missing = Need::missing_variables(needs, &spec.sandbox.grants, &spec.sandbox.advice);
-        for sentence in missing.iter().filter(|_| loader.services.warns_of_needs) {
+        for sentence in missing.iter().filter(|_| loader.services.warns_of_needs && image.is_some())
+        {
             spec.logger().warn(None, sentence);
         }
-        let supervisor = Supervisor::new(
+        let mut supervisor = Supervisor::new(
             &spec.logger(),
             spec.policy,
             listing.as_ref().map(|it| it.profile.is_legacy),
         );
+        if inherited.is_some() {
+            supervisor.set_client(&loader.client());
+        }
         Self {
+            departures: vec![None; spec.policy.instances],
             instances: (0..spec.policy.instances).map(|_| None).collect(),
             permits: (0..spec.policy.instances).map(|_| None).collect(),
             meters: loader.services.metrics.as_ref().map(|it| it.of(&spec.sandbox.name).into()),
@@ -128,9 +153,12 @@ impl Driver {
             preparing,
             time: RunningTime::default(),
             awaiting_program: Vec::new(),
-            program: None,
+            program,
             first: 0,
-            dismissed: JoinSet::new(),
+            leaving: JoinSet::new(),
+            trial: None,
+            was_denied_on_trial: false,
+            access,
             threads: Threads::default(),
             last_words: Tail::default(),
         }
@@ -176,7 +204,7 @@ impl Driver {
                     Some(Command::Retire) => retiring = true,
                     Some(Command::Revoke) => {
                         self.record_all_accesses();
-                        self.instances.fill_with(|| None);
+                        (0..self.instances.len()).for_each(|index| self.stop(index));
                         ending = Cause::Refused("was stopped, since a grant or a tool was revoked".into());
                         break;
                     }
@@ -195,7 +223,7 @@ impl Driver {
         self.act().await;
         (0..self.instances.len()).for_each(|index| self.dismiss(index));
         self.gauge();
-        while self.dismissed.join_next().await.is_some() {}
+        while self.leaving.join_next().await.is_some() {}
     }
 
     fn submit(&mut self, mut submission: Submission) {
@@ -232,6 +260,15 @@ impl Driver {
 
     fn handle(&mut self, news: News) {
         match news {
+            News::Vacated(index) => self.start(index),
+            News::Prepared(index, Ok(trial)) => {
+                self.trial = Some(trial);
+                self.start(index);
+            }
+            News::Prepared(_, Err(error)) => {
+                self.loader.spec.logger().warn(None, error);
+                (self.loader.report)(Report::NeedsItsData);
+            }
             News::Permitted(index, permit) => {
                 self.permits[index] = Some(permit);
                 self.start(index);
@@ -247,7 +284,7 @@ impl Driver {
             }
             News::Loaded(Err(error)) => self.supervisor.handle_unloadable(error.to_string()),
             News::Loaded(Ok(program)) => {
-                self.program = Some(program);
+                let _ = self.program.set(program);
                 self.supervisor.set_client(&self.loader.client());
                 for index in std::mem::take(&mut self.awaiting_program) {
                     self.start(index);
@@ -308,9 +345,9 @@ impl Driver {
                 }
             }
             Action::Stop => {
-                self.permits[index] = None;
-                self.last_words =
-                    self.instances[index].take().map(|mut it| it.tail().clone()).unwrap_or_default()
+                let instance = self.instances[index].as_mut();
+                self.last_words = instance.map(|last| last.tail().clone()).unwrap_or_default();
+                self.stop(index);
             }
             Action::Dismiss => self.dismiss(index),
             Action::Notify(None, notice) => (self.loader.report)(Report::Notice(notice)),
@@ -340,7 +377,11 @@ impl Driver {
                     }),
                 );
             }
-            Action::Fail(call_id, cause, effect) => {
+            Action::Fail(call_id, mut cause, effect) => {
+                // What it waited for was the calls of the previous version.
+                if let Cause::Waited { starting, .. } = &mut cause {
+                    *starting &= self.earlier_version().is_none();
+                }
                 let mut failure = self.explain(index, self.client_of(call_id), cause, effect);
                 failure.notes.extend(self.supervisor.take_untold_loss(index));
                 self.end(call_id, Err(failure));
@@ -351,12 +392,15 @@ impl Driver {
                 }
                 if self.listing.as_ref() != Some(&listing) {
                     // What calls have added is not for the next start, nor for other tokens.
-                    let program = self.program.as_ref().filter(|_| is_fresh);
+                    let program = self.program.get().filter(|_| is_fresh && self.trial.is_none());
                     let digest = program.map(|(program, _)| program.digest().into());
                     self.loader.update(digest, listing.clone()).await;
                     self.listing = Some(listing);
                 }
                 self.refreshing.clear();
+            }
+            Action::Unlisted(_) if self.was_denied_on_trial => {
+                (self.loader.report)(Report::NeedsItsData)
             }
             Action::Unlisted(cause) => {
                 let failure = self.explain(index, None, cause, Effect::NotRun);
@@ -369,53 +413,6 @@ impl Driver {
                 self.refreshing.clear();
             }
         }
-    }
-
-    fn start(&mut self, index: usize) {
-        let Loader { spec, services, .. } = &self.loader;
-        let Some((program, _)) = &self.program else {
-            self.awaiting_program.push(index);
-            if !std::mem::replace(&mut self.is_loading, true) {
-                let loading = self.loader.clone().load(self.image.take());
-                self.preparing.push(loading.map(News::Loaded).boxed());
-            }
-            return;
-        };
-        if let (Some(limit), None) = (&services.instance_limit, &self.permits[index]) {
-            let permitted = limit
-                .clone()
-                .take(self.own.clone())
-                .map(move |permit| News::Permitted(index, permit));
-            return self.preparing.push(permitted.boxed());
-        }
-        self.supervisor.handle_started(index, self.time.now());
-        let process = Process::new(program, &spec.sandbox, Some(&mut self.threads));
-        let scratch = spec.sandbox.storage.scratch();
-        self.instances[index] = Some(
-            Instance::new(&spec.sandbox, process, spec.max_message, scratch)
-                .observed(self.meters.clone(), services.lines.clone()),
-        );
-    }
-
-    /// Closes an instance's stdin, and goes on reading from it until it exits.
-    fn dismiss(&mut self, index: usize) {
-        let Some(instance) = self.instances[index].take() else { return };
-        while self.dismissed.try_join_next().is_some() {}
-        instance.process.stdin.close();
-        let permit = self.permits[index].take();
-        let mut leaving = Leaving(instance);
-        self.dismissed.spawn(async move {
-            let exits = async {
-                while !matches!(
-                    poll_fn(|cx| leaving.0.poll_event(cx)).await,
-                    Event::Ended(_) | Event::Missed(_)
-                ) {
-                    tokio::task::consume_budget().await;
-                }
-            };
-            let _ = timeout(EXIT_GRACE, exits).await;
-            drop((leaving, permit));
-        });
     }
 
     fn end(&mut self, call_id: CallId, outcome: Result<Reply, Failure>) {
@@ -444,13 +441,4 @@ async fn let_others_run() {
         Poll::Pending
     })
     .await;
-}
-
-/// A dismissed instance. Its log is brought up to date even if the runner exits before it does.
-struct Leaving(Instance);
-
-impl Drop for Leaving {
-    fn drop(&mut self) {
-        self.0.tail();
-    }
 }

@@ -2,6 +2,7 @@
 
 use super::Driver;
 use crate::clock;
+use crate::guest::Instance;
 use crate::guest::call::Responder;
 use crate::supervisor::CallId;
 use crate::telemetry::metrics::Outcome;
@@ -25,6 +26,9 @@ impl Driver {
 
     /// Where calls overlap there is no telling whose they were, so they go to each.
     pub(super) fn record_accesses(&mut self, index: usize) {
+        if self.trial.is_some() {
+            return self.note_denials_on_trial(index);
+        }
         let (Some(recorder), Some(instance)) = (&self.recorder, &mut self.instances[index]) else {
             return;
         };
@@ -44,6 +48,13 @@ impl Driver {
         {
             recorder.outside_calls(&news);
         }
+    }
+
+    /// They are kept out of the history, since the guest's real grants may allow those things.
+    fn note_denials_on_trial(&mut self, index: usize) {
+        let accesses = self.instances[index].as_mut().and_then(Instance::take_accesses);
+        self.was_denied_on_trial |= accesses.is_some_and(|accesses| !accesses.denials.is_empty())
+            && self.loader.spec.writes_folders();
     }
 
     pub(super) fn gauge(&mut self) {

@@ -9,6 +9,7 @@ use wasmtime::component::{self, Component};
 use wasmtime::{Config, InstancePre, Linker, Module};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
+use crate::grants::Need;
 use crate::sandbox::host::state::Host;
 use crate::sandbox::host::{imports, preview1};
 use crate::sandbox::run::ticker::Ticker;
@@ -202,6 +203,11 @@ impl Engine {
 }
 
 impl Program {
+    /// What it says that it needs.
+    pub(crate) fn needs(&self) -> &[Need] {
+        self.contents.as_ref().map_or(&self.binary.needs, |contents| &contents.needs)
+    }
+
     /// The same code, to run what `image` holds.
     pub(crate) fn for_image(&self, image: &Image) -> Self {
         Self { contents: image.contents.clone(), ..self.clone() }

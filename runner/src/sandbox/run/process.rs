@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures::FutureExt;
+use tokio_util::sync::CancellationToken;
 use wasmtime::component::ResourceTableError;
 use wasmtime::{ThrownException, Trap};
 use wasmtime_wasi::I32Exit;
@@ -35,6 +36,8 @@ pub(crate) struct Process {
     documents: Arc<Documents>,
     /// Its guest's, for the log.
     name: String,
+    /// Cancelled when it can do nothing more. On another thread, that is a moment after it is dropped.
+    pub stopped: CancellationToken,
     /// Closed when the exit is reported, so that end of file is never seen ahead of its reason.
     outputs: [pipe::Writer; 2],
     activity: Arc<Activity>,
@@ -83,7 +86,12 @@ impl Process {
         };
         let max_handles = settings.max_handles;
         let explain = move |error| exit_for(&error, max_handles);
-        let guest = builder.run().map(move |ended| ended.unwrap_or_else(explain));
+        let stopped = CancellationToken::new();
+        let running = stopped.clone().drop_guard();
+        let guest = builder.run().map(move |ended| {
+            drop(running);
+            ended.unwrap_or_else(explain)
+        });
         let prepare = || -> wasmtime::Result<Executor> {
             let occupancy =
                 threads.as_ref().filter(|_| has_own_thread).map(|it| it.occupy()).transpose()?;
@@ -105,6 +113,7 @@ impl Process {
             overwrites,
             documents,
             name: settings.name.clone(),
+            stopped,
             activity,
             executor,
             ticker,

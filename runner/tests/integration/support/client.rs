@@ -226,6 +226,12 @@ impl Client {
         response
     }
 
+    /// So that [`Client::wait_for_log`] finds only what is logged from now on.
+    pub(crate) fn forget_log(&mut self) {
+        self.log_lines.try_iter().for_each(drop);
+        self.log.clear();
+    }
+
     /// Returns the log so far.
     pub(crate) fn wait_for_log(&mut self, wanted: &str) -> &str {
         while !self.log.contains(wanted) {

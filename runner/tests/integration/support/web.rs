@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, Barrier, LazyLock, Mutex};
 
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned, crypto};
@@ -41,7 +41,18 @@ impl Web {
         Self::start_with(None, answer)
     }
 
-    /// The same over TLS, as `localhost`. Returns its certificate too.
+    /// It answers only when so many are waiting at the barrier: requests, and perhaps the test.
+    pub(crate) fn start_held(count: usize) -> (Self, Arc<Barrier>) {
+        let barrier = Arc::new(Barrier::new(count));
+        let held = barrier.clone();
+        let web = Self::start(move |path| {
+            held.wait();
+            response("200 OK", &[], path)
+        });
+        (web, barrier)
+    }
+
+    /// Like [`Web::start`], over TLS, as `localhost`. Returns its certificate too.
     pub(crate) fn start_secure(
         answer: impl Fn(&str) -> Vec<u8> + Send + Sync + 'static,
     ) -> (Self, String) {
