@@ -17,16 +17,13 @@ def adapt(backend: ModuleType) -> None:
     core = importlib.import_module("anyio._core._eventloop")
 
     def call_as_worker(loop: object, scope: object, call: Callable[[], object]) -> object:
-        """These thread-locals let `anyio.from_thread` find its way back. Other jobs have their own."""
-        others = dict(vars(core.threadlocals))
-        vars(core.threadlocals).clear()
+        """These thread-locals let `anyio.from_thread` find its way back."""
         try:
             with core.claim_worker_thread(backend.AsyncIOBackend, loop):
                 core.threadlocals.current_cancel_scope = scope
                 return call()
         finally:
             vars(core.threadlocals).clear()
-            vars(core.threadlocals).update(others)
 
     async def run_sync_in_worker_thread(
         cls: Any,

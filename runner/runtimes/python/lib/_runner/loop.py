@@ -52,6 +52,9 @@ class EventLoop(asyncio.selector_events.BaseSelectorEventLoop):
     def can_turn(self) -> bool:
         return not self._stopping
 
+    def has_callbacks_ready(self) -> bool:
+        return bool(self._ready)
+
     def turn(self, wait: waiting.Wait) -> None:
         asyncio.events._set_running_loop(self)
         self._run_once(wait)
@@ -62,7 +65,8 @@ class EventLoop(asyncio.selector_events.BaseSelectorEventLoop):
         if threads.daemons:
             threads.pass_over_daemons()
         if self.jobs_after_turn:
-            waiting.jobs.extend(self.jobs_after_turn)
+            for job in self.jobs_after_turn:
+                waiting.add_job(job)
             self.jobs_after_turn.clear()
         if waiting.jobs:
             waiting.run_jobs_over(self)

@@ -1,5 +1,6 @@
 """`threading`, thread pools and `time.sleep`, as jobs and waits."""
 
+import _thread
 import concurrent.futures
 import contextvars
 import queue
@@ -10,7 +11,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from . import lacking, waiting
+from . import lacking, locks, waiting
 from .patching import replace
 
 # A daemon thread usually loops for ever, and would then hold up whatever it ran on top of. So it
@@ -29,15 +30,18 @@ class _Pool:
         self._idle, self._queued = workers, deque[waiting.Job]()
 
     def add(self, work: waiting.Job) -> None:
-        self._queued.append(work)
         if self._idle:
             self._idle -= 1
-            waiting.jobs.append(self._drain)
+            waiting.add_job(lambda: self._run(work))
+        else:
+            self._queued.append(work)
 
-    def _drain(self) -> None:
-        while self._queued:
-            self._queued.popleft()()
+    def _run(self, work: waiting.Job) -> None:
+        """The next is a job of its own, so that whatever is beneath this one can go on first."""
+        work()
         self._idle += 1
+        if self._queued:
+            self.add(self._queued.popleft())
 
 
 def install() -> None:
@@ -47,6 +51,7 @@ def install() -> None:
     replace(time, sleep=_sleep)
     # The one in C waits without a condition.
     replace(queue, SimpleQueue=vars(queue)["_PySimpleQueue"])
+    locks.install()
 
 
 def pass_over_daemons() -> None:
@@ -60,7 +65,8 @@ def _start(thread: Any) -> None:
     thread._started.set()
     thread._ident = id(thread)
     thread._has_begun = thread._has_ended = False
-    (daemons if thread.daemon else waiting.jobs).append(lambda: _run(thread))
+    add = daemons.append if thread.daemon else waiting.add_job
+    add(lambda: _run(thread))
 
 
 def _run(thread: Any) -> None:
@@ -82,7 +88,7 @@ def _run(thread: Any) -> None:
 def _join(thread: Any, timeout: float | None = None) -> None:
     if not hasattr(thread, "_has_begun"):
         raise RuntimeError("cannot join thread before it is started")
-    wait = waiting.Wait(lambda: thread._has_ended, deadline=waiting.deadline_in(timeout))
+    wait = _wait_for_others(lambda: thread._has_ended, timeout)
     waiting.run_job(lambda: _run(thread), wait if thread.daemon else None)
     waiting.wait_for(wait)
 
@@ -95,11 +101,11 @@ def _wait_for_notice(condition: Any, timeout: float | None = None) -> bool:
     """Events, queues, semaphores and futures all wait through this."""
     if not condition._is_owned():
         raise RuntimeError("cannot wait on un-acquired lock")
-    notice = threading.Lock()
+    notice = _thread.allocate_lock()
     notice.acquire()
     condition._waiters.append(notice)
     state = condition._release_save()
-    wait = waiting.Wait(lambda: not notice.locked(), deadline=waiting.deadline_in(timeout))
+    wait = _wait_for_others(lambda: not notice.locked(), timeout)
     try:
         while daemons and notice.locked():
             waiting.run_job(daemons.pop(0), wait)
@@ -108,6 +114,10 @@ def _wait_for_notice(condition: Any, timeout: float | None = None) -> bool:
         condition._acquire_restore(state)
         if notice in condition._waiters:
             condition._waiters.remove(notice)
+
+
+def _wait_for_others(is_over: Callable[[], object], timeout: float | None) -> waiting.Wait:
+    return waiting.Wait(is_over, deadline=waiting.deadline_in(timeout), is_for_others=True)
 
 
 def _submit[T](

@@ -91,6 +91,82 @@ def case_a_pool_keeps_to_its_workers_and_takes_any_number_of_jobs():
         assert len(list(pool.map(work, range(300)))) == 300
 
 
+def case_locks_keep_threads_apart_while_they_wait():
+    async def main(lock):
+        total = 0
+
+        def add():
+            nonlocal total
+            with lock:
+                seen = total
+                time.sleep(0.005)
+                total = seen + 1
+
+        await asyncio.gather(*(asyncio.to_thread(add) for _ in range(4)))
+        return total
+
+    for lock in (threading.Lock(), threading.RLock(), threading.Semaphore(), threading.Condition()):
+        assert asyncio.run(main(lock)) == 4
+
+
+def case_a_lock_is_held_across_a_call_back_into_the_loop():
+    async def main():
+        loop, lock = asyncio.get_running_loop(), threading.Lock()
+
+        def report():
+            with lock:
+                return asyncio.run_coroutine_threadsafe(asyncio.sleep(0, 1), loop).result()
+
+        return await asyncio.gather(*(asyncio.to_thread(report) for _ in range(3)))
+
+    assert asyncio.run(main()) == [1, 1, 1]
+
+
+def case_a_thread_that_holds_a_lock_can_poll_for_one_that_it_started():
+    lock = threading.Lock()
+
+    def poll():
+        with lock, ThreadPoolExecutor() as pool:
+            future = pool.submit(abs, -1)
+            while not future.done():
+                time.sleep(0.001)
+            return future.result()
+
+    assert asyncio.run(asyncio.to_thread(poll)) == 1
+
+
+def case_each_thread_has_its_own_locals_and_its_own_number():
+    class Notes(threading.local):
+        def __init__(self, first):
+            self.words = [first]
+
+    notes, all_here = Notes("a"), threading.Barrier(3)
+
+    def note(word):
+        notes.words.append(word)
+        all_here.wait()
+        return "".join(notes.words), threading.get_ident()
+
+    with ThreadPoolExecutor(3) as pool:
+        words, numbers = zip(*pool.map(note, "xyz"))
+    assert (words, notes.words) == (("ax", "ay", "az"), ["a"])
+    assert len({*numbers, threading.get_ident()}) == 4
+
+
+def case_a_thread_whose_wait_is_over_is_not_held_up_by_one_that_starts_later():
+    async def main():
+        ended = []
+
+        async def sleep(name, delay, seconds):
+            await asyncio.sleep(delay)
+            await asyncio.to_thread(lambda: (time.sleep(seconds), ended.append(name)))
+
+        await asyncio.gather(sleep("a", 0, 0.1), sleep("b", 0.05, 0.3), sleep("c", 0.2, 0.5))
+        return ended[-1]
+
+    assert asyncio.run(main()) == "c"
+
+
 def case_a_daemon_that_never_ends_holds_up_no_wait():
     def serve():
         while True:
