@@ -152,7 +152,11 @@ impl Inspection {
             Elapsed(policy.max_time),
             policy.instances,
             policy.concurrency,
-            if policy.isolates_calls { ", each on a fresh instance" } else { "" },
+            match (policy.isolates_calls, policy.overlaps()) {
+                (true, _) => ", each on a fresh instance".into(),
+                (_, true) => format!(", or up to {} while they wait", policy.overlap),
+                _ => String::new(),
+            },
         );
         let (name, path) = (spec.sandbox.name.clone(), spec.source.to_string());
         let package = match (&image.contents, packages.data_of(&name, &spec.source)?) {

@@ -56,6 +56,8 @@ impl Draft {
     pub(super) fn new(guest: &Named, assumptions: &Assumptions) -> Self {
         // Python's SDK speaks both eras, but only in the legacy one can a tool await an answer.
         let prefers_legacy = matches!(&guest.source, Source::Package(package) if package.ecosystem == Ecosystem::Pypi);
+        let is_package = matches!(guest.source, Source::Package(_));
+        let overlap = if is_package { Policy::PACKAGE_OVERLAP } else { 1 };
         let spec = Spec {
             source: guest.source.clone(),
             pin: guest.sha256.clone().map(|sha256| Pin { sha256, is_locked: true }),
@@ -63,7 +65,7 @@ impl Draft {
                 advice: guest.advice.clone(),
                 ..sandbox::Settings::new(&guest.name)
             },
-            policy: Policy { prefers_legacy, ..Policy::default() },
+            policy: Policy { prefers_legacy, overlap, ..Policy::default() },
             max_message: 2 * GIB,
             tools: ToolFilter::default(),
             descriptions: guest.descriptions.clone(),

@@ -311,10 +311,11 @@ pub(super) const KEYS: &[Key] = &[
         value_name: "COUNT",
         kind: Kind::Number,
         group: Group::Serving,
-        help: "Calls in flight on each instance; for async guests [default: 1, or 16 for an MCP App]",
+        help: "Calls in flight on each instance; for async guests [default: 1, or up to 8 while a package waits, or 16 for an MCP App]",
         apply: |draft, text| {
             let (policy, count) = (&mut draft.spec.policy, count(text, 256)?);
             (policy.concurrency, policy.app_concurrency) = (count, count);
+            policy.overlap = 1;
             Ok(())
         },
     },

@@ -3,14 +3,16 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::ops::Range;
+use std::pin::Pin;
 use std::sync::{Arc, LazyLock};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::sync::broadcast;
-use tokio::time::Instant;
+use tokio::time::{Instant, Sleep, sleep};
 
 use super::log::{GuestLine, Log, Transcript};
 use crate::backlog::Backlog;
@@ -20,7 +22,7 @@ use crate::lines::{Drain, Framer, LogLine, Tail};
 use crate::pipe::Closed;
 use crate::protocol::{Id, Incoming};
 use crate::sandbox::{Process, Settings};
-use crate::supervisor::{Audience, Cause, Event, Exit, Logger};
+use crate::supervisor::{Audience, CallId, Cause, Event, Exit, Logger};
 use crate::telemetry::history::Accesses;
 use crate::telemetry::metrics::Meters;
 use crate::units::{KIB, MIB, Size};
@@ -33,6 +35,9 @@ const LINES_PER_TURN: usize = 64;
 /// How much may wait for a guest to read it: room for two of the largest requests.
 const MAX_UNSENT: usize = 4096;
 const MAX_UNSENT_BYTES: u64 = 129 * MIB as u64;
+
+/// A shorter wait may be only a glance at stdin between two steps of work.
+const REAL_WAIT: Duration = Duration::from_millis(2);
 
 /// The memory that all guests' large messages share. One that finds no room goes through a file.
 static IN_MEMORY: LazyLock<Arc<Backlog>> = LazyLock::new(|| Backlog::new(32 * MIB));
@@ -59,6 +64,8 @@ pub(crate) struct Instance {
     exit: Option<Exit>,
     /// Since when the writer of each pipe has been seen to be waiting.
     blocked_since: [Option<Instant>; 3],
+    /// The wait that the guest was last seen in, and when that has proved to be a real one.
+    timed_wait: Option<(u64, Pin<Box<Sleep>>)>,
     reported_reading: bool,
     reported_idle: bool,
     reported_computing: bool,
@@ -89,6 +96,7 @@ impl Instance {
                 call: None,
                 audience: Audience::Anyone,
                 denials: Vec::new(),
+                overlapping: Vec::new(),
                 tail: Tail::default(),
                 transcript: None,
                 meters: None,
@@ -97,6 +105,7 @@ impl Instance {
             unrecorded: None,
             exit: None,
             blocked_since: [None; 3],
+            timed_wait: None,
             reported_reading: false,
             reported_idle: false,
         }
@@ -146,6 +155,38 @@ impl Instance {
             (self.log.call, self.log.audience) = (call.cloned(), audience);
             self.log.denials.clear();
         }
+    }
+
+    /// For an instance whose calls may overlap. Each is to be told only of the denials of its own time.
+    pub(super) fn set_overlapping(&mut self, calls: impl Iterator<Item = CallId>) {
+        let mut earlier = mem::take(&mut self.log.overlapping);
+        let with_denials = |call_id| match earlier.iter().position(|(other, _)| *other == call_id) {
+            Some(index) => earlier.swap_remove(index),
+            None => (call_id, Vec::new()),
+        };
+        self.log.overlapping = calls.map(with_denials).collect();
+    }
+
+    /// Makes [`Instance::take_denials`] give those of this call, if it is one that may overlap.
+    pub(super) fn recall_denials(&mut self, call_id: CallId) {
+        let index = self.log.overlapping.iter().position(|(other, _)| *other == call_id);
+        if let Some(index) = index.filter(|_| self.log.audience != Audience::Nobody) {
+            self.log_denials();
+            self.log.denials = self.log.overlapping.swap_remove(index).1;
+        }
+    }
+
+    /// Ready when the guest is in a real wait, in which it would take more input. The caller is
+    /// woken for a new wait by [`Instance::poll_event`].
+    pub(super) fn poll_waiting(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let Some(wait) = self.process.current_wait().filter(|_| self.unsent.is_empty()) else {
+            return Poll::Pending;
+        };
+        self.timed_wait.take_if(|(timed, _)| *timed != wait);
+        let (_, timer) = self.timed_wait.get_or_insert_with(|| (wait, Box::pin(sleep(REAL_WAIT))));
+        ready!(timer.poll_unpin(cx));
+        self.timed_wait = None;
+        Poll::Ready(())
     }
 
     /// Gives each stream and the guest one turn. No path through here stops reading a stream.

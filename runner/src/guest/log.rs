@@ -8,7 +8,7 @@ use tokio::sync::broadcast;
 use crate::json::Json;
 use crate::lines::{Fault, LogLine, OVERFULL, Tail};
 use crate::protocol::{Id, Incoming, Message, Problem, code};
-use crate::supervisor::{Audience, Event, Logger, MAX_NOTICE};
+use crate::supervisor::{Audience, CallId, Event, Logger, MAX_NOTICE};
 use crate::telemetry::metrics::Meters;
 use crate::text;
 use crate::units::MIB;
@@ -27,6 +27,8 @@ pub(super) struct Log {
     pub tail: Tail<Audience>,
     /// Since the call began.
     pub denials: Vec<String>,
+    /// The same for each call, where calls may overlap, of those that can be no other client's.
+    pub overlapping: Vec<(CallId, Vec<String>)>,
     pub transcript: Option<Transcript>,
     pub meters: Option<Arc<Meters>>,
     pub lines: Option<broadcast::Sender<GuestLine>>,
@@ -104,7 +106,13 @@ impl Log {
     pub(super) fn trouble(&mut self, trouble: &str) {
         let trouble = text::printable(&self.logger.masked(trouble)).into_owned();
         let sentence = format!("The runner {trouble}.");
-        if self.denials.len() < MAX_DENIALS && !self.denials.contains(&sentence) {
+        let is_news = |known: &[String]| known.len() < MAX_DENIALS && !known.contains(&sentence);
+        for (_, denials) in &mut self.overlapping {
+            if self.audience != Audience::Nobody && is_news(denials) {
+                denials.push(sentence.clone());
+            }
+        }
+        if is_news(&self.denials) {
             self.warn(format_args!("{trouble}"));
             self.denials.push(sentence);
         }

@@ -66,6 +66,7 @@ impl Model {
             instances: rng.random_range(1..=2),
             concurrency: if isolates_calls { 1 } else { rng.random_range(1..=3) },
             app_concurrency: 1,
+            overlap: rng.random_range(1..=4),
             isolates_calls,
             prefers_legacy: false,
             idle_timeout: rng.random_bool(0.3).then_some(Duration::from_secs(3)),
@@ -101,6 +102,7 @@ impl Model {
             }
             6 => _ = self.supervisor.refresh(self.now),
             7 | 8 => self.pass(Duration::from_millis(pick(rng, &[1, 300, 2500]))),
+            9 | 10 if self.supervisor.could_overlap(index) => self.event(index, Event::Waiting),
             _ if self.guests[index].is_some() => self.let_guest_act(index, rng),
             _ => {}
         }

@@ -17,6 +17,9 @@ pub(crate) struct Policy {
     /// What `concurrency` becomes for an MCP App. Its view may hold a call open, waiting for what
     /// another call will bring.
     pub app_concurrency: usize,
+    /// The most calls in flight on an instance that is given each further one only while it waits
+    /// for a timer or the network. It counts only if `concurrency` is 1.
+    pub overlap: usize,
     /// Whether each call gets a fresh instance. `concurrency` is then 1.
     pub isolates_calls: bool,
     /// Whether a guest of which nothing is known is first sent `initialize`, and not `server/discover`.
@@ -25,6 +28,14 @@ pub(crate) struct Policy {
 }
 
 impl Policy {
+    /// The `overlap` of a package, whose runtime does file work without waiting. It is less than
+    /// the requests that an instance may have open, and the jobs that Python can nest.
+    pub(crate) const PACKAGE_OVERLAP: usize = 8;
+
+    pub(crate) fn overlaps(&self) -> bool {
+        self.overlap > 1 && self.concurrency == 1 && !self.isolates_calls
+    }
+
     /// How long a call may go without progress.
     pub(crate) fn stall_timeout(&self) -> Duration {
         self.timeout.min(self.max_time)
@@ -42,6 +53,7 @@ impl Default for Policy {
             instances: 1,
             concurrency: 1,
             app_concurrency: 16,
+            overlap: 1,
             isolates_calls: false,
             prefers_legacy: false,
             idle_timeout: None,

@@ -186,6 +186,13 @@ impl Supervisor {
         connection.idle_since.is_none() || connection.subscriptions.unread.is_some()
     }
 
+    /// Whether [`Event::Waiting`] would get the instance another call.
+    pub(crate) fn could_overlap(&self, index: usize) -> bool {
+        self.policy.overlaps()
+            && !self.congested
+            && self.queue.first().is_some_and(|next| self.connections[index].could_overlap(next))
+    }
+
     /// Ends an idle instance to make room for another guest's.
     pub(crate) fn evict(&mut self, index: usize, now: Instant) {
         let connection = &mut self.connections[index];
@@ -254,6 +261,9 @@ impl Supervisor {
     }
 
     pub(crate) fn handle_event(&mut self, index: usize, event: Event, now: Instant) {
+        if matches!(event, Event::Waiting) && self.could_overlap(index) {
+            self.overlap(index, now);
+        }
         if let Event::Missed(_) = event
             && let Some((call_id, request)) = self.connections[index].take_missed()
         {
@@ -324,6 +334,16 @@ impl Supervisor {
             (self.failed_starts, self.revivals, self.next_revival) = (0, 0, None);
             self.connections[index].dispatch(call_id, request, now);
             self.collect(index, now);
+        }
+    }
+
+    /// A listing that is due goes first, or calls that keep overlapping would put it off for ever.
+    fn overlap(&mut self, index: usize, now: Instant) {
+        let connection = &mut self.connections[index];
+        if connection.relist_at.is_some_and(|at| at <= now) {
+            connection.begin_enquiry(false, now);
+        } else if let Some((call_id, request)) = self.queue.pop() {
+            connection.dispatch(call_id, request, now);
         }
     }
 

@@ -20,6 +20,7 @@ pub(crate) struct Queue {
 #[derive(Clone, Copy)]
 pub(crate) struct Waiting {
     pub since: Instant,
+    pub client: u64,
     pub session: Option<u64>,
 }
 
@@ -33,7 +34,8 @@ impl Queue {
     }
 
     pub(super) fn first(&self) -> Option<Waiting> {
-        self.calls.front().map(|(_, it)| Waiting { since: it.arrived, session: it.session })
+        let (_, request) = self.calls.front()?;
+        Some(Waiting { since: request.arrived, client: request.client, session: request.session })
     }
 
     /// The later round that runs out of time first, and when it does.

@@ -426,3 +426,65 @@ fn a_guest_that_did_not_ask_for_its_roots_is_not_waited_for_again() {
     bench.answer(1, json!({ "protocolVersion": "2025-11-25" }));
     assert_eq!(bench.answer(2, json!({})), ["listed", "tools/call"]);
 }
+
+/// Calls 1 and 2 are in flight, and the guest knows them as 4 and 5.
+fn overlapping() -> Bench {
+    let mut bench = Bench::serving_with(Policy { overlap: 3, ..Policy::default() });
+    assert_eq!(bench.submit(1), ["tools/call"]);
+    assert!(bench.submit(2).is_empty());
+    assert_eq!(bench.event(Event::Waiting), ["tools/call"]);
+    bench
+}
+
+#[test]
+fn each_wait_lets_one_more_call_of_the_same_client_overlap_up_to_the_limit() {
+    let mut bench = overlapping();
+    assert!(bench.submit(3).is_empty() && bench.submit(4).is_empty());
+    assert_eq!(bench.event(Event::Waiting), ["tools/call"]);
+    assert!(bench.event(Event::Waiting).is_empty());
+    assert_eq!(bench.answer(4, json!({})), ["answer 1"]);
+    assert_eq!(bench.event(Event::Waiting), ["tools/call"]);
+
+    let mut bench = overlapping();
+    bench.session = Some(1);
+    bench.submit(3);
+    assert!(bench.event(Event::Waiting).is_empty());
+}
+
+#[test]
+fn a_listing_is_not_put_off_by_calls_that_overlap() {
+    let mut bench = overlapping();
+    bench.now += Duration::from_secs(1);
+    bench.receive(json!({ "method": "notifications/tools/list_changed" }));
+    bench.submit(3);
+    assert_eq!(bench.event(Event::Waiting), ["tools/list"]);
+    assert_eq!(bench.answer(6, json!({})), ["listed"]);
+    assert_eq!(bench.event(Event::Waiting), ["tools/call"]);
+}
+
+#[test]
+fn a_question_outlasts_the_overlapping_call_that_it_was_put_under() {
+    let asking = || {
+        let mut bench = overlapping();
+        assert_eq!(bench.elicit(), ["ask 2"]);
+        assert!(bench.answer(5, json!({})).is_empty());
+        bench
+    };
+    let mut bench = asking();
+    bench.supervisor.answer(2, &9.into(), &Ok(Default::default()), bench.now);
+    assert_eq!(bench.actions(), ["result", "answer 2"]);
+    assert_eq!(asking().answer(4, json!({})), ["error", "answer 2", "answer 1"]);
+    assert_eq!(asking().cancel(2), ["error"]);
+    assert_eq!(asking().event(trap()), ["answer 2", "fail 1 StateLost", "stop"]);
+}
+
+#[test]
+fn a_cancelled_call_does_not_cost_an_overlapping_one_its_instance() {
+    let mut bench = overlapping();
+    assert_eq!(bench.cancel(1), ["notifications/cancelled", "ping"]);
+    bench.submit(3);
+    bench.now += Duration::from_secs(5);
+    assert!(bench.actions().is_empty());
+    assert_eq!(bench.answer(5, json!({})), ["answer 2"]);
+    assert_eq!(bench.after(2000), ["stop", "start", "initialize"]);
+}

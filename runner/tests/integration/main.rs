@@ -36,6 +36,7 @@ mod logging;
 mod needs;
 mod network;
 mod node;
+mod overlapping;
 mod packages;
 mod pictures;
 mod pinning;

@@ -40,7 +40,7 @@ const WRITES: &str = "fs.writeFileSync(`/data/started`, ``);";
 /// `variables` are those beside `V`, and `more` is further settings.
 fn config(version: u32, variables: &str, more: &str) -> String {
     format!(
-        "version = 1\n[guests.a]\npackage = 'npm:../keeper'\nenv = ['V={version}', {variables}]\n{more}"
+        "version = 1\n[guests.a]\npath = 'npm:../keeper'\nenv = ['V={version}', {variables}]\n{more}"
     )
 }
 
@@ -94,7 +94,7 @@ fn calls_wait_for_those_of_every_earlier_version_through_reloads_and_a_removal()
     reconfigure(&mut client, allowed(3), "a: loaded");
     let third = client.begin("a__note", json!({ "text": "c" }));
     client.request("ping", json!({}));
-    let other = "version = 1\n[guests.b]\npackage = 'npm:../keeper'";
+    let other = "version = 1\n[guests.b]\npath = 'npm:../keeper'";
     reconfigure(&mut client, other.into(), "a: removed");
     reconfigure(&mut client, allowed(4), "b: removed");
     gate.wait();

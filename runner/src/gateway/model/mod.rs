@@ -155,6 +155,7 @@ fn guest(name: &str, file: &Path, rng: &mut Rng) -> Wanted {
         instances: rng.random_range(1..=2),
         concurrency: if isolates_calls { 1 } else { rng.random_range(1..=3) },
         app_concurrency: 1,
+        overlap: rng.random_range(1..=4),
         isolates_calls,
         prefers_legacy: false,
         idle_timeout: rng.random_bool(0.3).then_some(Duration::from_secs(2)),

@@ -243,7 +243,10 @@ impl Driver {
         }
         for index in (self.first..self.instances.len()).chain(0..self.first) {
             let Some(instance) = &mut self.instances[index] else { continue };
-            let polled = instance.poll_event(cx);
+            let mut polled = instance.poll_event(cx);
+            if polled.is_pending() && self.supervisor.could_overlap(index) {
+                polled = instance.poll_waiting(cx).map(|()| Event::Waiting);
+            }
             self.record_accesses(index);
             match polled {
                 // It goes idle after every call, and is then waiting only for input.
@@ -315,6 +318,9 @@ impl Driver {
                     if let Some(instance) = instance {
                         let audience = self.supervisor.audience(index, now);
                         instance.set_call(self.supervisor.call_label(index), audience);
+                        if self.loader.spec.policy.overlaps() {
+                            instance.set_overlapping(self.supervisor.calls_on(index));
+                        }
                     }
                 }
                 return congested;
@@ -365,6 +371,7 @@ impl Driver {
                 }
             }
             Action::Answer(call_id, answer, time_left) => {
+                self.recall_denials(index, call_id);
                 let answer = self.with_denials(index, self.client_of(call_id), answer);
                 let len = answer.as_ref().unwrap_or_else(|error| error.object()).len();
                 let holds = self.responders.get(&call_id).is_some_and(|it| it.holds_guest);
@@ -382,6 +389,7 @@ impl Driver {
                 if let Cause::Waited { starting, .. } = &mut cause {
                     *starting &= self.earlier_version().is_none();
                 }
+                self.recall_denials(index, call_id);
                 let mut failure = self.explain(index, self.client_of(call_id), cause, effect);
                 failure.notes.extend(self.supervisor.take_untold_loss(index));
                 self.end(call_id, Err(failure));
@@ -418,6 +426,12 @@ impl Driver {
     fn end(&mut self, call_id: CallId, outcome: Result<Reply, Failure>) {
         if let Some(responder) = self.take_responder(call_id, Reply::outcome(&outcome)) {
             responder.end(outcome);
+        }
+    }
+
+    fn recall_denials(&mut self, index: usize, call_id: CallId) {
+        if let Some(instance) = &mut self.instances[index] {
+            instance.recall_denials(call_id);
         }
     }
 

@@ -13,7 +13,7 @@ use super::activity::Activity;
 use super::executor::Executor;
 use super::instance_builder::InstanceBuilder;
 use super::memory::OverBudget;
-use super::task::Task;
+use super::task::{Task, Wakes};
 use super::threads::Threads;
 use super::ticker::Ticker;
 use crate::pipe::{self, pipe};
@@ -41,6 +41,7 @@ pub(crate) struct Process {
     /// Closed when the exit is reported, so that end of file is never seen ahead of its reason.
     outputs: [pipe::Writer; 2],
     activity: Arc<Activity>,
+    wakes: Arc<Wakes>,
     executor: Executor,
     ticker: Option<Arc<Ticker>>,
 }
@@ -92,11 +93,18 @@ impl Process {
             drop(running);
             ended.unwrap_or_else(explain)
         });
+        let wakes = Arc::<Wakes>::default();
         let prepare = || -> wasmtime::Result<Executor> {
             let occupancy =
                 threads.as_ref().filter(|_| has_own_thread).map(|it| it.occupy()).transpose()?;
             let pool = threads.map(Threads::pool).transpose()?;
-            let task = Task::new(guest, activity.clone(), program.ticker.clone(), pool.clone());
+            let task = Task::new(
+                guest,
+                activity.clone(),
+                program.ticker.clone(),
+                pool.clone(),
+                wakes.clone(),
+            );
             Ok(match pool.zip(occupancy) {
                 Some((pool, occupancy)) => Executor::on_own_thread(task, pool, occupancy)?,
                 None => Executor::Inline(task),
@@ -115,6 +123,7 @@ impl Process {
             name: settings.name.clone(),
             stopped,
             activity,
+            wakes,
             executor,
             ticker,
         }
@@ -132,6 +141,14 @@ impl Process {
     pub(crate) fn is_idle(&self) -> bool {
         // In this order, since the guest may be on another thread, and about to take its input.
         self.stdin.level().unread() == 0 && self.doing() == Doing::IDLE
+    }
+
+    /// Whether the guest has taken all its input, and waits for more and for a timer or the network.
+    /// The number stays the same for as long as that one wait lasts.
+    pub(crate) fn current_wait(&self) -> Option<u64> {
+        const WAITING: Doing = Doing::Waiting { streams: [true, false, false], other: true };
+        let wait = self.wakes.current_wait()?;
+        (self.stdin.level().unread() == 0 && self.activity.doing() == WAITING).then_some(wait)
     }
 
     /// Whether the guest has used up a slice since it last rested.

@@ -6,7 +6,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
@@ -38,8 +38,10 @@ pub(crate) struct Task {
 
 /// Whoever polls a task has other things to wait for too. Resuming a guest only to find that it must go
 /// on waiting is dear, so it has a waker of its own.
-struct Wakes {
-    is_woken: AtomicBool,
+pub(crate) struct Wakes {
+    /// How many there have been, and for how many of those the guest has run.
+    count: AtomicU64,
+    served: AtomicU64,
     poller: AtomicWaker,
 }
 
@@ -50,11 +52,11 @@ impl Task {
         activity: Arc<Activity>,
         ticker: Option<Arc<Ticker>>,
         pool: Option<Arc<Pool>>,
+        wakes: Arc<Wakes>,
     ) -> Self {
         let panicked = |_| Exit::Trap("the runner failed in a call from it".into());
         let future =
             AssertUnwindSafe(guest).catch_unwind().map(move |it| it.unwrap_or_else(panicked));
-        let wakes = Arc::new(Wakes { is_woken: true.into(), poller: AtomicWaker::new() });
         let waker = wakes.clone().into();
         Self { future: future.boxed(), activity, ticker, pool, waiting_since: None, wakes, waker }
     }
@@ -64,7 +66,8 @@ impl Task {
             self.activity.begin_slice();
         }
         self.wakes.poller.register(cx.waker());
-        if !self.wakes.is_woken.swap(false, Ordering::AcqRel) {
+        let count = self.wakes.count.load(Ordering::Acquire);
+        if count == self.wakes.served.load(Ordering::Relaxed) {
             return Poll::Pending;
         }
         self.waiting_since = None;
@@ -74,6 +77,7 @@ impl Task {
             let _running = self.activity.begin_run();
             self.future.poll_unpin(&mut Context::from_waker(&self.waker))
         };
+        self.wakes.served.store(count, Ordering::Release);
         match self.activity.doing() {
             Doing::IDLE => self.activity.begin_slice(),
             doing if doing.waits_for(Stream::Stdin) => self.waiting_since = Some(Instant::now()),
@@ -83,9 +87,24 @@ impl Task {
     }
 }
 
+impl Wakes {
+    /// A number that stays the same for as long as one wait lasts. `None` if the guest is to run.
+    pub(crate) fn current_wait(&self) -> Option<u64> {
+        let served = self.served.load(Ordering::Acquire);
+        (served == self.count.load(Ordering::Acquire)).then_some(served)
+    }
+}
+
+/// A new task is to run.
+impl Default for Wakes {
+    fn default() -> Self {
+        Self { count: 1.into(), served: 0.into(), poller: AtomicWaker::new() }
+    }
+}
+
 impl Wake for Wakes {
     fn wake(self: Arc<Self>) {
-        self.is_woken.store(true, Ordering::Release);
+        self.count.fetch_add(1, Ordering::Release);
         self.poller.wake();
     }
 }
@@ -112,7 +131,13 @@ mod tests {
 
     #[test]
     fn a_panic_in_a_host_call_is_a_trap() {
-        let mut task = Task::new(async { panic!("a fault of ours") }, Arc::default(), None, None);
+        let mut task = Task::new(
+            async { panic!("a fault of ours") },
+            Arc::default(),
+            None,
+            None,
+            Arc::default(),
+        );
         let polled = task.poll(&mut Context::from_waker(Waker::noop()));
         assert!(matches!(polled, Poll::Ready(Exit::Trap(_))));
     }

@@ -3,7 +3,7 @@
 use std::mem;
 use std::time::{Duration, Instant};
 
-use super::state::{Connection, Phase, Slot, State};
+use super::state::{Connection, HeldAnswer, Phase, Slot, State};
 use crate::protocol::{Answer, Id, Params, content, meta};
 use crate::supervisor::handshake::stamp;
 use crate::supervisor::queue::Waiting;
@@ -41,8 +41,14 @@ impl Connection {
     }
 
     /// The call that the guest must be speaking for, and its session: the only one in flight, or
-    /// the first of several that are all one session's.
+    /// one of several that are all one session's, or that overlap.
     pub(crate) fn caller(&self, now: Instant) -> Option<(CallId, Option<u64>)> {
+        if self.policy.overlaps() {
+            // The latest is the likeliest, since the others were waiting when it came.
+            let latest = self.slots.iter().rfind(|slot| slot.call_id().is_some())?;
+            let is_sure = self.unanswered.audience(now).includes(Some(latest.request.client));
+            return Some((latest.call_id().filter(|_| is_sure)?, latest.request.session));
+        }
         let (first, others) = self.slots.split_first()?;
         let session = first.request.session;
         let is_sure =
@@ -69,6 +75,8 @@ impl Connection {
     pub(crate) fn cancel(&mut self, call_id: CallId, now: Instant) {
         if let Some(index) = self.slots.iter().position(|slot| slot.call_id() == Some(call_id)) {
             self.abandon(index, now);
+        } else if self.held.extract_if(.., |held| held.call_id == call_id).count() > 0 {
+            self.dismiss_questions(call_id, now);
         }
     }
 
@@ -85,6 +93,8 @@ impl Connection {
 
     /// Fails every call in flight, for an instance that is about to end.
     pub(crate) fn release(&mut self, cause: &Cause) {
+        self.questions.clear();
+        self.release_answers();
         self.fail_all(cause, Effect::StateLost);
     }
 
@@ -116,13 +126,13 @@ impl Connection {
                 }
                 self.has_served |= call_id.is_some();
                 if let Some(call_id) = call_id {
-                    self.dismiss_questions(call_id, now);
                     let answer = self
                         .untold_loss
                         .take()
                         .iter()
                         .fold(answer, |answer, loss| content::annotate_failure(answer, loss));
-                    self.actions.push_back(Action::Answer(call_id, answer, time_left));
+                    self.renew_grace(now);
+                    self.deliver(HeldAnswer { call_id, answer, time_left }, now);
                 }
                 self.end_if_isolated();
             }
@@ -161,22 +171,25 @@ impl Connection {
         }
     }
 
-    pub(crate) fn deadline(&self, slot: &Slot, waiting: Option<Waiting>) -> Instant {
+    pub(crate) fn deadline(&self, slot: &Slot, waiting: Option<Waiting>) -> Option<Instant> {
         let ceiling = slot.request.ceiling(self.policy.max_time);
         match slot.state {
-            State::Running { heard, .. } => ceiling.min(heard + self.policy.timeout),
+            State::Running { heard, .. } => Some(ceiling.min(heard + self.policy.timeout)),
+            State::Abandoned { .. } if self.has_overlapping_call() => None,
             State::Abandoned { since, .. } => {
                 let grace = GRACE.min(self.policy.stall_timeout() / 2);
                 let overstayed = waiting.map(|waiting| waiting.since.max(since) + grace);
-                overstayed.into_iter().fold(ceiling.max(since + grace), Instant::min)
+                Some(overstayed.into_iter().fold(ceiling.max(since + grace), Instant::min))
             }
         }
     }
 
     pub(crate) fn expire_calls(&mut self, waiting: Option<Waiting>, now: Instant) {
         while self.paused_since.is_none()
-            && let Some(index) =
-                self.slots.iter().position(|slot| self.deadline(slot, waiting) <= now)
+            && let Some(index) = self
+                .slots
+                .iter()
+                .position(|slot| self.deadline(slot, waiting).is_some_and(|at| at <= now))
         {
             let Slot { ref request, state: State::Running { dispatched, .. }, .. } =
                 self.slots[index]
@@ -224,6 +237,8 @@ impl Connection {
         let cheap = if revision.is_modern() { "server/discover" } else { "ping" };
         let probe = self.tell(cheap, &stamp(Params::default(), revision));
         self.slots[index].state = State::Abandoned { probe, since: now };
+        self.renew_grace(now);
+        self.dismiss_orphaned_questions(now);
     }
 
     fn note_unanswered(&mut self, index: usize, now: Instant) {

@@ -26,6 +26,7 @@ impl Connection {
     pub(crate) fn handle_event(&mut self, event: Event, now: Instant) {
         let starting = self.is_starting();
         match event {
+            Event::Waiting => {}
             Event::Reading => self.handle_reading(now),
             Event::Computing(is_computing) => self.computing_since = is_computing.then_some(now),
             Event::Message(Message::Request { id, method, params }) => {

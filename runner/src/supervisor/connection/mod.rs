@@ -4,6 +4,7 @@
 mod calls;
 mod events;
 mod lists;
+mod overlap;
 mod questions;
 mod sending;
 mod startup;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::state::{Connection, Open};
+use super::state::{Connection, HeldAnswer, Open};
 use crate::json::Object;
 use crate::protocol::{self, Answer, Id, Params, Question, RpcError, code};
 use crate::supervisor::queue::Waiting;
@@ -45,12 +45,14 @@ impl Connection {
         for open in self.close_questions(|open| open.call_id == call_id && open.id == *id, now) {
             self.respond(&open.id, answer);
         }
+        self.release_answers();
     }
 
     pub(crate) fn withdraw(&mut self, id: Option<Id>, now: Instant) {
         for open in self.close_questions(|open| Some(&open.id) == id.as_ref(), now) {
             self.actions.push_back(Action::Withdraw(open.call_id, open.id));
         }
+        self.release_answers();
     }
 
     /// For a call that is over. The guest may be blocked until it hears something.
@@ -60,6 +62,36 @@ impl Connection {
                 &open.id,
                 &Err(RpcError::new(code::INTERNAL, "The call ended before the client answered")),
             );
+        }
+        self.release_answers();
+    }
+
+    /// Ends a call with its answer. But the caller may be showing a question that is really that of an
+    /// overlapping call, and the answer would take it away, so it is held until that is closed.
+    pub(crate) fn deliver(&mut self, ended: HeldAnswer, now: Instant) {
+        let HeldAnswer { call_id, answer, time_left } = ended;
+        if self.questions.is_empty() {
+            return self.actions.push_back(Action::Answer(call_id, answer, time_left));
+        }
+        self.held.push(HeldAnswer { call_id, answer, time_left });
+        self.dismiss_orphaned_questions(now);
+        self.release_answers();
+    }
+
+    /// Closes the questions of calls that have been answered, if no other call can have asked them.
+    pub(crate) fn dismiss_orphaned_questions(&mut self, now: Instant) {
+        if !self.has_overlapping_call() {
+            let answered: Vec<_> = self.held.iter().map(|held| held.call_id).collect();
+            answered.into_iter().for_each(|call_id| self.dismiss_questions(call_id, now));
+        }
+    }
+
+    /// Delivers the answers whose callers have no question open.
+    pub(crate) fn release_answers(&mut self) {
+        let is_free =
+            |held: &mut HeldAnswer| self.questions.iter().all(|open| open.call_id != held.call_id);
+        for HeldAnswer { call_id, answer, time_left } in self.held.extract_if(.., is_free) {
+            self.actions.push_back(Action::Answer(call_id, answer, time_left));
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::unanswered::Unanswered;
-use crate::protocol::{Id, LogLevel, Revision};
+use crate::protocol::{Answer, Id, LogLevel, Revision};
 use crate::supervisor::handshake::Handshake;
 use crate::supervisor::listing::Pages;
 use crate::supervisor::{Action, CallId, Cause, ClientInfo, Logger, Policy, Profile, Request};
@@ -20,6 +20,8 @@ pub(crate) struct Connection {
     /// Its open questions, and since when there have been any.
     pub questions: Vec<Open>,
     pub paused_since: Option<Instant>,
+    /// Answers that wait for a question to close. It was put to their caller, but may be another call's.
+    pub held: Vec<HeldAnswer>,
     pub client: ClientInfo,
     pub profile: Profile,
     pub enquiry: Option<Box<Enquiry>>,
@@ -85,6 +87,12 @@ pub(crate) struct Open {
     pub since: Instant,
 }
 
+pub(crate) struct HeldAnswer {
+    pub call_id: CallId,
+    pub answer: Answer,
+    pub time_left: Duration,
+}
+
 /// The handshake. The request that is outstanding is always the last that was sent.
 pub(crate) struct Greeting {
     pub handshake: Handshake,
@@ -129,6 +137,7 @@ impl Connection {
             unanswered: Unanswered::default(),
             questions: Vec::new(),
             paused_since: None,
+            held: Vec::new(),
             client: ClientInfo::default(),
             profile: Profile::default(),
             enquiry: None,

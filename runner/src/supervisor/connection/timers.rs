@@ -75,7 +75,7 @@ impl Connection {
             }
             _ if self.paused_since.is_some() => None,
             (Phase::Ready(_), Timer::Call) => {
-                self.slots.iter().map(|slot| self.deadline(slot, waiting)).min()
+                self.slots.iter().filter_map(|slot| self.deadline(slot, waiting)).min()
             }
             (Phase::Ready(_), Timer::Listing) => Some(self.enquiry.as_ref()?.deadline),
             (Phase::Ready(_), Timer::Relist) => self.next_enquiry(),

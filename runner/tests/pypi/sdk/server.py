@@ -3,6 +3,7 @@
 import dataclasses
 import importlib.metadata
 import io
+import threading
 import time
 from typing import TypedDict
 
@@ -18,6 +19,9 @@ from pydantic import BaseModel
 server = MCPServer("sdk")
 released = []
 cancelled = []
+total = [0]
+total_lock = threading.RLock()
+own = threading.local()
 
 
 @dataclasses.dataclass
@@ -83,6 +87,29 @@ async def get(url: str) -> list[str]:
     for module in (httpx, httpx2):
         texts.append(module.get(url, follow_redirects=True).text)
     return [*texts, (await anyio.to_thread.run_sync(requests.get, url)).text]
+
+
+@server.tool()
+async def get_awaiting(url: str) -> str:
+    async with httpx.AsyncClient(timeout=None) as client:
+        return (await client.get(url)).text
+
+
+@server.tool()
+def get_blocking(url: str) -> str:
+    own.url = url
+    requests.get(url)
+    return "/" + own.url.rpartition("/")[2]
+
+
+@server.tool()
+def add_one(context: Context) -> int:
+    with total_lock:
+        seen = total[0]
+        anyio.from_thread.run(context.report_progress, 1)
+        time.sleep(0.05)
+        total[0] = seen + 1
+        return total[0]
 
 
 @server.tool()
