@@ -40,6 +40,10 @@
 #define F_WRLCK 1
 #define F_UNLCK 2
 
+// Nor has it these. With them, a journal that root makes belongs to the database's owner.
+int fchown(int descriptor, uid_t user, gid_t group);
+uid_t geteuid(void);
+
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
@@ -50,6 +54,20 @@
 #include <sys/ioctl.h>
 #include <sys/time.h>
 #include <time.h>
+
+// SQLite keeps a table of these, though with the index on the heap it never calls them.
+static void *refuse_to_map(void *start, size_t len, int access, int flags, int file, off_t offset) {
+    errno = ENOSYS;
+    return MAP_FAILED;
+}
+
+static int refuse_to_unmap(void *start, size_t len) {
+    errno = ENOSYS;
+    return -1;
+}
+
+#define mmap refuse_to_map
+#define munmap refuse_to_unmap
 
 // On WASI, SQLite would leave out WAL, and lock with a folder that no other program looks for.
 #undef __wasi__

@@ -3,6 +3,7 @@
 CPython's has no WAL, and its locks are not those of other programs.
 """
 
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -28,14 +29,14 @@ CPYTHON = Package(
     sha256="93e583f243454e6e9e4588ca2c2662206ad961659863277afcdb96801647d640",
 )
 
-LIBRARY = SOURCE.parent / "common/sqlite/library.c"
+OWN_SOURCES = sorted((SOURCE.parent / "common/sqlite").glob("*.c"))
 PRELUDE = SOURCE / "preludes/sqlite3.h"
 
 
 def build(work: Work) -> Path:
     """Returns the module."""
     settings = (clang.COMPILER_FLAGS, clang.LINKER_FLAGS, interpreter.HEADERS)
-    inputs = (SQLITE, CPYTHON, LIBRARY.read_bytes(), PRELUDE.read_bytes(), settings)
+    inputs = (SQLITE, CPYTHON, [path.read_bytes() for path in (*OWN_SOURCES, PRELUDE)], settings)
     return work.make_once("sqlite", inputs, lambda output: _compile(work, output)) / "_sqlite3.so"
 
 
@@ -47,9 +48,8 @@ def _compile(work: Work, output: Path) -> None:
     with tarfile.open(packages.fetch(work, CPYTHON)) as archive:
         packages.extract(archive, folder / "module", lies_under="*/Modules/_sqlite")
 
-    library = folder / "library/library.c"
-    library.write_bytes(LIBRARY.read_bytes())
-    objects = [clang.compile_file(work, library, [])]
+    copies = [Path(shutil.copy(source, folder / "library")) for source in OWN_SOURCES]
+    objects = [clang.compile_file(work, source, []) for source in copies]
 
     headers = interpreter.headers_folder(work)
     flags = [f"-I{path}" for path in (headers, headers / "internal", folder / "library")]

@@ -69,6 +69,18 @@ extern "C" fn fchmod(number: c_int, mode: mode_t) -> c_int {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn fchown(number: c_int, user: libc::uid_t, group: libc::gid_t) -> c_int {
+    let given = |id: u32| (id != u32::MAX).then_some(id);
+    let owner = Attribute::Owner((given(user), given(group)));
+    status_of(|| Ok(descriptors::get(number)?.file.set_attribute(owner)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn geteuid() -> libc::uid_t {
+    files::own_ids().0
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn utimensat(
     folder: c_int,
     path: CPath,
