@@ -45,6 +45,8 @@ static IN_MEMORY: LazyLock<Arc<Backlog>> = LazyLock::new(|| Backlog::new(32 * MI
 /// A process, with the drain on its stderr and the framer on its stdout.
 pub(crate) struct Instance {
     pub process: Process,
+    /// Whether a failure has named the files that it was writing over.
+    pub has_told_of_overwrites: bool,
     /// Pieces of messages that have yet to be written, and their total length.
     unsent: VecDeque<Bytes>,
     unsent_bytes: u64,
@@ -80,6 +82,7 @@ impl Instance {
         scratch: Option<Scratch>,
     ) -> Self {
         Self {
+            has_told_of_overwrites: false,
             process,
             may_spill: scratch.is_some(),
             unsent: VecDeque::new(),

@@ -19,7 +19,15 @@ impl Driver {
         client: Option<u64>,
         answer: Answer,
     ) -> Answer {
-        let answer = self.with_documents(index, answer);
+        let mut answer = self.with_documents(index, answer);
+        if !self.untold_overwrites.is_empty() {
+            let sentences = std::mem::take(&mut self.untold_overwrites).join("\n");
+            let note = format!(
+                "Before this call, {} was stopped.\n{sentences}",
+                self.loader.spec.sandbox.name
+            );
+            answer = content::append(answer, &[content::text(&note)]);
+        }
         let instance = self.instances[index].as_mut();
         let mut denials =
             instance.map(|instance| instance.take_denials(client)).unwrap_or_default();
@@ -53,10 +61,12 @@ impl Driver {
                 failure.notes = instance.take_denials(client);
                 if effect == Effect::StateLost {
                     failure.notes.extend(instance.process.interrupt_overwrites());
+                    instance.has_told_of_overwrites = true;
                 }
             }
             None => failure.log = self.last_words.lines(is_shown),
         }
+        failure.notes.extend_from_slice(&self.untold_overwrites);
         failure.notes.extend_from_slice(&self.missing);
         failure
     }

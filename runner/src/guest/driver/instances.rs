@@ -76,6 +76,10 @@ impl Driver {
         self.permits[index] = None;
         let Some(instance) = self.instances[index].take() else { return };
         let stopped = instance.process.stopped.clone();
+        let overwrites = instance.process.interrupt_overwrites();
+        if !instance.has_told_of_overwrites && !overwrites.is_empty() {
+            self.untold_overwrites = overwrites;
+        }
         drop(instance);
         let trial = self.trial.take();
         if trial.is_some() || !stopped.is_cancelled() {

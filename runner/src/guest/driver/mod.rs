@@ -74,6 +74,8 @@ pub(super) struct Driver {
     threads: Threads,
     /// The end of the log of the instance that was stopped last.
     last_words: Tail<Audience>,
+    /// A sentence for each file that it was writing over, until a call has been told.
+    untold_overwrites: Vec<String>,
     meters: Option<Arc<Meters>>,
     /// What it has added to the gauges of queued calls and of instances.
     gauged: [i64; 2],
@@ -161,6 +163,7 @@ impl Driver {
             access,
             threads: Threads::default(),
             last_words: Tail::default(),
+            untold_overwrites: Vec::new(),
         }
     }
 
