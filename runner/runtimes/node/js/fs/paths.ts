@@ -145,7 +145,7 @@ export function unlink(path: PathLike): void {
 export function rm(path: PathLike, options: Options = {}): void {
   const name = toPath(path);
   const isRecursive = toBoolean(options.recursive, "options.recursive");
-  const stats = describe("lstat", name, { throwIfNoEntry: !toBoolean(options.force, "options.force") });
+  const stats = describe("lstat", name, {}, toBoolean(options.force, "options.force") ? ["ENOENT"] : []);
   if (!stats) return;
   if (!stats.isDirectory()) return systemCall("unlink", name, () => files.unlink(name));
   if (!isRecursive) throw withCode(new Error(`Path is a directory: ${shown(name)}`), "ERR_FS_EISDIR");
@@ -204,12 +204,18 @@ function removeTree(folder: string): void {
   systemCall("rmdir", folder, () => files.rmdir(folder));
 }
 
-function describe(syscall: "stat" | "lstat", path: string, options: Options | undefined): Stats | undefined {
+/** It returns nothing for a failure that is `excused`. */
+function describe(
+  syscall: "stat" | "lstat",
+  path: string,
+  options: Options | undefined,
+  excused: unknown[] = options?.throwIfNoEntry === false ? ["ENOENT", "ENOTDIR"] : [],
+): Stats | undefined {
   const follow = syscall === "stat";
   try {
     return new Stats(files.stat(path, follow), options?.bigint);
   } catch (failure) {
-    if (options?.throwIfNoEntry === false && (failure === "ENOENT" || failure === "ENOTDIR")) return undefined;
+    if (excused.includes(failure)) return undefined;
     throw typeof failure === "string" ? systemError(failure, syscall, path) : failure;
   }
 }

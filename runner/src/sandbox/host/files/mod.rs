@@ -8,6 +8,7 @@ mod documents;
 mod error;
 mod locks;
 mod mounts;
+mod moves;
 mod namespace;
 mod open_file;
 mod operations;

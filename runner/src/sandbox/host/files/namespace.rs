@@ -124,8 +124,7 @@ impl Namespace {
         while let Some(descent) = descents.next() {
             found.require_folder()?;
             journey.inherited = None;
-            journey.has_climbed_from_grant |=
-                matches!(&found, Found::Place(place) if place.mount.is_the_users());
+            journey.has_climbed_from_grant |= matches!(&found, Found::Place(place) if matches!(place.mount.owner, Owner::User { .. }));
             let mut names = names_in(found.path());
             names.pop();
             names.extend(descent);

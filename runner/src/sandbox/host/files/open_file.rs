@@ -148,7 +148,7 @@ impl OpenFile {
     }
 
     /// Writes all of `bytes`, unless the disk fails after some. As on Linux, a file that is appended
-    /// to ignores the offset.
+    /// to ignores the offset. With one, the file's position stays where it is in either case.
     pub(crate) fn write(&self, bytes: &[u8], offset: Option<u64>) -> Outcome<usize> {
         let mut file = self.file_for(self.mode.writes)?;
         let appends = self.appends.load(Ordering::Relaxed);
@@ -160,6 +160,22 @@ impl OpenFile {
             let start = offset.map_or_else(|| file.stream_position(), Ok)?;
             self.prepare_change(start..start.saturating_add(bytes.len() as u64))?;
         }
+        if appends && offset.is_some() {
+            let position = file.stream_position()?;
+            let written = self.write_all(file, bytes, None, appends);
+            file.seek(SeekFrom::Start(position))?;
+            return written;
+        }
+        self.write_all(file, bytes, offset, appends)
+    }
+
+    fn write_all(
+        &self,
+        mut file: &File,
+        bytes: &[u8],
+        offset: Option<u64>,
+        appends: bool,
+    ) -> Outcome<usize> {
         let mut done = 0;
         while done < bytes.len() {
             let written = match offset {

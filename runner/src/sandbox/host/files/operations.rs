@@ -7,6 +7,7 @@ use super::documents::Documents;
 use super::error::{ErrorCode, Outcome};
 use super::locks::RangeLocks;
 use super::mounts::Mounts;
+use super::moves::{have_same_rules, move_unless_folder, refusal_to_move};
 use super::namespace::{Found, LastLink, Namespace};
 use super::open_file::{OpenFile, PRIVILEGES, Shared, set_attribute_at};
 use super::overwrites::Overwrites;
@@ -224,11 +225,16 @@ impl Files {
             });
         }
         target.require_room_for(kind)?;
-        if kind == FileKind::Folder {
-            require_same_rules(&source, &target)?;
+        let has_same_rules = have_same_rules(&source, &target);
+        if !has_same_rules && (kind == FileKind::Folder || target.guarded_within().is_some()) {
+            return Err(refusal_to_move(&source, &target));
         }
         self.new_files.pass_on_permissions(&source, &target)?;
-        source.folder.rename(&source.name, &target.folder, &target.name)?;
+        if has_same_rules {
+            source.folder.rename(&source.name, &target.folder, &target.name)?;
+        } else {
+            move_unless_folder(&source, &target)?;
+        }
         if let (None, Some(data)) = (source.data(), target.data()) {
             data.measure_anew();
         }
@@ -376,17 +382,4 @@ impl Files {
         let allowed = mode & !self.umask?;
         Some(allowed & platform::files::umask()).filter(|&missing| missing != 0)
     }
-}
-
-/// Moving a folder moves all that is in it, which no rule may then lose or gain.
-fn require_same_rules(source: &Place<'_>, target: &Place<'_>) -> Outcome<()> {
-    if source.data().is_some() != target.data().is_some() {
-        // As between two disks. Programs then copy each file, and each is judged.
-        return Err(ErrorCode::CrossDevice.into());
-    }
-    let Some(rule) = source.progress.differs_from(&target.progress, source.rules) else {
-        return Ok(());
-    };
-    let is_at_source = source.progress.begun(source.rules).any(|begun| begun == rule);
-    Err(if is_at_source { source } else { target }.deny(Denial::OnTheWay(&rule.reason)))
 }

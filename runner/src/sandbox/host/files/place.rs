@@ -98,11 +98,15 @@ impl<'a> Place<'a> {
             return Err(self.deny(Denial::NotAFile));
         }
         // With a link at `.git`, the hooks would be wherever that led.
-        let is_guarded = |rule: &&PathRule| !matches!(rule.reason, Reason::Denied(_));
-        match self.progress.begun(self.rules).find(is_guarded) {
+        match self.guarded_within() {
             Some(rule) if kind == FileKind::Link => Err(self.deny(Denial::OnTheWay(&rule.reason))),
             _ => Ok(()),
         }
+    }
+
+    /// A rule that keeps guests from changing something that is, or would be, within this place.
+    pub(super) fn guarded_within(&self) -> Option<&'a PathRule> {
+        self.progress.begun(self.rules).find(|rule| !matches!(rule.reason, Reason::Denied(_)))
     }
 
     /// Counts `growth` against the quota, if there is one here.
