@@ -102,7 +102,7 @@ fn a_read_only_folder_cannot_be_changed() {
     }
     assert_eq!(fs::read_dir(client.setup().path("data")).unwrap().count(), 1);
     assert_eq!(text(&file(&mut client, "read", "/data/a.txt", "")), "inside");
-    assert_has(&client.finish(), &["denied a change to a.txt", "--dir-rw"]);
+    assert_has(&client.finish(), &["denied a change to /data/a.txt", "--dir-rw"]);
 }
 
 #[test]
@@ -176,46 +176,44 @@ fn a_granted_folder_cannot_be_swapped_for_a_link() {
 }
 
 #[test]
-fn a_writable_grant_over_what_the_runner_trusts_is_refused() {
+fn a_writable_grant_of_what_the_runner_trusts_is_refused() {
     let setup = || {
         let setup = Setup::new("echo").put("conf/runner.toml", "version = 1");
         let token = format!("first {}", "a".repeat(16));
         setup.put("keys/k", token).put("logs/a", "").put("artifacts/a", "")
     };
     for (flags, what) in [
-        ("--dir-rw tools", "where guests are found"),
         ("--dir-rw cache", "the cache of compiled code"),
         ("--dir-rw cache/entries", "the cache of compiled code"),
-        ("--dir-rw conf --config conf/runner.toml", "the configuration"),
-        ("--dir-rw keys --secret-file K=keys/k", "a secret"),
+        ("--dir-rw conf/runner.toml --config conf/runner.toml", "the configuration"),
+        ("--dir-rw keys/k --secret-file K=keys/k", "a secret"),
         ("--dir-rw logs --log-dir logs", "the logs"),
         ("--dir-rw artifacts", "the artifacts"),
-        ("--dir-rw .", "would let it change"),
     ] {
         let ran = setup().flags(flags).run(&["list", "tools"]);
         assert_eq!(ran.code, Some(2), "{flags}");
         assert_has(&ran.err, &["echo may not write to", what]);
     }
-    let serving = setup().flags("--dir-rw keys --http 0 --tokens keys/k").run(&["serve", "tools"]);
+    let serving =
+        setup().flags("--dir-rw keys/k --http 0 --tokens keys/k").run(&["serve", "tools"]);
     assert_has(&serving.err, &["echo may not write to", "the tokens"]);
-    let listed =
-        setup().put("conf/runner.toml", "version = 1\nguests.echo.path = '../tools/echo.wasm'");
-    let listed = listed.run(&["list", "--config=conf/runner.toml", "--dir-rw=tools"]);
-    assert_has(&listed.err, &["echo may not write to", "change a guest"]);
-    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_runner")).parent().unwrap();
-    let listed = setup().run(&["list", "tools", "--dir-rw", binary.to_str().unwrap()]);
-    assert_has(&listed.err, &["echo may not write to", "the runner itself"]);
-    assert_eq!(setup().flags("--dir .").run(&["list", "tools"]).code, Some(0));
 }
 
 #[test]
-fn a_writable_grant_over_a_clients_configuration_is_warned_of() {
-    let ran = Setup::new("echo")
-        .put("project/.mcp.json", "{}")
-        .flags("--dir-rw project")
-        .run(&["list", "tools"]);
-    assert_eq!(ran.code, Some(0));
-    assert_has(&ran.err, &["warning: echo can write to", ".mcp.json"]);
+fn what_the_runner_trusts_cannot_be_changed_through_a_folder_that_holds_it() {
+    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_runner"));
+    let beside = format!("--dir-rw {}::/bin", binary.parent().unwrap().display());
+    let own_name = format!("/bin/{}", binary.file_name().unwrap().display());
+    for (flags, path, what) in [
+        ("--dir-rw .::/all", "/all/tools/reach.wasm", "a guest"),
+        ("--dir-rw .::/all --config other/settings", "/all/other/settings", "the configuration"),
+        ("--dir-rw .::/all --log-dir other", "/all/other/settings", "the logs"),
+        (&beside, &own_name, "the runner itself"),
+    ] {
+        let setup = Setup::new("reach").put("other/settings", "version = 1");
+        let mut client = setup.flags(&format!("--no-prefix {flags}")).connect();
+        assert_has(denial(&file(&mut client, "touch", path, "")), &[what]);
+    }
 }
 
 #[cfg(unix)]
@@ -288,21 +286,6 @@ fn check_takes_the_same_grants() {
     assert_eq!(fs::read(ran.path("data/a.txt")).unwrap(), b"new");
 }
 
-#[cfg(unix)]
-#[test]
-fn an_absolute_link_that_stays_within_the_grants_is_refused_for_the_true_reason() {
-    let mut client = granted("--dir data::/data --dir other::/other");
-    for (link, target) in [("data/near", "data/a.txt"), ("data/far", "other")] {
-        std::os::unix::fs::symlink(client.setup().path(target), client.setup().path(link)).unwrap();
-    }
-    for (path, target) in [("/data/near", "/data/a.txt"), ("/data/far/b.txt", "/other")] {
-        assert_has(
-            denial(&file(&mut client, "read", path, "")),
-            &["whose target is absolute", target],
-        );
-    }
-}
-
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_named_where_the_guest_sees_only_an_io_error() {
@@ -313,13 +296,16 @@ fn a_full_disk_is_named_where_the_guest_sees_only_an_io_error() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_usual_folders_are_guarded_though_the_environment_has_moved_them() {
-    for (variable, usual) in
-        [("XDG_CACHE_HOME", ".cache"), ("XDG_DATA_HOME", ".local"), ("XDG_CONFIG_HOME", ".config")]
-    {
+    for (variable, usual) in [
+        ("XDG_CACHE_HOME", ".cache"),
+        ("XDG_DATA_HOME", ".local/share"),
+        ("XDG_CONFIG_HOME", ".config"),
+    ] {
+        let usual = &format!("{usual}/wasi-mcp-runner");
         let setup = Setup::cold("reach").put(&format!("{usual}/file"), "");
         let mut list = setup.command(&["list", "tools", "--dir-rw", usual]);
         let ran = list.env(variable, setup.path("moved")).output().unwrap();
         assert_eq!(ran.status.code(), Some(2), "{variable}");
-        assert_has(&String::from_utf8_lossy(&ran.stderr), &[usual, "wasi-mcp-runner"]);
+        assert_has(&String::from_utf8_lossy(&ran.stderr), &["reach may not write to", usual]);
     }
 }

@@ -17,6 +17,8 @@ mod edges;
 mod embedding;
 mod eras;
 mod fetch;
+#[cfg(unix)]
+mod file_operations;
 mod files;
 mod folders;
 mod granting;
@@ -43,17 +45,23 @@ mod pinning;
 mod pools;
 mod private_data;
 mod projects;
+#[cfg(unix)]
+mod protected_paths;
 mod protocol;
 mod proxies;
 mod pypi;
 mod python;
 mod released;
 mod reloading;
+#[cfg(unix)]
+mod safe_saving;
 mod samples;
 mod saved_memory;
 mod schemas;
 mod sdk;
 mod secrets;
+#[cfg(unix)]
+mod single_files;
 mod slides;
 mod store;
 mod streams;

@@ -144,7 +144,7 @@ fn no_instance_repeats_the_random_numbers_or_the_clock_of_the_snapshot() {
 
 #[test]
 fn what_is_lacking_fails_by_name() {
-    let mut client = Setup::probe("--dir-rw tools::/tools").connect();
+    let mut client = Setup::probe("").connect();
     for (code, need) in [
         ("new (require('vm').Script)('1').runInNewContext()", "a vm context"),
         ("require('child_process').execSync('git status')", "a child process (git)"),
@@ -172,7 +172,6 @@ fn what_is_lacking_fails_by_name() {
             "a child process (updater)",
         ),
         ("WebAssembly.compile(new Uint8Array(8))", "WebAssembly of its own"),
-        ("require('fs').writeFileSync('/tools/key', '', { mode: 0o600 })", "a way to keep other"),
     ] {
         let code = format!("{code}; await new Promise(setImmediate); return 'alive'");
         assert_eq!(text(&eval(&mut client, &code)), "alive");

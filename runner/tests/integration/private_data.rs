@@ -142,8 +142,6 @@ fn no_guest_may_write_to_packages_runtimes_others_data_or_the_lock() {
         ("data/runtimes-v1", "the runtimes"),
         ("data/guests-v1/other", "other guests' data"),
         ("cache/node-runtime", "the runtimes' build"),
-        ("conf", "the configuration"),
-        ("mine/src", "a guest's package"),
     ] {
         fs::create_dir_all(setup.path(folder)).unwrap();
         let ran = setup.run(&["add", "npm:./mine", CONFIG, "--dir-rw", folder]);
@@ -154,7 +152,7 @@ fn no_guest_may_write_to_packages_runtimes_others_data_or_the_lock() {
     {
         let setup = setup.put("shared/lock", r#"{"version":1,"guests":{}}"#);
         std::os::unix::fs::symlink("../shared/lock", setup.path("conf/runner.lock")).unwrap();
-        let ran = setup.run(&["add", "npm:./mine", CONFIG, "--dir-rw", "shared"]);
+        let ran = setup.run(&["add", "npm:./mine", CONFIG, "--dir-rw", "shared/lock"]);
         assert_has(&ran.err, &["mine may not write to", "runner.lock"]);
     }
 }

@@ -40,17 +40,15 @@ fn in_lab(guest: &Path) -> Run {
 
 #[test]
 fn a_c_guest_recovers_with_longjmp() {
-    let (setup, zig) = (Setup::cold(""), c_compiler());
-    let built = Command::new(&zig)
-        .args(["cc", "--target=wasm32-wasi", "-O1", "-mexception-handling"])
-        .args(["-mllvm", "-wasm-enable-sjlj", "-mllvm", "-wasm-use-legacy-eh=false"])
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/c/setjmp.c"))
-        .arg("-o")
-        .arg(setup.path("tools/c.wasm"))
-        .env("ZIG_GLOBAL_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("zig"))
-        .output()
-        .unwrap();
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    let setup = Setup::cold("");
+    let flags = [
+        "-mexception-handling",
+        "-mllvm",
+        "-wasm-enable-sjlj",
+        "-mllvm",
+        "-wasm-use-legacy-eh=false",
+    ];
+    build_c("setjmp.c", &flags, &setup.path("tools/c.wasm"));
     assert_eq!(in_lab(&setup.path("tools/c.wasm")).results()[0]["content"][0]["text"], "recovered");
     let mut client = setup.connect();
     assert_eq!([client.ask("c__work"), client.ask("c__work")], ["recovered"; 2]);

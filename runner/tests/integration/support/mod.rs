@@ -19,7 +19,7 @@ pub(crate) use client::{Client, MODERN, denial, failure, text};
 pub(crate) use index::{Index, Wheel};
 #[cfg(unix)]
 pub(crate) use native::NativePython;
-pub(crate) use node::{PROBE, c_compiler, eval, probe_folder, runtime_flags, saved_memories};
+pub(crate) use node::{PROBE, build_c, eval, probe_folder, runtime_flags, saved_memories};
 pub(crate) use python::{PYTHON_PROBE, python_probe_source};
 pub(crate) use registry::{Registry, server_saying};
 pub(crate) use remote::{Remote, Request, Response, modern};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use super::{Client, KEY, Setup, Value, files, json};
+use super::{Client, KEY, Ran, Setup, Value, files, json};
 
 /// A package with no dependencies, whose tools run whatever they are given.
 pub(crate) const PROBE: &str = concat!("npm:", env!("CARGO_MANIFEST_DIR"), "/tests/npm/probe");
@@ -24,9 +24,15 @@ pub(crate) fn probe_folder() -> &'static Path {
     Path::new(&PROBE["npm:".len()..])
 }
 
-/// Zig, which was fetched to build the runtime.
-pub(crate) fn c_compiler() -> PathBuf {
-    RUNTIME.join("cache/node-runtime/compiler/ziglang/zig")
+/// Builds a file of tests/c as a preview 1 module, with the Zig that was fetched to build the runtime.
+pub(crate) fn build_c(source: &str, flags: &[&str], output: &Path) {
+    let mut zig = Command::new(RUNTIME.join("cache/node-runtime/compiler/ziglang/zig"));
+    zig.args(["cc", "--target=wasm32-wasi", "-O1"]).args(flags);
+    zig.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/c").join(source))
+        .arg("-o")
+        .arg(output);
+    zig.env("ZIG_GLOBAL_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("zig"));
+    Ran::of(&mut zig).ok();
 }
 
 /// For what runs outside a [`Setup`].

@@ -70,6 +70,18 @@ export default {
     assert.deepEqual([lines.length, [...new Set(lines)]], [40_001, ["line é", "last"]]);
     assert.equal((await fs.createReadStream(at("long"), { start: 1, end: 3, encoding: "utf8" }).toArray()).join(""), "ine");
   },
+  "a mistake loses no file"() {
+    fs.mkdirSync(at("kept"));
+    fs.writeFileSync(at("kept/a"), "a");
+    fs.writeFileSync(at("kept/b"), "b");
+    assert.throws(() => fs.renameSync(at("kept/a"), at("archive/")), { code: "ENOTDIR" });
+    assert.throws(() => fs.truncateSync(at("kept/a"), NaN), { code: "ERR_OUT_OF_RANGE" });
+    assert.throws(() => fs.rmSync(at("kept"), { recursive: "false" }), { code: "ERR_INVALID_ARG_TYPE" });
+    fs.rmSync(`${at("kept")}/missing/..`, { recursive: true, force: true });
+    fs.symlinkSync("a", at("kept/link"));
+    fs.cpSync(at("kept/b"), at("kept/link"));
+    assert.deepEqual(["a", "b", "link"].map((name) => fs.readFileSync(at("kept", name), "utf8")), ["a", "b", "b"]);
+  },
   "the working folder"() {
     const before = process.cwd();
     process.chdir(at("x"));

@@ -7,6 +7,7 @@ import mmap
 import os
 import shutil
 import sqlite3
+import tarfile
 import tempfile
 import time
 import unittest
@@ -78,6 +79,50 @@ def case_a_database_is_kept_in_a_file():
                 rows = database.execute(statement).fetchall()
             database.close()
         assert rows == [("thé",)]
+
+
+def case_sqlite_has_text_search_rectangles_and_local_time():
+    database = sqlite3.connect(":memory:")
+    for version in ("fts4", "fts5"):
+        database.execute(f"create virtual table {version} using {version}(body)")
+        database.execute(f"insert into {version} values ('green tea'), ('black coffee')")
+        assert database.execute(f"select rowid from {version} where body match 'tea'").fetchall() == [(1,)]
+    database.execute("create virtual table boxes using rtree(id, low, high)")
+    database.execute("insert into boxes values (1, 0, 5), (2, 6, 9)")
+    assert database.execute("select id from boxes where low > 5").fetchall() == [(2,)]
+    in_zone("Asia/Tokyo")
+    assert database.execute("select datetime(0, 'unixepoch', 'localtime')").fetchone() == ("1970-01-01 09:00:00",)
+    in_zone("UTC")
+    database.create_function("twice", 1, lambda number: 2 * number)
+    assert database.execute("select twice(:n), pow(2, 3)", {"n": 2**40}).fetchone() == (2**41, 8.0)
+    squares = "select 3037000499 * -3037000499, 3037000500 * 3037000500, 1.25e300 || ''"
+    assert database.execute(squares).fetchone() == (-(3037000499**2), 3037000500.0**2, "1.25e+300")
+    assert database.serialize().startswith(b"SQLite format 3") and sqlite3.threadsafety == 3
+    database.close()
+
+
+def case_a_file_is_read_and_rewritten_in_append_mode():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "state.json")
+        path.write_text('{"old": 1}')
+        with open(path, "a+") as file:
+            file.seek(0)
+            assert file.read() == '{"old": 1}'
+            file.seek(0)
+            file.truncate()
+            file.write('{"new": 2}')
+        assert path.read_text() == '{"new": 2}'
+
+
+def case_an_archive_has_the_true_modes():
+    with tempfile.TemporaryDirectory() as folder:
+        number, name = tempfile.mkstemp(dir=folder)
+        assert os.write(number, bytes(200_000)) == 200_000
+        os.close(number)
+        with tarfile.open(f"{folder}/a.tar", "w") as archive:
+            archive.add(name)
+        with tarfile.open(f"{folder}/a.tar") as archive:
+            assert [(member.mode, member.size) for member in archive] == [(0o600, 200_000)]
 
 
 def case_hashes_and_xml():
