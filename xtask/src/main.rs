@@ -3,6 +3,7 @@
 mod bench;
 mod client;
 mod conformance;
+mod databases;
 mod demo;
 mod dist;
 mod guides;
@@ -56,6 +57,7 @@ usage: cargo xtask COMMAND
                 name; needs Linux, iproute2 and openssl
   moving        import official servers from a client's file, use them and undo it; needs what
                 `servers` does, and PostgreSQL
+  databases     have a native program and two runners write to one SQLite database, and be killed
   conformance   run the official conformance suite; needs Node.js 22
   schemas DIR   hold what the runner says to the specification's schemas, given as DIR/REVISION.json
   surface       fail if a released flag, key, route, metric or public item is gone;
@@ -99,6 +101,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["servers", "--ci"] => servers::run("ci"),
         ["servers", part] => servers::run(part),
         ["moving"] => moving::run(),
+        ["databases"] => databases::run(),
         ["conformance"] => conformance::run(),
         ["schemas", folder] => conformance::schemas(folder.as_ref()),
         ["surface"] => surface::check(),

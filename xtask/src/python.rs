@@ -59,6 +59,6 @@ fn tool(requirement: &str, folder: &Path) -> Command {
     uv
 }
 
-fn probe() -> PathBuf {
+pub(crate) fn probe() -> PathBuf {
     root().join("runner/tests/pypi/probe")
 }
