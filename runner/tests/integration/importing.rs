@@ -258,9 +258,9 @@ fn a_server_in_doubt_moves_only_by_name_and_a_try_changes_none_of_the_users_file
             "`spawner` stays, since its code starts other programs",
             "`writer` may move",
             "`wide` stays, since it could only read",
-            "move that into a folder of its own",
+            &format!("reads and writes {loose}"),
             "`absent` stays, since ",
-            ".ssh/id only with all that is beside it",
+            &format!("reads {}", setup.path(".ssh/id").display()),
             "`private` stays, since npm_config_registry gives it a registry of its own",
         ],
     );

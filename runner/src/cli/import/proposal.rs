@@ -182,10 +182,19 @@ impl Proposal {
         }
     }
 
-    /// Returns whether it is a path on this machine. A file can be granted only with its folder.
+    /// Returns whether it is a path on this machine. A file is granted with its folder, in which servers
+    /// often keep more, unless that is hidden or is the home folder.
     fn add_path(&mut self, path: &Path, may_write: bool) -> bool {
+        let is_wide = |folder| fs::canonicalize(folder).is_ok_and(|folder| is_too_wide(&folder));
         if path.is_dir() {
-            self.add_folder(path.to_string_lossy().into(), may_write);
+            let is_doubtful = may_write && is_wide(path);
+            if is_doubtful {
+                self.doubts.push(format!(
+                    "it could only read {}, which is all of your home folder",
+                    path.display()
+                ));
+            }
+            self.add_folder(path.to_string_lossy().into(), may_write && !is_doubtful);
             return true;
         }
         // Text such as `/api` is no file that has yet to be made.
@@ -198,14 +207,14 @@ impl Proposal {
             );
         let is_hidden =
             folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        let shown = path.display();
-        if fs::canonicalize(folder).is_ok_and(|folder| is_too_wide(&folder)) {
-            self.doubts.push(format!("it could be given {shown} only with all of your home folder; move that into a folder of its own"));
-            return true;
-        } else if is_hidden && !is_data {
-            self.doubts.push(format!("it could be given {shown} only with all that is beside it"));
+        let is_written = may_write && is_data;
+        if !is_wide(folder) && (is_data || !is_hidden) {
+            self.add_folder(folder.to_string_lossy().into(), is_written);
+        } else if is_written || path.is_file() {
+            self.add_folder(path.to_string_lossy().into(), is_written);
+        } else {
+            self.doubts.push(format!("it names {}, which is not there", path.display()));
         }
-        self.add_folder(folder.to_string_lossy().into(), may_write && is_data);
         true
     }
 
