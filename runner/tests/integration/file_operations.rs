@@ -1,8 +1,6 @@
 //! A package's files behave as they do for a native program.
 
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Command;
@@ -104,16 +102,6 @@ fn a_lock_is_seen_by_a_native_program_and_the_other_way_round_and_ends_with_the_
         failure(&eval(&mut client, "import os; os._exit(1)"));
         native.run(&format!("{try_lock}; fcntl.{lock}(file, fcntl.LOCK_UN)"));
     }
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_guest_with_only_wasi_lists_and_opens_a_name_that_is_not_unicode() {
-    let setup = Setup::new("files").put("notes/plain.txt", "");
-    fs::write(setup.path("notes").join(OsStr::from_bytes(b"caf\xe9.txt")), "latin").unwrap();
-    let mut client = setup.flags("--no-prefix --dir notes::/notes").connect();
-    let found = client.call("search", json!({ "pattern": "latin" }));
-    assert_has(text(&found), &["/notes/caf"]);
 }
 
 #[test]

@@ -444,8 +444,8 @@ fn one_name_that_is_not_utf8_hides_no_other() {
     {
         let reply = client.call(tool, arguments);
         assert_eq!(text(&reply).lines().count(), 201);
-        assert_has(text(&reply), &["not UTF-8: 1."]);
+        assert_has(text(&reply), &["caf\u{10fee9}"]);
     }
-    let refused = client.call("delete", json!({ "path": "d", "recursive": true }));
-    assert_has(failure(&refused), &["nothing was deleted"]);
+    text(&client.call("delete", json!({ "path": "d", "recursive": true })));
+    assert!(!client.setup().path("p/d").exists());
 }

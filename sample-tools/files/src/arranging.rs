@@ -5,7 +5,7 @@ use std::path::Path;
 
 use guest_sdk::{Result, tool};
 
-use crate::folder::{Folder, Kind};
+use crate::folder::Folder;
 use crate::roots::{Roots, about};
 
 /// Makes a folder, and any above it. It is no mistake if it is there already.
@@ -66,7 +66,6 @@ pub(crate) fn delete(
     if !fs::symlink_metadata(&path).map_err(about(&path))?.is_dir() {
         fs::remove_file(&path).map_err(about(&path))?;
     } else if recursive {
-        require_all_named(&path)?;
         fs::remove_dir_all(&path).map_err(about(&path))?;
     } else if Folder::read(&path).is_ok_and(|it| !it.entries.is_empty()) {
         let shown = path.display();
@@ -97,21 +96,4 @@ pub(crate) fn is_respelling(from: &Path, to: &Path) -> bool {
         && lower(from) == lower(to)
         && to.exists()
         && !(is_listed(from) && is_listed(to))
-}
-
-/// What has no name in WASI cannot be deleted, so the tree would be left half gone.
-fn require_all_named(top: &Path) -> Result<()> {
-    let mut rest = vec![top.to_owned()];
-    while let Some(path) = rest.pop() {
-        let folder = Folder::read(&path).map_err(about(&path))?;
-        if folder.unnamed > 0 {
-            let shown = path.display();
-            return Err(
-                format!("{shown} holds a name that is not UTF-8, so nothing was deleted.").into()
-            );
-        }
-        let folders = folder.entries.into_iter().filter(|(_, kind)| *kind == Kind::Folder);
-        rest.extend(folders.map(|(name, _)| path.join(name)));
-    }
-    Ok(())
 }

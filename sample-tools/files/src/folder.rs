@@ -15,21 +15,13 @@ pub(crate) enum Kind {
 pub(crate) struct Folder {
     /// Sorted by name.
     pub entries: Vec<(String, Kind)>,
-    /// How many more it has, whose names are not UTF-8. WASI can neither show nor open those.
-    pub unnamed: usize,
 }
 
 impl Folder {
     pub(crate) fn read(path: &Path) -> io::Result<Self> {
-        let mut folder = Self::default();
-        for entry in host::entries(path)? {
-            match entry? {
-                Some(entry) => folder.entries.push(entry),
-                None => folder.unnamed += 1,
-            }
-        }
-        folder.entries.sort_by(|(a, _), (b, _)| a.cmp(b));
-        Ok(folder)
+        let mut entries: Vec<_> = host::entries(path)?.collect::<io::Result<_>>()?;
+        entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+        Ok(Self { entries })
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
@@ -37,23 +29,14 @@ impl Folder {
     }
 }
 
-/// A line that tells of the entries that have no name, or else nothing.
-pub(crate) fn note_unnamed(count: usize) -> String {
-    match count {
-        0 => String::new(),
-        _ => format!("[Left out, since the name is not UTF-8: {count}.]\n"),
-    }
-}
+type Entry = io::Result<(String, Kind)>;
 
-/// `None` is an entry whose name is not UTF-8.
-type Entry = io::Result<Option<(String, Kind)>>;
-
-/// `std::fs::read_dir` would stop at the first such name.
+/// `std::fs::read_dir` would also ask for the inode of each entry.
 #[cfg(target_os = "wasi")]
 mod host {
     use std::{fs, iter};
 
-    use wasip2::filesystem::types::{DescriptorType, ErrorCode, OpenFlags};
+    use wasip2::filesystem::types::{DescriptorType, OpenFlags};
 
     use super::{Entry, Kind, Path, io};
     use crate::opening::open;
@@ -64,8 +47,7 @@ mod host {
         let folder = open(path, OpenFlags::DIRECTORY).map_err(explain)?;
         let stream = folder.read_directory().map_err(explain)?;
         Ok(iter::from_fn(move || match stream.read_directory_entry() {
-            Ok(entry) => entry.map(|entry| Ok(Some((entry.name, kind(entry.type_))))),
-            Err(ErrorCode::IllegalByteSequence) => Some(Ok(None)),
+            Ok(entry) => entry.map(|entry| Ok((entry.name, kind(entry.type_)))),
             Err(code) => Some(Err(io::Error::other(code))),
         }))
     }
@@ -95,7 +77,7 @@ mod host {
                 kind if kind.is_symlink() => Kind::Link,
                 _ => Kind::Other,
             };
-            Ok(entry.file_name().into_string().ok().map(|name| (name, kind)))
+            Ok((entry.file_name().to_string_lossy().into(), kind))
         }))
     }
 }

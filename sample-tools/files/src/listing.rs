@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use guest_sdk::{Result, tool};
 
 use crate::MAX_REPLY;
-use crate::folder::{Folder, Kind, note_unnamed};
+use crate::folder::{Folder, Kind};
 use crate::roots::{Roots, about};
 use crate::walk::Walk;
 
@@ -27,7 +27,7 @@ pub(crate) fn list(
     offset: usize,
 ) -> Result<String> {
     let path = roots.resolve(path.as_deref().unwrap_or("."))?;
-    let Folder { entries, unnamed } = Folder::read(&path).map_err(about(&path))?;
+    let Folder { entries } = Folder::read(&path).map_err(about(&path))?;
     let (mut reply, total) = (String::new(), entries.len());
     for (index, (name, kind)) in entries.iter().enumerate().skip(offset) {
         if reply.len() > MAX_REPLY {
@@ -42,7 +42,7 @@ pub(crate) fn list(
     if reply.is_empty() {
         reply = format!("[The folder has {total} entries.]");
     }
-    Ok(reply + &note_unnamed(unnamed))
+    Ok(reply)
 }
 
 /// Shows a folder and those in it as an indented tree. What .gitignore or .ignore excludes is left out.
@@ -85,7 +85,7 @@ pub(crate) fn details(
         )
     } else if metadata.is_dir() {
         let folder = Folder::read(&path).map_err(about(&path))?;
-        format!("a folder of {} entries", folder.entries.len() + folder.unnamed)
+        format!("a folder of {} entries", folder.entries.len())
     } else if metadata.is_file() {
         format!("a file of {} bytes", metadata.len())
     } else {

@@ -140,7 +140,6 @@ fn each_file(
             }
         }
         found.skipped.unreadable += walk.skipped.unreadable;
-        found.skipped.unnamed += walk.skipped.unnamed;
     }
     let lines = if found.lines.is_empty() { NO_MATCHES.into() } else { found.lines };
     Ok(lines + &found.skipped.notes())

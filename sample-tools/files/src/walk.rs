@@ -6,7 +6,7 @@ use std::{fs, vec};
 use guest_sdk::Result;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::folder::{Folder, Kind, note_unnamed};
+use crate::folder::{Folder, Kind};
 use crate::roots::about;
 
 /// Each with the entry that shows a folder may have it. A later one overrules an earlier.
@@ -33,7 +33,6 @@ pub(crate) struct Walk {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Skipped {
     pub unreadable: usize,
-    pub unnamed: usize,
 }
 
 struct Level {
@@ -67,7 +66,6 @@ impl Walk {
     }
 
     fn enter(&mut self, path: &Path, folder: Folder) {
-        self.skipped.unnamed += folder.unnamed;
         let rules = rules_of(path, |name| folder.has(name));
         self.levels.push(Level { path: path.into(), rules, rest: folder.entries.into_iter() });
     }
@@ -108,10 +106,9 @@ impl Iterator for Walk {
 impl Skipped {
     /// The lines to end a reply with.
     pub(crate) fn notes(self) -> String {
-        let unnamed = note_unnamed(self.unnamed);
         match self.unreadable {
-            0 => unnamed,
-            count => format!("{unnamed}[{count} files or folders could not be read.]\n"),
+            0 => String::new(),
+            count => format!("[{count} files or folders could not be read.]\n"),
         }
     }
 }
