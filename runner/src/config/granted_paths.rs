@@ -60,18 +60,18 @@ impl Draft {
     }
 
     pub(super) fn deny_path(&mut self, text: &str) -> Outcome {
-        let Some(pattern) = self.with_project(text)? else { return Ok(()) };
-        let pattern = expand_home(pattern.as_ref());
-        let climbs = pattern.components().any(|step| step == Component::ParentDir);
+        let climbs = Path::new(text).components().any(|step| step == Component::ParentDir);
         if text.trim().is_empty()
             || text.starts_with('!')
-            || text.contains(['{', '}']) && !text.contains(PROJECT)
+            || text.replace(PROJECT, "").contains(['{', '}'])
             || climbs
         {
             return Err(BadValue::Expected(
                 "a name or a path, with no `..`, `!` or braces; it may hold *, **, ? and [a-z]",
             ));
         }
+        let Some(pattern) = self.with_project(text)? else { return Ok(()) };
+        let pattern = expand_home(pattern.as_ref());
         let rule = denial(&pattern, text)?;
         self.grants.path_rules.push(rule);
         self.denied_paths.push((pattern, text.into()));

@@ -96,6 +96,11 @@ fn add_rules(draft: &mut Draft, trusted: &[(Route, Trusted)]) {
         places.iter().filter(|(_, is_writable)| *is_writable).map(|(path, _)| &**path).collect();
     let mut rules: Vec<_> =
         trusted.iter().flat_map(|(route, trusted)| rules_for(route, trusted)).collect();
+    if cfg!(target_os = "linux") {
+        // The runner's are among them, with every guest's secrets.
+        let reason = Reason::RunnersOwn("the memory and the variables of a process");
+        rules.extend(PathRule::at("/proc".as_ref(), reason).join("[0-9]*"));
+    }
     if !writable.is_empty() {
         rules.extend(protected::rules(&writable));
     }

@@ -16,6 +16,12 @@ const GIT: &str = "git's configuration";
 const CLIENT: &str = "an MCP client's settings";
 const RUNNER: &str = "a runner's configuration";
 
+/// These configure every repository.
+const SHARED_GIT_FILES: [&str; 3] = ["/etc/gitconfig", "~/.config/git/config", "~/.gitconfig"];
+
+/// Files may include each other.
+const MAX_GIT_FILES: usize = 256;
+
 /// In any folder. The files in which clients list their servers are added to these.
 const ANYWHERE: [(&str, &[&str]); 4] = [
     (HOOKS, &[".git/hooks", ".husky"]),
@@ -67,6 +73,8 @@ pub(super) fn rules(writable: &[&Path]) -> Vec<PathRule> {
         patterns.iter().map(|(pattern, what)| floating(pattern, what)).collect();
     // As a file or a link, it says where the repository is.
     rules.push(floating(".git", GIT).only_the_entry());
+    // git would take a folder with this in it for a repository, and obey its `config`.
+    rules.push(floating("HEAD", GIT).only_the_entry().except_within(".git"));
 
     let users_files = Client::value_variants().iter().filter_map(|client| client.file());
     let mut named: Vec<_> = users_files.map(|path| (Route::of(&path), CLIENT)).collect();
@@ -100,17 +108,26 @@ fn named_by_git(folder: &Path) -> Vec<(PathBuf, &'static str)> {
     let read = |path: &Path| path.is_file().then(|| text_file::read(path).ok()).flatten();
     let pointer = read(&root.join(".git")).unwrap_or_default();
     let repository = root.join(pointer.strip_prefix("gitdir:").map_or(".git", str::trim));
-    let mut named = vec![(repository.join("config"), GIT)];
-    let mut hook_folders = vec![repository.join("hooks")];
-    for line in read(&repository.join("config")).unwrap_or_default().lines() {
-        let Some((key, value)) = line.split_once('=') else { continue };
-        let path = expand_home(value.trim().trim_matches('"').as_ref());
-        match key.trim().to_lowercase().as_str() {
-            "hookspath" => hook_folders.push(root.join(path)),
-            // Of an `include`.
-            "path" => named.push((repository.join(path), GIT)),
-            _ => {}
+    // A linked worktree shares these with its main one.
+    let common = repository.join(read(&repository.join("commondir")).unwrap_or_default().trim());
+    let mut files = vec![common.join("config"), repository.join("config.worktree")];
+    files.extend(SHARED_GIT_FILES.map(|file| expand_home(file.as_ref())));
+    let mut hook_folders = vec![common.join("hooks")];
+    let mut named = Vec::new();
+    while named.len() < MAX_GIT_FILES
+        && let Some(file) = files.pop()
+    {
+        for line in read(&file).unwrap_or_default().lines() {
+            let Some((key, value)) = line.split_once('=') else { continue };
+            let path = expand_home(value.trim().trim_matches('"').as_ref());
+            match key.trim().to_lowercase().as_str() {
+                "hookspath" => hook_folders.push(root.join(path)),
+                // Of an `include`.
+                "path" => files.push(file.with_file_name("").join(path)),
+                _ => {}
+            }
         }
+        named.push((file, GIT));
     }
     for hooks in hook_folders {
         let entries =

@@ -20,6 +20,8 @@ pub(crate) struct PathRule {
     floats: bool,
     /// Whether it holds for what is in a folder of that name, and not only for the entry itself.
     covers_contents: bool,
+    /// It does not hold anywhere beneath a folder of this name.
+    except_within: Option<String>,
     pub reason: Reason,
 }
 
@@ -46,6 +48,8 @@ pub(crate) struct Progress {
     /// The rules that it has begun to match, each with its next step. It is sorted.
     begun: Vec<(usize, usize)>,
     matched: Vec<usize>,
+    /// The rules that do not hold here, since it is within the folder that they except.
+    excepted: Vec<usize>,
 }
 
 #[derive(Clone, Hash, PartialEq)]
@@ -61,12 +65,13 @@ impl PathRule {
     pub(crate) fn at(path: &Path, reason: Reason) -> Self {
         let spelled = platform::guest_path(path);
         let steps = names_in(&spelled).map(|name| Step::Name(fold(name.as_bytes()))).collect();
-        Self { steps, floats: false, covers_contents: true, reason }
+        Self { steps, floats: false, covers_contents: true, except_within: None, reason }
     }
 
     /// For this relative pattern in any folder, and all that is in what it matches.
     pub(crate) fn anywhere(pattern: &str, reason: Reason) -> Result<Self, glob::PatternError> {
-        Self { steps: Vec::new(), floats: true, covers_contents: true, reason }.join(pattern)
+        Self { steps: Vec::new(), floats: true, covers_contents: true, except_within: None, reason }
+            .join(pattern)
     }
 
     /// For what this relative pattern matches beneath its path.
@@ -91,6 +96,11 @@ impl PathRule {
     /// It keeps a file or a link as it is, and leaves a folder of that name free.
     pub(crate) fn only_the_entry(self) -> Self {
         Self { covers_contents: false, ..self }
+    }
+
+    /// For a rule that floats.
+    pub(crate) fn except_within(self, folder: &str) -> Self {
+        Self { except_within: Some(fold(folder.as_bytes())), ..self }
     }
 
     pub(crate) fn floats(&self) -> bool {
@@ -142,8 +152,14 @@ impl Progress {
         }
         let name = fold(name);
         let inherited = self.matched.iter().copied().filter(|&rule| rules[rule].covers_contents);
-        let mut next = Self { begun: Vec::new(), matched: inherited.collect() };
-        let floating = (0..rules.len()).filter(|&rule| rules[rule].floats).map(|rule| (rule, 0));
+        let is_excepted = |rule: &usize| {
+            self.excepted.contains(rule) || rules[*rule].except_within.as_ref() == Some(&name)
+        };
+        let excepted = (0..rules.len()).filter(is_excepted).collect();
+        let mut next = Self { begun: Vec::new(), matched: inherited.collect(), excepted };
+        let floating = (0..rules.len())
+            .filter(|rule| rules[*rule].floats && !is_excepted(rule))
+            .map(|rule| (rule, 0));
         for (rule, step) in self.begun.iter().copied().chain(floating) {
             match &rules[rule].steps[step] {
                 Step::AnyFolders => next.reach(rules, rule, step),
@@ -174,8 +190,9 @@ impl Progress {
         rules: &'a [PathRule],
     ) -> Option<&'a PathRule> {
         let mut all = self.begun.iter().chain(&other.begun);
-        let odd = all.find(|step| !self.begun.contains(step) || !other.begun.contains(step))?;
-        Some(&rules[odd.0])
+        let odd = all.find(|step| !self.begun.contains(step) || !other.begun.contains(step));
+        let regained = self.excepted.iter().find(|rule| !other.excepted.contains(rule));
+        odd.map(|(rule, _)| rule).or(regained).map(|&rule| &rules[rule])
     }
 
     fn reach(&mut self, rules: &[PathRule], rule: usize, step: usize) {

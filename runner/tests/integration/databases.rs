@@ -84,6 +84,7 @@ fn a_database_in_wal_mode_has_one_program_at_a_time_and_any_number_of_its_connec
         sys.kept.executescript('insert into t values (3); begin; insert into t values (4)')";
     text(&eval(&mut client, hold));
     assert_eq!(text(&query(&mut client, "select sum(n) from t")), "[(6,)]");
+    text(&eval(&mut client, "import shutil; shutil.copy('/notes/a.db', '/notes/backup.db')"));
     let sum = "print(*connect().execute('select sum(n) from t').fetchone())";
     assert_has(&native.attempt(sum).unwrap_err(), &["database is locked"]);
     failure(&eval(&mut client, "import os; os._exit(1)"));

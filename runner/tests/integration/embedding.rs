@@ -89,7 +89,7 @@ async fn a_builder_names_its_mistake_and_is_held_to_the_same_guard() {
         (with(echo().timeout(Duration::ZERO)), "echo: timeout: the time must be above zero"),
         (with(echo().name("../x")), "must be fit for a file's"),
         (with(echo().dir("/tmp::/x")), "a path with no `::`"),
-        (with(echo().dir_rw(setup.path("cache"))), "the cache of compiled code"),
+        (with(echo().dir_rw(setup.path("cache/entries"))), "the cache of compiled code"),
         (with(GuestConfig::new(setup.path("none.wasm"))), "there is no file at"),
     ] {
         assert_has(&builder.start().await.err().unwrap().to_string(), &[cause]);

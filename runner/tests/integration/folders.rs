@@ -183,7 +183,6 @@ fn a_writable_grant_of_what_the_runner_trusts_is_refused() {
         setup.put("keys/k", token).put("logs/a", "").put("artifacts/a", "")
     };
     for (flags, what) in [
-        ("--dir-rw cache", "the cache of compiled code"),
         ("--dir-rw cache/entries", "the cache of compiled code"),
         ("--dir-rw conf/runner.toml --config conf/runner.toml", "the configuration"),
         ("--dir-rw keys/k --secret-file K=keys/k", "a secret"),
@@ -297,11 +296,10 @@ fn a_full_disk_is_named_where_the_guest_sees_only_an_io_error() {
 #[test]
 fn the_usual_folders_are_guarded_though_the_environment_has_moved_them() {
     for (variable, usual) in [
-        ("XDG_CACHE_HOME", ".cache"),
-        ("XDG_DATA_HOME", ".local/share"),
-        ("XDG_CONFIG_HOME", ".config"),
+        ("XDG_CACHE_HOME", ".cache/wasi-mcp-runner/entries"),
+        ("XDG_DATA_HOME", ".local/share/wasi-mcp-runner/guests-v1"),
+        ("XDG_CONFIG_HOME", ".config/wasi-mcp-runner"),
     ] {
-        let usual = &format!("{usual}/wasi-mcp-runner");
         let setup = Setup::cold("reach").put(&format!("{usual}/file"), "");
         let mut list = setup.command(&["list", "tools", "--dir-rw", usual]);
         let ran = list.env(variable, setup.path("moved")).output().unwrap();

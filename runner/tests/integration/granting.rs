@@ -71,7 +71,7 @@ fn a_change_that_cannot_be_made_names_the_cause_and_changes_nothing() {
         ("grant b --dir notes", "has no guest `b`"),
         ("grant a", "name a setting"),
         ("grant a --dir nowhere", "cannot open the folder"),
-        ("grant a --dir-rw conf", "may not write to"),
+        ("grant a --dir-rw conf/runner.toml", "may not write to"),
         ("grant a --allow-tcp localhost", "one host and its port"),
         ("grant a --allow-tcp *.example:1", "one host and its port"),
         ("grant a --secret-host KEY=public", "for one host"),
@@ -163,7 +163,7 @@ fn serve_can_take_one_guest_of_the_file() {
 #[cfg(unix)]
 #[test]
 fn a_guest_that_is_served_alone_is_still_guarded_from_the_others() {
-    let other = "[guests.b]\npath = '../tools/a.wasm'\ndir-rw = ['../notes']\n";
+    let other = "[guests.b]\npath = '../tools/a.wasm'\ndir-rw = ['../notes', '../notes/x']\n";
     for (own, cause) in [
         ("dir = ['../notes/link']", "is a symbolic link"),
         ("secret-file = ['K=../notes/x']", "b may not write"),

@@ -94,7 +94,7 @@ fn a_secret_that_cannot_be_held_is_refused_or_warned_of() {
     for (flags, cause) in [
         ("--secret-host OTHER=a.example", "OTHER: environment variable not found"),
         ("--env SHORT=abc --secret-host SHORT=a.example", "at least 8 characters"),
-        ("--secret-host KEY=a.example --dir .", "can read it in"),
+        ("--secret-host KEY=a.example --dir key", "can read it in"),
     ] {
         assert_has(&holding(flags).run(&["list", "tools"]).err, &[cause]);
     }

@@ -74,8 +74,7 @@ fn a_denial_goes_to_the_calls_of_its_time_whichever_ends_first() {
 #[test]
 fn a_call_that_is_stuck_ends_alone() {
     let mut client = Setup::probe("--timeout 2s").connect();
-    let note_ids =
-        "process.stdin.on('data', (line) => globalThis.id = /\"id\":(\\d+)/.exec(line)?.[1])";
+    let note_ids = "require('readline').createInterface(process.stdin).on('line', (line) => globalThis.id = JSON.parse(line).id)";
     while eval(&mut client, note_ids)["result"]["isError"] == true {}
     let stuck = "await new Promise((wake) => setTimeout(wake, 1e6))";
     let stuck = client.begin("eval", json!({ "code": stuck }));

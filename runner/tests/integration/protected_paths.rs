@@ -57,6 +57,7 @@ fn nothing_that_makes_another_program_run_code_can_be_changed() {
         ("write", ".git/hooks/post-merge", "x"),
         ("write", ".mcp.json", "x"),
         ("write", "src/.git", "gitdir: ../evil"),
+        ("write", "src/HEAD", "ref: refs/heads/main"),
         ("write", "src/runner.toml", "x"),
         ("write", ".MCP.Json", "x"),
         ("write", "door/hooks/pre-commit", "x"),
@@ -71,6 +72,7 @@ fn nothing_that_makes_another_program_run_code_can_be_changed() {
     assert_denied(&mut client, &changes, "can run code outside the sandbox");
     let moves = [
         ("rename", ".vscode", "old"),
+        ("rename", ".git/refs", "refs"),
         ("rename", "evil", ".cursor"),
         ("rename", "evil/mcp.json", ".cursor"),
         ("symlink", ".cursor", "evil"),
@@ -79,6 +81,7 @@ fn nothing_that_makes_another_program_run_code_can_be_changed() {
 
     assert_eq!(text(&file(&mut client, "read", ".git/config", "")), ".git/config");
     text(&file(&mut client, "write", ".git/refs/heads/topic", "x"));
+    text(&file(&mut client, "write", ".git/HEAD", "ref: refs/heads/topic"));
     text(&file(&mut client, "rename", "evil", "src/harmless"));
 }
 
@@ -94,6 +97,36 @@ fn hooks_are_protected_wherever_the_repository_keeps_them() {
         assert_has(denial(&file(&mut client, "write", path, "x")), &["can run code"]);
     }
     text(&file(&mut client, "write", "scripts/other", "x"));
+}
+
+#[test]
+fn hooks_are_found_from_a_linked_worktree_and_from_the_users_own_configuration() {
+    let setup = Setup::new("reach")
+        .put("project/.git", "gitdir: ../main/.git/worktrees/project\n")
+        .put("main/.git/worktrees/project/commondir", "../..\n")
+        .put("main/.git/config", "[core]\nhooksPath = .githooks")
+        .put(".gitconfig", "[include]\npath = included")
+        .put("included", "[core]\nhooksPath = mine");
+    let mut client = granted(setup, "");
+    for folder in [".githooks", "mine"] {
+        assert_has(denial(&file(&mut client, "mkdir", folder, "")), &["git's hooks"]);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_grant_shows_the_runners_own_process() {
+    let mut client = Setup::new("reach").flags("--no-prefix --dir /proc::/p").connect();
+    assert_has(denial(&file(&mut client, "read", "self/environ", "")), &["no guest may see"]);
+    assert_has(text(&file(&mut client, "read", "meminfo", "")), &["MemTotal"]);
+}
+
+#[test]
+fn a_pattern_that_would_hide_nothing_is_refused() {
+    for pattern in ["*.{pem,key}", "${project}/*.{pem,key}", "!.env", "../.env"] {
+        let ran = project().run(&["list", "tools", "--dir=project", "--deny-path", pattern]);
+        assert_has(&ran.err, &["with no `..`, `!` or braces"]);
+    }
 }
 
 #[test]

@@ -51,6 +51,26 @@ fn if_no_call_is_there_to_be_told_the_next_one_is() {
 }
 
 #[test]
+fn a_save_that_the_quota_cuts_short_leaves_the_old_content_too() {
+    let mut client = Setup::probe("--data-quota 1MiB").connect();
+    text(&eval(&mut client, "require('fs').writeFileSync('my-journal', 'old')"));
+    let failed = eval(&mut client, "require('fs').writeFileSync('my-journal', Buffer.alloc(2e6))");
+    let [copy] = &rescued(client.setup())[..] else { panic!("{failed}") };
+    assert_has(denial(&failed), &["--data-quota", copy]);
+    assert_eq!(fs::read_to_string(copy).unwrap(), "old");
+}
+
+#[test]
+fn the_copy_has_what_another_program_added_after_the_guest_opened_the_file() {
+    let mut client = Setup::probe("--dir-rw work::/work").put("work/a.txt", "").connect();
+    text(&eval(&mut client, "globalThis.kept = require('fs').openSync('/work/a.txt', 'r+')"));
+    fs::write(client.setup().path("work/a.txt"), "added").unwrap();
+    let stop = "require('fs').ftruncateSync(kept); for (const all = []; ; ) all.push(Buffer.alloc(1 << 24))";
+    failure(&eval(&mut client, stop));
+    assert_eq!(fs::read_to_string(&rescued(client.setup())[0]).unwrap(), "added");
+}
+
+#[test]
 fn a_save_that_is_finished_leaves_no_copy() {
     let setup =
         Setup::probe("--dir-rw work::/work").put("work/a.txt", "old").put("work/log", "old");

@@ -57,3 +57,25 @@ fn a_file_can_be_granted_to_read_or_as_the_one_that_is_writable_in_its_folder() 
     assert_eq!(client.setup().read("work/graph.json"), "the user's");
     assert_has(denial(&run(&mut client, "fs.unlinkSync('keys.txt')")), &["read-only"]);
 }
+
+#[test]
+fn nothing_that_is_meant_to_be_beside_the_file_is_put_elsewhere_in_silence() {
+    let mut client = granted("--dir-rw work/graph.json");
+    for code in [
+        "fs.writeFileSync('other.db', '')",
+        "fs.renameSync('graph.json', 'graph.json.old')",
+        "fs.renameSync('graph.json', '/tmp/a')",
+    ] {
+        assert_has(denial(&run(&mut client, code)), &["in no granted folder"]);
+    }
+    let saved = run(&mut client, "fs.writeFileSync('graph.new.json', '')");
+    assert_has(&saved.to_string(), &["graph.new.json", "work/.runner-"]);
+}
+
+#[test]
+fn a_guest_still_has_temporary_folders_beside_a_file_that_is_granted_in_tmp() {
+    let mut client = granted("--dir-rw work/graph.json::/tmp/graph.json");
+    let code = "const fs = require('fs'); const folder = fs.mkdtempSync('/tmp/tmp');
+        fs.writeFileSync(folder + '/a', ''); return fs.readdirSync(folder)";
+    assert_eq!(text(&eval(&mut client, code)), "a");
+}

@@ -94,8 +94,9 @@ impl OpenFile {
         // The runner sets aside as much as is asked for, so the size is worth knowing.
         let size = usize::try_from(self.file.status()?.size).map_err(|_| libc::EFBIG)?;
         let mut content = self.read_up_to(size.saturating_add(1), None)?;
-        // It may have grown since, and a pipe or a file in /proc gives no size.
-        let mut has_more = content.len() > size;
+        // It may have grown since, a pipe or a file in /proc gives no size, and a read that stopped
+        // short at an error must now give that error.
+        let mut has_more = content.len() != size;
         while has_more {
             let piece = self.read_up_to(MAX_READ, None)?;
             has_more = !piece.is_empty();

@@ -92,7 +92,7 @@ impl Driver {
 
 fn whereabouts(SavedDocument { path, real_path }: &SavedDocument) -> String {
     let sentence = format!(
-        "{path} was saved in this server's private folder, and is really at {}.",
+        "{path} was saved where only this server finds it by that name. It is really at {}.",
         real_path.display()
     );
     text::printable(&sentence).into()

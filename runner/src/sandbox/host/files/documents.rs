@@ -41,9 +41,8 @@ impl Documents {
 
     /// For a file that has been opened for writing, or given its name.
     pub(super) fn note(&self, place: &Place<'_>) {
-        let Owner::Guest { holds_documents: true, .. } = place.mount.owner else { return };
-        let names = names_in(&place.path).split_off(place.mount.guest.len());
-        if names.iter().any(|name| name.starts_with(b".")) || !is_document(&place.name) {
+        // One that stays was no temporary file, whatever its name suggested.
+        if !is_private_document(place) && !place.is_temporary() {
             return;
         }
         let real_path = place.host_path();
@@ -61,6 +60,12 @@ impl Documents {
         }
         written.push_back(SavedDocument { path: shown(&place.path), real_path });
     }
+}
+
+fn is_private_document(place: &Place<'_>) -> bool {
+    let Owner::Guest { holds_documents: true, .. } = place.mount.owner else { return false };
+    let names = names_in(&place.path).split_off(place.mount.guest.len());
+    !names.iter().any(|name| name.starts_with(b".")) && is_document(&place.name)
 }
 
 fn is_document(name: &[u8]) -> bool {

@@ -1,8 +1,9 @@
 //! One instance's locks on ranges of files, which behave as a process's do under POSIX.
 //!
-//! They are the instance's, whichever of its descriptors took them, and closing any descriptor of a
-//! file releases them all. SQLite counts on the first of those. So one open file holds all of an
-//! instance's locks on each file, and dropping that releases them.
+//! They are the instance's, whichever of its descriptors took them, as SQLite expects. So one open file
+//! holds all of an instance's locks on each file. They are released when a descriptor that has been used
+//! for locks is closed. Under POSIX any descriptor would do that, but then merely copying a database
+//! would let other programs in beside a connection that has its index to itself.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -58,7 +59,7 @@ impl RangeLocks {
         })
     }
 
-    /// For when a descriptor of the file is closed.
+    /// For when a descriptor that has been used for locks is closed.
     pub(super) fn release(&self, id: FileId) {
         let Some(holder) = self.0.lock().remove(&id) else { return };
         // Closing would do, but for a child process that is being started with a copy of the file.

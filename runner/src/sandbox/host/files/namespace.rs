@@ -163,13 +163,14 @@ impl Namespace {
     /// the path is in no mount.
     fn walk<'n>(&self, names: &'n [&'n [u8]]) -> Outcome<Option<(Place<'_>, &'n [&'n [u8]])>> {
         let Some((mount, file, sibling)) = self.mounts.claiming(names) else {
-            return self.walk_in_folder(names);
+            let walked = self.walk_in_folder(names)?;
+            return Ok(walked.filter(|(place, _)| !self.only_seems_beside_a_granted_file(place)));
         };
         // A folder that is granted too may have no need of this, or may have a file of that name.
         if sibling != Sibling::TheFile
             && let Ok(Some((place, rest))) = self.walk_in_folder(names)
-            && matches!(place.mount.owner, Owner::User { .. })
-            && (place.mount.is_writable
+            && let is_users = matches!(place.mount.owner, Owner::User { .. })
+            && ((is_users && place.mount.is_writable)
                 || (sibling == Sibling::Temporary && place.status.is_some()))
         {
             return Ok(Some((place, rest)));
@@ -181,6 +182,26 @@ impl Namespace {
             _ => Progress::default(),
         };
         Ok(Some((self.arrive(mount, mount.folder.clone(), name, names, progress)?, &[])))
+    }
+
+    /// With `~/data/a.db` granted, a new `~/data/b.db` is meant as the user's, and must not go among the
+    /// guest's own data in silence. It does keep things of its own in `~`, `/tmp` and hidden folders.
+    fn only_seems_beside_a_granted_file(&self, place: &Place<'_>) -> bool {
+        if place.data().is_none() || place.status.is_some() {
+            return false;
+        }
+        let names = names_in(&place.path);
+        let folder = &names[..names.len() - 1];
+        let top = folder.get(place.mount.guest.len());
+        top.is_some_and(|top| !top.starts_with(b"."))
+            && self.mounts.beneath(folder).any(|(_, name)| name.is_none())
+    }
+
+    /// What `names` would be among the guest's own data, were no single file granted there.
+    pub(super) fn private_place(&self, names: &[&[u8]]) -> Option<Place<'_>> {
+        let (place, rest) = self.walk_in_folder(names).ok()??;
+        let is_own = place.data().is_some() && !self.only_seems_beside_a_granted_file(&place);
+        (is_own && rest.is_empty()).then_some(place)
     }
 
     fn walk_in_folder<'n>(

@@ -49,6 +49,7 @@ pub(crate) struct OpenFile {
     file: OnceLock<Arc<File>>,
     mode: OpenMode,
     appends: AtomicBool,
+    has_used_locks: AtomicBool,
     /// Whether its mode, its owner and its times may be changed.
     is_changeable: bool,
     /// What it counts against, if it is the guest's own.
@@ -57,7 +58,9 @@ pub(crate) struct OpenFile {
 }
 
 enum OldContent {
-    /// This many bytes were there when it was opened, and none has been changed.
+    /// It is measured at the first change, since another program may add to it until then.
+    Unmeasured,
+    /// This many bytes were there, and none has been changed.
     Untouched(u64),
     /// With no ticket, there is nothing to keep.
     Kept(Option<Ticket>),
@@ -73,6 +76,7 @@ impl OpenFile {
             file: OnceLock::new(),
             mode: OpenMode { reads: true, ..OpenMode::default() },
             appends: false.into(),
+            has_used_locks: false.into(),
             is_changeable: false,
             data: None,
             old_content: OldContent::Kept(None).into(),
@@ -102,9 +106,10 @@ impl OpenFile {
             file: file.into(),
             mode,
             appends: mode.appends.into(),
+            has_used_locks: false.into(),
             is_changeable: place.is_changeable(status.kind),
             data: place.data().cloned(),
-            old_content: OldContent::Untouched(status.size).into(),
+            old_content: OldContent::Unmeasured.into(),
         })
     }
 
@@ -259,10 +264,12 @@ impl OpenFile {
 
     /// As `fcntl`'s `F_SETLK`. With no kind, it unlocks.
     pub(crate) fn lock_range(&self, bytes: Range<u64>, kind: Option<LockKind>) -> Outcome<()> {
+        self.has_used_locks.store(true, Ordering::Relaxed);
         self.shared.locks.set(self.id, bytes, kind, || self.open_to_hold_locks())
     }
 
     pub(crate) fn find_conflict(&self, wanted: &RangeLock) -> Outcome<Option<RangeLock>> {
+        self.has_used_locks.store(true, Ordering::Relaxed);
         self.shared.locks.find_conflict(self.id, wanted, || self.open_to_hold_locks())
     }
 
@@ -301,7 +308,11 @@ impl OpenFile {
     }
 
     fn has_old_content(&self) -> bool {
-        matches!(*self.old_content.lock(), OldContent::Untouched(1..))
+        self.kind == FileKind::File
+            && matches!(
+                *self.old_content.lock(),
+                OldContent::Unmeasured | OldContent::Untouched(1..)
+            )
     }
 
     /// Call it before `bytes` are written, or before the file is made to end where they begin.
@@ -310,32 +321,47 @@ impl OpenFile {
             self.reserve(bytes.end.saturating_sub(self.file()?.metadata()?.len()))?;
         }
         let mut old_content = self.old_content.lock();
+        if let OldContent::Unmeasured = *old_content {
+            *old_content = OldContent::Untouched(self.status()?.size);
+        }
         if let OldContent::Untouched(size) = *old_content
             && bytes.start < size
         {
-            *old_content = OldContent::Kept(self.keep_old_content(size)?);
+            *old_content = OldContent::Kept(self.keep_old_content()?);
         }
         Ok(())
     }
 
-    fn keep_old_content(&self, size: u64) -> Outcome<Option<Ticket>> {
+    fn keep_old_content(&self) -> Outcome<Option<Ticket>> {
         let old = self.open_again(OpenMode { reads: true, ..OpenMode::default() });
         let is_database = old.as_ref().is_ok_and(|old| {
             let mut start = [0; DATABASE_MAGIC.len()];
             platform::files::read_at(old, &mut start, 0).is_ok() && start == *DATABASE_MAGIC
         });
-        let is_journal = JOURNAL_ENDINGS.iter().any(|ending| self.path.ends_with(ending));
+        let is_there = |path| {
+            self.shared
+                .namespace
+                .find(path, LastLink::Follow)
+                .is_ok_and(|found| found.status().is_some())
+        };
+        let is_journal = JOURNAL_ENDINGS
+            .iter()
+            .filter_map(|ending| self.path.strip_suffix(*ending))
+            .any(is_there);
         // A program that empties a database is not SQLite, which would also have opened it to read.
         if (is_database && self.mode.reads) || is_journal || self.kind != FileKind::File {
             return Ok(None);
         }
-        self.shared.overwrites.begin(&self.path, size, || old)
+        self.shared.overwrites.begin(&self.path, self.status()?.size, || old)
     }
 
     fn reserve(&self, growth: u64) -> Outcome<()> {
         match &self.data {
             Some(data) if !data.reserve(growth) => {
-                Err(Denial::Quota(data.quota).report(&self.path, &self.shared.namespace.log))
+                let refusal =
+                    Denial::Quota(data.quota).report(&self.path, &self.shared.namespace.log);
+                self.leave_copy();
+                Err(refusal)
             }
             _ => Ok(()),
         }
@@ -349,13 +375,25 @@ impl OpenFile {
                 .log
                 .deny("a write, since the disk is full; free some space".into());
         }
+        self.leave_copy();
         error.into()
+    }
+
+    /// A save has failed halfway, so the copy must outlast the closing of the file.
+    fn leave_copy(&self) {
+        if let OldContent::Kept(ticket) = &mut *self.old_content.lock()
+            && let Some(what) = ticket.take().and_then(|ticket| self.shared.overwrites.fail(ticket))
+        {
+            self.shared.namespace.log.deny(format!("the rest of a save over {what}"));
+        }
     }
 }
 
 impl Drop for OpenFile {
     fn drop(&mut self) {
-        self.shared.locks.release(self.id);
+        if *self.has_used_locks.get_mut() {
+            self.shared.locks.release(self.id);
+        }
         if let OldContent::Kept(ticket) = self.old_content.get_mut()
             && let Some(ticket) = ticket.take()
         {

@@ -225,6 +225,10 @@ impl Files {
             });
         }
         target.require_room_for(kind)?;
+        // The guest would take that for a name beside the file, and the user would never find it.
+        if source.mount.file.is_some() && target.data().is_some() {
+            return Err(target.deny(Denial::NotGranted));
+        }
         let has_same_rules = have_same_rules(&source, &target);
         if !has_same_rules && (kind == FileKind::Folder || target.guarded_within().is_some()) {
             return Err(refusal_to_move(&source, &target));
@@ -328,7 +332,8 @@ impl Files {
             }
             _ => {}
         }
-        if opening.truncates && place.status.is_some() {
+        // Another program may have created it since we looked.
+        if opening.truncates && (place.status.is_some() || file.status()?.size > 0) {
             file.set_size(0)?;
         }
         if opening.mode.is_none() && (opening.truncates || opening.is_exclusive) {
@@ -346,7 +351,10 @@ impl Files {
         } else if kind != FileKind::Folder && Ending::of(path) != Ending::Name {
             return Err(ErrorCode::NoEntry.into());
         }
-        let place = found.into_place(self.log())?;
+        let mut place = found.into_place(self.log())?;
+        if kind == FileKind::Folder && place.is_temporary() {
+            place = self.shared.namespace.private_place(&names_in(&place.path)).unwrap_or(place);
+        }
         place.require_room_for(kind)?;
         place.reserve(ENTRY_COST)?;
         Ok(place)

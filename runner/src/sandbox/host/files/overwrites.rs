@@ -20,6 +20,9 @@ use crate::{platform, text};
 /// The most that is copied for all the files that one instance is writing over.
 const MAX_COPIED: u64 = 256 * MIB as u64;
 
+/// What a small copy that is left behind counts as, which bounds their number.
+const LEAST_LEFT: u64 = MIB as u64;
+
 /// Copies that were left behind are deleted after this long, and the oldest beyond this size.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const MAX_KEPT: u64 = 4 * GIB;
@@ -38,6 +41,8 @@ pub(super) struct Ticket(u64);
 struct State {
     last_ticket: u64,
     under_way: BTreeMap<u64, Overwrite>,
+    /// The size of the copies that failed saves have left, which still count against the bound.
+    left_behind: u64,
     is_interrupted: bool,
 }
 
@@ -58,12 +63,8 @@ impl Overwrites {
     pub(crate) fn interrupt(&self) -> Vec<String> {
         let mut state = self.state.lock();
         state.is_interrupted = true;
-        let sentence = |Overwrite { path, copy }: &Overwrite| {
-            let fate = match copy {
-                Ok((copy, _)) => format!("Its old content is in {}", copy.display()),
-                Err(cause) => format!("Its old content was not kept: {cause}"),
-            };
-            format!("It was stopped while writing over {path}, which may be incomplete. {fate}.")
+        let sentence = |overwrite: &Overwrite| {
+            format!("It was stopped while writing over {}.", overwrite.describe())
         };
         state.under_way.values().map(sentence).collect()
     }
@@ -104,14 +105,30 @@ impl Overwrites {
         finished.inspect(|overwrite| overwrite.discard());
     }
 
+    /// A write has failed, and the copy will stay. Returns words that name the file and the copy.
+    pub(super) fn fail(&self, Ticket(ticket): Ticket) -> Option<String> {
+        let mut state = self.state.lock();
+        let failed = state.under_way.remove(&ticket)?;
+        state.left_behind += failed.copy.as_ref().map_or(0, |(_, size)| LEAST_LEFT.max(*size));
+        Some(failed.describe())
+    }
+
     fn copied(&self) -> u64 {
         let state = self.state.lock();
         let copies = state.under_way.values().filter_map(|overwrite| overwrite.copy.as_ref().ok());
-        copies.map(|(_, size)| size).sum()
+        state.left_behind + copies.map(|(_, size)| size).sum::<u64>()
     }
 }
 
 impl Overwrite {
+    fn describe(&self) -> String {
+        let fate = match &self.copy {
+            Ok((copy, _)) => format!("Its old content is in {}", copy.display()),
+            Err(cause) => format!("Its old content was not kept: {cause}"),
+        };
+        format!("{}, which may be incomplete. {fate}", self.path)
+    }
+
     fn discard(&self) {
         if let Ok((copy, _)) = &self.copy {
             let _ = fs::remove_file(copy);

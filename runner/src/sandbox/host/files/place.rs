@@ -42,6 +42,11 @@ impl<'a> Place<'a> {
         self.name == b"."
     }
 
+    /// Whether it is a temporary file beside one that is granted alone, and so has a name of ours.
+    pub(super) fn is_temporary(&self) -> bool {
+        self.mount.file.as_ref().is_some_and(|file| !self.name.starts_with(&file.host_name))
+    }
+
     /// The guest's own data, if this is among it.
     pub(super) fn data(&self) -> Option<&'a Arc<PrivateData>> {
         match &self.mount.owner {
