@@ -8,6 +8,8 @@ mod backlog;
 mod json;
 #[path = "../../runner/src/lines/mod.rs"]
 mod lines;
+#[path = "../../runner/src/picture/mod.rs"]
+mod picture;
 #[path = "../../runner/src/pipe/mod.rs"]
 mod pipe;
 #[path = "../../runner/src/platform/mod.rs"]
@@ -22,8 +24,13 @@ mod units;
 #[path = "../../runner/src/gateway"]
 mod gateway {
     mod method;
-    #[path = "reply/offload.rs"]
-    pub(crate) mod offload;
+    pub(crate) mod reply {
+        mod blocks;
+        mod elements;
+        pub(crate) mod offload;
+        mod pictures;
+        mod structured;
+    }
 
     pub(crate) use method::Method;
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::gateway::Method;
-use crate::gateway::offload::Offload;
+use crate::gateway::reply::offload::Offload;
 use crate::json::{Json, Object};
 use crate::protocol::{Revision, names};
 use crate::store::artifact::{Limits, Store};
@@ -73,10 +73,16 @@ pub fn rewriter(Large { method, revision, budget, blocks }: Large) {
     if result.len() <= budget {
         return;
     }
-    let short =
-        Offload { store: &store, method: &method, has_output_schema: false, revision, budget }
-            .result(&result)
-            .unwrap();
+    let short = Offload {
+        store: &store,
+        method: &method,
+        output_schema: None,
+        revision,
+        budget,
+        picture_deadline: std::time::Instant::now(),
+    }
+    .result(&result)
+    .unwrap();
     assert!(short.len() <= budget);
     let sent = short.to_json().parse::<Value>().unwrap().to_string();
     let linked = store.list().unwrap().into_iter().filter(|it| sent.contains(&it.id.uri()));

@@ -15,7 +15,7 @@ import { unwatchFile, watch, watchFile } from "./watch.ts";
 
 const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");
 
-const { CHROME, makeFolders, nativeRealpath, typeOf, ...onPaths } = paths;
+const { CHROME, makeFolders: _, nativeRealpath, typeOf, ...onPaths } = paths;
 const { open, close, fchmod, fchown, fstat, fsync, ftruncate, futimes, read, readv, write, writev } = descriptors;
 
 const byPath: Record<string, Callback> = { ...onPaths, ...copying, opendir: (path: PathLike, options?: Options) => new Dir(path, options) };

@@ -75,8 +75,8 @@ unsafe fn count_in(block: *mut c_void) -> *mut c_void {
     let in_use = IN_USE.load(Relaxed) + unsafe { malloc_usable_size(block) } as i64;
     IN_USE.store(in_use, Relaxed);
     // Nothing can be collected in the middle of an allocation, so it waits for the next bytecode.
-    // SAFETY: the interpreter is running once there is a threshold. This call allocates nothing.
     if in_use > COLLECT_AT.load(Relaxed)
+        // SAFETY: the interpreter is running once there is a threshold. This call allocates nothing.
         && unsafe { Py_AddPendingCall(Some(collect), std::ptr::null_mut()) } == 0
     {
         COLLECT_AT.store(i64::MAX, Relaxed);

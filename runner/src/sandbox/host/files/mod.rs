@@ -1,4 +1,4 @@
-//! A guest's files. Every operation of every guest passes [`Files`], or an [`OpenFile`] that came from it.
+//! A guest's files. Every operation of every guest passes [`Files`], or an open file that came from it.
 //!
 //! `namespace` walks a path and holds it to the grants. `operations` and `open_file` do the work.
 //! `system`, `wasi` and `preview1` only translate: each is one of the interfaces that a guest can import.

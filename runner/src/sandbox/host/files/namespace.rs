@@ -42,6 +42,9 @@ pub(super) enum LastLink {
     Entry,
 }
 
+/// Where a walk has stopped, and the names that are left.
+type Walked<'a, 'n> = (Place<'a>, &'n [&'n [u8]]);
+
 /// What one path has been through so far.
 #[derive(Default)]
 struct Journey<'a> {
@@ -159,9 +162,8 @@ impl Namespace {
         }
     }
 
-    /// Goes as far as the last name or the first link, and returns the names that are left. `None` if
-    /// the path is in no mount.
-    fn walk<'n>(&self, names: &'n [&'n [u8]]) -> Outcome<Option<(Place<'_>, &'n [&'n [u8]])>> {
+    /// Goes as far as the last name or the first link. `None` if the path is in no mount.
+    fn walk<'n>(&self, names: &'n [&'n [u8]]) -> Outcome<Option<Walked<'_, 'n>>> {
         let Some((mount, file, sibling)) = self.mounts.claiming(names) else {
             let walked = self.walk_in_folder(names)?;
             return Ok(walked.filter(|(place, _)| !self.only_seems_beside_a_granted_file(place)));
@@ -204,10 +206,7 @@ impl Namespace {
         (is_own && rest.is_empty()).then_some(place)
     }
 
-    fn walk_in_folder<'n>(
-        &self,
-        names: &'n [&'n [u8]],
-    ) -> Outcome<Option<(Place<'_>, &'n [&'n [u8]])>> {
+    fn walk_in_folder<'n>(&self, names: &'n [&'n [u8]]) -> Outcome<Option<Walked<'_, 'n>>> {
         let Some(mount) = self.mounts.holding(names) else { return Ok(None) };
         let rules = self.rules_for(mount);
         let mut folder = mount.folder.clone();
