@@ -245,11 +245,11 @@ fn a_server_in_doubt_moves_only_by_name_and_a_try_changes_none_of_the_users_file
     let writes = "(await import('node:fs')).writeFileSync(process.argv[2], '');";
     registry.server("writer@1.0.0", json!({}), &server_saying(writes)).probe("plain@1.0.0");
     let setup = registry.setup().put("db/x", "").put(".ssh/id", "");
-    let [database, home, loose] =
-        ["db/new.db", "", "loose.db"].map(|it| setup.path(it).display().to_string());
+    let [database, home, loose, hosts] = ["db/new.db", "", "loose.db", ".ssh/hosts.txt"]
+        .map(|it| setup.path(it).display().to_string());
     let servers = json!({ "spawner": npx(&["spawner"]), "writer": npx(&["writer", &database]),
         "wide": npx(&["plain", &home]), "loose": npx(&["plain", &loose]), "absent": npx(&["absent"]),
-        "keyed": npx(&["plain", setup.path(".ssh/id").to_str().unwrap()]),
+        "keyed": npx(&["plain", setup.path(".ssh/id").to_str().unwrap(), &hosts]),
         "private": { "command": "npx", "args": ["plain"], "env": { "npm_config_registry": "http://127.0.0.1:1" } } });
     let setup = setup.put(FILE, json!({ "mcpServers": servers }).to_string());
     assert_has(
@@ -259,6 +259,7 @@ fn a_server_in_doubt_moves_only_by_name_and_a_try_changes_none_of_the_users_file
             "`writer` may move",
             "`wide` stays, since it could only read",
             &format!("reads and writes {loose}"),
+            &format!("reads and writes {hosts}"),
             "`absent` stays, since ",
             &format!("reads {}", setup.path(".ssh/id").display()),
             "`private` stays, since npm_config_registry gives it a registry of its own",

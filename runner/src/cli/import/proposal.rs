@@ -208,7 +208,7 @@ impl Proposal {
         let is_hidden =
             folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_written = may_write && is_data;
-        if !is_wide(folder) && (is_data || !is_hidden) {
+        if !is_wide(folder) && !is_hidden {
             self.add_folder(folder.to_string_lossy().into(), is_written);
         } else if is_written || path.is_file() {
             self.add_folder(path.to_string_lossy().into(), is_written);
