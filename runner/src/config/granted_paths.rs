@@ -121,6 +121,10 @@ fn open(spelled: &Path, writable: bool, may_be_new_file: bool) -> io::Result<Fol
         {
             fs::canonicalize(folder)?.join(name)
         }
+        (Err(error), _) if error.kind() == io::ErrorKind::NotFound && may_be_new_file => {
+            let hint = "create it first, unless it is a file with an extension";
+            return Err(io::Error::new(error.kind(), format!("{error}; {hint}")));
+        }
         (found, _) => found?,
     };
     let is_file = !host.is_dir();

@@ -113,7 +113,7 @@ impl Gateway {
         self.catalog.borrow().guests().iter().for_each(|member| member.guest.shut_down());
     }
 
-    /// Likewise, and waits a moment for them to.
+    /// Likewise, and waits a moment for them to, or longer for one that is in the middle of a save.
     pub(crate) async fn shut_down(&self) {
         self.stop();
         let mut tasks = std::mem::take(&mut self.routing.lock().reloader.tasks);
@@ -121,6 +121,12 @@ impl Gateway {
         if let Some(history) = self.services.history.clone() {
             blocking::run(move || history.flush()).await;
         }
+        self.last_saves().await;
+    }
+
+    /// Waits until no instance that has been told to exit is writing over a file.
+    pub(crate) async fn last_saves(&self) {
+        self.services.last_saves.closed().await;
     }
 
     /// Waits for [`Gateway::close`].

@@ -102,6 +102,7 @@ impl Instance {
                 overlapping: Vec::new(),
                 tail: Tail::default(),
                 transcript: None,
+                is_on_trial: false,
                 meters: None,
                 lines: None,
             },
@@ -112,6 +113,11 @@ impl Instance {
             reported_reading: false,
             reported_idle: false,
         }
+    }
+
+    pub(super) fn on_trial(mut self, is_on_trial: bool) -> Self {
+        self.log.is_on_trial = is_on_trial;
+        self
     }
 
     /// Keeps the log, for [`Instance::into_transcript`].

@@ -30,6 +30,8 @@ pub(super) struct Log {
     /// The same for each call, where calls may overlap, of those that can be no other client's.
     pub overlapping: Vec<(CallId, Vec<String>)>,
     pub transcript: Option<Transcript>,
+    /// Its denials are then not logged, since its real grants may allow those things.
+    pub is_on_trial: bool,
     pub meters: Option<Arc<Meters>>,
     pub lines: Option<broadcast::Sender<GuestLine>>,
 }
@@ -113,7 +115,9 @@ impl Log {
             }
         }
         if is_news(&self.denials) {
-            self.warn(format_args!("{trouble}"));
+            if !self.is_on_trial {
+                self.warn(format_args!("{trouble}"));
+            }
             self.denials.push(sentence);
         }
     }

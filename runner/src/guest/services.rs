@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, SetOnce, broadcast};
+use tokio::sync::{Semaphore, SetOnce, broadcast, watch};
 
 use super::turns::Turns;
 use super::{GuestLine, InstanceLimit};
@@ -31,6 +31,8 @@ pub(crate) struct Services {
     /// Whether to log the variables that a guest needs and lacks. A command may say so itself.
     pub warns_of_needs: bool,
     pub turns: Turns,
+    /// It has a receiver for each dismissed instance that is still writing over a file.
+    pub last_saves: watch::Sender<()>,
     /// The programs in use, by digest, so that each is compiled and mapped once.
     pub(super) programs: Mutex<HashMap<String, Weak<Shared>>>,
     /// Whether to start guests at once, rather than trust a cached listing.
@@ -51,6 +53,7 @@ impl Services {
             lines: None,
             capabilities: SetOnce::new_with(Some(capabilities::EVERY)),
             warns_of_needs: true,
+            last_saves: watch::Sender::new(()),
             turns: Turns::default(),
             programs: Mutex::default(),
             eager,

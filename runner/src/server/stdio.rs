@@ -10,7 +10,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::sync::mpsc;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::{MAX_MESSAGE, SHUT_DOWN};
 use crate::blocking;
@@ -24,7 +24,8 @@ const MAX_UNDELIVERED: usize = 64 * MIB;
 const BUFFER: usize = 64 * KIB;
 
 /// Shutting down takes under 2 s in all, since the TypeScript SDK waits no longer. Accepted calls
-/// get the first of these to finish, and the whole, delivery included, gets the second.
+/// get the first of these to finish, and the whole, delivery included, gets the second. Only a
+/// save that is under way is waited for beyond that.
 const CALL_GRACE: Duration = Duration::from_millis(1300);
 const SHUTDOWN: Duration = Duration::from_millis(1650);
 const LAST_ANSWERS: Duration = Duration::from_millis(50);
@@ -53,8 +54,17 @@ pub(crate) async fn serve(
         }
         () = stop => Ok(()),
     };
-    let winding_down = timeout(SHUTDOWN, wind_down(&gateway, session, work));
-    let (_, delivered) = tokio::join!(winding_down, timeout(SHUTDOWN, writing));
+    let overdue = async {
+        sleep(SHUTDOWN).await;
+        gateway.last_saves().await;
+    };
+    let winding_down = async {
+        tokio::select! {
+            () = wind_down(&gateway, session, work) => {}
+            () = overdue => {}
+        }
+    };
+    let ((), delivered) = tokio::join!(winding_down, timeout(SHUTDOWN, writing));
     if delivered.is_err() {
         tracing::warn!(
             "shut down before the client had read every answer; the last may be cut short"

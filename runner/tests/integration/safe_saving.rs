@@ -71,6 +71,22 @@ fn the_copy_has_what_another_program_added_after_the_guest_opened_the_file() {
 }
 
 #[test]
+fn a_save_that_is_under_way_when_the_client_quits_is_finished() {
+    let mut client = Setup::probe("--dir-rw work::/work").put("work/a.txt", "old").connect();
+    // It takes longer than the runner would otherwise wait.
+    let code = "const fs = require('fs'); const file = fs.openSync('/work/a.txt', 'w');
+        console.error('begun'); await new Promise((wake) => setTimeout(wake, 4500));
+        fs.writeSync(file, 'new'); fs.closeSync(file)";
+    let call = client.begin("eval", json!({ "code": code }));
+    client.wait_for_log("begun");
+    client.close_input();
+    failure(&client.response_to(&call));
+    client.wait();
+    assert_eq!(client.setup().read("work/a.txt"), "new");
+    assert_eq!(rescued(client.setup()), [""; 0]);
+}
+
+#[test]
 fn a_save_that_is_finished_leaves_no_copy() {
     let setup =
         Setup::probe("--dir-rw work::/work").put("work/a.txt", "old").put("work/log", "old");

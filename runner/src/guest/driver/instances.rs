@@ -4,7 +4,8 @@ use std::future::poll_fn;
 use std::time::Duration;
 
 use futures::FutureExt;
-use tokio::time::timeout;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Driver, News};
@@ -18,6 +19,10 @@ use crate::supervisor::Event;
 
 /// How long an instance whose stdin has been closed may take to exit.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
+
+/// The same, for as long as it is writing over a file. That is looked at so often.
+const SAVE_GRACE: Duration = Duration::from_secs(30);
+const GLANCE: Duration = Duration::from_millis(20);
 
 /// How long a stopped instance's thread is waited for. It may be stuck in a file operation for ever.
 const STOP_GRACE: Duration = Duration::from_secs(2);
@@ -59,7 +64,8 @@ impl Driver {
         let scratch = spec.sandbox.storage.scratch();
         self.instances[index] = Some(
             Instance::new(&spec.sandbox, process, spec.max_message, scratch)
-                .observed(self.meters.clone(), services.lines.clone()),
+                .observed(self.meters.clone(), services.lines.clone())
+                .on_trial(self.trial.is_some()),
         );
     }
 
@@ -94,7 +100,7 @@ impl Driver {
         let stopped = instance.process.stopped.clone();
         let leaving = Leaving { instance, _permit: self.permits[index].take() };
         let trial = self.trial.take();
-        self.see_off(index, stopped, leaving.exit(), trial);
+        self.see_off(index, stopped, leaving.exit(self.loader.services.last_saves.clone()), trial);
     }
 
     /// `exit` ends the instance, and `stopped` is cancelled when it can do nothing more.
@@ -127,16 +133,26 @@ struct Leaving {
 }
 
 impl Leaving {
-    async fn exit(mut self) {
-        let exits = async {
-            while !matches!(
-                poll_fn(|cx| self.instance.poll_event(cx)).await,
-                Event::Ended(_) | Event::Missed(_)
-            ) {
-                tokio::task::consume_budget().await;
+    async fn exit(mut self, last_saves: watch::Sender<()>) {
+        let dismissed = Instant::now();
+        let mut save = None;
+        loop {
+            let is_saving = self.instance.process.is_overwriting();
+            save = is_saving.then(|| save.unwrap_or_else(|| last_saves.subscribe()));
+            let grace = if is_saving { SAVE_GRACE } else { EXIT_GRACE };
+            if dismissed.elapsed() > grace || timeout(GLANCE, self.run_to_end()).await.is_ok() {
+                return;
             }
-        };
-        let _ = timeout(EXIT_GRACE, exits).await;
+        }
+    }
+
+    async fn run_to_end(&mut self) {
+        while !matches!(
+            poll_fn(|cx| self.instance.poll_event(cx)).await,
+            Event::Ended(_) | Event::Missed(_)
+        ) {
+            tokio::task::consume_budget().await;
+        }
     }
 }
 

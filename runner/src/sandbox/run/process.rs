@@ -166,6 +166,10 @@ impl Process {
         }
     }
 
+    pub(crate) fn is_overwriting(&self) -> bool {
+        self.overwrites.is_any_under_way()
+    }
+
     /// For when it is about to be stopped. Returns a sentence for each file that it was writing over.
     pub(crate) fn interrupt_overwrites(&self) -> Vec<String> {
         self.overwrites.interrupt()

@@ -39,7 +39,7 @@ impl Denial<'_> {
                 log.deny_without("dir-rw", if is_file { &path } else { "FOLDER" }, what);
             }
             Self::LeadsOut => {
-                let what = format!("access to {path}, which leads out of its folder to another");
+                let what = format!("access to {path}, which leads out of the granted folders");
                 log.deny_without("dir", "FOLDER", what);
             }
             Self::ReadOnlyGrant(setting) => report_read_only(&path, setting, log),
@@ -74,6 +74,7 @@ fn report_read_only(path: &str, setting: &str, log: &AccessLog) {
 }
 
 fn report_rule(path: &str, reason: &Reason, host: &Path, log: &AccessLog) {
+    let is_grantable = host.extension().is_some() || host.exists();
     let host = dunce::simplified(host).display();
     let what = subject(reason);
     match reason {
@@ -91,8 +92,10 @@ fn report_rule(path: &str, reason: &Reason, host: &Path, log: &AccessLog) {
             log.deny(format!("a change to {path}: no guest may change {what}"))
         }
         Reason::RunsCode(_) => {
-            let denied =
-                format!("a change to {path}, since {what} can run code outside the sandbox");
+            let first = if is_grantable { "" } else { "; it has to be created first" };
+            let denied = format!(
+                "a change to {path}, since by that name it is part of {what}, which can run code outside the sandbox{first}"
+            );
             log.deny_without("dir-rw", host, denied);
         }
         Reason::ReadOnlyGrant(setting) => report_read_only(path, setting, log),

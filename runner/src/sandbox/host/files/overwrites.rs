@@ -58,6 +58,10 @@ impl Overwrites {
         Self { folder, pruning: Once::new(), state: Mutex::default() }
     }
 
+    pub(crate) fn is_any_under_way(&self) -> bool {
+        !self.state.lock().under_way.is_empty()
+    }
+
     /// For an instance that is being stopped. It can begin to write over nothing more, and the copies
     /// that there are will stay. Returns a sentence for each.
     pub(crate) fn interrupt(&self) -> Vec<String> {

@@ -71,11 +71,7 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn deny_by(&self, rule: &PathRule) -> FileError {
-        let mut grantable = self.host_path();
-        if self.status.is_none() && grantable.extension().is_none() {
-            grantable.pop();
-        }
-        self.deny(Denial::Rule(&rule.reason, grantable))
+        self.deny(Denial::Rule(&rule.reason, self.host_path()))
     }
 
     /// Whether something of this kind may be created, changed or removed here. It logs nothing.
