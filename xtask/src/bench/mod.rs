@@ -45,13 +45,14 @@ struct Times(Vec<Duration>);
 type Part = fn(&Bench, &mut Report) -> Result<()>;
 
 /// What has a target, by name.
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 7] = [
     ("npm", published::measure),
     ("calls", targets::calls),
     ("starts", targets::starts),
     ("floods", targets::floods),
     ("http", targets::http),
     ("scaling", scaling::measure),
+    ("search", others::searches),
 ];
 
 /// With `targets_only`, it measures what has a target, and prints that instead of writing the docs.

@@ -16,11 +16,13 @@ use crate::templates;
 /// 64 bytes once decoded, one of them escaped.
 const LINE: &str = r"The quick brown fox jumps over the lazy dog, 0123456789 ABCDEFG\n";
 
+pub(super) fn searches(bench: &Bench, report: &mut Report) -> Result<()> {
+    cargo(&["build", "--release", "--package", "files"]).run()?;
+    [1000, 10_000].into_iter().try_for_each(|files| search(bench, files, report))
+}
+
 pub(super) fn measure(bench: &Bench, report: &mut Report) -> Result<()> {
-    cargo(&["build", "--release", "--package", "files", "--package", "slides"]).run()?;
-    for files in [1000, 10_000] {
-        search(bench, files, report)?;
-    }
+    cargo(&["build", "--release", "--package", "slides"]).run()?;
     slides(bench, report)?;
     scripts(bench, report)?;
     large(bench, report)
