@@ -44,8 +44,8 @@ fn a_call_past_the_queue_is_told_at_once_that_the_guest_is_busy() {
 fn every_test_that_the_security_page_names_exists() {
     let here = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let read = |path| std::fs::read_to_string(path).unwrap();
-    let sources = ["src", "tests/integration"].map(|folder| files(&here.join(folder), "rs"));
-    let tests: String = sources.concat().into_iter().map(read).collect();
+    let sources = ["src/**/*.rs", "tests/integration/*.rs"].map(|all| glob::glob(all).unwrap());
+    let tests: String = sources.into_iter().flatten().map(|path| read(path.unwrap())).collect();
     let page = read(here.join("../docs/security.md"));
     let cells = page.lines().filter_map(|row| row.strip_suffix("` |")?.rsplit_once("| `"));
     let names: Vec<_> = cells.flat_map(|(_, cell)| cell.split("`, `")).collect();
