@@ -117,6 +117,13 @@ impl PathRule {
         self.floats || !progress.begun.is_empty() || !progress.matched.is_empty()
     }
 
+    /// The outermost part of this canonical path that it holds for, or else the whole path.
+    pub(crate) fn outermost_in<'a>(&self, path: &'a Path) -> &'a Path {
+        let holds =
+            |part: &&Path| !Progress::at(std::slice::from_ref(self), part).matched.is_empty();
+        path.ancestors().filter(holds).last().unwrap_or(path)
+    }
+
     fn yields_to_a_grant(&self) -> bool {
         match self.reason {
             Reason::Denied(_) => self.floats,
@@ -135,13 +142,18 @@ impl Reason {
 impl Progress {
     /// For a canonical path that is itself granted, which lifts most rules that it has matched.
     pub(crate) fn at_grant(rules: &[PathRule], path: &Path) -> Self {
+        let mut progress = Self::at(rules, path);
+        progress.matched.retain(|&rule| !rules[rule].yields_to_a_grant());
+        progress
+    }
+
+    fn at(rules: &[PathRule], path: &Path) -> Self {
         let anchored = (0..rules.len()).filter(|&rule| !rules[rule].floats);
         let mut progress = Self::default();
         anchored.for_each(|rule| progress.reach(rules, rule, 0));
         for name in names_in(&platform::guest_path(path)) {
             progress = progress.enter(rules, name.as_bytes());
         }
-        progress.matched.retain(|&rule| !rules[rule].yields_to_a_grant());
         progress
     }
 

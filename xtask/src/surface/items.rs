@@ -38,7 +38,11 @@ impl Walk<'_> {
             match item {
                 Item::Mod(inner) => {
                     let moved = path_of(&inner.attrs).map(|path| folder.join(path));
-                    let (name, folder) = (&inner.ident, folder.join(inner.ident.to_string()));
+                    let name = &inner.ident;
+                    let folder = match &moved {
+                        Some(file) => file.with_file_name(""),
+                        None => folder.join(name.to_string()),
+                    };
                     let module = match is_public(&inner.vis) {
                         true => format!("{module}::{name}"),
                         false => module.into(),

@@ -71,7 +71,8 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn deny_by(&self, rule: &PathRule) -> FileError {
-        self.deny(Denial::Rule(&rule.reason, self.host_path()))
+        // A grant of less would not do for a server that saves by way of a temporary file.
+        self.deny(Denial::Rule(&rule.reason, rule.outermost_in(&self.host_path()).into()))
     }
 
     /// Whether something of this kind may be created, changed or removed here. It logs nothing.
