@@ -16,6 +16,16 @@ pub(crate) fn replace_privately(path: &Path, content: &[u8], like: &Path) -> io:
     write(path, content, like, None)
 }
 
+/// Removes the copies of it that a command left when it was killed. Nobody else may be replacing it.
+pub(crate) fn remove_leftovers(path: &Path) {
+    let prefix = temporary_prefix(path);
+    for entry in fs::read_dir(path.with_file_name("")).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
 /// Each folder that is made belongs to the owner of the one that it is in.
 pub(crate) fn create_folders(folder: &Path) -> io::Result<()> {
     let Some(parent) = folder.parent().filter(|_| !folder.exists()) else { return Ok(()) };
@@ -32,7 +42,7 @@ fn write(
 ) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     create_folders(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let mut file = tempfile::NamedTempFile::with_prefix_in(temporary_prefix(path), folder)?;
     file.write_all(content)?;
     platform::copy_owner(file.path(), &fs::metadata(like).or_else(|_| fs::metadata(folder))?)?;
     if let Some(permissions) = permissions {
@@ -40,4 +50,8 @@ fn write(
     }
     file.as_file().sync_all()?;
     Ok(file.persist(path).map(drop)?)
+}
+
+fn temporary_prefix(path: &Path) -> String {
+    format!(".{}.unfinished-", path.file_name().unwrap_or_default().to_string_lossy())
 }

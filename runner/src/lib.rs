@@ -58,7 +58,13 @@ mod clients;
 
 mod config;
 
+mod plan;
+
+mod flags;
+
 mod app;
+
+mod import;
 
 pub mod cli;
 

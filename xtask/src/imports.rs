@@ -8,6 +8,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Item, ItemMod, ItemUse, UseTree, Visibility};
 
@@ -16,7 +17,7 @@ type ModulePath = Vec<String>;
 
 /// Other crates that only some of the top modules may name.
 const CONFINED: [(&str, &[&str]); 3] =
-    [("wasmtime", &["sandbox"]), ("axum", &["server"]), ("clap", &["config", "app", "cli"])];
+    [("wasmtime", &["sandbox"]), ("axum", &["server"]), ("clap", &["flags", "app", "cli"])];
 
 /// The top modules that do no I/O, and so do not name tokio.
 const PURE: [&str; 8] =
@@ -162,6 +163,17 @@ impl Visit<'_> for Module {
     fn visit_path(&mut self, path: &syn::Path) {
         self.paths.push(path.segments.iter().map(|step| step.ident.to_string()).collect());
         visit::visit_path(self, path);
+    }
+
+    fn visit_attribute(&mut self, attribute: &Attribute) {
+        let paths = Punctuated::<syn::Path, syn::Token![,]>::parse_terminated;
+        if attribute.path().is_ident("derive") {
+            attribute
+                .parse_args_with(paths)
+                .iter()
+                .flatten()
+                .for_each(|path| self.visit_path(path));
+        }
     }
 
     /// `pub(super)` is no import.

@@ -16,6 +16,7 @@ mod manual;
 mod moving;
 mod node;
 mod package;
+mod package_managers;
 mod platforms;
 mod prerequisites;
 mod process;
@@ -61,8 +62,10 @@ usage: cargo xtask COMMAND
   conformance   run the official conformance suite; needs Node.js 22
   schemas DIR   hold what the runner says to the specification's schemas, given as DIR/REVISION.json
   surface       fail if a released flag, key, route, metric or public item is gone;
-                --record CHECKOUT BINARY adds those of a release
+                --record CHECKOUT BINARY adds those that the manual of a release shows
   package       install from the packaged crate and from git, and use each with no checkout
+  package-managers
+                run the tests of packages with npm 10, 11 and 12, and with the oldest uv
   instructions  fail if a small call takes more instructions than its ceiling; needs valgrind
   bench         measure, and write docs/performance.md; --targets only prints what has a target;
                 --part NAME RUNNER prints one part of that, for any build;
@@ -109,6 +112,7 @@ fn run(arguments: &[&str]) -> Result<()> {
             surface::record(checkout.as_ref(), runner.as_ref())
         }
         ["package"] => package::run(),
+        ["package-managers"] => package_managers::run(),
         ["instructions"] => instructions::check(),
         ["bench"] => bench::run(false),
         ["bench", "--targets"] => bench::run(true),

@@ -1,5 +1,5 @@
 //! `cargo xtask servers`: published servers in the sandbox, compared with the same on Node.js
-//! or CPython.
+//! or CPython. Each has the grants that `runner import` proposes from the table of known servers.
 
 use std::path::Path;
 
@@ -10,6 +10,8 @@ use crate::{interop, manual, node, python};
 
 /// Each registry, and the page of the manual that has its tables.
 const PAGES: [(&str, &str); 2] = [("npm", "docs/packages.md"), ("pypi", "docs/python.md")];
+
+const TABLE: &str = "runner/src/import/known_servers.toml";
 
 /// `selection` is `all`, `npm`, `pypi`, `ci`, or part of a package's name. Only a run of a whole
 /// registry writes its page.
@@ -36,8 +38,11 @@ pub(crate) fn run(selection: &str) -> Result<()> {
 
 /// Returns the tables for the manual.
 fn compare(script: &Path, selection: &str, runner: &Path) -> Result<String> {
+    let table = root().join(TABLE);
     let mut fetch = command("node");
-    fetch.arg(script).args(["fetch", selection]).arg(runner).args(node::folder_flags()).run()?;
+    fetch.arg(script).args(["fetch", selection]).arg(&table);
+    fetch.arg(runner).args(node::folder_flags()).run()?;
     let mut compare = node::isolated("node");
-    compare.arg(script).args(["compare", selection]).arg(runner).args(node::folder_flags()).read()
+    compare.arg(script).args(["compare", selection]).arg(&table);
+    compare.arg(runner).args(node::folder_flags()).read()
 }

@@ -37,7 +37,8 @@ pub(crate) fn find(name: &str) -> Option<PathBuf> {
     path().into_iter().map(|folder| folder.join(name)).find(|file| file.is_file())
 }
 
-fn path() -> Vec<PathBuf> {
+/// The folders in which a command looks for programs.
+pub(crate) fn path() -> Vec<PathBuf> {
     let usual = env::var_os("PATH").unwrap_or_default();
     env::split_paths(&usual).chain([own_programs()]).collect()
 }

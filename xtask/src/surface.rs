@@ -1,4 +1,4 @@
-//! `cargo xtask surface`: whatever a release has offered to programs must still be there.
+//! `cargo xtask surface`: whatever a release has offered to programs, and has shown in its manual, must still be there.
 //!
 //! The surface is a sorted list with a line for each flag, key, route, metric and public item.
 
@@ -19,6 +19,10 @@ type Surface = BTreeSet<String>;
 /// A route can only be found by asking for it.
 const ROUTES: [&str; 4] = ["/healthz", "/mcp", "/metrics", "/readyz"];
 
+/// The words that come before the name of a public item.
+const KINDS: [&str; 10] =
+    ["const", "enum", "field", "fn", "impl", "struct", "trait", "type", "use", "variant"];
+
 pub(crate) fn check() -> Result<()> {
     let surface = of(root(), &crate::build_runner(false)?)?;
     let released = fs::read_to_string(record_file())?;
@@ -32,8 +36,49 @@ pub(crate) fn check() -> Result<()> {
 /// Adds the surface of a release to the record, given its checkout and its binary.
 pub(crate) fn record(checkout: &Path, runner: &Path) -> Result<()> {
     let mut surface = of(checkout, runner)?;
+    let manual = words_of_manual(checkout)?;
+    surface.retain(|line| is_shown(line, &manual));
     surface.extend(fs::read_to_string(record_file())?.lines().map(String::from));
     Ok(fs::write(record_file(), surface.into_iter().map(|line| line + "\n").collect::<String>())?)
+}
+
+/// Those of its pages, and of the projects that `runner new` writes.
+fn words_of_manual(checkout: &Path) -> Result<BTreeSet<String>> {
+    let mut list = command("git");
+    list.current_dir(checkout).args(["ls-files", "README.md", "docs/*.md"]);
+    let mut words = BTreeSet::new();
+    for file in list.arg("runner/templates/rust").read()?.lines() {
+        words.extend(words_in(&fs::read_to_string(checkout.join(file))?).map(String::from));
+    }
+    Ok(words)
+}
+
+fn words_in(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
+    words.map(|word| word.trim_start_matches('-')).filter(|word| !word.is_empty())
+}
+
+/// The WIT is always kept, since guests that are already built depend on it.
+fn is_shown(line: &str, manual: &BTreeSet<String>) -> bool {
+    let has = |word: &str| manual.contains(word);
+    let words: Vec<_> = words_in(line).collect();
+    match words[..] {
+        ["wit", ..] => true,
+        ["metric", name, ..] => {
+            manual.iter().any(|word| word.contains(name.trim_start_matches("runner_")))
+        }
+        ["command" | "flag" | "key" | "route", .., name] => has(name),
+        _ if line.contains("__private") => false,
+        // A member is named after its type. An `impl` needs both its trait and its type.
+        _ => {
+            match words.iter().position(|word| KINDS.contains(word)).map(|start| &words[start..]) {
+                Some(["field" | "variant", _, name, ..]) => has(name),
+                Some(["impl", name, .., target]) => has(name) && has(target),
+                Some([_, name, ..]) => has(name),
+                _ => true,
+            }
+        }
+    }
 }
 
 fn record_file() -> PathBuf {

@@ -24,7 +24,7 @@ pub(crate) fn run(runner: &Path, work: &Path, page: &Server) -> Result<()> {
     };
     both(|| try_out("rust", "python"), || try_out("go", "typescript"))?;
     let released = |language| build_released(runner, work, language);
-    both(|| released("rust").and_then(|()| released("typescript")), || released("python"))?;
+    both(|| released("rust"), || released("typescript"))?;
     Ok(())
 }
 

@@ -6,6 +6,9 @@ import { FILES, type Server } from "./server.js";
 
 const official = (name: string): string => `@modelcontextprotocol/server-${name}@2026.8.31`;
 
+/** The table grants the everything server only the host of its own example. */
+const README = "https://raw.githubusercontent.com/tea/pot/main/README.md";
+
 const SELF_CONTAINED: Server[] = [
   {
     package: official("memory"),
@@ -40,7 +43,7 @@ const SELF_CONTAINED: Server[] = [
   {
     package: official("everything"),
     isInCi: true,
-    pages: { "https://example.com/page": "<p>Tea</p>" },
+    pages: { [README]: "<p>Tea</p>" },
     calls: [
       ["echo", { message: "é😀" }, "é😀"],
       ["get-sum", { a: 0.1, b: 0.2 }, "0.30000000000000004"],
@@ -48,7 +51,7 @@ const SELF_CONTAINED: Server[] = [
       ["get-tiny-image", {}, "image/png"],
       ["get-structured-content", { location: "Chicago" }, "humidity"],
       ["trigger-long-running-operation", { duration: 0.2, steps: 2 }, "completed"],
-      ["gzip-file-as-resource", { name: "a.gz", data: "https://example.com/page" }, "application/gzip"],
+      ["gzip-file-as-resource", { name: "a.gz", data: README }, "application/gzip"],
     ],
   },
   {
@@ -60,7 +63,6 @@ const SELF_CONTAINED: Server[] = [
   },
   {
     package: "@eslint/mcp@0.3.13",
-    args: [FILES],
     calls: [["lint-files", { filePaths: [`${FILES}/tea.js`] }, "no-unused-vars"]],
   },
   {

@@ -70,12 +70,23 @@ function moveIn(): void {
 
   const printed = run("import", "--client=claude-desktop", `--file=${FILE}`, "--apply", "--timeout=10min", `--artifact-dir=${here("artifacts")}`);
   console.error(printed);
-  assertHas(printed, "GITHUB_PERSONAL_ACCESS_TOKEN, which goes to api.github.com", "TCP to localhost:5432", "`boxed` stays", "Moved 6 of the 7");
+  assertHas(
+    printed,
+    "notes (from your entry)",
+    "gets a copy of what it saved in",
+    "has a stand-in for GITHUB_PERSONAL_ACCESS_TOKEN, which goes to api.github.com:443 (from the runner's table)",
+    "sends HTTP to any public host (from the runner's table)",
+    "Note: It keeps few of a page's links here",
+    "connects over TCP to localhost:5432 (from your entry)",
+    "`boxed` stays, since it is started by docker",
+    "Moved 6 of the 7",
+  );
+  assert.ok(!printed.includes("a guess"), printed);
 }
 
 async function useAndUndo(): Promise<void> {
   const mock = new Mock();
-  await mock.start(["api.github.com", PUBLIC_HOST]);
+  await mock.start(["api.github.com", PUBLIC_HOST], ["api.github.com"]);
   mock.pages = { "https://api.github.com/repos/tea/pot/issues": { title: `Thé ${TOKEN}` }, [`http://${PUBLIC_HOST}/tea`]: { drink: "thé" } };
   const stopDatabase = await startPostgres();
   try {

@@ -1,11 +1,6 @@
 // The servers from PyPI, each with what its mock answers.
 
-import { FILES, PUBLIC_HOST, type Server } from "./server.js";
-
-const KEY = "made-up";
-
-/** For servers that were written for the SDK's first major version, and do not say so. */
-const OLD_SDK = "mcp==1.30.0";
+import { FILES, KEY, PRIVATE_HOST, PUBLIC_HOST, type Server } from "./server.js";
 
 const FASTMCP = { FASTMCP_CHECK_FOR_UPDATES: "off" };
 const AWS = { AWS_ACCESS_KEY_ID: KEY, AWS_SECRET_ACCESS_KEY: KEY, AWS_REGION: "us-east-1", AWS_EC2_METADATA_DISABLED: "true" };
@@ -14,7 +9,7 @@ const AWS = { AWS_ACCESS_KEY_ID: KEY, AWS_SECRET_ACCESS_KEY: KEY, AWS_REGION: "u
 const AWS_HEADERS = /(?<="(x-amz-date|user-agent)":"|Signature=)[^"]*|(?<=HTTPHeaders\\?":\{)[^}]*/g;
 
 const PAGE = "<html><head><title>Tea</title></head><body><main><h1>Thé</h1><p>Boil the <b>water</b>.</p></main></body></html>";
-const [PUBLIC_PAGE, PRIVATE_PAGE] = [`https://${PUBLIC_HOST}/tea`, "https://private.example.com/tea"];
+const [PUBLIC_PAGE, PRIVATE_PAGE] = [`https://${PUBLIC_HOST}/tea`, `https://${PRIVATE_HOST}/tea`];
 const [DOCUMENT, WORKBOOK, SLIDES] = ["docx", "xlsx", "pptx"].map((ending) => `${FILES}/thé.${ending}`);
 
 const SELF_CONTAINED: Server[] = [
@@ -30,7 +25,6 @@ const SELF_CONTAINED: Server[] = [
   },
   {
     package: "mcp-server-sqlite@2025.4.25",
-    with: [OLD_SDK],
     args: ["--db-path", `${FILES}/tea.db`],
     calls: [
       ["create_table", { query: "CREATE TABLE teas (name TEXT, grams REAL)" }, "created"],
@@ -67,7 +61,6 @@ const SELF_CONTAINED: Server[] = [
   },
   {
     package: "office-powerpoint-mcp-server@2.0.7",
-    with: [OLD_SDK],
     bin: "ppt_mcp_server",
     calls: [
       ["create_presentation", { id: "tea" }, "Created"],
@@ -94,8 +87,8 @@ const WITH_APIS: Server[] = [
       ["fetch", { url: `http://${PUBLIC_HOST}/json` }, "thé"],
       ["fetch", { url: `https://${PUBLIC_HOST}/none` }, "status code 404"],
       ["fetch", { url: `https://${PUBLIC_HOST}/secret` }, "autonomous fetching of this page is not allowed"],
-      // The sandbox allows these two, so it is the server's own guard that refuses them.
-      ["fetch", { url: PRIVATE_PAGE }, "resolves to 127.0.0.1, which is not a public address"],
+      // The sandbox does not tell the server a private address, so there it is the runner that refuses this one.
+      ["fetch", { url: PRIVATE_PAGE }, "resolves to 127.0.0.1, which is not a public address", "The runner denied a request to 127.0.0.1"],
       ["fetch", { url: "http://127.0.0.1/tea" }, "resolves to 127.0.0.1, which is not a public address"],
     ],
   },
@@ -103,6 +96,8 @@ const WITH_APIS: Server[] = [
     package: "awslabs.aws-documentation-mcp-server@1.2.3",
     pages: {
       "https://docs.aws.amazon.com/tea.html": PAGE,
+      "https://awsdocs-neuron.readthedocs-hosted.com/tea.html": PAGE,
+      "https://api.contentrecs.docs.aws.com/v1/recommendations": { journey: { items: [{ urls: [{ url: "https://docs.aws.amazon.com/pot.html", assetTitle: "Teapots" }] }] } },
       "https://proxy.search.docs.aws.com/search": {
         queryId: "1",
         suggestions: [{ textExcerptSuggestion: { title: "Thé", link: "https://docs.aws.amazon.com/tea.html", summary: "Boil" } }],
@@ -111,6 +106,8 @@ const WITH_APIS: Server[] = [
     calls: [
       ["search_documentation", { search_phrase: "thé" }, "Boil"],
       ["read_documentation", { url: "https://docs.aws.amazon.com/tea.html" }, "**water**"],
+      ["read_documentation", { url: "https://awsdocs-neuron.readthedocs-hosted.com/tea.html" }, "**water**"],
+      ["recommend", { url: "https://docs.aws.amazon.com/tea.html" }, "Teapots"],
     ],
   },
   {
@@ -147,9 +144,11 @@ const WITH_APIS: Server[] = [
     env: AWS,
     pages: {
       "https://places.geo.us-east-1.amazonaws.com/v2/reverse-geocode": { ResultItems: [{ Title: "Uji", Position: [135.8, 34.88], Address: { Label: "Uji, Kyoto" } }] },
+      "https://routes.geo.us-east-1.amazonaws.com/v2/routes": { Routes: [{ Legs: [{ VehicleLegDetails: { TravelSteps: [{ Type: "Depart", Distance: 4321 }] } }] }] },
     },
     calls: [
       ["reverse_geocode", { longitude: 135.8, latitude: 34.88 }, "Kyoto"],
+      ["calculate_route", { departure_position: [135.8, 34.88], destination_position: [135.76, 35.01] }, "4321"],
       ["get_place", { place_id: "none" }, "Not Found"],
     ],
     varies: AWS_HEADERS,

@@ -1,23 +1,26 @@
 // What is known of one published server, and where its things are kept.
 
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 
 /** The version that the runtime has. */
 const PYTHON_VERSION = "3.14";
 
-/** A tool, its arguments, and some text that a real answer holds. */
-export type Call = [tool: string, input: Record<string, unknown>, expected: string];
+/**
+ * A tool, its arguments, and some text that a real answer holds.
+ *
+ * `denial` is for a call that the sandbox stops before the server can: the text that its answer holds there instead.
+ */
+export type Call = [tool: string, input: Record<string, unknown>, expected: string, denial?: string];
 
 export interface Server {
   /** NAME@VERSION */
   package: string;
   /** It is npm if left out. */
   registry?: "pypi";
-  /** For PyPI: further requirements, and its executable if that is not named after it. */
-  with?: string[];
+  /** For PyPI: its executable, if that is not named after it. */
   bin?: string;
   args?: string[];
   /** Every key is made up. */
@@ -32,11 +35,17 @@ export interface Server {
   isInCi?: true;
 }
 
-/** A folder with a few files in it. It is granted to a server whose arguments or calls name it. */
+/** A folder with a few files in it. It is the client's project. */
 export const FILES: string = join(import.meta.dirname, "files");
 
-/** The one name of the mock's that does not lead to a private address, for servers that refuse those. */
+/** It is long enough for the runner to hold back, and give the guest a stand-in. */
+export const KEY = "made-up-0123456789";
+
+/** A name for servers that fetch any page. */
 export const PUBLIC_HOST = "public.example.com";
+
+/** The one name in the servers' pages that leads to a private address. */
+export const PRIVATE_HOST = "private.example.com";
 
 export function registryOf(server: Server): "npm" | "pypi" {
   return server.registry ?? "npm";
@@ -44,30 +53,47 @@ export function registryOf(server: Server): "npm" | "pypi" {
 
 /** How the runner's commands name it. */
 export function guestOf(server: Server): string[] {
-  const requirements = (server.with ?? []).map((requirement) => `--with=${requirement}`);
-  return [`${registryOf(server)}:${server.package}`, ...requirements, ...(server.bin ? [`--bin=${server.bin}`] : [])];
+  return [`${registryOf(server)}:${server.package}`, ...(server.bin ? [`--bin=${server.bin}`] : [])];
 }
 
 export function nameOf(server: Server): string {
   return server.package.slice(0, server.package.lastIndexOf("@"));
 }
 
+export function versionOf(server: Server): string {
+  return server.package.slice(server.package.lastIndexOf("@") + 1);
+}
+
 export function hostsOf(server: Server): string[] {
   return [...new Set(Object.keys(server.pages ?? {}).map((address) => new URL(address).hostname))];
 }
 
+export function emptied(folder: string): string {
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  return folder;
+}
+
 /** For the runner, and for Node.js or CPython. Neither runs any code of the package's. */
 export function fetchBoth(server: Server, runner: string, folders: string[]): void {
+  fetchForRunner(server, runner, folders);
+  installNatively(server, []);
+}
+
+export function fetchForRunner(server: Server, runner: string, folders: string[]): void {
   execFileSync(runner, ["inspect", ...guestOf(server), ...folders], { stdio: ["ignore", "ignore", "inherit"] });
-  if (server.needs) return;
-  if (server.registry === "pypi") installForCPython(server);
+}
+
+/** `others` are further requirements, for PyPI. */
+export function installNatively(server: Server, others: string[]): void {
+  if (server.registry === "pypi") installForCPython(server, others);
   else installForNode(server);
 }
 
-function installForCPython(server: Server): void {
+function installForCPython(server: Server, others: string[]): void {
   const environment = nativeFolder(server);
   if (!existsSync(environment)) execFileSync("uv", ["venv", "--quiet", "--no-project", `--python=${PYTHON_VERSION}`, environment]);
-  const requirements = [server.package.replace("@", "=="), ...(server.with ?? [])];
+  const requirements = [server.package.replace("@", "=="), ...others];
   execFileSync("uv", ["pip", "install", "--quiet", "--only-binary=:all:", `--python=${environment}`, ...requirements]);
 }
 

@@ -1,8 +1,7 @@
 // Servers that call an API, each with what its mock answers.
 
-import type { Server } from "./server.js";
+import { KEY, type Server } from "./server.js";
 
-const KEY = "made-up";
 const FOUND = { title: "Thé", url: "https://example.com/tea", description: "Boil the water" };
 
 export const API_SERVERS: Server[] = [
@@ -141,7 +140,7 @@ export const API_SERVERS: Server[] = [
   },
   {
     package: "mcp-searxng@2.4.0",
-    env: { SEARXNG_URL: "http://search.example.com", MCP_HTTP_ALLOW_PRIVATE_URLS: "true" },
+    env: { SEARXNG_URL: "http://search.example.com" },
     pages: { "http://search.example.com/search": { results: [{ ...FOUND, content: "Boil", score: 1 }] }, [FOUND.url]: "<h1>Thé</h1><p>Boil the <b>water</b>" },
     calls: [
       ["searxng_web_search", { query: "thé" }, "Boil"],
@@ -163,10 +162,12 @@ export const API_SERVERS: Server[] = [
     pages: {
       "https://api.airtable.com/v0/meta/bases": { bases: [{ id: "app1", name: "Teapot", permissionLevel: "read" }] },
       "https://api.airtable.com/v0/app1/tbl1": { id: "rec1", fields: { Name: "Thé" } },
+      "https://content.airtable.com/v0/app1/rec1": { id: "rec1", fields: { Notes: [{ filename: "thé.txt" }] } },
     },
     calls: [
       ["list_bases", {}, "Teapot"],
       ["create_record", { baseId: "app1", tableId: "tbl1", fields: { Name: "Thé" } }, "rec1"],
+      ["upload_attachment", { baseId: "app1", recordId: "rec1", attachmentFieldIdOrName: "Notes", file: "Qm9pbA==", filename: "thé.txt", contentType: "text/plain" }, "thé.txt"],
     ],
   },
   {
@@ -181,8 +182,14 @@ export const API_SERVERS: Server[] = [
   {
     package: "@circleci/mcp-server-circleci@0.20.0",
     env: { CIRCLECI_TOKEN: KEY, DISABLE_TELEMETRY: "true" },
-    pages: { "https://circleci.com/api/private/me/followed-projects": { items: [{ name: "Teapot", slug: "gh/tea/pot", vcs_type: "GitHub" }], next_page_token: null } },
-    calls: [["list_followed_projects", {}, "Teapot"]],
+    pages: {
+      "https://circleci.com/api/private/me/followed-projects": { items: [{ name: "Teapot", slug: "gh/tea/pot", vcs_type: "GitHub" }], next_page_token: null },
+      "https://api.circleci.com/api/v2/compile-config-with-defaults": { valid: true, errors: null, "output-yaml": "", "source-yaml": "" },
+    },
+    calls: [
+      ["list_followed_projects", {}, "Teapot"],
+      ["config_helper", { params: { configFile: "version: 2.1" } }, "is valid"],
+    ],
   },
   {
     package: "@antv/mcp-server-chart@0.9.10",

@@ -7,7 +7,8 @@ use std::time::Duration;
 use clap::Parser;
 
 use super::{Error, Runner};
-use crate::config::{Config, GuestConfig, Guests, UNLIMITED};
+use crate::config::{Config, GuestConfig, UNLIMITED};
+use crate::flags::Guests;
 use crate::gateway::MIN_LINE;
 use crate::units::{Size, TEN_YEARS};
 

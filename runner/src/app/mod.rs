@@ -3,15 +3,19 @@
 mod builder;
 mod call;
 mod error;
+mod listing;
 mod logs;
 mod runner;
 mod start;
+mod trial;
 mod watch;
 
 pub use builder::Builder;
 pub use call::Call;
 pub use error::Error;
+pub(crate) use listing::until_listed;
 pub use logs::{LogLine, Logs};
 pub use runner::Runner;
 pub(crate) use start::{Role, start, start_tenants};
+pub(crate) use trial::{Offer, Reach, try_guest};
 pub(crate) use watch::{Changes, FolderWatch, Watch};

@@ -9,10 +9,11 @@ use tokio::sync::broadcast;
 
 use super::start::{Role, prepare};
 use super::{Call, Error, Logs};
-use crate::config::{Guests, Selection};
+use crate::flags::Guests;
 use crate::gateway::{Gateway, Messages, Session};
 use crate::guest::GuestLine;
 use crate::json::Json;
+use crate::plan::{Planner, Selection};
 use crate::protocol::{Incoming, Revision, meta};
 
 /// How many lines of the log may wait for a reader.
@@ -41,7 +42,8 @@ pub struct Runner {
 impl Runner {
     /// Returns once the settings have been checked. The guests load in the background.
     pub(super) fn new(guests: &Guests) -> Result<Self, Error> {
-        let plan = guests.config.plan(Selection::All(&guests.paths)).map_err(Error::new)?;
+        let resolved = Planner::new(&guests.config).resolve(Selection::All(&guests.paths));
+        let plan = resolved.map_err(Error::new)?.require_all().map_err(Error::new)?;
         for warning in &plan.warnings {
             tracing::warn!("{warning}");
         }

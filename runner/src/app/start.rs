@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use tokio::sync::SetOnce;
 
-use crate::config::{Config, HttpOptions};
+use crate::config::Config;
+use crate::flags::HttpOptions;
 use crate::gateway::{self, Gateway, Wanted};
 use crate::guest::{InstanceLimit, Services};
 use crate::json::Json;

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use crate::blocking;
-use crate::config::Trusted;
+use crate::plan::Trusted;
 use crate::platform::{FileId, OpenFolder};
 
 /// A build or an editor writes in several steps. Changes count once they have paused this long.

@@ -4,7 +4,7 @@ use crate::lab::{Reader, Scenario};
 use crate::units::KIB;
 
 /// How a host reads its server. All but `Slow` differ only in what they do with stderr.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Host {
     /// Reads everything, as the runner does
     Drains,
@@ -21,11 +21,14 @@ pub(crate) enum Host {
 }
 
 impl Host {
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Drains, Self::Slow, Self::Scanner, Self::Deaf, Self::Sequential, Self::Closed];
+
+    pub(crate) fn name(self) -> &'static str {
         self.words().0
     }
 
-    pub(super) fn habit(self) -> &'static str {
+    pub(crate) fn habit(self) -> &'static str {
         self.words().1
     }
 

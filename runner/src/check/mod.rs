@@ -79,6 +79,11 @@ impl Report {
         !self.findings.is_empty()
     }
 
+    /// Whether there is nothing to fix, and every tool that was called did its work at least once.
+    pub(crate) fn has_passed(&self) -> bool {
+        !self.has_findings() && self.unexercised.is_empty()
+    }
+
     /// Holds no wall-clock value or path, so two reports can be compared with `diff`.
     pub(crate) fn to_json(&self) -> Value {
         let trial = |trial: &Trial| {

@@ -10,10 +10,11 @@ use clap::Args;
 use super::progress::{self, StatusLine};
 use super::{FAILED, Result, arguments, complain, warn};
 use crate::app::{self, Role};
-use crate::config::{self, Config, Selection};
+use crate::config::{self, Config};
 use crate::gateway::{Delivery, Gateway, Item, Method, ReplyFormat, Status};
 use crate::guest::CallEvent;
 use crate::json::{Json, Object};
+use crate::plan::{Planner, Selection};
 use crate::protocol::{Answer, Id, List, Params, Revision, content, media};
 use crate::supervisor::{Notice, Request};
 use crate::{clock, text};
@@ -44,7 +45,8 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) async fn run(&self) -> Result<u8> {
-        let plan = self.config.plan(Selection::One(&self.guest))?;
+        let plan =
+            Planner::new(&self.config).resolve(Selection::One(&self.guest))?.require_all()?;
         warn(&plan.warnings);
         let guests = plan.specs.into_iter().map(Into::into).collect();
         let gateway = app::start(&self.config, guests, Role::Caller)?;

@@ -4,18 +4,20 @@ use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use clap::{ArgMatches, Args, ValueEnum};
+use clap::{ArgMatches, Args};
 
 use super::progress::{self, StatusLine};
 use super::{FAILED, Result, arguments, warn};
 use crate::check::html::Page;
 use crate::check::text::Text;
 use crate::check::{Host, Plan, Report};
-use crate::config::{self, Folders, GuestFlags, Selection};
+use crate::config::{self, Folders};
+use crate::flags::GuestFlags;
 use crate::grants::Grants;
 use crate::json::{Json, Object};
 use crate::lab::{Loader, Outcome, Scenario};
 use crate::pipe::PROFILES;
+use crate::plan::{Planner, Selection};
 use crate::units::Size;
 
 #[derive(Args)]
@@ -65,8 +67,8 @@ pub(super) struct Check {
 impl Check {
     /// `matches` are this subcommand's own, which know where each argument stood.
     pub(super) fn run(&self, matches: &ArgMatches) -> Result<u8> {
-        let mut plan =
-            self.flags.settings.plan(Selection::One(&self.guest), self.folders.trusted())?;
+        let planner = Planner::with_folders(&self.flags.settings, &self.folders);
+        let mut plan = planner.resolve(Selection::One(&self.guest))?.require_all()?;
         warn(&plan.warnings);
         let (spec, calls) = (plan.specs.remove(0), self.calls(matches)?);
         if let Some(tool) = self.call.iter().find(|tool| !spec.tools.permits(tool)) {
@@ -112,7 +114,7 @@ impl Check {
             let written = std::fs::write(&path, Page(&report).to_string());
             written.map_err(|error| format!("cannot write {}: {error}", path.display()))?;
         }
-        Ok(if report.has_findings() { FAILED } else { 0 })
+        Ok(if report.has_passed() { 0 } else { FAILED })
     }
 
     /// Pairs each `--args` with the `--call` before it.
@@ -157,7 +159,7 @@ impl Check {
     }
 
     fn hosts(&self) -> Vec<Host> {
-        Host::value_variants()
+        Host::ALL
             .iter()
             .copied()
             .filter(|host| self.reader.is_empty() || self.reader.contains(host))

@@ -2,18 +2,19 @@
 
 use clap::Args;
 
-use super::trial::{self, Trial};
-use super::{Result, progress, review, say, warn_at_length, warn_of_variables};
-use crate::config::{Assumptions, Config, Editor, Selection};
+use super::review::Review;
+use super::{Result, progress, say, trial, warn_at_length, warn_of_variables};
+use crate::app::Reach;
+use crate::config::{Config, Editor};
+use crate::plan::{Planner, Selection};
 
 #[derive(Args)]
 pub(super) struct Change {
     /// The name that it was added under
     guest: String,
 
-    /// Accept what this changes in its tools' descriptions without being asked
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    review: Review,
 
     #[command(flatten)]
     pub config: Config,
@@ -24,17 +25,17 @@ impl Change {
         let (name, config) = (&self.guest, &self.config);
         let mut editor = self.open()?;
         // A mistake in a flag is reported as that, and not as a line of a file that was never saved.
-        config.guests.check(name, &editor.guest(name)?)?;
-        let was_sound = editor.plan(Selection::All(&[]), config.trusted()).is_ok();
+        Planner::new(config).check(&config.guests, name, &editor.guest(name)?)?;
+        let was_sound = Planner::new(config).plan_edited(&editor, Selection::All(&[])).is_ok();
         let passed = |editor: &Editor| {
-            let plan = editor.plan(Selection::One(name.as_ref()), config.trusted());
+            let plan = Planner::new(config).plan_edited(editor, Selection::One(name.as_ref()));
             plan.map(|plan| plan.passed_variables)
         };
         let passed_before = passed(&editor).unwrap_or_default();
         editor.grant(name, &config.guests)?;
         if was_sound {
             // Its grants must not reach what another guest is made from, or none would be served.
-            editor.plan(Selection::All(&[]), config.trusted())?;
+            Planner::new(config).plan_edited(&editor, Selection::All(&[]))?;
         }
         warn_of_variables(passed(&editor)?.difference(&passed_before));
         self.save(editor).await
@@ -53,18 +54,17 @@ impl Change {
                 "name a setting after the guest, such as --allow-host HOST or --dir FOLDER".into(),
             );
         }
-        let mut editor = progress::showing(|progress| {
+        Ok(progress::showing(|progress| {
             Editor::open(config.guests.file.as_deref(), &packages, progress)
-        })?;
-        editor.assumptions = Assumptions::VARIABLES;
-        Ok(editor)
+        })?)
     }
 
     /// The change is saved before the guest is tried, so that what is revoked does not wait for that.
-    async fn save(&self, editor: Editor) -> Result<u8> {
+    async fn save(&self, mut editor: Editor) -> Result<u8> {
         let name = &self.guest;
-        let spec = trial::checked_spec(&editor, name, &self.config);
+        let spec = trial::checked_spec(&editor, name, &Planner::new(&self.config));
         editor.save()?;
+        drop(editor);
         // One mistake may have been taken away, and another remain.
         let spec = spec.map_err(|error| format!("{error}\nThe change itself was saved."))?;
         match &spec.sandbox.grants.describe()[..] {
@@ -74,22 +74,26 @@ impl Change {
                 grants.iter().try_for_each(|grant| say(&format!("  {grant}")))?;
             }
         }
+        spec.tools.describe().iter().try_for_each(|rule| say(&format!("  {rule}")))?;
         say("A `runner serve` that is running takes this up in a moment.")?;
         if spec.descriptions.is_some() && self.config.guests.may_change_tools() {
             self.review().await?;
+        } else if ["allow-tool", "deny-tool"].iter().any(|key| self.config.guests.has_key(key)) {
+            // This warns of a rule that matches none of its tools.
+            trial::run(spec, Reach::Everything, &self.config).await?.ok();
         }
         Ok(0)
     }
 
     async fn review(&self) -> Result<()> {
         let (name, mut editor) = (&self.guest, self.open()?);
-        let spec = trial::spec(&editor, name, &self.config)?;
+        let spec = Planner::new(&self.config).spec_of(&editor, name)?;
         let later =
             spec.sandbox.advice.command("update", "--keep-version --yes").unwrap_or_default();
-        match trial::run(spec, &self.config).await? {
-            Trial::Failed(failure) => warn_at_length(&failure.report()),
-            Trial::Started(offer) => {
-                if review::accepts(name, offer.pinned.as_deref(), &offer.descriptions, self.yes)? {
+        match trial::run(spec, Reach::Everything, &self.config).await? {
+            Err(failure) => warn_at_length(&failure.report()),
+            Ok(offer) => {
+                if self.review.accepts(name, offer.pinned.as_deref(), &offer.descriptions)? {
                     editor.set_descriptions(name, offer.descriptions);
                     editor.save()?;
                 } else {

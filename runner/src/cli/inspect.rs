@@ -7,9 +7,11 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{FAILED, Result, complain, progress, warn};
-use crate::config::{Folders, GuestFlags, Selection};
+use crate::config::Folders;
+use crate::flags::GuestFlags;
 use crate::guest::Spec;
 use crate::packages::{Ecosystem, Error, Packages, Source};
+use crate::plan::{Planner, Selection};
 use crate::sandbox::{Engine, Mode};
 use crate::text;
 use crate::units::{Elapsed, Size};
@@ -64,8 +66,8 @@ struct Capability {
 
 impl Inspect {
     pub(super) fn run(&self) -> Result<u8> {
-        let plan =
-            self.flags.settings.plan(Selection::to_show(&self.paths), self.folders.trusted())?;
+        let planner = Planner::with_folders(&self.flags.settings, &self.folders);
+        let plan = planner.resolve(Selection::to_show(&self.paths))?.require_all()?;
         warn(&plan.warnings);
         let (engine, mut inspections, mut code) =
             (Engine::new(Mode::Serve, self.folders.open_cache())?, Vec::new(), 0);

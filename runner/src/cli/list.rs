@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::{FAILED, Guests, Result, complain, progress, warn};
 use crate::app::{self, Role};
-use crate::config::Selection;
 use crate::gateway::{Item, Status};
 use crate::json::{Json, Object};
+use crate::plan::{Planner, Selection};
 use crate::protocol::List as Kind;
 use crate::text;
 
@@ -26,7 +26,7 @@ pub(super) struct List {
 impl List {
     pub(super) async fn run(&self) -> Result<u8> {
         let Guests { paths, no_prefix, config } = &self.guests;
-        let plan = config.plan(Selection::to_show(paths))?;
+        let plan = Planner::new(config).resolve(Selection::to_show(paths))?.require_all()?;
         warn(&plan.warnings);
         let guests = plan.specs.into_iter().map(Into::into).collect();
         let gateway = app::start(config, guests, Role::Command { prefixed: !no_prefix })?;

@@ -7,6 +7,7 @@ mod call;
 mod check;
 mod grant;
 mod import;
+mod import_report;
 mod inspect;
 mod install;
 mod invocation;
@@ -20,12 +21,13 @@ mod projects;
 mod prompt;
 mod remove;
 mod review;
-mod secret_files;
+mod secret;
 mod serve;
 mod served;
 mod status;
 mod trial;
 mod update;
+mod usage;
 
 use std::io;
 use std::process::ExitCode;
@@ -38,7 +40,7 @@ use tracing::level_filters::LevelFilter;
 use self::outcome::{
     FAILED, MISUSED, Result, complain, no_such_tool, say, warn, warn_at_length, warn_of_variables,
 };
-use crate::config::Guests;
+use crate::flags::Guests;
 use crate::telemetry::log::Log;
 
 /// What is left for the log of the two seconds that shutting down may take.
@@ -57,9 +59,9 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Move a client's npx and uvx servers into the sandbox, or back
+    /// Move a client's Node.js and Python servers into the sandbox, or back
     #[command(
-        after_help = "Examples:\n  runner import --client claude-desktop\n  runner import --client claude-desktop --apply\n  runner import --client claude-desktop --undo"
+        after_help = "Examples:\n  runner import --client claude-desktop\n  runner import --client claude-desktop --apply\n  runner import --client claude-desktop --undo\n  runner import --client claude-code --project"
     )]
     Import(import::Import),
     /// Add a published server or a .wasm file to your guests, and show its tools
@@ -85,6 +87,9 @@ enum Command {
         after_help = "Examples:\n  runner revoke fetch --allow-host docs.rs\n  runner revoke github --env GITHUB_TOKEN"
     )]
     Revoke(grant::Change),
+    /// Change a guest's key or password
+    #[command(after_help = "Example:\n  runner secret set github GITHUB_TOKEN")]
+    Secret(secret::Secret),
     /// Show each guest's version, grants and last use, and anything wrong
     #[command(after_help = "Examples:\n  runner status\n  runner status github")]
     Status(status::Status),
@@ -159,6 +164,7 @@ pub fn main() -> ExitCode {
         Command::Grant(change) => run(change.config.log(LevelFilter::OFF), change.grant()),
         Command::Revoke(change) => run(change.config.log(LevelFilter::OFF), change.revoke()),
         Command::Status(status) => run(status.config.log(LevelFilter::OFF), status.run()),
+        Command::Secret(secret) => secret.run(),
         Command::Log(log) => log.run(),
         Command::Remove(remove) => remove.run(),
         Command::Update(update) => run(update.config.log(LevelFilter::WARN), update.run()),

@@ -1,11 +1,11 @@
 //! Finds what a guest needs and lacks, and asks the user for it.
 
-use super::secret_files::SecretFiles;
 use super::{Result, progress, prompt};
-use crate::config::{Folders, GuestSettings, expand_home};
+use crate::config::{Folders, Overrides, SecretFiles, expand_home};
 use crate::grants::{Need, Urgency, Want};
 use crate::guest::Spec;
-use crate::packages::{self, Clues};
+use crate::import::KnownServer;
+use crate::packages::{self, SourceHints};
 use crate::sandbox::Image;
 
 /// Fetches it if need be.
@@ -14,14 +14,16 @@ pub(super) fn image(spec: &Spec, folders: &Folders) -> std::result::Result<Image
     progress::showing(|progress| folders.packages().image(&spec.source, cache.as_ref(), progress))
 }
 
-pub(super) fn clues(image: &Image) -> Clues {
-    image.contents.as_ref().map(|contents| Clues::gather(&contents.own)).unwrap_or_default()
-}
-
-/// What it declares, and what its code suggests, as far as it has not been granted that.
-pub(super) fn unmet(spec: &Spec, image: &Image, clues: &Clues) -> Vec<Need> {
-    let mut needs = clues.needs(&spec.source.title(None), image.needs());
-    needs.retain(|need| !need.is_met(&spec.sandbox.grants));
+/// What it has not been granted of what it needs. The table of known servers comes before what it
+/// declares, and before what its code suggests.
+pub(super) fn unmet(spec: &Spec, image: &Image) -> Vec<Need> {
+    let grants = &spec.sandbox.grants;
+    if let Some(known) = KnownServer::find(&spec.source) {
+        return known.needs(grants);
+    }
+    let code = Vec::from_iter(image.contents.iter().map(|contents| contents.own.clone()));
+    let mut needs = SourceHints::gather(&code, []).needs(&spec.source.title(None), image.needs());
+    needs.retain(|need| !need.is_met(grants));
     needs
 }
 
@@ -31,7 +33,7 @@ pub(super) fn ask(
     needs: &[Need],
     folders: &Folders,
     secrets: &mut SecretFiles,
-) -> Result<GuestSettings> {
+) -> Result<Overrides> {
     let mut settings = Vec::new();
     for need in needs.iter().filter(|need| need.urgency != Urgency::Optional) {
         let about = format!("`{guest}` {}.", need.describe());
@@ -52,7 +54,7 @@ pub(super) fn ask(
             Want::Secret(name, host) => {
                 let question = format!("{about} Type it, unseen, or nothing to go without:");
                 let Some(secret) = prompt::secret(&question)? else { continue };
-                settings.push(("secret-file", secrets.add(folders, name, &secret)?));
+                settings.push(secrets.add(folders, name, &secret)?.spelled());
                 if let Some(host) = host
                     && prompt::confirm(&format!(
                         "Keep it from `{guest}`, and send it only to {host}?"
@@ -73,5 +75,5 @@ pub(super) fn ask(
             }
         }
     }
-    Ok(GuestSettings::of(settings))
+    Ok(Overrides::of(settings))
 }

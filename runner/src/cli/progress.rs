@@ -6,9 +6,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
-use crate::gateway::{Gateway, Member, Status};
+use crate::gateway::Gateway;
 use crate::packages::Progress;
-use crate::{platform, text};
+use crate::{app, platform, text};
 
 /// How long a wait goes unremarked, and how often its clock is redrawn.
 const PAUSE: Duration = Duration::from_millis(500);
@@ -69,26 +69,25 @@ impl Drop for StatusLine {
     }
 }
 
-/// Does blocking work that says how it is getting on.
-pub(super) fn showing<T>(work: impl FnOnce(Progress<'_>) -> T) -> T {
-    let line = Mutex::new(StatusLine::new());
-    work(&|step| line.lock().show(step))
+/// A [`StatusLine`] that work on any thread can report to.
+pub(super) struct SharedLine(Mutex<StatusLine>);
+
+impl SharedLine {
+    pub(super) fn new() -> Self {
+        Self(Mutex::new(StatusLine::new()))
+    }
+
+    /// The line is erased when this is dropped.
+    pub(super) fn reporter(self) -> impl Fn(&str) + Sync {
+        move |step| self.0.lock().show(step)
+    }
 }
 
-/// Waits until every guest has listed its tools or failed, however long compiling takes.
+/// Does blocking work that says how it is getting on.
+pub(super) fn showing<T>(work: impl FnOnce(Progress<'_>) -> T) -> T {
+    work(&SharedLine::new().reporter())
+}
+
 pub(super) async fn until_listed(gateway: &Gateway) {
-    let (mut changes, catalog) = (gateway.catalog(), gateway.catalog());
-    let status = || {
-        let catalog = catalog.borrow();
-        let pending = catalog.guests().iter().filter(|member| member.is_pending());
-        let describe = |member: &Member| match &member.status {
-            Status::Preparing(step) => (0, format!("{}: {step}", member.name)),
-            Status::Compiling => (1, format!("compiling {}", member.name)),
-            _ => (2, format!("starting {}", member.name)),
-        };
-        // The slowest step is the one worth knowing of.
-        pending.map(describe).min().map(|(_, status)| status).unwrap_or_default()
-    };
-    let listed = async { drop(changes.wait_for(|catalog| catalog.is_complete()).await) };
-    StatusLine::new().during(listed, status).await;
+    app::until_listed(gateway, &SharedLine::new().reporter()).await;
 }

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Result, progress, say};
+use super::{Result, import_report, progress, say};
 use crate::config::{Editor, Folders};
+use crate::import::{self, Undone};
 
 #[derive(Args)]
 pub(super) struct Remove {
     /// The guest's name
     name: String,
 
-    /// Also delete what it has saved in its private folders, for every token
+    /// Also delete what it has saved in its private folders, for every token, with its stored secrets and the copy of an imported entry
     #[arg(long)]
     delete_data: bool,
 
@@ -28,15 +29,39 @@ pub(super) struct Remove {
 impl Remove {
     pub(super) fn run(&self) -> Result<u8> {
         let (name, packages) = (&self.name, self.folders.packages());
+        progress::showing(|progress| import::settle(&self.folders, progress))?;
         let mut editor = progress::showing(|progress| {
             Editor::open(self.config.as_deref(), &packages, progress)
         })?;
         let data = match editor.guest(name) {
             Ok(source) => {
                 let path = editor.path.clone();
+                let mut report = import::take_out(&editor, name, self.delete_data, &self.folders)?;
+                let can_be_undone = !report.is_empty() && !self.delete_data;
+                let secrets = editor.own_secrets(name, &self.folders.secrets()?)?;
                 editor.remove(name);
                 editor.save()?;
+                drop(editor);
                 say(&format!("Removed `{name}` from {}.", path.display()))?;
+                report
+                    .extend(progress::showing(|progress| import::settle(&self.folders, progress))?);
+                report.retain(|event| {
+                    !matches!(event, Undone::DataKept { .. } | Undone::SecretKept { .. })
+                });
+                for file in secrets.into_iter().filter(|file| file.exists()) {
+                    match self.delete_data {
+                        true => fs::remove_file(&file).map_err(|error| {
+                            format!("cannot delete {}: {error}", file.display())
+                        })?,
+                        false => report.push(Undone::SecretKept { guest: name.clone(), file }),
+                    }
+                }
+                report.iter().try_for_each(|event| say(&import_report::sentence(event)))?;
+                if can_be_undone {
+                    say(
+                        "`runner import --undo` brings the entry back, to run outside the sandbox.",
+                    )?;
+                }
                 packages.data_of(name, &source)?.filter(|folder| folder.exists())
             }
             // It was removed earlier, or was only ever served by its source.

@@ -3,30 +3,73 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use clap::Args;
 use serde_json::{Map, Value};
 use similar::{ChangeTag, TextDiff};
 
 use super::{prompt, say};
 use crate::protocol::Descriptions;
 
-/// `is_accepted` says that the user has agreed beforehand. With no terminal, nothing else counts.
-pub(super) fn accepts(
-    guest: &str,
-    old: Option<&Descriptions>,
-    new: &Descriptions,
-    is_accepted: bool,
-) -> io::Result<bool> {
-    let Some(old) = old.filter(|old| *old != new) else { return Ok(true) };
-    say(&format!("What a model reads of `{guest}` has changed:"))?;
-    let instructions = |all: &Descriptions| all.instructions.clone();
-    show("its instructions", instructions(old), instructions(new))?;
-    for name in old.tools.keys().chain(new.tools.keys()).collect::<BTreeSet<_>>() {
-        let (before, after) = (old.tools.get(name), new.tools.get(name));
-        if before != after {
-            show(&format!("the tool {name}"), before.map(as_text), after.map(as_text))?;
+type Tool = Map<String, Value>;
+
+#[derive(Args, Clone, Copy)]
+pub(super) struct Review {
+    /// Accept changes to the tools' descriptions without being asked
+    #[arg(long, short)]
+    pub yes: bool,
+
+    /// Show the changes to the tools' schemas in full, and not only to their words
+    #[arg(long)]
+    pub schemas: bool,
+}
+
+impl Review {
+    pub(super) fn accepts(
+        self,
+        guest: &str,
+        old: Option<&Descriptions>,
+        new: &Descriptions,
+    ) -> io::Result<bool> {
+        let Some(old) = old.filter(|old| *old != new) else { return Ok(true) };
+        say(&format!("What a model reads of `{guest}` has changed:"))?;
+        show("its instructions", old.instructions.clone(), new.instructions.clone())?;
+        let names: BTreeSet<_> = old.tools.keys().chain(new.tools.keys()).collect();
+        let mut tools: Vec<_> = names
+            .into_iter()
+            .map(|name| (name, old.tools.get(name), new.tools.get(name)))
+            .collect();
+        tools.retain(|(_, before, after)| before != after);
+        // Words that have changed in a tool that is in use come before new tools.
+        tools.sort_by_key(|(_, before, after)| (after.is_none(), before.is_none()));
+        for (name, before, after) in &tools {
+            show(&format!("the tool {name}"), before.map(words_of), after.map(words_of))?;
         }
+        let mut reshaped = Vec::new();
+        for (name, before, after) in tools {
+            let Some(after) =
+                after.map(shape_of).filter(|after| Some(after) != before.map(shape_of).as_ref())
+            else {
+                continue;
+            };
+            if self.schemas {
+                show(&format!("the schemas of {name}"), before.map(shape_of), Some(after))?;
+            } else if before.is_some() {
+                reshaped.push(visible(name));
+            }
+        }
+        if !reshaped.is_empty() {
+            say(&format!(
+                "  The schemas of {} have changed; --schemas shows how.",
+                reshaped.join(", ")
+            ))?;
+        }
+        self.agrees("Accept that?")
     }
-    Ok(is_accepted || (prompt::is_possible() && prompt::confirm("Accept that?")?))
+
+    /// With no terminal, only `--yes` counts.
+    pub(super) fn agrees(self, question: &str) -> io::Result<bool> {
+        Ok(self.yes || (prompt::is_possible() && prompt::confirm(question)?))
+    }
 }
 
 fn show(subject: &str, old: Option<String>, new: Option<String>) -> io::Result<()> {
@@ -57,12 +100,52 @@ fn show(subject: &str, old: Option<String>, new: Option<String>) -> io::Result<(
     Ok(())
 }
 
-fn as_text(tool: &Map<String, Value>) -> String {
-    let member = |(key, value): (&String, &Value)| match value {
-        Value::String(text) => format!("{key}: {text}"),
-        other => format!("{key}: {other:#}"),
-    };
-    tool.iter().map(member).collect::<Vec<_>>().join("\n")
+/// A line for each text in it that could tell a model what to do, wherever that is.
+fn words_of(tool: &Tool) -> String {
+    let mut lines = Vec::new();
+    for (key, value) in tool {
+        collect_words(key, key, value, &mut lines);
+    }
+    lines.join("\n")
+}
+
+fn collect_words(path: &str, key: &str, value: &Value, lines: &mut Vec<String>) {
+    match value {
+        Value::String(text) if is_words(key, text) => lines.push(format!("{path}: {text}")),
+        Value::Array(items) => items.iter().for_each(|item| collect_words(path, key, item, lines)),
+        Value::Object(members) => {
+            for (name, member) in members {
+                let inner =
+                    if name == "properties" { path.into() } else { format!("{path}.{name}") };
+                // An argument's name is read too, and may be all that asks for something.
+                if key == "properties"
+                    && path.starts_with("inputSchema")
+                    && member["description"].is_null()
+                {
+                    lines.push(inner.clone());
+                }
+                collect_words(&inner, name, member, lines);
+            }
+        }
+        // Hints such as `readOnlyHint` decide whether a client asks first.
+        Value::Bool(hint) if path.starts_with("annotations") => {
+            lines.push(format!("{path}: {hint}"))
+        }
+        _ => {}
+    }
+}
+
+/// A type's name or one choice of an enum is not.
+fn is_words(key: &str, text: &str) -> bool {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
+    let is_one_word = text.len() <= 24 && text.chars().all(is_plain);
+    ["description", "title"].contains(&key) || !(is_one_word || ["$ref", "$schema"].contains(&key))
+}
+
+/// All of it but its own title and description.
+fn shape_of(tool: &Tool) -> String {
+    let members = tool.iter().filter(|(_, value)| !value.is_string());
+    members.map(|(key, value)| format!("{key}: {value:#}")).collect::<Vec<_>>().join("\n")
 }
 
 /// A model reads the characters that a terminal does not show, so those are spelled out.

@@ -12,9 +12,10 @@ use tokio::sync::oneshot;
 use super::Result;
 use super::served::Served;
 use crate::app::{self, Changes, FolderWatch, Role, Watch};
-use crate::config::{Guests, HttpOptions, Plan, Selection};
+use crate::flags::{Guests, HttpOptions};
 use crate::gateway::Wanted;
 use crate::guest::Spec;
+use crate::plan::{Plan, Planner, Selection};
 use crate::server::http::{self, Tenants};
 use crate::server::stdio;
 use crate::{blocking, json, platform};
@@ -47,8 +48,10 @@ impl Serve {
 
     pub(super) async fn run(mut self) -> Result<u8> {
         self.served.narrow();
+        self.served.enter_project()?;
         let Guests { paths, config, .. } = &mut self.served.guests;
-        config.guests.settle_file(paths);
+        // On a reload its absence is then a mistake, and removes no guest.
+        config.guests.file = Planner::new(config).file_for(Selection::All(paths));
         json::mark_io_thread();
         let (this, stop, changes) =
             (Arc::new(self), platform::shutdown_signal()?, Changes::default());
@@ -92,13 +95,19 @@ impl Serve {
         changes: &Changes,
     ) -> io::Result<(Watches, Vec<Wanted>)> {
         let Served { watch: watches_code, guests, .. } = &self.served;
-        let Plan { specs, warnings, config, sources, settings, folders, .. } = guests
-            .config
-            .plan_to_serve(selection, self.http.token_file())
-            .map_err(io::Error::other)?;
+        let mut planner = Planner::new(&guests.config);
+        planner.trusted.extend(self.http.token_file());
+        let resolved = planner.resolve(selection).map_err(io::Error::other)?;
+        let mut plan = resolved.without_absent_folders().keep_all();
+        // On a reload, a guest must lose what is revoked even if it can then not start.
+        if !matches!(selection, Selection::Remaining(_)) {
+            plan = plan.require_any_met().map_err(io::Error::other)?;
+        }
+        let Plan { specs, warnings, config, sources, settings, folders, .. } = plan;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         // Watching first, so that a file that changes as it is read is read again.
-        let files = match (watches_code, config) {
+        let files = match (watches_code, config.or(settings.first().map(|file| file.path.clone())))
+        {
             (true, _) => Some(Watch::new(&sources, changes).map_err(io::Error::other)?),
             (false, Some(file)) => Watch::new(&settings, changes)
                 .inspect_err(|error| {

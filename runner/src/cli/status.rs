@@ -6,13 +6,16 @@ use std::time::SystemTime;
 use clap::Args;
 use serde::Serialize;
 
-use super::{FAILED, Result, log, needs, progress, warn};
+use super::usage::{self, Usage};
+use super::{FAILED, Result, log, needs, progress, say, warn};
 use crate::app::{self, Role};
 use crate::config::Config;
 use crate::gateway::{self, Member};
 use crate::grants::Need;
 use crate::guest::Spec;
-use crate::packages::Source;
+use crate::import::KnownServer;
+use crate::packages::{Locked, Source};
+use crate::plan::{Planner, Selection};
 use crate::telemetry::history::{Entry, Reader};
 use crate::text;
 use crate::units::Elapsed;
@@ -36,6 +39,12 @@ struct Report<'a> {
     version: String,
     tools: usize,
     grants: Vec<String>,
+    /// A phrase for each rule on which of its tools are published.
+    tool_rules: Vec<String>,
+    /// Each client that starts it, with its file.
+    clients: Vec<String>,
+    /// Whole sentences on what it does less here than natively, and on a newer release that cannot run.
+    notes: Vec<String>,
     last_call: Option<&'a Entry>,
     /// Each completes the sentence "it ...".
     problems: Vec<String>,
@@ -44,8 +53,9 @@ struct Report<'a> {
 impl Status {
     pub(super) async fn run(mut self) -> Result<u8> {
         self.config.guests.only.extend(self.guest.clone());
-        let trusted = self.config.trusted();
-        let (plan, config) = (self.config.guests.plan_to_show(trusted)?, &self.config);
+        let config = &self.config;
+        let resolved = Planner::new(config).resolve(Selection::All(&[]))?;
+        let plan = resolved.outside_the_client().keep_all();
         warn(&plan.warnings);
         // They are listed as they are, to be compared with the lock here.
         let unpinned =
@@ -58,29 +68,44 @@ impl Status {
         let history = log::read_all(&mut Reader::new(folder.clone()), &folder)?;
         let catalog = gateway.catalog();
         let catalog = catalog.borrow();
-        let report = |spec| Some(self.report(spec, catalog.member(&spec.sandbox.name)?, &history));
+        let names: Vec<_> = plan.specs.iter().map(|spec| spec.sandbox.name.clone()).collect();
+        let usages = plan.config.iter().flat_map(|file| usage::find(file, &names, &config.folders));
+        let usages: Vec<_> = usages.collect();
+        let report =
+            |spec| Some(self.report(spec, catalog.member(&spec.sandbox.name)?, &history, &usages));
         let reports: Vec<_> = plan.specs.iter().filter_map(report).collect();
         let mut out = io::stdout().lock();
         if self.json {
             writeln!(
                 out,
                 "{}",
-                text::printable_json(&serde_json::json!({ "guests": reports }).to_string())
+                text::printable_json(
+                    &serde_json::json!({ "guests": reports, "clients": usages }).to_string()
+                )
             )?;
         } else {
             reports.iter().try_for_each(|report| report.print(&mut out))?;
+            if self.guest.is_none() {
+                usages.iter().try_for_each(say_what_is_outside)?;
+            }
         }
         Ok(if reports.iter().all(|report| report.problems.is_empty()) { 0 } else { FAILED })
     }
 
-    fn report<'a>(&self, spec: &'a Spec, member: &Member, history: &'a [Entry]) -> Report<'a> {
+    fn report<'a>(
+        &self,
+        spec: &'a Spec,
+        member: &Member,
+        history: &'a [Entry],
+        usages: &[Usage],
+    ) -> Report<'a> {
         let (name, grants) = (&spec.sandbox.name, &spec.sandbox.grants);
         let mut problems = Vec::new();
         if let gateway::Status::Failed(failure) = &member.status {
             let report = failure.report();
             problems.push(report.strip_prefix(&format!("{name}: ")).unwrap_or(&report).into());
         } else {
-            problems.extend(spec.unreviewed(&member.descriptions()));
+            problems.extend(spec.unreviewed(&member.described_for(spec)));
             if let Ok(image) = needs::image(spec, &self.config.folders) {
                 problems.extend(Need::missing_variables(
                     image.needs(),
@@ -99,6 +124,17 @@ impl Status {
             version: spec.source.title(locked),
             tools: member.tools().count(),
             grants: grants.describe(),
+            tool_rules: spec.tools.describe(),
+            clients: usages
+                .iter()
+                .filter(|usage| usage.guests.contains(name))
+                .map(|usage| format!("{}, in {}", usage.client, usage.file.display()))
+                .collect(),
+            notes: KnownServer::find(&spec.source)
+                .and_then(|known| known.warning.clone())
+                .into_iter()
+                .chain(locked.and_then(Locked::held_back))
+                .collect(),
             last_call: history.iter().rfind(is_call),
             problems,
         }
@@ -121,8 +157,24 @@ impl Report<'_> {
             "grants",
             if self.grants.is_empty() { vec!["none".into()] } else { self.grants.clone() },
         )?;
+        rows("tools", self.tool_rules.clone())?;
+        rows("clients", self.clients.clone())?;
+        rows("note", self.notes.clone())?;
         rows("last used", self.last_call.map_or(vec!["no call is recorded".into()], describe))?;
         rows("wrong", self.problems.clone())
+    }
+}
+
+fn say_what_is_outside(usage: &Usage) -> io::Result<()> {
+    let Usage { client, file, outside, problem, .. } = usage;
+    match problem {
+        Some(problem) => say(&format!("The servers of {client} are not known: {problem}.")),
+        None if outside.is_empty() => Ok(()),
+        None => say(&format!(
+            "Outside the sandbox, {client} still runs {}, from {}.",
+            outside.join(", "),
+            file.display()
+        )),
     }
 }
 

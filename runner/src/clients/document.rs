@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::error::Problem;
-use super::{Client, Entry, json, toml};
+use super::{Client, Entry, Server, json, toml};
 
 const MARK: &str = "\u{FEFF}";
 
@@ -12,35 +12,6 @@ pub(crate) struct Document {
     text: String,
     /// What the text says.
     value: Value,
-}
-
-pub(crate) struct Server {
-    /// The keys that lead to its entry. The last is its name.
-    pub place: Vec<String>,
-    pub entry: Value,
-}
-
-impl Server {
-    pub(crate) fn name(&self) -> &str {
-        self.place.last().map_or("", String::as_str)
-    }
-
-    /// The folder of the one project that it is for, if Claude Code has it so.
-    pub(crate) fn project(&self) -> Option<&str> {
-        match &self.place[..] {
-            [projects, folder, _, _] if projects == "projects" => Some(folder),
-            _ => None,
-        }
-    }
-
-    pub(crate) fn is_remote(&self) -> bool {
-        ["url", "httpUrl", "serverUrl"].iter().any(|key| !self.entry[key].is_null())
-    }
-
-    pub(crate) fn args(&self) -> Vec<String> {
-        let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-        self.entry["args"].as_array().into_iter().flatten().map(word).collect()
-    }
 }
 
 impl Document {
@@ -67,24 +38,57 @@ impl Document {
                 sections.extend(projects.map(|folder| vec!["projects", folder, section]));
             }
             // Where `settings.json` has them.
-            Client::Vscode => sections.push(vec!["mcp", section]),
+            Client::Vscode | Client::VscodeInsiders => sections.push(vec!["mcp", section]),
             _ => {}
+        }
+        // A project's `.mcp.json` may have nothing but servers, with no key above them.
+        let is_entry = |value: &Value| value["command"].is_string() || value["url"].is_string();
+        if matches!(self.client, Client::ClaudeCode | Client::Copilot)
+            && self.value.as_object().is_some_and(|members| members.values().all(is_entry))
+        {
+            sections = vec![Vec::new()];
         }
         let mut servers = Vec::new();
         for keys in sections {
             let all = keys.iter().fold(&self.value, |value, key| &value[key]);
             for (name, entry) in all.as_object().into_iter().flatten() {
                 let place = keys.iter().copied().chain([name.as_str()]).map(String::from).collect();
-                servers.push(Server { place, entry: entry.clone() });
+                servers.push(Server { client: self.client, place, entry: entry.clone() });
             }
         }
         servers
     }
 
+    /// Those that the client starts on this machine, and not by way of the runner.
+    pub(crate) fn outside_the_sandbox(&self) -> Vec<Server> {
+        let mut servers = self.servers();
+        servers.retain(|server| {
+            server.command().is_some() && !server.is_the_runner() && !self.is_disabled(server)
+        });
+        servers
+    }
+
+    /// Whether its entry, or a list in this file, keeps the client from starting it.
+    pub(crate) fn is_disabled(&self, server: &Server) -> bool {
+        let has_it = |list: &Value| {
+            list.as_array().map(|names| names.iter().any(|name| name == server.name()))
+        };
+        let of_project = &self.value["projects"][server.project().unwrap_or_default()];
+        let is_listed = match self.client {
+            Client::ClaudeCode => has_it(&of_project["disabledMcpServers"]) == Some(true),
+            Client::Gemini => {
+                has_it(&self.value["mcp"]["excluded"]) == Some(true)
+                    || has_it(&self.value["mcp"]["allowed"]) == Some(false)
+            }
+            _ => false,
+        };
+        is_listed || server.entry["disabled"] == true || server.entry["enabled"] == false
+    }
+
     /// Its entry is null if there is none.
     pub(crate) fn server_at(&self, place: &[String]) -> Server {
         let entry = place.iter().fold(&self.value, |value, key| &value[key]).clone();
-        Server { place: place.into(), entry }
+        Server { client: self.client, place: place.into(), entry }
     }
 
     pub(crate) fn server(&self, name: &str) -> Server {
@@ -105,7 +109,7 @@ impl Document {
             {
                 Err(Problem::Name(name.into()))
             }
-            Some(entry) => self.change(&old.place, entry.changes_to(&old.entry, self.client)),
+            Some(entry) => self.change(&old.place, entry.changes_to(&old)),
         }
     }
 

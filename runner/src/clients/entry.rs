@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Client;
+use super::{Client, Server};
 
 /// How the client is to start us.
 pub(crate) struct Entry {
@@ -14,14 +14,24 @@ pub(crate) struct Entry {
 
 impl Entry {
     /// The changes that make `old` this entry. What the user has added to it stays.
-    pub(super) fn changes_to(&self, old: &Value, client: Client) -> Value {
+    pub(super) fn changes_to(&self, server: &Server) -> Value {
+        let Server { client, entry: old, .. } = server;
+        let client = *client;
         let mut changes = Map::new();
-        let has_types = !matches!(client, Client::ClaudeDesktop | Client::Codex | Client::Gemini);
-        if old["type"] != "local" && (has_types || !old["type"].is_null()) {
+        let has_types = matches!(
+            client,
+            Client::ClaudeCode
+                | Client::Cursor
+                | Client::Vscode
+                | Client::VscodeInsiders
+                | Client::Copilot
+        );
+        if client == Client::OpenCode {
+            changes.insert("type".into(), "local".into());
+        } else if old["type"] != "local" && (has_types || !old["type"].is_null()) {
             changes.insert("type".into(), "stdio".into());
         }
-        changes.insert("command".into(), json!(self.command));
-        changes.insert("args".into(), json!(self.args));
+        changes.extend(server.starting(&self.command, &self.args));
         if client == Client::Copilot && old["tools"].is_null() {
             changes.insert("tools".into(), json!(["*"]));
         }
@@ -33,7 +43,7 @@ impl Entry {
         {
             changes.insert("env".into(), variables.into());
         }
-        changes.into()
+        server.patch(changes)
     }
 
     fn listed_variables(&self, old: &Value) -> Value {

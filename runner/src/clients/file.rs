@@ -34,6 +34,7 @@ impl ClientFile {
             let folder = path.parent().unwrap_or(&path);
             atomic_file::create_folders(folder)?;
             let (turn, original) = (platform::lock_folder(folder)?, read(&path)?);
+            atomic_file::remove_leftovers(&path);
             let document = Document::parse(client, original.clone().unwrap_or_default())?;
             Ok(Self { document, holds_secret: false, path, original, _turn: turn })
         };

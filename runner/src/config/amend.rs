@@ -7,7 +7,7 @@ use toml_edit::{Array, Item, TableLike, Value};
 
 use super::error::{BadValue, Error};
 use super::keys::{Entry, Kind};
-use super::paths::{self, PROJECT, map_path_in, unicode};
+use super::paths::{self, HOME, PROJECT, map_path_in, unicode};
 use crate::grants::{HostRule, secret_words};
 
 /// A value for one of these takes the place of another for the same thing, under either key.
@@ -127,7 +127,7 @@ fn value_of(Entry { key, value, .. }: &Entry) -> Result<Value, BadValue> {
 
 /// A path that means the same wherever the runner is started, unless it is meant not to.
 fn lasting(path: &str) -> Result<String, BadValue> {
-    if path.starts_with('~') || path.starts_with(PROJECT) {
+    if path.starts_with('~') || path.starts_with(PROJECT) || path.starts_with(HOME) {
         return Ok(path.into());
     }
     unicode(&paths::resolve(Path::new(""), path)?)

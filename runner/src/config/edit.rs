@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use toml_edit::{DocumentMut, Item, RawString, Table, TableLike};
 
-use super::Assumptions;
 use super::error::{BadValue, Error};
 use super::file::{ConfigFile, fault_in_name, lock_beside, own_file, read_lock};
-use super::keys::suggest;
+use super::keys::{Entry, suggest};
 use super::paths::{self, expand_home, unicode};
-use super::{GuestSettings, Plan, Selection, Trusted, amend};
+use super::{Grant, Overrides, Setting, amend};
 use crate::packages::{Lock, Locked, Packages, Progress, Source};
 use crate::protocol::Descriptions;
 use crate::{atomic_file, text_file};
@@ -21,13 +20,12 @@ const GUESTS: &str = "guests";
 /// Nothing is written until [`Editor::save`]. No other editor is open meanwhile.
 pub(crate) struct Editor {
     pub path: PathBuf,
-    pub assumptions: Assumptions,
     /// Whether the file must be kept from other users from now on.
     pub holds_secret: bool,
     /// `None` if there was no file.
     original: Option<String>,
     document: DocumentMut,
-    original_lock: String,
+    original_lock: Lock,
     lock: Lock,
     _turn: File,
 }
@@ -52,6 +50,8 @@ impl Editor {
         let path = path.ok_or(Error::NoHome)?;
         let path = std::path::absolute(path).map_err(BadValue::Path)?;
         let turn = packages.turn_to_configure(progress)?;
+        atomic_file::remove_leftovers(&path);
+        atomic_file::remove_leftovers(&lock_beside(&path));
         let (original, lock) = (read_if_any(&path)?, read_lock(&path)?);
         let text = original.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or(NEW_FILE);
         // This has the better words for whatever is wrong with it.
@@ -62,11 +62,10 @@ impl Editor {
         })?;
         Ok(Self {
             path,
-            assumptions: Assumptions::default(),
             holds_secret: false,
             original,
             document,
-            original_lock: lock.to_text(),
+            original_lock: lock.clone(),
             lock,
             _turn: turn,
         })
@@ -99,13 +98,64 @@ impl Editor {
         Err(Error::NotInFile { file: self.path.clone(), name: name.into(), hint })
     }
 
+    /// The settings that apply to it, with those of `[defaults]` first.
+    pub(crate) fn entries_of(&self, name: &str) -> Result<Vec<Entry>, Error> {
+        let ConfigFile { mut defaults, guests } = self.parsed()?;
+        let own = guests.into_iter().filter(|(guest, _)| guest.name == name);
+        defaults.extend(own.flat_map(|(_, entries)| entries));
+        Ok(defaults)
+    }
+
+    /// The files of its secrets that are in `folder`, and that no other guest here has.
+    pub(crate) fn own_secrets(&self, name: &str, folder: &Path) -> Result<Vec<PathBuf>, Error> {
+        let files_of = |entries: &[Entry]| -> Vec<PathBuf> {
+            let file = |entry: &Entry| match entry.setting().ok()? {
+                Setting::Grant(Grant::SecretFile { file, .. }) => {
+                    paths::resolve(&entry.base, &file).ok()
+                }
+                _ => None,
+            };
+            entries.iter().filter_map(file).collect()
+        };
+        let ConfigFile { defaults, guests } = self.parsed()?;
+        let (own, others): (Vec<_>, Vec<_>) =
+            guests.iter().partition(|(guest, _)| guest.name == name);
+        let shared: Vec<_> = others
+            .iter()
+            .map(|(_, entries)| entries)
+            .chain([&defaults])
+            .flat_map(|entries| files_of(entries))
+            .collect();
+        let own = own.iter().flat_map(|(_, entries)| files_of(entries));
+        Ok(own.filter(|file| file.parent() == Some(folder) && !shared.contains(file)).collect())
+    }
+
+    pub(crate) fn has_key(&self, name: &str, key: &str) -> bool {
+        self.entries_of(name).is_ok_and(|all| all.iter().any(|entry| entry.key.name == key))
+    }
+
+    /// Whether any of its settings has `text` in it.
+    pub(crate) fn mentions(&self, name: &str, text: &str) -> bool {
+        self.entries_of(name).is_ok_and(|all| all.iter().any(|entry| entry.value.contains(text)))
+    }
+
+    /// Takes away all that it has been granted, so that it can be given another list.
+    pub(crate) fn clear_grants(&mut self, name: &str) {
+        let entries = self.entries_of(name).unwrap_or_default();
+        let table = table_of(table_of(self.document.as_table_mut(), GUESTS), name);
+        for entry in entries.iter().filter(|entry| matches!(entry.setting(), Ok(Setting::Grant(_))))
+        {
+            table.remove(entry.key.name);
+        }
+    }
+
     /// Adds a guest with the settings in `flags`. If it is there already, as any version of the
     /// same thing, those settings take the place of the ones with the same keys.
     pub(crate) fn add(
         &mut self,
         name: &str,
         source: &Source,
-        flags: &GuestSettings,
+        flags: &Overrides,
     ) -> Result<Added, Error> {
         if let Some(fault) = fault_in_name(name) {
             return Err(Error::BadName { name: name.into(), fault });
@@ -126,7 +176,7 @@ impl Editor {
     }
 
     /// Adds the settings in `flags` to those that the guest has.
-    pub(crate) fn grant(&mut self, name: &str, flags: &GuestSettings) -> Result<(), Error> {
+    pub(crate) fn grant(&mut self, name: &str, flags: &Overrides) -> Result<(), Error> {
         let (table, folder) = self.table_to_amend(name, flags)?;
         flags.unscoped.iter().try_for_each(|entry| amend::grant(table, entry, &folder))?;
         self.holds_secret |= amend::holds_secret(&flags.unscoped);
@@ -134,7 +184,7 @@ impl Editor {
     }
 
     /// Takes them away. Each must be in the guest's own table.
-    pub(crate) fn revoke(&mut self, name: &str, flags: &GuestSettings) -> Result<(), Error> {
+    pub(crate) fn revoke(&mut self, name: &str, flags: &Overrides) -> Result<(), Error> {
         let defaults = self.parsed()?.defaults;
         let is_default = |key: &str| defaults.iter().any(|entry| entry.key.name == key);
         let (table, folder) = self.table_to_amend(name, flags)?;
@@ -193,42 +243,44 @@ impl Editor {
         self.lock.set_descriptions(name, is_pinned.then_some(descriptions));
     }
 
-    /// What `serve` would make of the file as it now stands.
-    pub(crate) fn plan(&self, selection: Selection<'_>, own: Vec<Trusted>) -> Result<Plan, Error> {
-        let no_flags =
-            GuestSettings { assumptions: self.assumptions.clone(), ..GuestSettings::default() };
-        no_flags.plan_from(
-            Some(self.path.clone()),
-            &self.parsed()?,
-            &self.assumptions,
-            selection,
-            own,
-        )
+    /// The file as it now stands.
+    pub(crate) fn parsed(&self) -> Result<ConfigFile, Error> {
+        ConfigFile::parse(&self.path, &self.text(), &self.lock)
     }
 
-    /// The lock goes first, so that if we are stopped in between, no new guest is left unlocked.
-    pub(crate) fn save(self) -> Result<(), Error> {
+    /// Until the file has been replaced, the lock covers both what it had and what it will have. So
+    /// wherever we are stopped, no guest is left unlocked.
+    pub(crate) fn save(&mut self) -> Result<(), Error> {
         if read_if_any(&self.path)? != self.original {
-            return Err(Error::ChangedMeanwhile(self.path));
+            return Err(Error::ChangedMeanwhile(self.path.clone()));
         }
-        let (lock, text) = (self.lock.to_text(), self.text());
-        let lock_path = lock_beside(&self.path);
-        if lock != self.original_lock {
-            write(&lock_path, &lock, &self.path, false)?;
+        let mut on_disk = self.original_lock.to_text();
+        let mut write_lock = |lock: &Lock| {
+            let text = lock.to_text();
+            if text != on_disk {
+                write(&lock_beside(&self.path), &text, &self.path, false)?;
+                on_disk = text;
+            }
+            Ok::<_, Error>(())
+        };
+        let text = self.text();
+        if text != self.original.as_deref().unwrap_or(NEW_FILE) {
+            write_lock(&self.lock.also_covering(&self.original_lock))?;
+            write(&self.path, &text, &self.path, self.holds_secret).inspect_err(|_| {
+                let _ = write_lock(&self.original_lock);
+            })?;
+            self.original = Some(text);
         }
-        if self.original.as_ref() == Some(&text) || (self.original.is_none() && text == NEW_FILE) {
-            return Ok(());
-        }
-        write(&self.path, &text, &self.path, self.holds_secret).inspect_err(|_| {
-            let _ = write(&lock_path, &self.original_lock, &self.path, false);
-        })
+        write_lock(&self.lock)?;
+        self.original_lock = self.lock.clone();
+        Ok(())
     }
 
     /// Returns the file's folder too.
     fn table_to_amend(
         &mut self,
         name: &str,
-        flags: &GuestSettings,
+        flags: &Overrides,
     ) -> Result<(&mut dyn TableLike, PathBuf), Error> {
         self.guest(name)?;
         if !flags.scoped.is_empty() {
@@ -236,10 +288,6 @@ impl Editor {
         }
         let folder = self.path.parent().unwrap_or(&self.path).to_owned();
         Ok((table_of(table_of(self.document.as_table_mut(), GUESTS), name), folder))
-    }
-
-    fn parsed(&self) -> Result<ConfigFile, Error> {
-        ConfigFile::parse(&self.path, &self.text(), &self.lock)
     }
 
     fn written_path(&self, name: &str) -> String {
@@ -295,7 +343,7 @@ fn keep_earlier_comments(document: &mut DocumentMut, removed: &Table) {
 fn portable(path: &Path, folder: &Path) -> Result<String, BadValue> {
     match path.strip_prefix(folder) {
         Ok(inside) => Ok(format!("./{}", unicode(inside)?)),
-        Err(_) => unicode(path),
+        Err(_) => paths::with_tilde(path),
     }
 }
 

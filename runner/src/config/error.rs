@@ -1,15 +1,14 @@
 //! What can be wrong with a configuration. Each message names the cause and the next step.
 
-use std::env::VarError;
 use std::io;
 use std::path::PathBuf;
 
-use crate::grants::{HeldSecret, NotAHost};
+use crate::grants::NotAHost;
 use crate::packages::{self, LockError, NotAPackage};
 use crate::text_file;
 use crate::units::{BadAmount, Size};
 
-/// Why there is no plan, or why the file was not changed.
+/// Why the settings cannot be read, or why the file was not changed.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
     // Reading the settings. A `place` is a flag, or a file and a line.
@@ -23,15 +22,8 @@ pub(crate) enum Error {
     Setting { place: String, problem: BadValue },
     #[error(transparent)]
     Value(#[from] BadValue),
-    #[error("{0}: isolation \"call\" rules out concurrency; raise instances instead")]
-    IsolatedAndConcurrent(String),
-    /// With what [`crate::guest::Spec::unmet`] says.
-    #[error("`{guest}` cannot start: {problem}")]
-    Unmet { guest: String, problem: String },
 
     // Finding the guests.
-    #[error("there are no guests: add one with `runner add`, or name a PATH or a --config")]
-    NoGuests,
     #[error("cannot look for guests in {0}: {1}")]
     Search(PathBuf, io::Error),
     #[error("no guest matches {0}")]
@@ -40,30 +32,6 @@ pub(crate) enum Error {
     NearMatch { path: PathBuf, hint: String },
     #[error("there is no file at {0}")]
     NotAFile(PathBuf),
-    #[error("{0} is several guests; name one")]
-    Several(PathBuf),
-    #[error("{first} and {second} would both be called `{name}`; {remedy}")]
-    SameName { first: String, second: String, name: String, remedy: &'static str },
-    #[error("two guests are called `{0}`; give one another name")]
-    GivenTwice(String),
-    #[error("there is no guest `{name}`; {hint}")]
-    UnknownGuest { name: String, hint: String },
-    #[error("--for {name}: there is no such guest; {hint}")]
-    UnknownScope { name: String, hint: String },
-
-    // Grants that would undo the sandbox.
-    #[error(
-        "{guest} may not write to {folder}: that would let it change {what}, {path}, and so reach past its grants; grant another folder"
-    )]
-    Exposes { guest: String, folder: PathBuf, what: &'static str, path: PathBuf },
-    #[error(
-        "{guest} may not read {folder}: that would show it {what}; grant another folder, or copy out what it needs"
-    )]
-    Reveals { guest: String, folder: PathBuf, what: &'static str },
-    #[error(
-        "{link} is a symbolic link in a folder that {guest} can write to; grant its target instead"
-    )]
-    PlantedLink { guest: String, link: PathBuf },
 
     // Editing the file.
     #[error(transparent)]
@@ -100,6 +68,8 @@ pub(crate) enum Error {
     ChangedMeanwhile(PathBuf),
     #[error("cannot write {0}: {1}; nothing was changed")]
     Write(PathBuf, io::Error),
+    #[error("cannot write {0}: {1}; give that secret again with `runner secret set`")]
+    WriteSecret(PathBuf, io::Error),
 }
 
 /// What is wrong with the value of one setting.
@@ -143,25 +113,12 @@ pub(crate) enum BadValue {
     GuestPathTaken { host: PathBuf, guest: String },
     #[error("{0} does not hold certificates in PEM or DER form")]
     NotCertificates(String),
+    #[error("it names ${{var:{0}}}, and the guest has no variable {0}")]
+    NoSuchVariable(String),
     #[error("it pins a file; `runner add` pins a package, in runner.lock")]
     PinOnPackage,
     #[error("{0} is a file, and only a package has executables")]
     BinOnFile(String),
     #[error("{0} is not a pypi: package; put --for NAME before a setting that is for one guest")]
     NotPython(String),
-}
-
-/// Something of this machine's that a setting names, and that is not there.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Missing {
-    #[error("cannot open the folder {0}: {1}")]
-    Folder(PathBuf, io::Error),
-    #[error(transparent)]
-    File(text_file::Error),
-    #[error("{0} leads out of the project, so it is not granted")]
-    OutsideProject(PathBuf),
-    #[error("{0} must be one line of at least {min} characters to be put into a header", min = HeldSecret::MIN_LEN)]
-    FitSecret(String),
-    #[error("{0}: {1}; set it where the runner is started")]
-    Variable(String, VarError),
 }

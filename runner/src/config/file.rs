@@ -22,7 +22,7 @@ const SECTIONS: [&str; 3] = ["version", "defaults", "guests"];
 const MAX_LOCK: u64 = 64 * MIB as u64;
 
 #[derive(Default)]
-pub(super) struct ConfigFile {
+pub(crate) struct ConfigFile {
     pub defaults: Vec<Entry>,
     pub guests: Vec<(Named, Vec<Entry>)>,
 }
@@ -37,7 +37,7 @@ type Value<'a> = Spanned<DeValue<'a>>;
 
 impl ConfigFile {
     /// `path` is absolute. An error begins with the file and the line.
-    pub(super) fn read(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
         Self::parse(path, &text_file::read(path)?, &read_lock(path)?)
     }
 
@@ -52,7 +52,7 @@ pub(crate) fn own_file() -> Option<PathBuf> {
     Some(platform::config_dir()?.join(APP).join("runner.toml"))
 }
 
-pub(super) fn lock_beside(config: &Path) -> PathBuf {
+pub(crate) fn lock_beside(config: &Path) -> PathBuf {
     config.with_file_name("runner.lock")
 }
 

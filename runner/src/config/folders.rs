@@ -4,45 +4,33 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
-
-use super::{Trusted, expand_home};
-use crate::packages::{self, APP, Packages, RESCUED};
+use super::expand_home;
+use crate::packages::{self, APP, Packages};
 use crate::platform;
 use crate::store::Cache;
 use crate::store::artifact::{Limits, Store};
 use crate::telemetry::history;
 
-const ARTIFACTS: &str = "artifacts";
+pub(crate) const ARTIFACTS: &str = "artifacts";
 
 /// Each has the version of its format in its name.
-const SECRETS: &str = "secrets-v1";
+pub(crate) const SECRETS: &str = "secrets-v1";
 const IMPORTS: &str = "imports-v1";
 
-// Where the cache is, and where packages and their data are.
-#[derive(Args, Default)]
+/// Where the cache is, and where packages and their data are. Each is the usual one unless it is set.
+#[derive(Default)]
 pub(crate) struct Folders {
-    #[command(flatten)]
     pub cache: CacheDir,
-
-    /// Where packages, their runtime and their own data are kept [default: the user's local data folder]
-    #[arg(long, value_name = "DIR", help_heading = "Storage")]
     pub data_dir: Option<PathBuf>,
 }
 
-// Where the cache is.
-#[derive(Args, Default)]
+#[derive(Default)]
 pub(crate) struct CacheDir {
-    /// Where compiled code and tool lists are kept [default: the user's cache folder]
-    #[arg(long, value_name = "DIR", help_heading = "Storage")]
     pub cache_dir: Option<PathBuf>,
 }
 
-// Where artifacts are.
-#[derive(Args, Default)]
+#[derive(Default)]
 pub(crate) struct ArtifactDir {
-    /// Where large results are kept [default: the user's local data folder]
-    #[arg(long, value_name = "DIR", global = true, help_heading = "Storage")]
     pub artifact_dir: Option<PathBuf>,
 }
 
@@ -98,37 +86,6 @@ impl Folders {
         opened.ok()
     }
 
-    /// The user's own too, which another runner would trust even if this one does not.
-    pub(crate) fn trusted(&self) -> Vec<Trusted> {
-        let mut trusted = self.trusted_here();
-        trusted.extend(Self::default().trusted_here());
-        let data_dir = without_xdg(".local/share");
-        let cache = CacheDir { cache_dir: without_xdg(".cache") };
-        for dir in platform::data_dir().map(|dir| dir.join(APP)).iter().chain(&data_dir) {
-            trusted.push(Trusted::tree(&dir.join(ARTIFACTS), "the artifacts"));
-        }
-        trusted.extend(Self { cache, data_dir }.trusted_here());
-        trusted
-    }
-
-    fn trusted_here(&self) -> Vec<Trusted> {
-        let packages = self.packages();
-        let cache = self.cache.path().map(|dir| Cache::folder(&dir));
-        let cache = cache.map(|dir| Trusted::tree(&dir, "the cache of compiled code"));
-        let folders = packages.folders().map(|(folder, what)| Trusted::tree(&folder, what));
-        let key =
-            packages.data_dir().map(|dir| Trusted::file(&Cache::key_file(dir), "the cache's key"));
-        let own = [
-            (self.history(), "the history of calls"),
-            (packages.folder(RESCUED), "the old content of files"),
-            (self.secrets(), "other guests' secrets"),
-            (self.imports(), "what `runner import --undo` puts back"),
-        ];
-        let own =
-            own.into_iter().filter_map(|(folder, what)| Some(Trusted::tree(&folder.ok()?, what)));
-        cache.into_iter().chain(folders).chain(key).chain(own).collect()
-    }
-
     /// The data folder, if it was not given and this environment has moved it. A client may start
     /// us without that environment.
     pub(crate) fn moved_data_dir(&self) -> Option<PathBuf> {
@@ -144,11 +101,4 @@ impl CacheDir {
             .map(expand_home)
             .or_else(|| Some(platform::cache_dir()?.join(APP)))
     }
-}
-
-/// Our folder in `usual`, under the home folder. That is where a runner looks if its client starts
-/// it without the `XDG_` variables, as many do.
-pub(super) fn without_xdg(usual: &str) -> Option<PathBuf> {
-    let has_xdg = cfg!(all(unix, not(target_os = "macos")));
-    Some(std::env::home_dir().filter(|_| has_xdg)?.join(usual).join(APP))
 }

@@ -2,24 +2,26 @@
 
 use std::path::PathBuf;
 
-use super::Assumptions;
-use super::draft::{Draft, Outcome, count, parse_pipe};
 use super::error::{BadValue, Error};
-use super::paths::Named;
+use super::grant::{Access, Grant};
+use super::setting::{
+    Limit, Setting, parse_bytes, parse_count, parse_isolation, parse_pipe, parse_requirement,
+    parse_sha256, parse_switch,
+};
 use crate::units::{Size, parse_duration};
 
 /// One setting: `--NAME VALUE` as a flag, and `NAME = VALUE` in the file.
-pub(super) struct Key {
+pub(crate) struct Key {
     pub name: &'static str,
     pub value_name: &'static str,
     pub kind: Kind,
     pub group: Group,
     pub help: &'static str,
-    pub apply: fn(&mut Draft, &str) -> Outcome,
+    parse: fn(&str) -> Result<Setting, BadValue>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// Each use adds a value. For the other kinds, the last use wins.
     List,
     Text,
@@ -29,7 +31,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Group {
+pub(crate) enum Group {
     Grants,
     /// Limits on an instance, which the lab applies too.
     Limits,
@@ -39,7 +41,7 @@ pub(super) enum Group {
 
 /// One use of a key.
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub key: &'static Key,
     pub value: String,
     /// What its paths are relative to.
@@ -50,42 +52,26 @@ pub(super) struct Entry {
 
 impl Entry {
     /// As if it were a flag. Panics if there is no such key.
-    pub(super) fn flag(key: &str, value: String) -> Self {
+    pub(crate) fn flag(key: &str, value: String) -> Self {
         let key = KEYS.iter().find(|known| known.name == key).expect("it is in the table");
         Self { key, value, base: PathBuf::new(), origin: format!("--{}", key.name) }
     }
+
+    /// It is parsed only when it is used, so that a mistake stops no other guest, and can be revoked.
+    pub(crate) fn setting(&self) -> Result<Setting, Error> {
+        (self.key.parse)(&self.value)
+            .map_err(|problem| Error::Setting { place: self.origin.clone(), problem })
+    }
 }
 
-/// Applies `entries` in order, over the defaults.
-pub(super) fn apply_all<'a>(
-    guest: &Named,
-    entries: impl Iterator<Item = &'a Entry>,
-    assumptions: &Assumptions,
-) -> Result<Draft, Error> {
-    let mut draft = Draft::new(guest, assumptions);
-    for Entry { key, value, base, origin } in entries {
-        draft.base.clone_from(base);
-        draft.origin.clone_from(origin);
-        (key.apply)(&mut draft, value)
-            .map_err(|problem| Error::Setting { place: origin.clone(), problem })?;
-    }
-    draft.settle_folders();
-    draft.respell_paths();
-    draft.hold_secrets()?;
-    if draft.spec.policy.isolates_calls && draft.spec.policy.concurrency > 1 {
-        return Err(Error::IsolatedAndConcurrent(guest.name.clone()));
-    }
-    Ok(draft)
-}
-
-pub(super) const KEYS: &[Key] = &[
+pub(crate) const KEYS: &[Key] = &[
     Key {
         name: "dir",
         value_name: "HOST[::GUEST]",
         kind: Kind::List,
         group: Group::Grants,
         help: "A folder or a file to read. The guest finds it at the same absolute path, or at GUEST",
-        apply: |draft, text| draft.add_folder(text, false),
+        parse: |text| Ok(Grant::parse_path(text, Access::Read).into()),
     },
     Key {
         name: "dir-rw",
@@ -93,7 +79,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "A folder or a file to read and write",
-        apply: |draft, text| draft.add_folder(text, true),
+        parse: |text| Ok(Grant::parse_path(text, Access::Write).into()),
     },
     Key {
         name: "deny-path",
@@ -101,7 +87,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "Hide what matches within its folders, such as .env, '*.pem' or ~/notes/private",
-        apply: Draft::deny_path,
+        parse: |text| Ok(Setting::DenyPath(text.into())),
     },
     Key {
         name: "env",
@@ -109,7 +95,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "An environment variable. With no VALUE it is the runner's own, and is masked in logs",
-        apply: Draft::add_variable,
+        parse: |text| Ok(Grant::parse_variable(text).into()),
     },
     Key {
         name: "secret-file",
@@ -117,7 +103,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "An environment variable that is read from a file, and is masked in logs",
-        apply: Draft::add_secret_file,
+        parse: |text| Ok(Grant::parse_secret_file(text)?.into()),
     },
     Key {
         name: "secret-host",
@@ -125,7 +111,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "Give the guest only a stand-in for this variable, and put the real value into its requests' headers for HOST",
-        apply: Draft::add_secret_host,
+        parse: |text| Ok(Grant::parse_secret_host(text)?.into()),
     },
     Key {
         name: "arg",
@@ -133,11 +119,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "A command-line argument for the guest",
-        apply: |draft, text| {
-            let argument = draft.with_project(text)?;
-            draft.grants.args.extend(argument);
-            Ok(())
-        },
+        parse: |text| Ok(Grant::Argument(text.into()).into()),
     },
     Key {
         name: "bin",
@@ -145,7 +127,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Grants,
         help: "Which of a package's executables to run [default: the one that npx or uvx would]",
-        apply: Draft::set_bin,
+        parse: |text| Ok(Setting::Bin(text.into())),
     },
     Key {
         name: "with",
@@ -153,7 +135,15 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "A further package, or a limit on a version, for a pypi: guest, as with uvx",
-        apply: Draft::add_requirement,
+        parse: parse_requirement,
+    },
+    Key {
+        name: "in-place",
+        value_name: "on|off",
+        kind: Kind::Text,
+        group: Group::Grants,
+        help: "Run a local package or script at its own path, within a folder that is granted [default: off]",
+        parse: |text| Ok(Setting::InPlace(parse_switch(text)?)),
     },
     Key {
         name: "allow-host",
@@ -161,10 +151,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "Allow HTTP and HTTPS to a name, *.DOMAIN, an address, or `public` for any public one",
-        apply: |draft, text| {
-            draft.grants.hosts.push(text.parse()?);
-            Ok(())
-        },
+        parse: |text| Ok(Grant::Host(text.parse()?).into()),
     },
     Key {
         name: "allow-tcp",
@@ -172,11 +159,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "Allow TCP connections to exactly this, such as a database",
-        apply: |draft, text| {
-            let expected = BadValue::Expected("one host and its port, such as localhost:5432");
-            draft.grants.tcp.push(text.parse().map_err(|_| expected)?);
-            Ok(())
-        },
+        parse: |text| Ok(Grant::parse_tcp(text)?.into()),
     },
     Key {
         name: "proxy",
@@ -184,7 +167,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Grants,
         help: "Send its HTTP requests by way of this proxy, or the one in HTTPS_PROXY and its like [default: off]",
-        apply: Draft::set_proxy,
+        parse: |text| Ok(Grant::parse_proxy(text)?.into()),
     },
     Key {
         name: "ca-file",
@@ -192,18 +175,15 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "Certificates to trust, in PEM or DER, besides the system's",
-        apply: Draft::add_authorities,
+        parse: |text| Ok(Grant::Certificates(text.into()).into()),
     },
     Key {
         name: "allow-tool",
         value_name: "PATTERN",
         kind: Kind::List,
         group: Group::Grants,
-        help: "Publish only the tools that match one of these, by their own names",
-        apply: |draft, text| {
-            draft.spec.tools.allow.get_or_insert_default().push(text.parse()?);
-            Ok(())
-        },
+        help: "Publish only the tools that match one of these, with or without their prefix",
+        parse: |text| Ok(Setting::AllowTool(text.parse()?)),
     },
     Key {
         name: "deny-tool",
@@ -211,10 +191,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::List,
         group: Group::Grants,
         help: "Never publish the tools that match",
-        apply: |draft, text| {
-            draft.spec.tools.deny.push(text.parse()?);
-            Ok(())
-        },
+        parse: |text| Ok(Setting::DenyTool(text.parse()?)),
     },
     Key {
         name: "sha256",
@@ -222,7 +199,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Grants,
         help: "Run the guest only if its file has this hash",
-        apply: Draft::set_pin,
+        parse: parse_sha256,
     },
     Key {
         name: "memory",
@@ -230,7 +207,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Size,
         group: Group::Limits,
         help: "Memory for each instance [default: 256MiB]",
-        apply: |draft, text| set(&mut draft.spec.sandbox.memory, text.parse().map(Size::as_usize)),
+        parse: |text| Ok(Limit::Memory(text.parse::<Size>()?.as_usize()).into()),
     },
     Key {
         name: "data-quota",
@@ -238,7 +215,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Size,
         group: Group::Limits,
         help: "The most that a package may keep in its private folders [default: 1GiB]",
-        apply: |draft, text| set(&mut draft.spec.sandbox.data_quota, bytes(text)),
+        parse: |text| Ok(Limit::DataQuota(parse_bytes(text)?).into()),
     },
     Key {
         name: "max-http-body",
@@ -246,7 +223,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Size,
         group: Group::Limits,
         help: "The longest body of an HTTP request or response [default: 64MiB]",
-        apply: |draft, text| set(&mut draft.spec.sandbox.max_http_body, bytes(text)),
+        parse: |text| Ok(Limit::MaxHttpBody(parse_bytes(text)?).into()),
     },
     Key {
         name: "timeout",
@@ -254,7 +231,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Serving,
         help: "Fail a call that gives no answer or progress for this long [default: 55s]",
-        apply: |draft, text| set(&mut draft.spec.policy.timeout, parse_duration(text)),
+        parse: |text| Ok(Limit::Timeout(parse_duration(text)?).into()),
     },
     Key {
         name: "max-time",
@@ -262,7 +239,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Serving,
         help: "Fail a call after this long, whatever its progress [default: 10min]",
-        apply: |draft, text| set(&mut draft.spec.policy.max_time, parse_duration(text)),
+        parse: |text| Ok(Limit::MaxTime(parse_duration(text)?).into()),
     },
     Key {
         name: "answer-timeout",
@@ -270,7 +247,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Serving,
         help: "How long the client has to answer a guest's question [default: 10min]",
-        apply: |draft, text| set(&mut draft.spec.policy.answer_timeout, parse_duration(text)),
+        parse: |text| Ok(Limit::AnswerTimeout(parse_duration(text)?).into()),
     },
     Key {
         name: "max-message",
@@ -278,7 +255,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Size,
         group: Group::Serving,
         help: "The longest message that a guest may send [default: 2GiB]",
-        apply: |draft, text| set(&mut draft.spec.max_message, bytes(text)),
+        parse: |text| Ok(Limit::MaxMessage(parse_bytes(text)?).into()),
     },
     Key {
         name: "max-queued",
@@ -286,7 +263,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Number,
         group: Group::Serving,
         help: "How many calls may wait for a guest before it is busy [default: 1024]",
-        apply: |draft, text| set(&mut draft.spec.policy.max_queued, count(text, 4096)),
+        parse: |text| Ok(Limit::MaxQueued(parse_count(text, 4096)?).into()),
     },
     Key {
         name: "pipe",
@@ -294,9 +271,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Size,
         group: Group::Serving,
         help: "Capacity of its streams: linux (64 KiB), macos (16 KiB), windows (4 KiB), sync (0) or a size [default: linux]",
-        apply: |draft, text| {
-            set(&mut draft.spec.sandbox.pipes, parse_pipe(text).map(|capacity| [capacity; 3]))
-        },
+        parse: |text| Ok(Limit::Pipe(parse_pipe(text)?).into()),
     },
     Key {
         name: "instances",
@@ -304,7 +279,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Number,
         group: Group::Serving,
         help: "Start up to this many instances as calls wait; for guests that keep no state [default: 1]",
-        apply: |draft, text| set(&mut draft.spec.policy.instances, count(text, 64)),
+        parse: |text| Ok(Limit::Instances(parse_count(text, 64)?).into()),
     },
     Key {
         name: "concurrency",
@@ -312,12 +287,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Number,
         group: Group::Serving,
         help: "Calls in flight on each instance; for async guests [default: 1, or up to 8 while a package waits, or 16 for an MCP App]",
-        apply: |draft, text| {
-            let (policy, count) = (&mut draft.spec.policy, count(text, 256)?);
-            (policy.concurrency, policy.app_concurrency) = (count, count);
-            policy.overlap = 1;
-            Ok(())
-        },
+        parse: |text| Ok(Limit::Concurrency(parse_count(text, 256)?).into()),
     },
     Key {
         name: "isolation",
@@ -325,7 +295,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Serving,
         help: "`call` gives every call a fresh instance [default: shared]",
-        apply: Draft::set_isolation,
+        parse: parse_isolation,
     },
     Key {
         name: "idle-timeout",
@@ -333,9 +303,9 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Serving,
         help: "Stop an instance that has had no call for this long, or `off` [default: off]",
-        apply: |draft, text| {
-            let time = (text != "off").then(|| parse_duration(text)).transpose();
-            set(&mut draft.spec.policy.idle_timeout, time)
+        parse: |text| {
+            let time = (text != "off").then(|| parse_duration(text)).transpose()?;
+            Ok(Limit::IdleTimeout(time).into())
         },
     },
     Key {
@@ -344,7 +314,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Serving,
         help: "Whether its calls are recorded for `runner log` [default: on]",
-        apply: |draft, text| set(&mut draft.spec.is_recorded, is_on(text)),
+        parse: |text| Ok(Setting::History(parse_switch(text)?)),
     },
     Key {
         name: "pin-tools",
@@ -352,7 +322,7 @@ pub(super) const KEYS: &[Key] = &[
         kind: Kind::Text,
         group: Group::Serving,
         help: "Whether clients are shown its tools only as runner.lock describes them [default: on]",
-        apply: |draft, text| set(&mut draft.pins_tools, is_on(text)),
+        parse: |text| Ok(Setting::PinTools(parse_switch(text)?)),
     },
 ];
 
@@ -362,28 +332,11 @@ pub(crate) fn is_key(name: &str) -> bool {
 }
 
 /// A hint to follow an error about `unknown`: the likeliest of `known`, or else all of them.
-pub(super) fn suggest<'a>(unknown: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+pub(crate) fn suggest<'a>(unknown: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
     let scored =
         known.clone().map(|name| (strsim::jaro_winkler(&unknown.to_lowercase(), name), name));
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(score, _)| *score > 0.8) {
         Some((_, name)) => format!("did you mean `{name}`?"),
         None => format!("expected one of: {}", known.collect::<Vec<_>>().join(", ")),
-    }
-}
-
-fn set<T>(setting: &mut T, parsed: Result<T, impl Into<BadValue>>) -> Outcome {
-    *setting = parsed.map_err(Into::into)?;
-    Ok(())
-}
-
-fn bytes(text: &str) -> Result<u64, BadValue> {
-    Ok(text.parse::<Size>()?.0)
-}
-
-fn is_on(text: &str) -> Result<bool, BadValue> {
-    match text {
-        "on" => Ok(true),
-        "off" => Ok(false),
-        _ => Err(BadValue::Expected("on or off")),
     }
 }

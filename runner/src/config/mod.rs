@@ -1,42 +1,33 @@
-//! From what the user wrote, in flags, in `runner.toml` or in an app, to the guests to run.
+//! What the user wrote, in flags, in `runner.toml` or in an app, as plain data.
 //!
-//! A [`Config`] is plain data. Planning it reads files and gives a [`Plan`]. Nothing here starts one.
+//! It reads and edits that file, and finds the guests that it names. It opens nothing that is
+//! granted, and reads no secret: that is for `plan`.
 
 mod amend;
-mod assumptions;
-mod draft;
 mod edit;
+mod embedded_guest;
 mod error;
 mod file;
-mod flags;
 mod folders;
-mod granted_paths;
-mod guard;
-mod guest_config;
-mod guests;
-mod http;
+mod grant;
 mod keys;
-mod options;
-mod paths;
-mod plan;
-mod protected;
-mod route;
-mod settings;
-mod trusted;
+mod overrides;
+pub(crate) mod paths;
+mod secret_files;
+mod setting;
+mod whole;
 
-pub(crate) use assumptions::Assumptions;
-pub(crate) use draft::parse_pipe;
 pub(crate) use edit::{Added, Editor};
+pub use embedded_guest::GuestConfig;
 pub(crate) use error::{BadValue, Error};
-pub(crate) use flags::GuestFlags;
-pub(crate) use folders::{ArtifactDir, CacheDir, Folders};
-pub use guest_config::GuestConfig;
-pub(crate) use guests::GuestSettings;
-pub(crate) use keys::is_key;
-pub(crate) use options::Guests;
-pub(crate) use paths::{PROJECT, expand_home, is_too_wide, map_path_in, unicode};
-pub(crate) use plan::{Plan, Selection};
-pub(crate) use settings::{Config, UNLIMITED};
-pub(crate) use trusted::Trusted;
-
-pub(crate) use self::http::HttpOptions;
+pub(crate) use file::{ConfigFile, lock_beside, own_file};
+pub(crate) use folders::{ARTIFACTS, ArtifactDir, CacheDir, Folders, SECRETS};
+pub(crate) use grant::{Access, Grant, ProxyChoice};
+pub(crate) use keys::{Entry, Group, KEYS, Key, is_key, suggest};
+pub(crate) use overrides::Overrides;
+pub(crate) use paths::{
+    HOME, Named, PROJECT, VARIABLE, expand_home, is_too_wide, map_path_in, unicode, with_tilde,
+};
+pub(crate) use secret_files::SecretFiles;
+pub(crate) use setting::{Limit, Setting, parse_count, parse_pipe};
+pub(crate) use whole::{Config, UNLIMITED};

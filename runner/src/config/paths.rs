@@ -1,19 +1,17 @@
 //! Finds the guests that the arguments name. MCP clients start us with no shell, so we expand.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
 use super::error::{BadValue, Error};
-use super::trusted::{Trusted, TrustedKind};
 use crate::grants::Advice;
 use crate::packages::{Ecosystem, Source};
-use crate::protocol::{Descriptions, names};
+use crate::protocol::Descriptions;
 
 /// A guest's source, and the name that it goes by.
 #[derive(Clone)]
-pub(super) struct Named {
+pub(crate) struct Named {
     pub name: String,
     pub source: Source,
     /// What runner.lock has for its file.
@@ -23,20 +21,20 @@ pub(super) struct Named {
     pub advice: Advice,
 }
 
-/// Stands for [`project`] in a folder, an argument or a variable.
+/// Stands for the project's folder in a folder, an argument or a variable.
 pub(crate) const PROJECT: &str = "${project}";
+
+/// Stands for the user's home folder in the same places.
+pub(crate) const HOME: &str = "${home}";
+
+/// In an argument, this and then `NAME}` stand for one of the guest's variables.
+pub(crate) const VARIABLE: &str = "${var:";
 
 impl Named {
     /// For one that is in no file.
-    pub(super) fn new(name: String, source: Source) -> Self {
+    pub(crate) fn new(name: String, source: Source) -> Self {
         Self { name, source, sha256: None, descriptions: None, advice: Advice::default() }
     }
-}
-
-/// The folder that the runner was started in, unless that is too wide to be a project. Clients that
-/// have no project start their servers in the root or the home folder.
-pub(super) fn project() -> Option<PathBuf> {
-    fs::canonicalize(".").ok().filter(|folder| !is_too_wide(folder))
 }
 
 /// Whether this canonical path is a root, the home folder, or a folder that holds the home folder.
@@ -46,7 +44,7 @@ pub(crate) fn is_too_wide(folder: &Path) -> bool {
 }
 
 /// What `argument` names: a package, a file, a folder of `.wasm` files, or a pattern.
-pub(super) fn find(argument: &Path, must_match: bool) -> Result<Vec<Source>, Error> {
+pub(crate) fn find(argument: &Path, must_match: bool) -> Result<Vec<Source>, Error> {
     if let Some(package) = package(Path::new(""), argument) {
         return Ok(vec![package?]);
     }
@@ -82,47 +80,9 @@ fn as_package(argument: &Path, path: &Path) -> Option<String> {
 }
 
 /// `None` unless `argument` begins with `npm:` or `pypi:`. A folder is relative to `base`.
-pub(super) fn package(base: &Path, argument: &Path) -> Option<Result<Source, BadValue>> {
+pub(crate) fn package(base: &Path, argument: &Path) -> Option<Result<Source, BadValue>> {
     let parsed = Source::package(argument)?.map_err(BadValue::from);
     Some(parsed.and_then(|it| it.map_path(|folder| resolve(base, &folder.to_string_lossy()))))
-}
-
-/// Where a file would have to be put for `argument` to name it.
-pub(super) fn place(argument: &Path) -> Trusted {
-    const GUESTS: &str = "a guest's code";
-    let path = Trusted::file(&expand_home(argument), GUESTS).path;
-    if path.is_dir() {
-        return Trusted::file(&path, GUESTS).of_kind(TrustedKind::CodeMatching("*.wasm".into()));
-    } else if path.exists() || !path.to_string_lossy().contains(['*', '?', '[']) {
-        return Trusted::file(&path, GUESTS).of_kind(TrustedKind::Code);
-    }
-    match split_pattern(&path) {
-        (base, rest) if rest.components().count() > 1 => {
-            Trusted::tree(base, GUESTS).of_kind(TrustedKind::Settings)
-        }
-        (base, rest) => Trusted::file(base, GUESTS)
-            .of_kind(TrustedKind::CodeMatching(rest.to_string_lossy().into())),
-    }
-}
-
-/// Adds `found` to the configured guests, each under its usual name. The result is sorted by name.
-pub(super) fn merge(configured: Vec<Named>, found: &[Source]) -> Result<Vec<Named>, Error> {
-    let is_new = |source: &&Source| !configured.iter().any(|guest| guest.source.is_same(source));
-    let named = |source: &Source| Named::new(source.default_name(), source.clone());
-    let mut guests = BTreeMap::<String, Named>::new();
-    for guest in configured.iter().cloned().chain(found.iter().filter(is_new).map(named)) {
-        let prefix = names::prefix(&guest.name);
-        let first = guests.entry(prefix.clone()).or_insert(guest.clone());
-        if first.name != guest.name || !first.source.is_same(&guest.source) {
-            let remedy = match guest.source {
-                Source::File(_) => "rename one",
-                Source::Package(_) => "give one another name with `runner add --name`",
-            };
-            let (first, second) = (first.source.to_string(), guest.source.to_string());
-            return Err(Error::SameName { first, second, name: prefix, remedy });
-        }
-    }
-    Ok(guests.into_values().collect())
 }
 
 /// The value of a flag, with the path in it, if it has one, put through `change`.
@@ -141,16 +101,15 @@ pub(crate) fn map_path_in<E>(
             }
             Some(_) => return Ok(value.into()),
         },
-        "config" | "ca-file" | "cache-dir" | "data-dir" | "artifact-dir" | "log-dir" => {
-            (0, value.len())
-        }
+        "config" | "project-dir" | "ca-file" | "cache-dir" | "data-dir" | "artifact-dir"
+        | "log-dir" => (0, value.len()),
         _ => return Ok(value.into()),
     };
     Ok([&value[..start], &change(&value[start..end])?, &value[end..]].concat())
 }
 
 /// Makes a path from a setting absolute.
-pub(super) fn resolve(base: &Path, text: &str) -> Result<PathBuf, BadValue> {
+pub(crate) fn resolve(base: &Path, text: &str) -> Result<PathBuf, BadValue> {
     if text.is_empty() {
         return Err(BadValue::EmptyPath);
     } else if text.contains(char::is_control) {
@@ -162,6 +121,16 @@ pub(super) fn resolve(base: &Path, text: &str) -> Result<PathBuf, BadValue> {
 /// A path as the value of a setting.
 pub(crate) fn unicode(path: &Path) -> Result<String, BadValue> {
     path.to_str().map(String::from).ok_or_else(|| BadValue::NotUnicode(path.into()))
+}
+
+/// An absolute path as the value of a setting that holds on another machine of the user's.
+pub(crate) fn with_tilde(path: &Path) -> Result<String, BadValue> {
+    let home = std::env::home_dir().filter(|home| home.parent().is_some());
+    match home.and_then(|home| path.strip_prefix(home).ok()) {
+        Some(inside) if inside.as_os_str().is_empty() => Ok("~".into()),
+        Some(inside) => Ok(format!("~/{}", unicode(inside)?.replace(std::path::is_separator, "/"))),
+        None => unicode(path),
+    }
 }
 
 /// Replaces a leading `~` with the user's home folder.
@@ -199,7 +168,7 @@ fn matches(argument: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 /// Folders that exist are taken literally, even if their names hold brackets.
-fn split_pattern(pattern: &Path) -> (&Path, &Path) {
+pub(crate) fn split_pattern(pattern: &Path) -> (&Path, &Path) {
     let base = pattern.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(Path::new(""));
     (base, pattern.strip_prefix(base).unwrap_or(pattern))
 }

@@ -130,6 +130,12 @@ impl Client {
         }
     }
 
+    /// Whether it is a legacy client, and has declared what that question needs.
+    pub(super) fn can_answer(&self, question: &Question) -> bool {
+        let declared = self.state.lock().meta.object(meta::CAPABILITIES);
+        declared.is_some_and(|declared| question.check(&declared).is_ok())
+    }
+
     pub(crate) fn is_asking(&self, id: Option<&Id>) -> bool {
         id.and_then(Id::number).is_some_and(|id| self.state.lock().asked.contains_key(&id))
     }

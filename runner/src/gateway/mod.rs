@@ -13,6 +13,7 @@ mod methods;
 #[cfg(test)]
 mod model;
 mod reply;
+mod roots;
 mod session;
 mod settings;
 mod state;

@@ -93,8 +93,12 @@ impl Session {
                 return Some(self.begin_request(id, &method, params, shared_by, outbox));
             }
             Incoming::Message { message: Message::Notification { method, params }, .. } => {
-                if method == "notifications/cancelled" {
-                    self.cancel(&params);
+                match &*method {
+                    "notifications/cancelled" => self.cancel(&params),
+                    "notifications/initialized" | "notifications/roots/list_changed" => {
+                        self.client.renew_roots();
+                    }
+                    _ => {}
                 }
                 return None;
             }

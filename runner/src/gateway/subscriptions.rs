@@ -107,7 +107,13 @@ fn heard_as(
 ) -> Option<Notice> {
     match notice {
         Notice::ResourceUpdated(mut params) => {
-            let (own, wanted) = (params.fields.string("uri")?, wants.uris());
+            let mut own = params.fields.string("uri")?;
+            let member = catalog.guests().iter().find(|member| member.id == guest);
+            if let Some(disguised) = member.and_then(|member| member.disguised_uri(&own)) {
+                params.fields.set("uri", Json::of(&disguised));
+                own = disguised;
+            }
+            let wanted = wants.uris();
             let is_concerned = |uri: &&String| {
                 covers(Address::parse(uri).own, &own)
                     && catalog.holders(uri).iter().any(|holder| holder.id == guest)

@@ -20,6 +20,8 @@ pub(crate) struct Grants {
     pub path_rules: Vec<PathRule>,
     /// Where it finds the user's home folder, if any of that is granted.
     pub home: Option<String>,
+    /// The canonical folder that `${project}` stands for, if any of its settings names that.
+    pub project: Option<PathBuf>,
     pub env: Vec<(String, String)>,
     /// The arguments that follow its name.
     pub args: Vec<String>,
@@ -84,11 +86,9 @@ impl Grants {
             && other.tcp.iter().all(|target| self.tcp.contains(target))
     }
 
-    /// The same, but with no way to change anything: no network, and folders only to read.
-    pub(crate) fn harmless(&self) -> Self {
-        let read_only = |folder: &Folder| Folder { writable: false, ..folder.clone() };
-        let folders = self.folders.iter().map(read_only).collect();
-        Self { folders, hosts: Vec::new(), tcp: Vec::new(), ..self.clone() }
+    /// Whether it has no folder, secret or network.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.folders.is_empty() && self.secrets.is_empty() && !self.has_network()
     }
 
     pub(crate) fn has_variable(&self, name: &str) -> bool {

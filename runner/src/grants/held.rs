@@ -33,11 +33,15 @@ impl HeldSecret {
     pub(crate) const MIN_LEN: usize = 8;
 
     pub(crate) fn new(name: &str, value: &str, hosts: Vec<HostRule>) -> Self {
+        let stand_in = Self::stand_in_for(name, value);
+        Self { name: name.into(), hosts, stand_in, value: value.into() }
+    }
+
+    pub(crate) fn stand_in_for(name: &str, value: &str) -> String {
         // Some servers refuse a key that does not begin as their service's do.
         let prefix = public_prefix(value).unwrap_or_default();
         let digits = format!("{:x}", Sha256::digest(name));
-        let stand_in = format!("{prefix}standin{}", &digits[..33]);
-        Self { name: name.into(), hosts, stand_in, value: value.into() }
+        format!("{prefix}standin{}", &digits[..33])
     }
 
     pub(crate) fn places(&self) -> String {

@@ -4,16 +4,17 @@
 const IN_VARIABLES: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
 
 /// So is one that has one of these as a word of its name.
-const WORDS_OF_VARIABLES: [&str; 3] = ["PAT", "PASS", "PASSWD"];
+const WORDS_OF_VARIABLES: [&str; 4] = ["PAT", "PASS", "PASSPHRASE", "PASSWD"];
 
 /// The endings of flags and of tools' arguments, where a bare "key" is seldom a secret.
-const ENDINGS: [&str; 12] = [
+const ENDINGS: [&str; 13] = [
     "accesskey",
     "apikey",
     "authorization",
     "cookie",
     "credential",
     "credentials",
+    "passphrase",
     "passwd",
     "password",
     "privatekey",
@@ -57,7 +58,8 @@ const MIN_KEY_LEN: usize = 20;
 
 pub(crate) fn is_variable_name(name: &str) -> bool {
     let name = name.to_uppercase();
-    IN_VARIABLES.iter().any(|word| name.contains(word))
+    name.ends_with("_PWD")
+        || IN_VARIABLES.iter().any(|word| name.contains(word))
         || name.split('_').any(|word| WORDS_OF_VARIABLES.contains(&word))
 }
 
@@ -76,22 +78,67 @@ pub(crate) fn public_prefix(key: &str) -> Option<&'static str> {
 
 /// The secrets in the value of a variable.
 pub(crate) fn in_variable<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
-    if is_variable_name(name) { vec![value] } else { in_text(value) }
+    if is_variable_name(name) && !is_ordinary(name, value) {
+        vec![value]
+    } else {
+        in_setting(value)
+    }
+}
+
+/// Whether it is beyond doubt a key, and so may be replaced wherever it is found.
+pub(crate) fn is_surely_a_key(name: &str, value: &str) -> bool {
+    let is_one_word = value.bytes().all(|byte| byte.is_ascii_graphic() && !b"/\"@".contains(&byte));
+    let looks_random = value.len() >= MIN_KEY_LEN && value.contains(|c: char| c.is_ascii_digit());
+    let is_named_so = says_secret(name) || (is_variable_name(name) && looks_random);
+    is_one_word && !is_ordinary(name, value) && (is_named_so || public_prefix(value).is_some())
+}
+
+/// `API_KEY` and `DB_PASS` do. `PROJECT_KEY`, `MAX_TOKENS` and `TOKEN_FILE` only might.
+pub(crate) fn says_secret(name: &str) -> bool {
+    let last = name.rsplit(['_', '-']).next().unwrap_or(name).to_uppercase();
+    is_argument_name(name) || WORDS_OF_VARIABLES.contains(&&*last) || name.ends_with("_PWD")
+}
+
+/// Whether a variable with a name that might be a secret's holds a switch, a count or a plain word.
+fn is_ordinary(name: &str, value: &str) -> bool {
+    let is_short = value.len() < MIN_KEY_LEN;
+    let is_word = value.chars().all(|c| c.is_alphabetic() || " -_,".contains(c));
+    let is_count = value.len() < 8 && value.parse::<u32>().is_ok();
+    let is_of_a_thing = name.contains('_') && !says_secret(name);
+    ["true", "false"].contains(&value) || (is_of_a_thing && is_short && (is_word || is_count))
 }
 
 /// The secrets in a command line.
 pub(crate) fn in_arguments<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    let (mut found, mut follows_flag) = (Vec::new(), false);
+    let mut found = Vec::new();
+    let mut flag = "";
+    let is_secret = |name: &str, value: &str| {
+        says_secret(name) || (name.ends_with("-key") && is_surely_a_key(name, value))
+    };
     for argument in arguments {
         match argument.split_once('=') {
-            _ if follows_flag && !argument.starts_with("--") => found.push(argument),
-            Some((name, value)) if is_argument_name(name) && !name.contains('?') => {
-                found.push(value);
+            _ if !argument.starts_with("--") && is_secret(flag, argument) => found.push(argument),
+            Some((name, value)) if is_secret(name, value) && !name.contains(['?', ';']) => {
+                found.push(value)
             }
-            _ => found.extend(in_text(argument)),
+            _ => found.extend(in_setting(argument)),
         }
-        follows_flag =
-            argument.starts_with('-') && !argument.contains('=') && is_argument_name(argument);
+        flag = if argument.starts_with('-') && !argument.contains('=') { argument } else { "" };
+    }
+    found
+}
+
+/// As [`in_text`], and what follows a secret's name in a header, in JSON or in a connection string.
+fn in_setting(text: &str) -> Vec<&str> {
+    let mut found = in_text(text);
+    let unquoted = |part| str::trim_matches(part, [' ', '"', '\'', '\\']);
+    for pair in text.split([';', ',', '{', '}']).filter(|pair| !pair.contains("://")) {
+        let Some((name, value)) = pair.split_once([':', '=']) else { continue };
+        let value = unquoted(value.trim_end().rsplit(' ').next().unwrap_or(value));
+        let is_named = says_secret(unquoted(name)) || unquoted(name).eq_ignore_ascii_case("pwd");
+        if is_named && !value.is_empty() && !found.contains(&value) {
+            found.push(value);
+        }
     }
     found
 }
@@ -138,7 +185,12 @@ mod tests {
         for (line, expected) in [
             ("--api-key one --max-tokens 40 --key-file a", &["one"][..]),
             ("--access-token=two plain", &["two"]),
-            ("--no-token --verbose", &[]),
+            ("--no-token --verbose --key name --compat old", &[]),
+            ("--pat seven --key 01234567-89ab-cdef-0123", &["seven", "01234567-89ab-cdef-0123"]),
+            (
+                r#"X-Api-Key:eight {"a":1,"apiKey":"nine"} Host=a;Password=ten"#,
+                &["eight", "nine", "ten"],
+            ),
             ("postgresql://me:p%40ss@db:5432/tea", &["p%40ss"]),
             ("--url=redis://:pw@db", &["pw"]),
             ("https://a.example:8443/@me", &[]),
@@ -149,6 +201,13 @@ mod tests {
         }
         assert_eq!(in_variable("HEADERS", r#"{"Authorization": "Bearer three"}"#), ["three"]);
         assert_eq!(in_variable("GITLAB_PAT", "four"), ["four"]);
-        assert!(in_variable("PATH", "/bin").is_empty());
+        for (name, value) in
+            [("PATH", "/bin"), ("ACME_PROJECT_KEY", "marketing"), ("MAX_TOKENS", "4096")]
+        {
+            assert!(in_variable(name, value).is_empty() && !is_surely_a_key(name, value), "{name}");
+        }
+        assert!(is_surely_a_key("TEA_TOKEN", "oolong-leaves"));
+        assert!(is_surely_a_key("TEA_KEY", "0123456789abcdef0123"));
+        assert!(!is_surely_a_key("CACHE_KEY", "release-2"));
     }
 }

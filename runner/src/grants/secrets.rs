@@ -2,6 +2,10 @@
 
 use std::borrow::Cow;
 
+use percent_encoding::percent_decode_str;
+
+use super::secret_words;
+
 pub(crate) const MASK: &str = "[secret]";
 
 /// What follows text that was cut short, perhaps in the middle of a secret.
@@ -15,19 +19,38 @@ const MIN_LEN: usize = 4;
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
-    /// Logs are masked line by line, and often quote a value as JSON or in a URL.
+    /// A server may take an address apart, so the password in one is a secret by itself too.
     pub(crate) fn add(&mut self, value: &str) {
+        for secret in secret_words::in_text(value).into_iter().chain([value]) {
+            self.add_spellings(secret);
+            self.add_spellings(&percent_decode_str(secret).decode_utf8_lossy());
+        }
+        self.sort();
+    }
+
+    /// Longest first.
+    pub(crate) fn spellings(&self) -> &[String] {
+        &self.0
+    }
+
+    /// Logs are masked line by line, and often quote a value as JSON or in a URL.
+    fn add_spellings(&mut self, value: &str) {
         for line in value.lines().map(str::trim).filter(|line| line.len() >= MIN_LEN) {
             let quoted = serde_json::Value::from(line).to_string();
             let encoded = url::form_urlencoded::byte_serialize(line.as_bytes()).collect();
             self.0.extend([line.into(), quoted[1..quoted.len() - 1].into(), encoded]);
         }
-        self.sort();
     }
 
     pub(crate) fn add_all(&mut self, others: &Self) {
         self.0.extend_from_slice(&others.0);
         self.sort();
+    }
+
+    /// `text` with each secret in it put through `replacement`.
+    pub(crate) fn replace(&self, text: &str, replacement: impl Fn(&str) -> String) -> String {
+        let replace = |text: String, secret: &String| text.replace(secret, &replacement(secret));
+        self.0.iter().fold(text.into(), replace)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -193,7 +193,7 @@ impl Responder {
         if let Some(recording) = self.recording.take() {
             let kind = Reply::outcome(&outcome);
             let reason = match (&outcome, kind) {
-                (Ok(reply), Outcome::Error) => content::failure_text(&reply.answer),
+                (Ok(reply), Outcome::Error) => content::first_text(&reply.answer),
                 (Ok(_), _) => String::new(),
                 (Err(failure), _) => failure.to_string(),
             };

@@ -17,6 +17,7 @@ use tokio::time::{Instant, Sleep, sleep};
 use super::log::{GuestLine, Log, Transcript};
 use crate::backlog::Backlog;
 use crate::blocking;
+use crate::grants::{Lacked, Secrets};
 use crate::json::{Json, Scratch};
 use crate::lines::{Drain, Framer, LogLine, Tail};
 use crate::pipe::Closed;
@@ -266,6 +267,12 @@ impl Instance {
             "The runner denied it something, perhaps for another call; the runner's log says what."
                 .into(),
         ]
+    }
+
+    /// All that it has gone without since it started.
+    pub(super) fn lacked(&self, secrets: &Secrets) -> Lacked {
+        let has_failed = matches!(self.exit, Some(Exit::Status(status)) if status != 0);
+        self.process.access_log.lacked(has_failed).fit_to_show(secrets)
     }
 
     /// The hosts that it has reached and what it was refused, since the last time.

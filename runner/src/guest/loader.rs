@@ -6,7 +6,7 @@ use enum_map::EnumMap;
 use tokio::time::Instant;
 
 use super::services::Shared;
-use super::{Report, Services, Spec};
+use super::{Report, Services, Spec, roots};
 use crate::blocking;
 use crate::json::{Json, Object};
 use crate::packages::{Error, Source};
@@ -16,6 +16,9 @@ use crate::sandbox::{Image, LoadError, Program};
 use crate::store::Entry;
 use crate::supervisor::{ClientInfo, Listing};
 use crate::units::Elapsed;
+
+/// In the key of a remembered listing, so that none is read which may hold a secret.
+const MASKED: &str = "masked";
 
 /// A program, which other guests with the same content share for as long as this is held.
 pub(super) type Loaded = (Program, Arc<Shared>);
@@ -58,8 +61,17 @@ impl Loader {
 
     /// For a guest that has been identified.
     pub(super) fn client(&self) -> ClientInfo {
-        let has_folders = !self.spec.sandbox.grants.folders.is_empty();
-        ClientInfo { capabilities: self.capabilities(), roots: self.spec.roots(), has_folders }
+        let grants = &self.spec.sandbox.grants;
+        let capabilities = self.capabilities();
+        let has_folders = !grants.folders.is_empty();
+        let client = self.services.roots.borrow();
+        ClientInfo {
+            capabilities,
+            roots: roots::for_guest(client.roots.as_deref().unwrap_or_default(), grants),
+            has_folders,
+            // A guest that several clients share would keep one's roots, and show them to the next.
+            asks_for_roots: !has_folders || (client.is_followed && client.roots.is_none()),
+        }
     }
 
     /// With no `image`, it finds out again what the guest is.
@@ -88,6 +100,7 @@ impl Loader {
     pub(super) async fn update(&self, digest: Option<String>, listing: Listing) {
         let this = self.clone();
         blocking::run(move || {
+            let listing = this.spec.masking().listing(listing);
             if let Some(digest) = digest {
                 this.remember(&digest, &listing);
             }
@@ -141,8 +154,11 @@ impl Loader {
     fn capabilities(&self) -> Json {
         let declared = self.services.capabilities.get().and_then(|it| Object::parse(it).ok());
         let mut declared = declared.unwrap_or_default();
-        if !self.spec.sandbox.grants.folders.is_empty() && declared.get("roots").is_none() {
-            declared.set("roots", Json::literal("{}"));
+        if !self.spec.sandbox.grants.folders.is_empty() {
+            let may_change =
+                declared.get("roots").is_some() && self.services.roots.borrow().is_followed;
+            let roots = if may_change { r#"{"listChanged":true}"# } else { "{}" };
+            declared.set("roots", Json::literal(roots));
         }
         declared.to_json()
     }
@@ -226,12 +242,14 @@ impl Loader {
     }
 
     fn entry(&self, digest: &str) -> Option<Entry> {
-        let key = (digest, &self.spec.sandbox, self.capabilities().load().ok()?);
-        Some(self.services.engine.cache()?.entry("tools", key))
+        // A description may name the local time zone.
+        let zone = self.spec.sandbox.machine_zone();
+        let key = (digest, &self.spec.sandbox, self.capabilities().load().ok()?, zone);
+        Some(self.services.engine.cache()?.entry("tools", (MASKED, key)))
     }
 
     /// What it last said of itself, to any kind of client. A greeting that cannot wait for it has this.
     fn last_profile(&self, digest: &str) -> Option<Entry> {
-        Some(self.services.engine.cache()?.entry("profile", (digest, &self.spec.sandbox)))
+        Some(self.services.engine.cache()?.entry("profile", (MASKED, digest, &self.spec.sandbox)))
     }
 }

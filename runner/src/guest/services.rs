@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SetOnce, broadcast, watch};
 
+use super::roots::ClientRoots;
 use super::turns::Turns;
 use super::{GuestLine, InstanceLimit};
 use crate::json::Json;
@@ -28,6 +29,7 @@ pub(crate) struct Services {
     pub lines: Option<broadcast::Sender<GuestLine>>,
     /// What guests are told that their client can do. None is started or listed until this is set.
     pub capabilities: SetOnce<Json>,
+    pub roots: watch::Sender<ClientRoots>,
     /// Whether to log the variables that a guest needs and lacks. A command may say so itself.
     pub warns_of_needs: bool,
     pub turns: Turns,
@@ -52,6 +54,7 @@ impl Services {
             history: None,
             lines: None,
             capabilities: SetOnce::new_with(Some(capabilities::EVERY)),
+            roots: watch::Sender::default(),
             warns_of_needs: true,
             last_saves: watch::Sender::new(()),
             turns: Turns::default(),

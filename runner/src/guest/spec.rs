@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use glob::Pattern;
-use serde_json::json;
-
+use super::masking::Masking;
+use super::roots;
+use super::tool_filter::ToolFilter;
 use crate::json::Json;
 use crate::packages::{self, Packages, Source};
 use crate::protocol::Descriptions;
@@ -36,19 +36,20 @@ pub(crate) struct Pin {
     pub is_locked: bool,
 }
 
-/// Which of a guest's tools exist for clients, by the guest's own names.
-#[derive(Clone, Default, Hash)]
-pub(crate) struct ToolFilter {
-    /// `None` allows all.
-    pub allow: Option<Vec<Pattern>>,
-    pub deny: Vec<Pattern>,
-}
-
 impl Spec {
-    /// Whether it takes away any grant or tool that `earlier` has.
+    /// Whether it takes away any grant, tool or secret that `earlier` has.
     pub(crate) fn revokes_any_of(&self, earlier: &Self) -> bool {
         !self.sandbox.grants.includes(&earlier.sandbox.grants)
             || !self.tools.includes(&earlier.tools)
+            || self.has_emptied_a_variable_of(earlier)
+    }
+
+    /// That is what becomes of a secret whose file has been deleted or emptied.
+    fn has_emptied_a_variable_of(&self, earlier: &Self) -> bool {
+        let had_value = |name: &str| {
+            earlier.sandbox.grants.env.iter().any(|(own, value)| own == name && !value.is_empty())
+        };
+        self.sandbox.grants.env.iter().any(|(name, value)| value.is_empty() && had_value(name))
     }
 
     /// Whether it can change any file, in a granted folder or in its own data.
@@ -64,15 +65,33 @@ impl Spec {
         Logger::new(&self.sandbox.name, self.sandbox.grants.clone())
     }
 
+    pub(crate) fn masking(&self) -> Masking<'_> {
+        Masking(&self.sandbox.grants.secrets)
+    }
+
     /// What it offers a model to read, as runner.lock would have it.
     pub(crate) fn describe<'a>(
         &self,
         instructions: Option<&str>,
         tools: impl Iterator<Item = &'a Definition>,
     ) -> Descriptions {
-        Descriptions::new(instructions, tools, &|text| {
-            self.sandbox.grants.secrets.mask(text).into()
-        })
+        let own = Descriptions::new(instructions, tools, &|text| self.masking().for_lock(text));
+        // A server may name the folder that it is started in, which is another in each project.
+        let grants = &self.sandbox.grants;
+        let project = grants.project.as_ref().and_then(|project| grants.path_of(project));
+        let start = project.as_deref().filter(|path| *path != "/").unwrap_or(sandbox::HOME);
+        let in_any_project = own.replacing(start, "${project}");
+        let mut offered = if project.is_some() { in_any_project.clone() } else { own.clone() };
+        let Some(locked) = self.descriptions.as_deref().filter(|locked| **locked != offered) else {
+            return offered;
+        };
+        for respelled in [own.replacing(start, sandbox::HOME), in_any_project, own] {
+            offered.agree_with(locked, &respelled);
+        }
+        if let Some(zone) = self.sandbox.machine_zone() {
+            offered.overlook_zone(&zone, locked);
+        }
+        offered
     }
 
     /// A sentence about what it offers that runner.lock does not have, if there is any such thing.
@@ -86,15 +105,7 @@ impl Spec {
 
     /// The granted folders, as MCP's roots.
     pub(crate) fn roots(&self) -> Json {
-        let root = |path: &str| {
-            let mut uri = url::Url::parse("file:///").ok()?;
-            uri.set_path(&path.replace('%', "%25"));
-            Some(json!({ "uri": uri.as_str() }))
-        };
-        let folders = self.sandbox.grants.folders.iter();
-        let mut roots: Vec<_> = folders.filter_map(|folder| root(folder.guest_folder())).collect();
-        roots.dedup();
-        Json::of(&roots)
+        roots::for_guest(&[], &self.sandbox.grants)
     }
 
     pub(crate) fn check_pin(&self, binary: &Binary) -> Result<(), packages::Error> {
@@ -118,30 +129,5 @@ impl Spec {
             let path = folder.join(Packages::part_for(token));
             self.sandbox.data = Some(PrivateData::new(path, self.sandbox.data_quota).into());
         }
-    }
-}
-
-impl ToolFilter {
-    pub(crate) fn permits(&self, tool: &str) -> bool {
-        let any_match = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(tool));
-        self.allow.as_deref().is_none_or(any_match) && !any_match(&self.deny)
-    }
-
-    /// A warning for each pattern that fits none of `tools`.
-    pub(crate) fn unmatched(&self, tools: &[&str]) -> Vec<String> {
-        let patterns = self.allow.iter().flatten().chain(&self.deny);
-        let unmatched = patterns.filter(|pattern| !tools.iter().any(|tool| pattern.matches(tool)));
-        unmatched.map(|pattern| format!("has no tool that matches `{pattern}`")).collect()
-    }
-
-    /// Whether it surely permits all that `other` does.
-    fn includes(&self, other: &Self) -> bool {
-        let is_within = |few: &[Pattern], many: &[Pattern]| few.iter().all(|it| many.contains(it));
-        let allows = match (&self.allow, &other.allow) {
-            (None, _) => true,
-            (Some(_), None) => false,
-            (Some(own), Some(others)) => is_within(others, own),
-        };
-        allows && is_within(&self.deny, &other.deny)
     }
 }

@@ -18,6 +18,8 @@ pub(crate) enum Error {
     NoNode(&'static str),
     #[error("uv was not found; install it, as with `pip install uv`, and put it on the PATH")]
     NoUv,
+    #[error("uv {found} is too old; the runner needs uv {needed} or later")]
+    OldUv { found: String, needed: &'static str },
     #[error("cannot fetch {package}: {cause}")]
     Fetch { package: String, cause: String },
     #[error("cannot fetch {package}: the registry cannot be reached ({tool} says: {said})")]

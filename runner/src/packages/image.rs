@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::store::Choice;
+use super::choice::Choice;
 use super::{Ecosystem, Error, Locked, Packages, Progress, Source, data, npm, pypi, recipe, store};
 use crate::sandbox::{Binary, Image};
 use crate::store::Cache;
@@ -73,12 +73,35 @@ impl Packages {
         }
     }
 
-    /// Makes it what its package means wherever no lock says otherwise.
-    pub(crate) fn remember_locked(&self, locked: &Locked) -> Result<(), Error> {
+    /// As [`Packages::lock`], but it remembers the answer, and gives that if the registry cannot be
+    /// reached. What runs without a lock stays as it is.
+    pub(crate) fn lock_or_last_known(
+        &self,
+        source: &Source,
+        progress: Progress<'_>,
+    ) -> Result<Option<Locked>, Error> {
+        let Source::Package(package) = source else { return self.lock(source, progress) };
+        match package.ecosystem {
+            Ecosystem::Npm => npm::wanted(package)?
+                .map(|wanted| self.resolve_or_recall(&wanted, progress).map(Locked::Npm))
+                .transpose(),
+            Ecosystem::Pypi => pypi::wanted(package)?
+                .map(|wanted| self.resolve_or_recall(&wanted, progress).map(Locked::Pypi))
+                .transpose(),
+        }
+    }
+
+    /// Makes `locked` what `source` means wherever no lock says otherwise.
+    pub(crate) fn remember_locked(&self, source: &Source, locked: &Locked) -> Result<(), Error> {
+        let Source::Package(package) = source else { return Ok(()) };
         match locked {
             Locked::Sha256(_) => Ok(()),
-            Locked::Npm(resolution) => self.remember(resolution),
-            Locked::Pypi(resolution) => self.remember(resolution),
+            Locked::Npm(resolution) => {
+                npm::wanted(package)?.map_or(Ok(()), |wanted| self.remember(&wanted, resolution))
+            }
+            Locked::Pypi(resolution) => {
+                pypi::wanted(package)?.map_or(Ok(()), |wanted| self.remember(&wanted, resolution))
+            }
         }
     }
 }
@@ -89,7 +112,7 @@ impl Source {
         let Self::Package(package) = self else { return None };
         let locked = package.locked.as_deref().filter(|_| self.path().is_none())?;
         let is_wanted = match locked {
-            Locked::Pypi(resolution) => pypi::wanted(package).ok()?? == *resolution.wanted(),
+            Locked::Pypi(resolution) => resolution.answers(&pypi::wanted(package).ok()??),
             _ => true,
         };
         is_wanted.then(|| locked.clone())

@@ -9,13 +9,13 @@ use crate::protocol::Descriptions;
 
 const VERSION: u64 = 1;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub(crate) struct Lock {
     version: u64,
     guests: BTreeMap<String, Entry>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 struct Entry {
     /// As `runner.toml` had it. Once that is changed, the entry is for something else.
     path: String,
@@ -34,11 +34,27 @@ pub(crate) enum Locked {
 }
 
 impl Locked {
+    pub(crate) fn package_count(&self) -> usize {
+        match self {
+            Self::Sha256(_) => 0,
+            Self::Npm(resolution) => resolution.package_count(),
+            Self::Pypi(resolution) => resolution.package_count(),
+        }
+    }
+
     pub(crate) fn version_of(&self, package: &str) -> Option<&str> {
         match self {
             Self::Sha256(_) => None,
             Self::Npm(resolution) => resolution.version_of(package),
             Self::Pypi(resolution) => resolution.version_of(package),
+        }
+    }
+
+    /// A whole sentence, if there was a newer release that could not run here when this was resolved.
+    pub(crate) fn held_back(&self) -> Option<String> {
+        match self {
+            Self::Pypi(resolution) => resolution.held_back(),
+            Self::Sha256(_) | Self::Npm(_) => None,
         }
     }
 }
@@ -69,7 +85,22 @@ impl Lock {
     }
 
     pub(crate) fn get(&self, guest: &str, path: &str) -> Option<&Locked> {
-        self.guests.get(guest).filter(|entry| entry.path == path).map(|entry| &entry.locked)
+        let entries = [guest, &previous(guest)].map(|key| self.guests.get(key));
+        entries.into_iter().flatten().find(|entry| entry.path == path).map(|entry| &entry.locked)
+    }
+
+    /// The same, with each entry of `earlier` that it has lost, or has for another `path`.
+    pub(crate) fn also_covering(&self, earlier: &Self) -> Self {
+        let mut both = self.clone();
+        for (guest, entry) in &earlier.guests {
+            let key = match self.guests.get(guest) {
+                None => guest.clone(),
+                Some(own) if own.path != entry.path => previous(guest),
+                Some(_) => continue,
+            };
+            both.guests.insert(key, entry.clone());
+        }
+        both
     }
 
     /// They outlast a change of `path`, so that no new version goes unreviewed.
@@ -78,6 +109,7 @@ impl Lock {
     }
 
     pub(crate) fn set(&mut self, guest: &str, path: &str, locked: Option<Locked>) {
+        self.guests.remove(&previous(guest));
         let descriptions = self.guests.remove(guest).and_then(|entry| entry.descriptions);
         if let Some(locked) = locked {
             self.guests.insert(guest.into(), Entry { path: path.into(), locked, descriptions });
@@ -96,4 +128,9 @@ impl Default for Lock {
     fn default() -> Self {
         Self { version: VERSION, guests: BTreeMap::new() }
     }
+}
+
+/// The key of a guest's earlier entry, while its `path` is being changed. No guest can have this name.
+fn previous(guest: &str) -> String {
+    format!("{guest}/previous")
 }

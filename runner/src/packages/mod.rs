@@ -2,12 +2,13 @@
 //!
 //! All of it blocks, some of it for minutes, and says what it is doing through a [`Progress`].
 
-mod clues;
+mod choice;
 mod data;
 mod digest;
 mod error;
 mod folders;
 mod image;
+mod inventory;
 mod local;
 mod lock;
 mod npm;
@@ -15,14 +16,15 @@ mod pypi;
 mod recipe;
 mod server_json;
 mod source;
+mod source_hints;
 mod spelling;
 mod store;
 
-pub(crate) use clues::Clues;
 pub(crate) use digest::digest;
 pub(crate) use error::Error;
 pub(crate) use folders::{APP, Packages, Progress, RESCUED};
 pub(crate) use lock::{Lock, LockError, Locked};
 pub(crate) use source::{NotAPackage, Package, Source};
+pub(crate) use source_hints::SourceHints;
 pub(crate) use spelling::{Ecosystem, Origin, is_requirement};
 pub(crate) use store::Staging;

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::inventory::{self, State};
 use super::store::{NAME_LEN, take_turn};
 use super::{Error, Packages, Progress, digest};
 use crate::prebuilt::Prebuilt;
@@ -31,7 +32,7 @@ pub(super) struct Recipe {
 }
 
 impl Packages {
-    /// Returns its place in the store. If it is neither there nor prebuilt, the recipe is followed,
+    /// Returns its place in the store. If it is neither whole there nor prebuilt, the recipe is followed,
     /// and `keep` is given the workshop and that place, where it must appear whole or not at all.
     pub(super) fn runtime(
         &self,
@@ -42,7 +43,8 @@ impl Packages {
     ) -> Result<PathBuf, Error> {
         let folder = self.folder(FOLDER)?;
         let path = folder.join(name);
-        if path.exists() {
+        let is_whole = || path.is_file() || inventory::check(&path) == State::Whole;
+        if is_whole() {
             return Ok(path);
         }
         platform::private_dir(&folder).map_err(Error::io("create", &folder))?;
@@ -50,9 +52,13 @@ impl Packages {
             progress(&format!("unpacking the {} runtime, once", recipe.title));
             let staging = self.stage(recipe.folder)?;
             // Whoever had the turn before us may have unpacked it.
-            if !path.exists() {
-                let unpacked = prebuilt.unpack_in(staging.path());
-                unpacked.and_then(|it| fs::rename(it, &path)).map_err(Error::io("write", &path))?;
+            if !is_whole() {
+                let unpacked =
+                    prebuilt.unpack_in(staging.path()).map_err(Error::io("write", &path))?;
+                if unpacked.is_dir() {
+                    inventory::take(&unpacked).map_err(Error::io("write", &path))?;
+                }
+                staging.put_in_place(&unpacked, &path)?;
             }
             return Ok(path);
         }
@@ -61,7 +67,7 @@ impl Packages {
         });
         platform::private_dir(&workshop).map_err(Error::io("create", &workshop))?;
         let turn = take_turn(&workshop.join("lock"), || progress("already under way"))?;
-        if !path.exists() {
+        if !is_whole() {
             recipe.follow(&workshop, &turn, &progress)?;
             keep(&workshop, &path, &progress)?;
         }

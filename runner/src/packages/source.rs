@@ -24,6 +24,8 @@ pub(crate) struct Package {
     pub bin: Option<String>,
     /// Further Python requirements, as for `uvx --with`.
     pub with: Vec<String>,
+    /// Whether a local one runs at its own path, by way of the user's grants, and not in a tree.
+    pub is_in_place: bool,
     /// What runner.lock has for it.
     pub locked: Option<Arc<Locked>>,
 }
@@ -32,6 +34,22 @@ pub(crate) struct Package {
 #[error("`{0}` is not a package; write {1}")]
 pub(crate) struct NotAPackage(String, &'static str);
 
+impl Package {
+    /// With every setting at its default.
+    pub(crate) fn new(ecosystem: Ecosystem, origin: Origin) -> Self {
+        Self { ecosystem, origin, bin: None, with: Vec::new(), is_in_place: false, locked: None }
+    }
+
+    /// For a local one. It changes whenever its code does. Blocks.
+    pub(super) fn fingerprint(&self) -> Option<String> {
+        let Origin::Local(path) = &self.origin else { return None };
+        Some(match self.is_in_place {
+            true => local::fingerprint_of_code(path),
+            false => local::fingerprint(path),
+        })
+    }
+}
+
 impl Source {
     /// `None` unless it begins with `npm:` or `pypi:`. A path is left as it was written.
     pub(crate) fn package(argument: &Path) -> Option<Result<Self, NotAPackage>> {
@@ -39,9 +57,7 @@ impl Source {
         let ecosystem = Ecosystem::ALL.into_iter().find(|it| text.starts_with(it.prefix()))?;
         let origin = ecosystem.parse(&text[ecosystem.prefix().len()..]);
         let origin = origin.ok_or_else(|| NotAPackage(text.into(), ecosystem.forms()));
-        Some(origin.map(|origin| {
-            Self::Package(Package { ecosystem, origin, bin: None, with: Vec::new(), locked: None })
-        }))
+        Some(origin.map(|origin| Self::Package(Package::new(ecosystem, origin))))
     }
 
     /// The file or the folder, if it is on this machine.
@@ -112,7 +128,7 @@ impl Source {
     pub(crate) fn fingerprint(&self) -> Option<String> {
         match self {
             Self::File(path) => Some(Binary::read(path).ok()?.0.digest),
-            Self::Package(_) => self.path().map(local::fingerprint),
+            Self::Package(package) => package.fingerprint(),
         }
     }
 

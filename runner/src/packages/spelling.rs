@@ -18,7 +18,7 @@ pub(crate) enum Origin {
         /// Exact or a range, as npm or uv takes it, or one of npm's tags.
         version: Option<String>,
     },
-    /// A folder, or a Python script.
+    /// A folder, or a single script.
     Local(PathBuf),
 }
 
@@ -37,7 +37,7 @@ impl Ecosystem {
 
     pub(super) fn forms(self) -> &'static str {
         match self {
-            Self::Npm => "npm:NAME, npm:NAME@VERSION or npm:./FOLDER",
+            Self::Npm => "npm:NAME, npm:NAME@VERSION, npm:./FOLDER or npm:./FILE",
             Self::Pypi => "pypi:NAME, pypi:NAME[EXTRA]@VERSION, pypi:./FOLDER or pypi:./SCRIPT.py",
         }
     }

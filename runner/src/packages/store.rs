@@ -3,48 +3,21 @@
 //!
 //! ```text
 //! packages-v1/trees/DIGEST                  what one resolution installs; never changed
-//! packages-v1/resolved/DIGEST.json          what was chosen for a package that no lock covers
 //! packages-v1/staging/                      work in progress, and what an interruption left
 //! ```
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 use super::{Error, Packages, Progress, digest};
-use crate::{atomic_file, kit, platform};
+use crate::{kit, platform};
 
 pub(super) const FOLDER: &str = "packages-v1";
 
 /// As much of a digest as a name needs. Windows is short of room for paths.
 pub(super) const NAME_LEN: usize = 32;
-
-/// The exact packages that a package manager chose, and the way to have it choose and fetch them.
-pub(super) trait Choice: Clone + Serialize + DeserializeOwned {
-    /// What it is asked for.
-    type Wanted: PartialEq;
-
-    /// `folder` is empty, and is thrown away afterwards.
-    fn resolve(wanted: &Self::Wanted, folder: &Path) -> Result<Self, Error>;
-
-    /// Fills the empty `folder`, checking every hash.
-    fn install(&self, folder: &Path) -> Result<(), Error>;
-
-    fn wanted(&self) -> &Self::Wanted;
-
-    /// A digest of all that a choice depends on, but for the registry.
-    fn key(wanted: &Self::Wanted) -> String;
-
-    /// What to call it in a message.
-    fn describe(wanted: &Self::Wanted) -> String;
-
-    fn digest(&self) -> String {
-        digest([serde_json::to_vec(self).expect("its keys are strings")])
-    }
-}
 
 /// A folder to work in, and the right to make one thing.
 pub(crate) struct Staging {
@@ -56,83 +29,51 @@ impl Staging {
     pub(crate) fn path(&self) -> &Path {
         self.folder.path()
     }
+
+    /// Gives the folder `made` the name `place`, and throws away what was left of an earlier one there.
+    pub(super) fn put_in_place(&self, made: &Path, place: &Path) -> Result<(), Error> {
+        let replace = || {
+            // It is named as this one is, so that it is swept up if it cannot be removed now.
+            let remains = self.path().with_extension("remains");
+            if place.exists() {
+                let _ = fs::remove_dir_all(&remains);
+                fs::rename(place, &remains)?;
+                let _ = fs::remove_dir_all(&remains);
+            }
+            fs::create_dir_all(place.parent().unwrap_or(place))?;
+            fs::rename(made, place)
+        };
+        replace().map_err(Error::io("write", place))
+    }
 }
 
 impl Packages {
-    /// What is locked, if that is still what is `wanted`. Otherwise it is what was chosen the first
-    /// time, so that it stays the same and needs no network.
-    pub(super) fn settled<C: Choice>(
-        &self,
-        wanted: &C::Wanted,
-        locked: Option<&C>,
-        progress: Progress<'_>,
-    ) -> Result<C, Error> {
-        if let Some(locked) = locked.filter(|it| it.wanted() == wanted) {
-            return Ok(locked.clone());
-        }
-        let path = self.memory_of::<C>(wanted)?;
-        let recall = || serde_json::from_slice(&fs::read(&path).ok()?).ok();
-        if let Some(choice) = recall() {
-            return Ok(choice);
-        }
-        let choice = self.resolve(wanted, progress)?;
-        self.remember(&choice)?;
-        Ok(choice)
-    }
-
-    /// Makes it what its package means wherever no lock says otherwise.
-    pub(super) fn remember<C: Choice>(&self, choice: &C) -> Result<(), Error> {
-        let path = self.memory_of::<C>(choice.wanted())?;
-        let text = serde_json::to_vec(choice).expect("its keys are strings");
-        atomic_file::replace(&path, &text, &path).map_err(Error::io("write", &path))
-    }
-
-    pub(super) fn resolve<C: Choice>(
-        &self,
-        wanted: &C::Wanted,
-        progress: Progress<'_>,
-    ) -> Result<C, Error> {
-        progress(&format!("resolving {}", C::describe(wanted)));
-        C::resolve(wanted, self.stage(&C::key(wanted)[..NAME_LEN])?.path())
-    }
-
-    /// The folder that it is installed in. `digest` is the choice's.
-    pub(super) fn tree<C: Choice>(
-        &self,
-        choice: &C,
-        digest: &str,
-        progress: Progress<'_>,
-    ) -> Result<PathBuf, Error> {
-        self.tree_named(digest, |folder| {
-            progress(&format!("fetching {}", C::describe(choice.wanted())));
-            choice.install(folder)
+    /// A folder that has only these files, each given as its path and its content.
+    pub(super) fn tree_of(&self, files: &[(&str, &[u8])]) -> Result<PathBuf, Error> {
+        let parts = files.iter().flat_map(|&(name, content)| [name.as_bytes(), content]);
+        let is_whole = |tree: &Path| files.iter().all(|(name, _)| tree.join(name).is_file());
+        self.tree_named(&digest(parts), is_whole, |folder| {
+            let write = |(name, content): &(&str, &[u8])| kit::write(&folder.join(name), content);
+            files.iter().try_for_each(write).map_err(Error::io("write to", folder))
         })
     }
 
-    /// A folder that has only this file.
-    pub(super) fn tree_of_one(&self, name: &str, content: &[u8]) -> Result<PathBuf, Error> {
-        self.tree_named(&digest([name.as_bytes(), content]), |folder| {
-            kit::write(&folder.join(name), content).map_err(Error::io("write to", folder))
-        })
-    }
-
-    fn tree_named(
+    pub(super) fn tree_named(
         &self,
         digest: &str,
+        is_whole: impl Fn(&Path) -> bool,
         fill: impl FnOnce(&Path) -> Result<(), Error>,
     ) -> Result<PathBuf, Error> {
-        let (trees, name) = (self.folder(FOLDER)?.join("trees"), &digest[..NAME_LEN]);
-        let tree = trees.join(name);
-        if tree.is_dir() {
+        let name = &digest[..NAME_LEN];
+        let tree = self.folder(FOLDER)?.join("trees").join(name);
+        if is_whole(&tree) {
             return Ok(tree);
         }
         let staging = self.stage(name)?;
         // Whoever had the turn before us may have fetched it.
-        if !tree.is_dir() {
+        if !is_whole(&tree) {
             fill(staging.path())?;
-            let moved =
-                fs::create_dir_all(&trees).and_then(|()| fs::rename(&staging.folder, &tree));
-            moved.map_err(Error::io("write", &tree))?;
+            staging.put_in_place(staging.path(), &tree)?;
         }
         Ok(tree)
     }
@@ -143,11 +84,6 @@ impl Packages {
         platform::private_dir(&store).map_err(Error::io("create", &store))?;
         let waiting = || progress("waiting for another add, remove or update");
         take_turn(&store.join("configuring.lock"), waiting)
-    }
-
-    fn memory_of<C: Choice>(&self, wanted: &C::Wanted) -> Result<PathBuf, Error> {
-        let name = format!("{}.json", &C::key(wanted)[..NAME_LEN]);
-        Ok(self.folder(FOLDER)?.join("resolved").join(name))
     }
 
     /// Waits for whoever else is making `name`.

@@ -4,6 +4,7 @@ mod file_types;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod os;
+mod time_zone;
 
 use std::io;
 use std::path::Path;
@@ -20,6 +21,7 @@ pub(crate) use os::{
     locks, make_private, overlay, raise_file_limit, read_exact_at, shutdown_signal,
     stderr_has_room, stdio, write_stderr,
 };
+pub(crate) use time_zone::time_zone;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 /// The process's standard input and output.

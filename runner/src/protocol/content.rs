@@ -16,8 +16,8 @@ pub(crate) fn tool_error(message: &str) -> Object {
     Object::default().with("content", content).with("isError", Json::literal("true"))
 }
 
-/// The text of an answer that is a failure, unless it is too large to open here.
-pub(crate) fn failure_text(answer: &Answer) -> String {
+/// The first text of a result, or the message of an error, unless it is too large to open here.
+pub(crate) fn first_text(answer: &Answer) -> String {
     let text = match answer {
         Ok(result) if !result.is_large() => {
             let first = result.get("content").and_then(|all| all.elements().ok()?.next()?.ok());

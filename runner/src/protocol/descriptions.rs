@@ -50,6 +50,46 @@ impl Descriptions {
         Definition::new(List::Tools, &fields.to_json()).ok()
     }
 
+    /// Takes the words of `locked` wherever these differ only by naming the local time `zone` in
+    /// place of another. A lock is shared between machines, and a machine travels.
+    pub(crate) fn overlook_zone(&mut self, zone: &str, locked: &Self) {
+        if let (Some(own), Some(other)) = (&mut self.instructions, &locked.instructions)
+            && differs_only_in_zone(own, zone, other)
+        {
+            own.clone_from(other);
+        }
+        for (name, own) in &mut self.tools {
+            if let Some(other) = locked.tools.get(name)
+                && differs_only_in_zone(&sorted_text(own), zone, &sorted_text(other))
+            {
+                own.clone_from(other);
+            }
+        }
+    }
+
+    /// The same, with `new` wherever its text has `old`.
+    pub(crate) fn replacing(&self, old: &str, new: &str) -> Self {
+        let replace = |text: &str| text.replace(old, new);
+        let mut tools = self.tools.clone();
+        tools
+            .values_mut()
+            .flat_map(Map::values_mut)
+            .for_each(|value| mask_strings(value, &replace));
+        Self { instructions: self.instructions.as_deref().map(replace), tools }
+    }
+
+    /// Takes the words of `locked` wherever `respelled`, which is another way to write these, has them.
+    pub(crate) fn agree_with(&mut self, locked: &Self, respelled: &Self) {
+        if respelled.instructions == locked.instructions {
+            self.instructions.clone_from(&locked.instructions);
+        }
+        for (name, tool) in &respelled.tools {
+            if locked.tools.get(name) == Some(tool) {
+                self.tools.insert(name.clone(), tool.clone());
+            }
+        }
+    }
+
     /// A phrase for what `offered` has that these do not, if it has anything.
     pub(crate) fn news_in(&self, offered: &Self) -> Option<String> {
         const NAMED: usize = 3;
@@ -65,6 +105,21 @@ impl Descriptions {
         }
         (!names.is_empty()).then(|| names.join(", "))
     }
+}
+
+fn sorted_text(tool: &Map<String, Value>) -> String {
+    let mut tool = Value::Object(tool.clone());
+    tool.sort_all_objects();
+    tool.to_string()
+}
+
+fn differs_only_in_zone(text: &str, zone: &str, other: &str) -> bool {
+    let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || "/_+-".contains(letter);
+    let words = |text| str::split(text, |letter| !is_in_word(letter)).collect::<Vec<_>>();
+    let is_zone = |word: &str| word == "UTC" || word.contains('/');
+    let mut pairs = words(text).into_iter().zip(words(other));
+    text.replace(is_in_word, "") == other.replace(is_in_word, "")
+        && pairs.all(|(own, other)| own == other || (own == zone && is_zone(other)))
 }
 
 fn mask_strings(value: &mut Value, mask: &impl Fn(&str) -> String) {

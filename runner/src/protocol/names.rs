@@ -38,6 +38,11 @@ pub(crate) fn published(guest: &str, tool: &str) -> String {
     format!("{prefix}{SEPARATOR}{plain}-{}", hash(guest, tool))
 }
 
+/// What [`published`] would be if a name could have any length, and needed no hash.
+pub(crate) fn in_full(guest: &str, tool: &str) -> String {
+    format!("{}{SEPARATOR}{}", prefix(guest), sanitize(tool))
+}
+
 /// Whether `name` could be one of `guest`'s published names.
 pub(crate) fn could_publish(guest: &str, name: &str) -> bool {
     let stem = format!("{}{SEPARATOR}", prefix(guest));

@@ -37,6 +37,10 @@ impl Question {
         Self::new(ELICITATION, Params::parse(params).ok()?)
     }
 
+    pub(crate) fn roots() -> Self {
+        Self { method: ROOTS, params: Params::default() }
+    }
+
     /// As a value of `inputRequests`.
     pub(crate) fn to_json(&self) -> Json {
         let request = Object::default().with("method", Json::of(self.method));

@@ -7,10 +7,10 @@ mod settings;
 
 pub(crate) use compile::binary::{Binary, LoadError};
 pub(crate) use compile::engine::{Engine, Mode, Program};
-pub(crate) use compile::image::{Contents, Image, Tree};
+pub(crate) use compile::image::{Contents, Image, Layout, Tree};
 pub(crate) use compile::snapshot::snapshot;
 pub(crate) use host::files::SavedDocument;
-pub(crate) use host::files::private::PrivateData;
+pub(crate) use host::files::private::{HOME, PrivateData};
 #[cfg(test)]
 pub(crate) use run::fake;
 pub(crate) use run::process::Process;

@@ -83,6 +83,11 @@ impl Settings {
         }
     }
 
+    /// The machine's time zone as it is now, unless the user has chosen one, or this is the lab.
+    pub(crate) fn machine_zone(&self) -> Option<String> {
+        (self.simulated.is_none() && !self.grants.has_variable("TZ")).then(platform::time_zone)
+    }
+
     /// Holds all of a guest's `instances` to half of the descriptors that this process may open.
     pub(crate) fn share_descriptors(&mut self, instances: usize) {
         self.max_handles = (platform::file_limit() / 2 / instances).clamp(MIN_HANDLES, MAX_HANDLES);

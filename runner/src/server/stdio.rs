@@ -42,7 +42,9 @@ pub(crate) async fn serve(
     let mut writing = pin!(write_lines(outgoing, output));
     let (session, mut work) = (Session::new(gateway.clone()), FuturesUnordered::<Work>::new());
     let (client, notices) = (session.client.clone(), outbox.clone());
-    work.push(Box::pin(async move { client.announce(&notices).await }));
+    work.push(Box::pin(async move {
+        tokio::join!(client.announce(&notices), client.follow_roots(&notices));
+    }));
 
     // The writer is polled after the reader, so that an answer leaves in the turn that made it.
     let read = tokio::select! {

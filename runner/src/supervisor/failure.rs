@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::{Doing, Exit};
-use crate::grants::Secrets;
+use crate::grants::{Lacked, Secrets};
 use crate::units::{Elapsed, Size};
 
 /// Everything the caller is told.
@@ -19,6 +19,8 @@ pub(crate) struct Failure {
     pub notes: Vec<String>,
     /// The end of the guest's log, already made printable.
     pub log: Vec<String>,
+    /// What the instance went without since it started, for any client. It is not part of the message.
+    pub lacked: Box<Lacked>,
 }
 
 /// What went wrong. It prints as the end of the sentence "the guest ...".
@@ -159,6 +161,7 @@ impl Failure {
             effect: Effect::NotRun,
             notes: Vec::new(),
             log: Vec::new(),
+            lacked: Box::default(),
         }
     }
 

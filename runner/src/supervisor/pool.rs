@@ -32,7 +32,7 @@ pub(crate) struct Supervisor {
     needs_listing: bool,
     /// Whether a running instance, not only the cache, has given us its lists.
     has_listed: bool,
-    /// Whether to hold calls back until earlier replies have been delivered.
+    /// Whether to hold calls back until earlier replies have been delivered, or the client has told its roots.
     congested: bool,
     /// Starts for the sake of subscriptions alone, since the last call, and when there may be another.
     revivals: u32,
@@ -71,6 +71,14 @@ impl Supervisor {
     pub(crate) fn set_client(&mut self, client: &ClientInfo) {
         for connection in &mut self.connections {
             connection.client = client.clone();
+        }
+    }
+
+    /// Likewise, and for those that are running.
+    pub(crate) fn update_client(&mut self, client: &ClientInfo, now: Instant) {
+        for index in 0..self.connections.len() {
+            self.connections[index].update_client(client, now);
+            self.collect(index, now);
         }
     }
 

@@ -34,9 +34,11 @@ pub(crate) struct Request {
 #[derive(Clone)]
 pub(crate) struct ClientInfo {
     pub capabilities: Json,
-    /// The folders that the guest is granted, as MCP's roots.
+    /// The client's roots that lie within the guest's folders, or else those folders.
     pub roots: Json,
     pub has_folders: bool,
+    /// Whether a request for roots during a call is put to the caller, and not answered with `roots`.
+    pub asks_for_roots: bool,
 }
 
 /// Which clients may be shown what an instance does at some moment.
@@ -119,7 +121,12 @@ pub(crate) enum Action {
 /// A client that can do everything, for a guest that is granted no folder.
 impl Default for ClientInfo {
     fn default() -> Self {
-        Self { capabilities: capabilities::EVERY, roots: Json::literal("[]"), has_folders: false }
+        Self {
+            capabilities: capabilities::EVERY,
+            roots: Json::literal("[]"),
+            has_folders: false,
+            asks_for_roots: true,
+        }
     }
 }
 

@@ -177,6 +177,7 @@ fn a_call_that_only_ever_fails_gets_no_verdict() {
     ]);
     assert_has(&ran.out, &["No verdict on blob", "the call was not exercised"]);
     assert!(!ran.out.contains("Nothing to fix"));
+    assert_eq!(ran.code, Some(1));
 }
 
 #[cfg(target_os = "linux")]

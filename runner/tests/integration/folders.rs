@@ -272,7 +272,8 @@ fn check_takes_the_same_grants() {
         "--args",
         r#"{"op":"write","path":"/data/a.txt"}"#,
     ]);
-    assert_eq!(ran.code, Some(0), "{}{}", ran.out, ran.err);
+    assert_eq!(ran.code, Some(1), "{}{}", ran.out, ran.err);
+    assert_has(&ran.out, &["Operation not permitted"]);
     let ran = setup.flags("--dir-rw data::/data --pipe linux");
     ran.run(&[
         "check",

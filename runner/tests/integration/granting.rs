@@ -136,12 +136,19 @@ fn the_project_is_where_the_runner_starts_and_never_the_home_folder_or_above() {
     let read = format!("path={}/src/x", project.display());
     assert_eq!(within(&project, &["file", "op=read", &read]).ok(), "text");
     assert_eq!(within(&project, &["surroundings"]).ok(), format!("a --root={}", project.display()));
-    for wide in [&home, home.parent().unwrap(), "/".as_ref()] {
+    let wide = [&home, home.parent().unwrap(), "/".as_ref()];
+    for folder in wide {
         assert_has(
-            &within(wide, &["file", "op=read", &read]).err,
+            &within(folder, &["surroundings"]).err,
+            &["it names ${project}, and there is none"],
+        );
+    }
+    setup.configure("revoke a --arg=--root=${project}").ok();
+    for folder in wide {
+        assert_has(
+            &within(folder, &["file", "op=read", &read]).err,
             &["gets nothing for ${project}", "no folder"],
         );
-        assert_eq!(within(wide, &["surroundings"]).ok(), "a");
     }
 
     std::os::unix::fs::symlink("../notes", project.join("docs")).unwrap();
@@ -190,4 +197,22 @@ fn a_configuration_that_is_away_for_a_moment_costs_no_guest() {
     std::fs::rename(setup.path("away"), &file).unwrap();
     setup.run(&["grant", "a", "--allow-host=a.example"]).ok();
     client.wait_for_log("a: loaded");
+}
+
+#[test]
+fn a_tool_is_denied_or_allowed_by_the_name_that_list_prints() {
+    for (rule, is_count_offered, is_file_offered) in [
+        ("--deny-tool a__count", false, true),
+        ("--deny-tool a__cou*", false, true),
+        ("--allow-tool a__count", true, false),
+    ] {
+        let setup = configured("").serving(&[CONFIG]);
+        setup.configure(&format!("grant a {rule}")).ok();
+        let mut client = setup.connect();
+        let names = client.tool_names();
+        let offered = ["a__count", "a__file"].map(|tool| names.iter().any(|name| name == tool));
+        assert_eq!(offered, [is_count_offered, is_file_offered], "{rule}");
+        assert_eq!(client.call("a__count", json!({}))["result"].is_object(), is_count_offered);
+        assert!(!client.finish().contains("has no tool that matches"), "{rule}");
+    }
 }

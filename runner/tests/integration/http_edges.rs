@@ -185,3 +185,33 @@ fn a_wrong_token_and_a_token_for_an_unknown_guest_are_logged() {
     assert_has(log, &["from 127.0.0.1 with a wrong token", "names the guest `ecko`"]);
     assert!(!log.contains(B));
 }
+
+#[test]
+fn with_no_tokens_a_local_page_is_refused_unless_its_origin_is_named() {
+    let named = "--allow-origin http://LOCALHOST:6274/ --allow-origin https://app.example:443";
+    let remote = Remote::start(Setup::new("echo").flags(named));
+    for (origin, is_admitted) in [
+        ("http://localhost:6274", true),
+        ("https://app.example", true),
+        // This is the runner's own.
+        ("http://localhost:8080", true),
+        ("http://localhost:3000", false),
+        ("http://localhost", false),
+        ("http://127.0.0.1:6274", false),
+        ("https://localhost:6274", false),
+        ("https://app.example:8443", false),
+    ] {
+        let list = modern("tools/list", json!({}));
+        for (request, status) in [(Request::bare("OPTIONS", "/mcp"), 204), (list, 200)] {
+            let response =
+                remote.send(request.header("host", "localhost:8080").header("origin", origin));
+            let expected = if is_admitted { (status, Some(origin)) } else { (403, None) };
+            assert_eq!((response.status, response.header("access-control-allow-origin")), expected);
+        }
+    }
+    for origin in ["*", "null", "localhost:3000", "https://*.example", "https://a.example/app"] {
+        let ran = Setup::new("echo").run(&["serve", "tools", "--http=0", "--allow-origin", origin]);
+        assert_eq!(ran.code, Some(2), "{origin}");
+        assert_has(&ran.err, &["expected a scheme, a host"]);
+    }
+}

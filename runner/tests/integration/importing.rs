@@ -3,47 +3,18 @@
 use std::fs;
 use std::process::Command;
 
+use crate::support::importing::*;
 use crate::support::*;
-
-const FILE: &str = "client/settings";
-const SECRET: &str = "hunter2-and-more";
-
-fn import(setup: &Setup, client: &str, more: &str) -> Ran {
-    setup.configure(format!("import --client {client} --file {FILE} {more}").trim_end())
-}
-
-fn with_servers(registry: &Registry, servers: Value) -> Setup {
-    registry.setup().put(FILE, format!("{:#}", json!({ "mcpServers": servers })))
-}
-
-fn npx(words: &[&str]) -> Value {
-    json!({ "command": "npx", "args": ([&["-y"], words].concat()) })
-}
-
-/// Starts an entry as its client would.
-fn start(setup: &Setup, entry: &Value) -> Client {
-    let mut command = Command::new(entry["command"].as_str().unwrap());
-    command.args(entry["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()));
-    let mut command = setup.at_home(command);
-    command.envs(
-        entry["env"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, value)| (name, value.as_str().unwrap())),
-    );
-    Client::new(command.spawn().unwrap()).speaking("2025-11-25")
-}
-
-fn entries(setup: &Setup) -> Value {
-    setup.read(FILE).parse::<Value>().unwrap()["mcpServers"].take()
-}
 
 #[test]
 fn what_can_move_does_so_with_its_names_its_grants_and_its_data_and_comes_back() {
     let (registry, web) = (Registry::start(), Web::start(|_| response("200 OK", &[], "brewed")));
     registry.probe("notes@1.0.0");
-    registry.server("tea@1.0.0", json!({}), &server_saying("const header = 'Authorization';"));
+    registry.server(
+        "tea@1.0.0",
+        json!({}),
+        &server_saying("const uses = ['Authorization', process.env.TEA_URL];"),
+    );
     registry.server(
         "git@1.0.0",
         json!({}),
@@ -81,7 +52,7 @@ fn what_can_move_does_so_with_its_names_its_grants_and_its_data_and_comes_back()
         ],
     );
     assert!(setup.read(FILE) == before && !setup.path("conf").exists());
-    assert_eq!(fs::read_dir(setup.path("data/secrets-v1")).unwrap().count(), 0);
+    assert!(setup.stored_secrets().is_empty());
 
     let shown = shown + &import(&setup, "claude-desktop", "--apply").ok();
     let moved = entries(&setup);
@@ -119,7 +90,7 @@ fn what_can_move_does_so_with_its_names_its_grants_and_its_data_and_comes_back()
     );
     assert_eq!(setup.read(FILE), before);
     assert!(!setup.read("conf/runner.toml").contains("guests"));
-    assert_eq!(fs::read_dir(setup.path("data/secrets-v1")).unwrap().count(), 0);
+    assert!(setup.stored_secrets().is_empty());
     assert_has(&import(&setup, "claude-desktop", "--undo").err, &["has been moved"]);
 }
 
@@ -146,7 +117,10 @@ fn comments_order_and_unknown_keys_survive_and_undoing_gives_the_same_bytes() {
         [("vscode", json, "${input:key}"), ("codex", toml, "env_vars = ['KEY']")]
     {
         let setup = registry.setup().put(FILE, before);
-        assert_has(&import(&setup, client, "--apply").ok(), &["the project that the client is in"]);
+        assert_has(
+            &import(&setup, client, "tool --apply").ok(),
+            &["the project that the client is in"],
+        );
         let after = setup.read(FILE);
         let places =
             ["mine", "why", "--guest", "1.50", "keep", "command", passed].map(|it| after.find(it));
@@ -164,8 +138,7 @@ fn comments_order_and_unknown_keys_survive_and_undoing_gives_the_same_bytes() {
 #[test]
 fn undoing_keeps_what_the_client_and_the_user_have_changed_since() {
     let registry = Registry::start();
-    let mut first = npx(&["tool"]);
-    first["env"] = json!({ "KEY": SECRET });
+    let mut first = with_env(npx(&["tool"]), json!({ "KEY": SECRET }));
     let setup =
         with_servers(registry.probe("tool@1.0.0"), json!({ "a": first, "b": npx(&["tool", "b"]) }));
     import(&setup, "cursor", "--apply").ok();
@@ -207,11 +180,13 @@ fn a_python_server_that_may_be_for_the_older_sdk_stays_with_advice_that_lets_it_
         json!({ "mcpServers": { "notes": { "command": "uvx", "args": args } } }).to_string()
     };
     let setup = index.setup().put(FILE, file(&["notes"]));
-    assert_has(&import(&setup, "cursor", "").ok(), &["`notes` stays", r#""--with", "mcp<2""#]);
+    assert_has(
+        &import(&setup, "cursor", "").ok(),
+        &["`notes` stays", "import it with --with 'mcp<2'"],
+    );
     assert_has(&setup.configure("add pypi:notes").err, &["add it with --with 'mcp<2'"]);
 
-    let setup = setup.put(FILE, file(&["--with", "mcp<2", "notes"]));
-    assert_has(&import(&setup, "cursor", "").ok(), &["`notes` can move"]);
+    assert_has(&import(&setup, "cursor", "--with mcp<2").ok(), &["`notes` can move"]);
 }
 
 #[test]
@@ -233,6 +208,9 @@ fn a_second_client_shares_a_guest_that_is_the_same_and_not_one_that_only_has_its
             "`b` of /work can move, as the guest `b-2`",
         ],
     );
+    let setup = setup.put("third", json!({ "mcpServers": { "a": npx(&["tool"]) } }).to_string());
+    let narrowed = setup.configure("import --client gemini --file third --deny-tool cases").ok();
+    assert_has(&narrowed, &["as the guest `a-gemini`"]);
     import(&setup, "cursor", "--undo").ok();
     let config = setup.read("conf/runner.toml");
     assert!(config.contains("[guests.a]") && !config.contains("[guests.b]"), "{config}");
@@ -256,7 +234,7 @@ fn a_server_in_doubt_moves_only_by_name_and_a_try_changes_none_of_the_users_file
         &import(&setup, "cursor", "").ok(),
         &[
             "`spawner` stays, since its code starts other programs",
-            "`writer` may move",
+            "`writer` can move",
             "`wide` stays, since it could only read",
             &format!("reads and writes {loose}"),
             &format!("reads and writes {hosts}"),

@@ -32,39 +32,23 @@ fn a_missing_variable_is_named_before_the_first_call_and_in_its_error() {
     assert!(!log.contains("TEA_KEY") && !log.contains("SUGAR"), "{log}");
 }
 
-/// `script` gives the runner a terminal.
 #[cfg(target_os = "linux")]
 #[test]
 fn at_a_terminal_add_asks_and_grants_only_what_is_agreed_to() {
-    use std::io::{Read, Write};
-
     let setup = Setup::new("needy").put("recipes/x", "");
-    let line =
-        format!("{} add tools/needy.wasm {CONFIG} --cache-dir cache", env!("CARGO_BIN_EXE_runner"));
-    let mut script = std::process::Command::new("script");
-    script.args(["--quiet", "--return", "--command", &line, "/dev/null"]);
-    let mut script = setup.at_home(script).spawn().unwrap();
-    let (mut keyboard, mut screen) = (script.stdin.take().unwrap(), script.stdout.take().unwrap());
-    let mut shown = String::new();
-    for (question, answer) in [
-        (
-            "TEA_KEY (from the tea shop). Type it, unseen, or nothing to go without: ",
-            "hunter2-and-more",
-        ),
-        ("only to 127.0.0.1? [y/N] ", "y"),
-        ("KETTLE (its name). Type its value, or nothing to go without: ", "Polly"),
-        ("tea.example (to order). Allow that? [y/N] ", ""),
-        ("Type its path, or nothing to go without: ", "recipes"),
-    ] {
-        while !shown.ends_with(question) {
-            let mut byte = [0];
-            assert_eq!(screen.read(&mut byte).unwrap(), 1, "{shown}");
-            shown.push(byte[0].into());
-        }
-        writeln!(keyboard, "{answer}").unwrap();
-    }
-    screen.read_to_string(&mut shown).unwrap();
-    assert!(script.wait().unwrap().success(), "{shown}");
+    setup.at_a_terminal(
+        &format!("add tools/needy.wasm {CONFIG}"),
+        &[
+            (
+                "TEA_KEY (from the tea shop). Type it, unseen, or nothing to go without: ",
+                "hunter2-and-more",
+            ),
+            ("only to 127.0.0.1? [y/N] ", "y"),
+            ("KETTLE (its name). Type its value, or nothing to go without: ", "Polly"),
+            ("tea.example (to order). Allow that? [y/N] ", ""),
+            ("Type its path, or nothing to go without: ", "recipes"),
+        ],
+    );
 
     let config = setup.read("conf/runner.toml");
     assert_has(&config, &["secret-host = [\"TEA_KEY=127.0.0.1\"]", "recipes"]);

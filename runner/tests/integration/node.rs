@@ -78,7 +78,7 @@ fn requests_behave_the_same_over_tls() {
 fn a_package_has_no_files_environment_or_network_of_the_users() {
     let web = Web::start(web_page);
     let mut client = Setup::probe("").env("TOKEN", "private").put("note", "private").connect();
-    assert_eq!(text(&eval(&mut client, "return Object.keys(process.env)")), "HOME");
+    assert_eq!(text(&eval(&mut client, "return Object.keys(process.env)")), "HOME,TZ");
     let note = json!(client.setup().path("note"));
     for path in [note, json!("/etc/passwd"), json!("/opt/package/local/../../../etc/passwd")] {
         let read = eval(&mut client, &format!("require('fs').readFileSync({path})"));

@@ -117,7 +117,6 @@ fn a_lock_cannot_give_uv_an_option_or_leave_out_a_hash() {
             "is not a package and its version",
         ),
         (json!({ "a": { "version": "1", "sha256": [] } }), "no wheel of a with a hash"),
-        (json!({ "regex": { "version": "1", "sha256": [hash] } }), "run `runner update`"),
     ] {
         let pypi = json!({ "requirements": ["a"], "packages": packages });
         let lock = json!({ "version": 1, "guests": { "a": { "path": "pypi:a", "pypi": pypi } } });
@@ -162,8 +161,7 @@ fn a_project_runs_its_script_or_its_usual_file_and_an_edit_shows_at_once() {
         assert_eq!(setup.run(&["call", "pypi:./one", "eval", code]).ok(), colour);
     }
 
-    let list =
-        "# What it needs.\r\nleaves==1.0 \\\r\n    --hash=sha256:00\r\ncomponentize-py~=0.25.1\r\n";
+    let list = "# What it needs.\r\nleaves==1.0 \\\r\n    --hash=sha256:00\r\n";
     setup = setup.put("two/requirements.txt", list).put("two/server.py", python_probe_source());
     assert_eq!(setup.run(&["call", "pypi:./two", "eval", LIST_VERSIONS]).ok(), "['leaves 1.0']");
     setup = setup.put("two/requirements.txt", "-e ../one");

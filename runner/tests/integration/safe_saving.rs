@@ -106,6 +106,7 @@ fn a_document_that_is_saved_in_a_private_folder_is_linked_to_where_it_really_is(
     let code = "const fs = require('fs'); fs.mkdirSync('img'); fs.mkdirSync('.cache');
         fs.writeFileSync('/tmp/part', 'picture'); fs.renameSync('/tmp/part', 'img/a b.png');
         fs.writeFileSync('.cache/page.html', ''); fs.writeFileSync('state.json', '');
+        fs.writeFileSync('/tmp/response.txt', '');
         fs.writeFileSync('/tmp/gone.pdf', ''); fs.unlinkSync('/tmp/gone.pdf'); return 'saved'";
     let saved = eval(&mut client, code);
     let [own, note, link] = &saved["result"]["content"].as_array().unwrap()[..] else {

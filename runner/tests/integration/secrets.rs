@@ -77,3 +77,28 @@ fn a_windows_path_is_respelled_by_the_folder_that_it_is_in() {
     let told = setup.flag(format!("--env=OUT={outside}")).connect().ask("surroundings");
     assert_has(&told, &["IN=/notes/new.txt", &format!("OUT={outside}")]);
 }
+
+#[test]
+fn a_guest_is_stopped_when_its_secrets_file_is_deleted_and_starts_when_that_is_back() {
+    const FILE: &str =
+        "version = 1\n[guests.a]\npath = 'tools/a.wasm'\nsecret-file = ['KEY=keys/key']";
+    for arguments in [
+        &["--config=runner.toml"][..],
+        &["--config=runner.toml", "--secret-host=KEY=localhost"],
+        &["tools", "--secret-file=KEY=keys/key"],
+    ] {
+        let setup = Setup::new("a=reach").put("runner.toml", FILE).put("keys/key", "hunter2-file");
+        let mut client =
+            setup.put("data/x", "").flag("--dir=data::/data").serving(arguments).connect();
+        assert_eq!(client.ask("a__count"), "1");
+        let napping = client.begin_running("a__nap", json!({ "path": "/data/wake" }));
+        std::fs::remove_file(client.setup().path("keys/key")).unwrap();
+        assert_has(failure(&client.response_to(&napping)), &["was stopped"]);
+        assert_has(failure(&client.call("a__count", json!({}))), &["cannot read", "key"]);
+
+        client.forget_log();
+        std::fs::write(client.setup().path("keys/key"), "hunter2-again").unwrap();
+        client.wait_for_log("a: loaded");
+        assert_eq!(client.ask("a__count"), "1");
+    }
+}

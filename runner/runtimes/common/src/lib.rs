@@ -2,6 +2,7 @@
 
 pub mod descriptors;
 pub mod http;
+pub mod lacks;
 pub mod memory;
 pub mod paths;
 pub mod stdio;

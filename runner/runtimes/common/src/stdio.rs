@@ -6,6 +6,8 @@ use wasip2::cli::{stderr, stdin, stdout};
 use wasip2::io::poll::Pollable;
 use wasip2::io::streams::{InputStream, OutputStream, StreamError};
 
+use crate::lacks;
+
 pub const STDERR: u32 = 2;
 
 const READ_SIZE: u64 = 64 << 10;
@@ -31,6 +33,16 @@ pub fn subscribe() -> Pollable {
 
 /// Returns once the stream has taken all of `bytes`, with whether it is still open.
 pub fn write(descriptor: u32, bytes: &[u8]) -> bool {
+    lacks::watch(descriptor != STDERR, bytes);
+    write_unwatched(descriptor, bytes)
+}
+
+/// Writes a line of the runtime's own to stderr, where it is not taken for the server's complaint.
+pub fn log(line: &str) {
+    write_unwatched(STDERR, format!("{line}\n").as_bytes());
+}
+
+fn write_unwatched(descriptor: u32, bytes: &[u8]) -> bool {
     with_streams(|streams| {
         let stream = if descriptor == STDERR { &streams.errors } else { &streams.output };
         write_all(stream, bytes).is_ok()

@@ -24,12 +24,23 @@ export class Unsupported extends Error {
   /** Whether the server should go on if nothing handles it. */
   declare isHarmless?: boolean;
 
-  constructor(need: string, advice?: string) {
+  readonly #need: string;
+  readonly #advice: string;
+
+  constructor(need: string, advice: string = "") {
     super(`This server needs ${need}, which the sandbox does not have${advice ? `; ${advice}` : ""}.`);
     Object.defineProperties(this, {
       stack: { value: this.message, writable: true, configurable: true },
       code: { value: "ERR_NOT_IN_SANDBOX", writable: true, configurable: true },
     });
+    this.#need = need.toWellFormed();
+    this.#advice = advice.toWellFormed();
+    host.reportLack(this.#need, this.#advice, "met");
+  }
+
+  /** Tells the runner that the server ends because of it. */
+  blame(): void {
+    host.reportLack(this.#need, this.#advice, "fatal");
   }
 
   [Symbol.for("nodejs.util.inspect.custom")](): string {
@@ -44,7 +55,7 @@ const reported = new Set<string>();
 export function report(error: Unsupported): Unsupported {
   if (!reported.has(error.message) && reported.size < MAX_REPORTED) {
     reported.add(error.message);
-    host.writeOutput(2, `${error.message.toWellFormed()}\n`);
+    host.log(error.message.toWellFormed());
   }
   return error;
 }

@@ -13,6 +13,7 @@ import { CustomEvent, Event, EventTarget } from "borrowed:events";
 import { Blob, File } from "borrowed:http_blob";
 import { FormData } from "borrowed:http_form_data";
 import structuredClone from "borrowed:structured_clone";
+import { watchCatches } from "./blame.ts";
 import { builtin, restoreName } from "./builtins.ts";
 import { lacking, report, Unsupported } from "./errors.ts";
 import { host } from "./host.ts";
@@ -83,4 +84,5 @@ export function installGlobals(): void {
   // The engine's own would give the same numbers in every instance of the snapshot.
   Math.random = host.random;
   installIntl();
+  watchCatches();
 }

@@ -150,6 +150,10 @@ interface Host {
   random(): number;
   /** Returns the zone's proper name, if there is such a zone. */
   setTimeZone(name: string): string | undefined;
+  /** See `runner:system/lacks`. */
+  reportLack(need: string, advice: string, role: "met" | "suspected" | "fatal"): void;
+  /** Writes a line of the runtime's own to stderr. */
+  log(line: string): void;
   exit(status: number): never;
 }
 

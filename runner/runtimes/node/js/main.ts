@@ -16,6 +16,7 @@ import { changedCode, openCache } from "./loader/cache.ts";
 import { Module } from "./loader/commonjs.ts";
 import { embed, moduleHooks, runEntry } from "./loader/esm.ts";
 import { installFunctionText } from "./loader/function_text.ts";
+import { setLayout } from "./loader/layout.ts";
 import { prepare } from "./loader/preloading.ts";
 import { hasWork, runLoop } from "./loop.ts";
 import process, { exit, startProcess } from "./process.ts";
@@ -58,10 +59,11 @@ function preload(name: string, source: string): void {
   console.log = console.info = console.debug = console.error;
 }
 
-/** After the guest's name, the runner gives a package's digest and its executable. */
+/** After the guest's name, the runner gives a package's digest, its layout and its executable. */
 function main([_name, ...args]: string[]): void {
   host.collectGarbageAt(FIRST_COLLECTION);
   if (!hasOwnServer && !openCache(args.shift()!)) warnOfChangedCode();
+  if (!hasOwnServer) setLayout(args.shift()!);
   const [file, ...rest] = hasOwnServer ? [SERVER_FILE, ...args] : args;
   startProcess(host.environment(), [file, ...rest]);
   attempt(() => host.files.chdir(HOME));
@@ -85,5 +87,5 @@ function main([_name, ...args]: string[]): void {
 
 function warnOfChangedCode(): void {
   const changed = changedCode();
-  if (changed) host.writeOutput(2, `This server has changed its own code, in ${changed}. The change outlasts updates, until its layer is deleted.\n`);
+  if (changed) host.writeOutput(2, `This server has changed its own code, in ${changed}. The change lasts until it is updated.\n`);
 }

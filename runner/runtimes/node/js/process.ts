@@ -2,6 +2,7 @@
 
 import { EventEmitter } from "node:events";
 import { inspect } from "node:util";
+import { blame, blameHandled, whileHandling } from "./blame.ts";
 import { report, Unsupported, unsupported, withCode } from "./errors.ts";
 import { shown, toMode, toPath } from "./fs/arguments.ts";
 import { systemCall } from "./fs/errors.ts";
@@ -118,16 +119,19 @@ export function exit(status: number | string | undefined = process.exitCode): ne
     process.emit("exit", Number(status ?? 0));
   }
   doChore();
-  return host.exit(Number(process.exitCode ?? 0));
+  const code = Number(process.exitCode ?? 0);
+  if (code !== 0) blameHandled();
+  return host.exit(code);
 }
 
 failures.uncaught = (error: unknown, origin: string = "uncaughtException"): void => {
   try {
     process.emit("uncaughtExceptionMonitor", error, origin);
-    if (process.emit("uncaughtException", error, origin)) return;
+    if (whileHandling(error, () => process.emit("uncaughtException", error, origin))) return;
   } catch (another) {
     error = another;
   }
+  blame(error);
   if (error instanceof Unsupported) report(error);
   else host.writeOutput(2, `${inspect(error).toWellFormed()}\n`);
   exit(1);
@@ -135,7 +139,7 @@ failures.uncaught = (error: unknown, origin: string = "uncaughtException"): void
 
 failures.unhandled = (reason: unknown, promise: Promise<unknown>): void => {
   if (reason instanceof Unsupported && reason.isHarmless) return;
-  if (!process.emit("unhandledRejection", reason, promise)) throw reason;
+  if (!whileHandling(reason, () => process.emit("unhandledRejection", reason, promise))) throw reason;
 };
 
 function setTimeZone(name: string): void {

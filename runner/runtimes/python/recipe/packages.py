@@ -5,6 +5,7 @@ import hashlib
 import http.client
 import os
 import shutil
+import sys
 import tarfile
 import tomllib
 import urllib.request
@@ -87,6 +88,8 @@ def _fetch_source_distribution(package: Package, archive: Path) -> None:
     # With --no-deps uv reads no metadata, and so runs no build backend. With --no-build it would
     # leave the source distribution out of its answer.
     options = ["--quiet", "--no-deps", "--format=pylock.toml", "--python-version=3.14"]
+    # Otherwise uv downloads a Python 3.14, which it has no use for.
+    options.append(f"--python={sys.executable}")
     lock = run(
         [UV, "pip", "compile", *options, "-"],
         stdin=f"{package.name}=={package.version}",

@@ -11,9 +11,11 @@ use crate::app::{self, Role};
 use crate::cli::served::Served;
 use crate::cli::{FAILED, Result, complain, invocation, progress, say, warn, warn_of_variables};
 use crate::clients::{self, Client, ClientFile, Document, Entry};
-use crate::config::{Guests, PROJECT, Plan, Selection, unicode};
+use crate::config::{PROJECT, unicode};
+use crate::flags::Guests;
 use crate::gateway::Status;
 use crate::packages::Source;
+use crate::plan::{Plan, Planner, Selection};
 use crate::{text, text_file};
 
 #[derive(Args)]
@@ -68,7 +70,7 @@ impl Install {
             return Err(format!("a client would take {PROJECT} for a variable of its own; give it to `runner add` or `runner grant` instead").into());
         }
         let Guests { paths, no_prefix, config } = &self.served.guests;
-        let plan = config.plan(Selection::All(paths))?;
+        let plan = Planner::new(config).resolve(Selection::All(paths))?.require_all()?;
         warn(&plan.warnings);
         // `serve` passes over a guest that has been removed since. Here its name can only be a slip.
         let is_served = |name: &&String| plan.specs.iter().any(|spec| spec.sandbox.name == **name);
@@ -120,7 +122,7 @@ impl Install {
         if !self.place.project {
             return Ok(Entry { command: invocation::command()?, args: line.words(), variables });
         }
-        let folder = self.place.client.project_folder();
+        let folder = self.place.client.project_variable().unwrap_or(".");
         let for_client = |path: &str| {
             Ok(path.strip_prefix('.').map_or(path.into(), |rest| format!("{folder}{rest}")))
         };

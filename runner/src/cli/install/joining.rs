@@ -6,7 +6,8 @@ use std::path::Path;
 use super::line::{Argument, GUEST, Line, PATHS};
 use crate::cli::Result;
 use crate::clients::Document;
-use crate::config::{Plan, Selection, unicode};
+use crate::config::unicode;
+use crate::plan::{Plan, Selection};
 
 pub(super) struct Joined {
     pub line: Line,

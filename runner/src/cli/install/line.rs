@@ -1,14 +1,17 @@
 //! The arguments of `runner serve` that an entry holds, and the joining of two sets of them.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use crate::cli::Result;
 use crate::cli::served::Served;
-use crate::config::{Guests, Plan, Selection, is_key, map_path_in, unicode};
+use crate::config::{expand_home, is_key, map_path_in, own_file, unicode};
+use crate::flags::Guests;
 use crate::grants::{Secrets, secret_words};
+use crate::plan::{Plan, Planner, Selection};
 
 #[derive(Parser)]
 #[command(name = "serve")]
@@ -30,6 +33,17 @@ pub(super) struct Argument {
 
 pub(super) const PATHS: &str = "paths";
 pub(super) const GUEST: &str = "guest";
+
+/// The `runner.toml` that these arguments of the runner serve, and the only guests of it, if not all.
+pub(in crate::cli) fn guests_served_by(words: &[String]) -> Option<(PathBuf, Vec<String>)> {
+    let line = Line::parse(words)?;
+    let file = match line.value("config") {
+        Some(file) => expand_home(file.as_ref()),
+        None => own_file().filter(|_| line.value(PATHS).is_none())?,
+    };
+    let named = line.0.into_iter().filter(|argument| argument.name == GUEST);
+    Some((file, named.filter_map(|argument| argument.value).collect()))
+}
 
 impl Line {
     pub(super) fn given(matches: &ArgMatches) -> Result<Self> {
@@ -84,7 +98,8 @@ impl Line {
         let Whole { mut served } = Whole::from_arg_matches(&matches)?;
         served.narrow();
         let Guests { paths, config, .. } = served.guests;
-        Ok(config.plan_to_serve(Selection::Remaining(&paths), None)?)
+        let resolved = Planner::new(&config).resolve(Selection::Remaining(&paths))?;
+        Ok(resolved.without_absent_folders().keep_all())
     }
 
     /// The secrets that have been typed out in it.

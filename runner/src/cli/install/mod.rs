@@ -5,3 +5,4 @@ mod joining;
 mod line;
 
 pub(super) use command::{Install, Place};
+pub(super) use line::guests_served_by;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use enum_map::EnumMap;
 
 use super::addresses;
-use crate::guest::Guest;
+use crate::guest::{Guest, Masking, Spec};
 use crate::json::Json;
 use crate::protocol::schema::Definition;
 use crate::protocol::{Descriptions, List, apps};
@@ -25,6 +25,8 @@ pub(crate) struct Member {
     pub(super) lists: EnumMap<List, Vec<Arc<Item>>>,
     /// Its own names for the tools that clients may not call.
     pub(super) denied: Vec<String>,
+    /// Whether a URI that it lists has a stand-in for a secret.
+    pub(crate) has_disguised_uris: bool,
 }
 
 #[derive(Clone)]
@@ -65,6 +67,7 @@ impl Member {
             profile: Profile::default(),
             lists: Default::default(),
             denied: Vec::new(),
+            has_disguised_uris: false,
         }
     }
 
@@ -81,9 +84,35 @@ impl Member {
         self.lists[List::Tools].iter()
     }
 
-    pub(crate) fn descriptions(&self) -> Descriptions {
+    /// `spec` is its own, with the lock that it is to be compared with.
+    pub(crate) fn described_for(&self, spec: &Spec) -> Descriptions {
         let tools = self.tools().map(|tool| &*tool.definition);
-        self.guest.spec.describe(self.profile.instructions.as_deref(), tools)
+        spec.describe(self.profile.instructions.as_deref(), tools)
+    }
+
+    /// `uri` as the guest spells it. Its secrets are put back if it lists that URI, or a template
+    /// that begins with the part that has them.
+    pub(crate) fn own_uri(&self, uri: &str) -> String {
+        if !Masking::has_stand_in(uri) {
+            return uri.into();
+        }
+        let masking = self.guest.spec.masking();
+        let names = |list: List| self.lists[list].iter().map(|item| item.definition.name.as_str());
+        let views = self.tools().flat_map(|tool| &tool.definition.views.uris).map(String::as_str);
+        let mut listed = names(List::Resources).chain(names(List::Templates)).chain(views);
+        if listed.any(|listed| listed == uri) {
+            return masking.reveal(uri);
+        }
+        let starts = names(List::Templates).filter_map(|template| template.split('{').next());
+        let start = starts.filter(|start| uri.starts_with(start)).max_by_key(|start| start.len());
+        let (start, rest) = uri.split_at(start.map_or(0, str::len));
+        masking.reveal(start) + rest
+    }
+
+    /// The reverse of [`Member::own_uri`], if that differs from `own`.
+    pub(crate) fn disguised_uri(&self, own: &str) -> Option<String> {
+        let disguised = self.guest.spec.masking().disguise(own);
+        (disguised != own && self.own_uri(&disguised) == own).then_some(disguised)
     }
 
     pub(crate) fn is_pending(&self) -> bool {

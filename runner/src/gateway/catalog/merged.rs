@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::addresses::{self, Links};
 use super::member::{Item, Member, Status, is_named};
 use crate::gateway::methods::artifacts;
-use crate::guest::Report;
+use crate::guest::{Masking, Report};
 use crate::json::Json;
 use crate::protocol::schema::Definition;
 use crate::protocol::{List, names};
@@ -179,6 +179,9 @@ impl Catalog {
                 let (guest, is_change) =
                     (member.name.clone(), self.is_observed || !member.is_pending());
                 (member.status, member.profile, member.denied) = (Status::Listed, profile, denied);
+                let mut addressed = lists[List::Resources].iter().chain(&lists[List::Templates]);
+                member.has_disguised_uris =
+                    addressed.any(|definition| Masking::has_stand_in(&definition.name));
                 let was_empty = member.lists.values().all(Vec::is_empty);
                 for (list, definitions) in lists {
                     let publish = |definition: Definition| {

@@ -18,9 +18,11 @@ pub(crate) struct Subscribers {
 #[derive(Default)]
 struct Resource {
     subscribers: usize,
-    /// By their ids as members of the catalog.
-    holders: HashMap<u64, Guest>,
+    holders: Holders,
 }
+
+/// By their ids as members of the catalog, each with its own spelling of the URI.
+type Holders = HashMap<u64, (Guest, Arc<str>)>;
 
 /// For a member's id and its own URI, how many published URIs lead there. There may be two.
 #[derive(Default)]
@@ -37,7 +39,7 @@ impl Subscribers {
         let resource = self.resources.entry(uri.into()).or_default();
         resource.subscribers += 1;
         if resource.subscribers == 1 {
-            resource.move_to(holders(uri, catalog), uri, &mut self.told);
+            resource.move_to(holders(uri, catalog), &mut self.told);
         }
     }
 
@@ -45,7 +47,7 @@ impl Subscribers {
         let Some(resource) = self.resources.get_mut(uri) else { return };
         resource.subscribers -= 1;
         if resource.subscribers == 0 {
-            resource.move_to(HashMap::new(), uri, &mut self.told);
+            resource.move_to(HashMap::new(), &mut self.told);
             self.resources.remove(uri);
         }
     }
@@ -53,19 +55,25 @@ impl Subscribers {
     /// For when the catalog has changed.
     pub(crate) fn distribute(&mut self, catalog: &Catalog) {
         for (uri, resource) in &mut self.resources {
-            resource.move_to(holders(uri, catalog), uri, &mut self.told);
+            resource.move_to(holders(uri, catalog), &mut self.told);
         }
     }
 }
 
 impl Resource {
-    fn move_to(&mut self, holders: HashMap<u64, Guest>, uri: &str, told: &mut Told) {
-        let own = Arc::<str>::from(Address::parse(uri).own);
-        for (&id, guest) in self.holders.iter().filter(|(id, _)| !holders.contains_key(id)) {
-            told.remove(id, guest, &own);
+    fn move_to(&mut self, holders: Holders, told: &mut Told) {
+        let has = |all: &Holders, id: u64, own: &Arc<str>| {
+            all.get(&id).is_some_and(|(_, other)| other == own)
+        };
+        for (&id, (guest, own)) in &self.holders {
+            if !has(&holders, id, own) {
+                told.remove(id, guest, own);
+            }
         }
-        for (&id, guest) in holders.iter().filter(|(id, _)| !self.holders.contains_key(id)) {
-            told.add(id, guest, &own);
+        for (&id, (guest, own)) in &holders {
+            if !has(&self.holders, id, own) {
+                told.add(id, guest, own);
+            }
         }
         self.holders = holders;
     }
@@ -87,7 +95,8 @@ impl Told {
     }
 }
 
-fn holders(uri: &str, catalog: &Catalog) -> HashMap<u64, Guest> {
+fn holders(uri: &str, catalog: &Catalog) -> Holders {
     let members = catalog.holders(uri).into_iter().filter(|member| member.profile.subscribes);
-    members.map(|member| (member.id, member.guest.clone())).collect()
+    let uri = Address::parse(uri).own;
+    members.map(|member| (member.id, (member.guest.clone(), member.own_uri(uri).into()))).collect()
 }

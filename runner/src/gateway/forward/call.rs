@@ -175,7 +175,8 @@ impl Forward {
                 let resume = Resume::Retry(interim.state);
                 return Ok(self.interim(interim.result, &resume, policy_of(&call).answer_timeout));
             }
-            let answers = Box::pin(self.ask_all(&call, interim.questions)).await?;
+            let answers = Box::pin(self.ask_all(&call, interim.questions)).await;
+            let answers = answers.map_err(|cause| failure(&call, cause))?;
             if answers.is_empty() {
                 sleep(PAUSE).await;
                 self.record.time_left =
@@ -195,7 +196,7 @@ impl Forward {
         &self,
         call: &Call,
         questions: Vec<(Bytes, Question)>,
-    ) -> Result<Object, Failure> {
+    ) -> Result<Object, Cause> {
         let RequestContext { client, outbox, .. } = &self.record.context;
         let asking = try_join_all(questions.into_iter().map(async |(key, question)| {
             client.ask(&question, outbox).await.map(|answer| (key, answer.to_json()))
@@ -203,9 +204,9 @@ impl Forward {
         match timeout(policy_of(call).answer_timeout, asking).await {
             Ok(Ok(answers)) => Ok(answers.into_iter().collect()),
             Ok(Err(error)) => {
-                Err(refusal(call, format!("asked a question, and got no answer: {error}")))
+                Err(Cause::Refused(format!("asked a question, and got no answer: {error}")))
             }
-            Err(_) => Err(failure(call, Cause::Unanswered)),
+            Err(_) => Err(Cause::Unanswered),
         }
     }
 

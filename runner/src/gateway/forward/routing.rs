@@ -6,11 +6,11 @@ use tokio::sync::Notify;
 use tokio::time::timeout_at;
 
 use crate::clock;
-use crate::gateway::Gateway;
 use crate::gateway::catalog::Route;
 use crate::gateway::state::{Routing, Unrouted};
-use crate::guest::{Call, Submission};
-use crate::json::Json;
+use crate::gateway::{Gateway, Member};
+use crate::guest::{Call, Masking, Submission};
+use crate::json::{Json, Object};
 use crate::protocol::{List, RpcError};
 use crate::supervisor::{Cause, Failure, Request};
 
@@ -30,10 +30,13 @@ impl Gateway {
 
     /// Sends a request to the guest of this name.
     pub(crate) fn call_guest(&self, name: &str, request: Request) -> Call {
-        let (call, submission) = Call::new(request, self.settings.tenant.is_none());
+        let (call, mut submission) = Call::new(request, self.settings.tenant.is_none());
         let _routing = self.routing.lock();
         match self.catalog.borrow().member(name) {
-            Some(member) => member.guest.submit(submission),
+            Some(member) => {
+                restore_uri(member, &mut submission.request.params.fields);
+                member.guest.submit(submission);
+            }
             None => submission
                 .end(Err(Failure::not_run(name, Cause::Refused("is no longer served".into())))),
         }
@@ -70,6 +73,9 @@ impl Gateway {
                     }
                     None => fields.set("name", item.own_name.clone()),
                 }
+                if let Some(schema) = item.definition.fields.get("inputSchema") {
+                    member.guest.spec.masking().restore_arguments(schema, fields);
+                }
                 member.guest.submit(submission);
             }
             Route::Pending(member) => {
@@ -100,6 +106,18 @@ impl Gateway {
             }
         }
         None
+    }
+}
+
+/// Gives the URI of a read, or of a completion's reference, the secrets that its guest listed it with.
+fn restore_uri(member: &Member, fields: &mut Object) {
+    if let Some(uri) = fields.string("uri").filter(|uri| Masking::has_stand_in(uri)) {
+        fields.set("uri", Json::of(&member.own_uri(&uri)));
+    }
+    if let Some(reference) = fields.object("ref")
+        && let Some(uri) = reference.string("uri").filter(|uri| Masking::has_stand_in(uri))
+    {
+        fields.set("ref", reference.with("uri", Json::of(&member.own_uri(&uri))).to_json());
     }
 }
 

@@ -167,7 +167,7 @@ fn guest(name: &str, file: &Path, rng: &mut Rng) -> Wanted {
         sandbox,
         policy,
         max_message: MIB as u64,
-        tools: ToolFilter { allow: None, deny },
+        tools: ToolFilter { deny, ..ToolFilter::default() },
         descriptions: None,
         is_recorded: false,
         unmet: None,

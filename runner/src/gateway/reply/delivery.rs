@@ -43,7 +43,7 @@ impl Delivery {
         // Adapting adds a little, or at worst escapes every byte of a copy, or lengthens every URI.
         let may_copy =
             body.get("structuredContent").is_some() || !format.revision.has_resource_links();
-        let growth = match (self.guest_with_rivals(), may_copy) {
+        let growth = match (self.guest_to_readdress(), may_copy) {
             (Some(_), _) => 8,
             (None, true) => 3,
             (None, false) => 1,
@@ -114,14 +114,19 @@ impl Delivery {
         Ok(result)
     }
 
-    /// Makes every URI in the result lead back to its guest.
+    /// Makes every URI in the result lead back to its guest, and hides the secrets in those that it lists.
     fn readdress(&self, result: &mut Object, key: &'static str) -> Result<(), json::Error> {
-        let Some(guest) = self.guest_with_rivals() else { return Ok(()) };
-        let address = |uri: &str| match &self.method {
-            Method::Resource(asked) if Address::parse(asked).own == uri => {
-                (asked != uri).then(|| asked.clone())
+        let Some(guest) = self.guest_to_readdress() else { return Ok(()) };
+        let address = |own: &str| {
+            let catalog = self.gateway.catalog.borrow();
+            let disguised = catalog.member(guest).and_then(|member| member.disguised_uri(own));
+            let uri = disguised.as_deref().unwrap_or(own);
+            match &self.method {
+                Method::Resource(asked) if Address::parse(asked).own == uri => {
+                    (asked != own).then(|| asked.clone())
+                }
+                _ => catalog.give_out(guest, uri).or(disguised),
             }
-            _ => self.gateway.catalog.borrow().give_out(guest, uri),
         };
         apps::readdress(result, address);
         let edit = |element: &_| content::readdressed(element, &address);
@@ -133,9 +138,11 @@ impl Delivery {
         Ok(())
     }
 
-    fn guest_with_rivals(&self) -> Option<&str> {
+    fn guest_to_readdress(&self) -> Option<&str> {
         let name = &*self.guest.as_ref()?.sandbox.name;
-        self.gateway.catalog.borrow().has_rivals(name).then_some(name)
+        let catalog = self.gateway.catalog.borrow();
+        let has_disguises = || catalog.member(name).is_some_and(|member| member.has_disguised_uris);
+        (catalog.has_rivals(name) || has_disguises()).then_some(name)
     }
 
     fn fit(&self, answer: Answer, time_left: Option<Duration>) -> Answer {

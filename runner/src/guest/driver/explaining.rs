@@ -58,13 +58,17 @@ impl Driver {
             Some(instance) => {
                 failure.doing = failure.cause.is_deadline().then(|| instance.process.doing());
                 failure.log = instance.tail().lines(is_shown);
+                *failure.lacked = instance.lacked(&spec.sandbox.grants.secrets);
                 failure.notes = instance.take_denials(client);
                 if effect == Effect::StateLost {
                     failure.notes.extend(instance.process.interrupt_overwrites());
                     instance.has_told_of_overwrites = true;
                 }
             }
-            None => failure.log = self.last_words.lines(is_shown),
+            None => {
+                failure.log = self.last_words.lines(is_shown);
+                *failure.lacked = self.last_lacked.clone();
+            }
         }
         failure.notes.extend_from_slice(&self.untold_overwrites);
         failure.notes.extend_from_slice(&self.missing);
@@ -74,8 +78,13 @@ impl Driver {
     /// A server that saves to `~/report.xlsx` says so, and knows nothing of where that is.
     fn with_documents(&self, index: usize, answer: Answer) -> Answer {
         let instance = self.instances[index].as_ref();
-        let documents =
+        let mut documents =
             instance.map(|instance| instance.process.take_documents()).unwrap_or_default();
+        // Servers keep copies of what they have fetched as text in /tmp.
+        documents.retain(|SavedDocument { path, .. }| {
+            let is_scratch = path.starts_with("/tmp/") && path.ends_with(".txt");
+            !is_scratch || content::first_text(&answer).contains(path)
+        });
         if documents.is_empty() {
             return answer;
         }

@@ -10,11 +10,12 @@ use std::io;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
+use std::time::Instant;
 
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio::time::sleep_until;
 use tokio_util::sync::CancellationToken;
@@ -23,11 +24,12 @@ use super::call::{CallEvent, Command, Reply, Responder, Submission};
 use super::instance_limit::Permit;
 use super::loader::{Loaded, Loader};
 use super::recorder::Recorder;
+use super::roots::{self, ClientRoots};
 use super::running_time::RunningTime;
 use super::trial::Trial;
 use super::{Access, Instance, Report};
 use crate::backlog::Backlog;
-use crate::grants::Need;
+use crate::grants::{Lacked, Need};
 use crate::lines::Tail;
 use crate::protocol::{RpcError, code};
 use crate::sandbox::{Image, Program, Threads};
@@ -74,6 +76,8 @@ pub(super) struct Driver {
     threads: Threads,
     /// The end of the log of the instance that was stopped last.
     last_words: Tail<Audience>,
+    /// What that instance went without.
+    last_lacked: Lacked,
     /// A sentence for each file that it was writing over, until a call has been told.
     untold_overwrites: Vec<String>,
     meters: Option<Arc<Meters>>,
@@ -82,8 +86,10 @@ pub(super) struct Driver {
     recorder: Option<Recorder>,
     /// What it has done outside any call. Each thing is recorded once, so that it cannot flood the history.
     background: Accesses,
-    /// A sentence for each variable that it says it needs, and does not have.
+    /// A sentence for each thing that it is known to lack, such as a variable or its newest release.
     missing: Vec<String>,
+    /// Only a guest with folders follows them.
+    roots: Option<watch::Receiver<ClientRoots>>,
     /// Last, so that its turn ends after its instances have.
     access: Access,
 }
@@ -108,6 +114,11 @@ impl Driver {
         recorder: Option<Recorder>,
     ) -> Self {
         let (preparing, spec) = (FuturesUnordered::new(), &loader.spec);
+        let has_folders = !spec.sandbox.grants.folders.is_empty();
+        if has_folders {
+            loader.services.roots.send_modify(|client| client.is_wanted = true);
+        }
+        let roots = has_folders.then(|| loader.services.roots.subscribe());
         let inherited = program.get().map(|(program, _)| program);
         let (image, listing) = match inherited {
             Some(_) => (None, None),
@@ -126,6 +137,15 @@ impl Driver {
         {
             spec.logger().warn(None, sentence);
         }
+        let mut missing: Vec<_> =
+            missing.iter().map(|sentence| format!("It {sentence}.")).collect();
+        let identified = image.as_ref().and_then(|image| image.contents.as_ref());
+        for sentence in identified.iter().flat_map(|contents| &contents.warnings) {
+            spec.logger().warn(None, sentence);
+        }
+        if let Some(contents) = identified.or_else(|| inherited?.contents.as_ref()) {
+            missing.extend(contents.notes(&spec.sandbox.grants));
+        }
         let mut supervisor = Supervisor::new(
             &spec.logger(),
             spec.policy,
@@ -142,7 +162,8 @@ impl Driver {
             gauged: [0; 2],
             recorder,
             background: Accesses::default(),
-            missing: missing.iter().map(|sentence| format!("It {sentence}.")).collect(),
+            missing,
+            roots,
             own,
             loader,
             supervisor,
@@ -163,6 +184,7 @@ impl Driver {
             access,
             threads: Threads::default(),
             last_words: Tail::default(),
+            last_lacked: Lacked::default(),
             untold_overwrites: Vec::new(),
         }
     }
@@ -171,6 +193,8 @@ impl Driver {
         let undelivered = self.undelivered.clone();
         let mut timer = pin!(sleep_until(clock::now().into()));
         let (mut armed, mut retiring, mut ending) = (false, false, Cause::ShuttingDown);
+        // The driver's own receiver says what the supervisor has been told. This one only wakes it.
+        let mut roots_news = self.roots.clone();
         loop {
             let congested = self.act().await;
             if retiring && self.responders.is_empty() {
@@ -187,13 +211,22 @@ impl Driver {
             tokio::select! {
                 biased;
                 command = commands.recv() => match command {
-                    Some(Command::Submit(submission)) => self.submit(*submission),
+                    Some(Command::Submit(mut submission)) => {
+                        if self.roots.is_some() {
+                            let params = &mut submission.request.params.fields;
+                            roots::confine_responses(params, &self.loader.spec.sandbox.grants).await;
+                        }
+                        self.submit(*submission);
+                    }
                     Some(Command::Cancel(call_id)) => {
                         self.record_all_accesses();
                         self.take_responder(call_id, Outcome::Cancelled);
                         self.supervisor.cancel(call_id, self.time.now());
                     }
-                    Some(Command::Answer(call_id, id, answer)) => {
+                    Some(Command::Answer(call_id, id, mut answer)) => {
+                        if let Ok(answer) = &mut answer {
+                            roots::confine(answer, &self.loader.spec.sandbox.grants).await;
+                        }
                         self.supervisor.answer(call_id, &id, &answer, self.time.now());
                     }
                     Some(Command::SetSubscribed(uri, is_subscribed)) => {
@@ -217,6 +250,7 @@ impl Driver {
                     armed = false;
                     self.record_all_accesses();
                 }
+                Some(()) = async { roots_news.as_mut()?.changed().await.ok() } => {}
                 () = undelivered.has_room(), if congested => {}
                 news = poll_fn(|cx| self.poll_news(cx)) => self.handle(news),
             }
@@ -299,12 +333,13 @@ impl Driver {
         }
     }
 
-    /// Carries out every pending action. Returns whether calls are being held back.
+    /// Carries out every pending action. Returns whether calls are being held back for a slow client.
     async fn act(&mut self) -> bool {
         let mut now = self.time.now();
         loop {
             let congested = self.undelivered.is_full();
-            self.supervisor.set_congested(congested);
+            let awaits_roots = self.follow_roots(now);
+            self.supervisor.set_congested(congested || awaits_roots);
             let Some((index, action)) = self.supervisor.poll_action(now) else {
                 let is_wanted = |&it: &usize| {
                     self.permits[it]
@@ -340,6 +375,19 @@ impl Driver {
         }
     }
 
+    /// Gives the supervisor any news of the client's roots. Returns whether more is about to come.
+    fn follow_roots(&mut self, now: Instant) -> bool {
+        let Some(roots) = &mut self.roots else { return false };
+        let (has_changed, is_awaited) = {
+            let client = roots.borrow_and_update();
+            (client.has_changed(), client.is_awaited)
+        };
+        if has_changed {
+            self.supervisor.update_client(&self.loader.client(), now);
+        }
+        is_awaited
+    }
+
     async fn perform(&mut self, index: usize, action: Action) {
         match action {
             Action::Start => self.start(index),
@@ -356,6 +404,9 @@ impl Driver {
             Action::Stop => {
                 let instance = self.instances[index].as_mut();
                 self.last_words = instance.map(|last| last.tail().clone()).unwrap_or_default();
+                let secrets = &self.loader.spec.sandbox.grants.secrets;
+                let instance = self.instances[index].as_ref();
+                self.last_lacked = instance.map(|last| last.lacked(secrets)).unwrap_or_default();
                 self.stop(index);
             }
             Action::Dismiss => self.dismiss(index),

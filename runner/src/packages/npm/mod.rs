@@ -2,6 +2,7 @@
 
 mod contents;
 mod manifest;
+mod project;
 mod resolution;
 mod runtime;
 mod tool;

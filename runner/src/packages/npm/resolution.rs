@@ -10,6 +10,13 @@ use serde_json::{Value, json};
 /// Versions as they were asked for, by package.
 pub(crate) type Dependencies = BTreeMap<String, String>;
 
+/// What npm is asked for.
+pub(crate) struct Wanted {
+    pub dependencies: Dependencies,
+    /// From a local project's `package-lock.json`. npm keeps those of its versions that will do.
+    pub preferred: Option<Resolution>,
+}
+
 /// What it takes to get the same tree again, from any registry.
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Resolution {
@@ -37,6 +44,11 @@ struct Entry {
     rest: BTreeMap<String, Value>,
 }
 
+#[derive(Deserialize)]
+struct PackageLock {
+    packages: BTreeMap<String, Entry>,
+}
+
 const ALSO_KEPT: [&str; 12] = [
     "bundleDependencies",
     "cpu",
@@ -55,23 +67,59 @@ const ALSO_KEPT: [&str; 12] = [
 impl Resolution {
     /// From the `package-lock.json` that npm wrote for `dependencies`.
     pub(super) fn from_npm(dependencies: &Dependencies, lock: &[u8]) -> serde_json::Result<Self> {
-        #[derive(Deserialize)]
-        struct PackageLock {
-            packages: BTreeMap<String, Entry>,
-        }
         let PackageLock { mut packages } = serde_json::from_slice(lock)?;
-        packages.remove("");
+        // npm 11 leaves an empty entry for an optional package that the registry lacks.
+        let is_absent = |entry: &Entry| {
+            entry.rest.contains_key("optional")
+                && entry.rest.keys().all(|key| key == "optional" || key == "peer")
+                && (&entry.version, &entry.resolved, &entry.integrity) == (&None, &None, &None)
+        };
+        packages.retain(|path, entry| !path.is_empty() && !is_absent(entry));
         for entry in packages.values_mut() {
             entry.rest.retain(|key, _| ALSO_KEPT.contains(&key.as_str()));
         }
         Ok(Self { dependencies: dependencies.clone(), packages })
     }
 
+    /// The versions and hashes in a project's own `package-lock.json`, with no address to fetch from.
+    pub(super) fn from_project(lock: &[u8]) -> Option<Self> {
+        let PackageLock { mut packages } = serde_json::from_slice(lock).ok()?;
+        packages.retain(|path, entry| {
+            let is_needed = !entry.rest.contains_key("dev") && !entry.rest.contains_key("link");
+            is_needed && is_inside(path) && (entry.has_hash() || entry.in_bundle)
+        });
+        for entry in packages.values_mut() {
+            entry.resolved = None;
+            entry.rest.retain(|key, _| ALSO_KEPT.contains(&key.as_str()));
+        }
+        Some(Self { dependencies: Dependencies::new(), packages })
+    }
+
     /// A `package-lock.json` for it.
     pub(super) fn to_npm(&self) -> Value {
-        let mut lock = json!({ "lockfileVersion": 3, "requires": true, "packages": self.packages });
+        let mut packages = self.packages.clone();
+        // Since npm 11, `npm ci` refuses a lock that names an optional package and does not have it.
+        for (path, entry) in &mut packages {
+            if let Some(Value::Object(optional)) = entry.rest.get_mut("optionalDependencies") {
+                optional.retain(|name, _| self.is_found_from(path, name));
+            }
+        }
+        let mut lock = json!({ "lockfileVersion": 3, "requires": true, "packages": packages });
         lock["packages"][""] = json!({ "dependencies": self.dependencies });
         lock
+    }
+
+    /// The name of a package that comes from an address of its own, and not from the registry.
+    pub(super) fn first_from_an_address(&self) -> Option<&str> {
+        let found = self.packages.iter().find(|(_, entry)| entry.resolved.is_some());
+        found.map(|(path, _)| name_at(path))
+    }
+
+    /// Whether all that is not optional is installed.
+    pub(super) fn has_required(&self, is_installed: impl Fn(&str) -> bool) -> bool {
+        self.packages
+            .iter()
+            .all(|(path, entry)| entry.rest.contains_key("optional") || is_installed(path))
     }
 
     /// Why it must not be installed, if there is a reason. It may have come from anybody's runner.lock.
@@ -117,8 +165,19 @@ impl Resolution {
         &self.dependencies
     }
 
+    pub(crate) fn package_count(&self) -> usize {
+        self.packages.len()
+    }
+
     pub(crate) fn version_of(&self, package: &str) -> Option<&str> {
         self.packages.get(&format!("node_modules/{package}"))?.version.as_deref()
+    }
+
+    /// Whether the package at `path` would find one called `name`.
+    fn is_found_from(&self, path: &str, name: &str) -> bool {
+        let parents = path.match_indices("/node_modules/").map(|(end, _)| &path[..end]);
+        let mut nested = parents.chain([path]).map(|place| format!("{place}/node_modules/{name}"));
+        self.version_of(name).is_some() || nested.any(|place| self.packages.contains_key(&place))
     }
 
     fn is_bundled(&self, path: &str, entry: &Entry) -> bool {
@@ -183,7 +242,7 @@ mod tests {
     fn a_package_that_nothing_needs_is_not_missed() {
         let lock = json!({ "packages": {
             "node_modules/left-over": { "extraneous": true },
-            "node_modules/wanted": { "optional": true },
+            "node_modules/wanted": { "version": "1.0.0", "optional": true },
         } });
         let resolution =
             Resolution::from_npm(&Dependencies::new(), lock.to_string().as_bytes()).unwrap();

@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use serde_json::{Value, json};
 
-use super::resolution::{Dependencies, Resolution};
-use crate::packages::store::Choice;
+use super::resolution::{Dependencies, Resolution, Wanted};
+use crate::packages::choice::{Choice, Network, PATIENCE_SECONDS};
 use crate::packages::{Error, digest};
 use crate::text;
 
@@ -17,6 +17,8 @@ const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 const NO_PROGRAM: &str = "runner-starts-no-program";
 
 const NEEDS_GIT: &str = "it needs a package from git, and only published archives are taken";
+
+const NEEDS_ADDRESS: &str = "it needs a package from an address, which npm is set not to fetch";
 
 /// These override the user's settings.
 const SETTINGS: &[(&str, &str)] = &[
@@ -51,44 +53,96 @@ const SETTINGS: &[(&str, &str)] = &[
 ];
 
 impl Choice for Resolution {
-    type Wanted = Dependencies;
+    type Wanted = Wanted;
 
-    fn resolve(wanted: &Dependencies, folder: &Path) -> Result<Self, Error> {
-        resolve(wanted, folder)
+    /// It asks about a package, since each scope may have a registry of its own.
+    fn require_registry(wanted: &Wanted, folder: &Path) -> Result<(), Error> {
+        let Some(name) = wanted.dependencies.keys().next() else { return Ok(()) };
+        let mut npm = command(&["view", "--fetch-retries=0"], &wanted.dependencies, folder)?;
+        if std::env::var_os("npm_config_fetch_timeout").is_none() {
+            npm.arg(format!("--fetch-timeout={}", PATIENCE_SECONDS * 1000));
+        }
+        // With an empty cache, it has nothing to fall back on.
+        npm.arg("--cache").arg(folder.join("cache")).args(["--", name, "name"]);
+        let output = npm.output().map_err(Error::starting("npm"))?;
+        match outcome(&wanted.dependencies, &output) {
+            // One dropped connection does not show that there is no network.
+            Err(error @ Error::Offline { .. })
+                if report(&output)["error"]["code"] != "ECONNRESET" =>
+            {
+                Err(error)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn resolve(wanted: &Wanted, network: Network, folder: &Path) -> Result<Self, Error> {
+        resolve(wanted, network, folder)
     }
 
     fn install(&self, folder: &Path) -> Result<(), Error> {
         install(self, folder)
     }
 
-    fn wanted(&self) -> &Dependencies {
-        self.dependencies()
+    fn is_installed_in(&self, tree: &Path) -> bool {
+        self.has_required(|path| tree.join(path).join("package.json").is_file())
     }
 
-    fn key(wanted: &Dependencies) -> String {
-        digest(wanted.iter().flat_map(|(name, version)| [name, version]))
+    fn answers(&self, wanted: &Wanted) -> bool {
+        *self.dependencies() == wanted.dependencies
     }
 
-    fn describe(wanted: &Dependencies) -> String {
-        describe(wanted)
+    fn key(wanted: &Wanted) -> String {
+        let preferred = wanted.preferred.as_ref().map(Choice::digest);
+        let asked = wanted.dependencies.iter().flat_map(|(name, version)| [name, version]);
+        digest(asked.chain(&preferred))
+    }
+
+    fn describe(wanted: &Wanted) -> String {
+        describe(&wanted.dependencies)
     }
 }
 
-fn resolve(dependencies: &Dependencies, folder: &Path) -> Result<Resolution, Error> {
-    run(&["install", "--package-lock-only"], dependencies, folder)?;
+fn resolve(wanted: &Wanted, network: Network, folder: &Path) -> Result<Resolution, Error> {
+    let dependencies = &wanted.dependencies;
     let path = folder.join("package-lock.json");
+    if let Some(preferred) = &wanted.preferred {
+        write(&path, &preferred.to_npm())?;
+    }
+    let mut npm = command(&["install", "--package-lock-only"], dependencies, folder)?;
+    if network == Network::Off {
+        npm.arg("--offline");
+    }
+    let mut output = npm.output().map_err(Error::starting("npm"))?;
+    let refuses_addresses = mistakes_bundle_for_address(&report(&output));
+    if refuses_addresses {
+        output = npm.arg("--allow-remote=all").output().map_err(Error::starting("npm"))?;
+    }
+    outcome(dependencies, &output)?;
     let lock = fs::read(&path).map_err(Error::io("read", &path))?;
     let resolution = Resolution::from_npm(dependencies, &lock).map_err(|error| {
         failure(dependencies, format!("npm wrote a lock that is not valid: {error}"))
     })?;
     require_sound(&resolution)?;
-    Ok(resolution)
+    match resolution.first_from_an_address().filter(|_| refuses_addresses) {
+        Some(name) => Err(failure(dependencies, format!("{NEEDS_ADDRESS} ({name})"))),
+        None => Ok(resolution),
+    }
+}
+
+/// To list what a package bundles, npm 12 opens its archive, and then refuses that as it would any
+/// address. When it refuses a dependency, the address has a name before it.
+fn mistakes_bundle_for_address(report: &Value) -> bool {
+    let detail = report["error"]["detail"].as_str().unwrap_or_default();
+    report["error"]["code"] == "EALLOWREMOTE"
+        && ["\"http://", "\"https://"].iter().any(|start| detail.contains(start))
 }
 
 fn install(resolution: &Resolution, folder: &Path) -> Result<(), Error> {
     require_sound(resolution)?;
     write(&folder.join("package-lock.json"), &resolution.to_npm())?;
-    run(&["ci", "--package-lock-only=false"], resolution.dependencies(), folder)?;
+    let mut npm = command(&["ci", "--package-lock-only=false"], resolution.dependencies(), folder)?;
+    outcome(resolution.dependencies(), &npm.output().map_err(Error::starting("npm"))?)?;
     // npm passes over an optional package that it cannot fetch, whatever the reason.
     match resolution.first_missing(|path| folder.join(path).join("package.json").is_file()) {
         None => Ok(()),
@@ -107,7 +161,11 @@ fn describe(dependencies: &Dependencies) -> String {
     }
 }
 
-fn run(arguments: &[&str], dependencies: &Dependencies, folder: &Path) -> Result<(), Error> {
+fn command(
+    arguments: &[&str],
+    dependencies: &Dependencies,
+    folder: &Path,
+) -> Result<Command, Error> {
     write(&folder.join("package.json"), &json!({ "private": true, "dependencies": dependencies }))?;
     let mut npm = Command::new(NPM);
     npm.args(arguments)
@@ -121,17 +179,21 @@ fn run(arguments: &[&str], dependencies: &Dependencies, folder: &Path) -> Result
     }
     // Only newer releases know this one, so it is not given as a flag.
     npm.env("npm_config_allow_git", "none");
-    let output = npm.output().map_err(Error::starting("npm"))?;
+    Ok(npm)
+}
+
+fn outcome(dependencies: &Dependencies, output: &Output) -> Result<(), Error> {
     let log = String::from_utf8_lossy(&output.stderr);
     match unpacking_fault(&log) {
         Some(cause) => Err(failure(dependencies, cause)),
         None if output.status.success() => Ok(()),
-        None => Err(explain(
-            dependencies,
-            &serde_json::from_slice(&output.stdout).unwrap_or_default(),
-            &log,
-        )),
+        None => Err(explain(dependencies, &report(output), &log)),
     }
+}
+
+/// What npm printed for `--json`.
+fn report(output: &Output) -> Value {
+    serde_json::from_slice(&output.stdout).unwrap_or_default()
 }
 
 /// npm only warns of a file that it has not unpacked, and reports success.
@@ -147,26 +209,28 @@ fn unpacking_fault(log: &str) -> Option<String> {
     })
 }
 
-/// `report` is what npm printed for `--json`.
 fn explain(dependencies: &Dependencies, report: &Value, log: &str) -> Error {
     let error = &report["error"];
     let said = error["summary"].as_str().and_then(|text| text.lines().next());
     let said = said.or(log.lines().rfind(|line| !line.trim().is_empty())).unwrap_or("nothing");
     let said = text::abridged(said.trim_end_matches('.'), 300).into_owned();
     let cause = match error["code"].as_str().unwrap_or_default() {
-        "E404" => "the registry has no such package, or not for you",
+        "E404" => {
+            "the registry has no such package, or not for you; that may be one of its dependencies"
+        }
         "ETARGET" | "ENOVERSIONS" => "the registry has no such version",
         "E401" | "E403" | "ENEEDAUTH" => "the registry refused; see `npm login`",
         "EINTEGRITY" => "an archive does not have the hash that it should",
         "ENOSPC" | "EDQUOT" => "the disk is full",
         "EALLOWGIT" | "ENOGIT" => NEEDS_GIT,
+        "EALLOWREMOTE" => NEEDS_ADDRESS,
+        _ if said.contains("network timeout at") => return offline(dependencies, said),
         _ if said.contains(NO_PROGRAM) || log.contains(NO_PROGRAM) => {
             return failure(dependencies, NEEDS_GIT.into());
         }
         "ECONNREFUSED" | "ECONNRESET" | "ENOTFOUND" | "EAI_AGAIN" | "ETIMEDOUT" | "ENETUNREACH"
-        | "EHOSTUNREACH" | "ENOTCACHED" => {
-            return Error::Offline { package: describe(dependencies), tool: "npm", said };
-        }
+        | "EHOSTUNREACH" | "ENOTCACHED" | "ECONNECTIONTIMEOUT" | "EIDLETIMEOUT" | "E502"
+        | "E503" | "E504" => return offline(dependencies, said),
         _ => "npm failed",
     };
     failure(dependencies, format!("{cause} (npm says: {said})"))
@@ -178,6 +242,10 @@ fn require_sound(resolution: &Resolution) -> Result<(), Error> {
 
 fn write(path: &Path, content: &Value) -> Result<(), Error> {
     fs::write(path, content.to_string()).map_err(Error::io("write", path))
+}
+
+fn offline(dependencies: &Dependencies, said: String) -> Error {
+    Error::Offline { package: describe(dependencies), tool: "npm", said }
 }
 
 fn failure(dependencies: &Dependencies, cause: String) -> Error {

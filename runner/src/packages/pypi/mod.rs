@@ -1,8 +1,12 @@
 //! Packages from PyPI, and the Python runtime that they share.
 
+mod adapting;
+mod choosing;
 mod contents;
 mod installed;
+mod newest;
 mod project;
+mod requirements_file;
 mod resolution;
 mod runtime;
 mod uv;

@@ -1,16 +1,14 @@
 //! The Python runtime that all PyPI packages share: a component, and the folder that it reads.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use tempfile::TempDir;
 use toml_edit::DocumentMut;
 
 use crate::file_tree;
 use crate::packages::recipe::Recipe;
-use crate::packages::{Error, Packages, Progress};
+use crate::packages::{Error, Packages, Progress, inventory};
 
 /// The component's name within the runtime's folder.
 pub(super) const COMPONENT: &str = "runtime.wasm";
@@ -33,16 +31,29 @@ pub(super) static EXTENSIONS: LazyLock<BTreeMap<String, String>> = LazyLock::new
     table.iter().map(|(name, entry)| (name.into(), version(entry))).collect()
 });
 
+/// Packages that need one exact version of a native package, each with that package.
+pub(super) const FOLLOWERS: [(&str, &str); 1] = [("pydantic", "pydantic-core")];
+
 impl Packages {
     /// Returns its folder.
     pub(super) fn python_runtime(&self, progress: Progress<'_>) -> Result<PathBuf, Error> {
         self.runtime(&RECIPE, &FOLDER_NAME, progress, |workshop, path, _| {
-            let keep = || {
-                let copy = TempDir::new_in(path.parent().unwrap_or(path))?;
-                file_tree::copy(&workshop.join("out"), copy.path())?;
-                fs::rename(copy.path(), path)
-            };
-            keep().map_err(Error::io("write", path))
+            let staging = self.stage(RECIPE.folder)?;
+            let copied = file_tree::copy(&workshop.join("out"), staging.path());
+            copied
+                .and_then(|()| inventory::take(staging.path()))
+                .map_err(Error::io("write", path))?;
+            staging.put_in_place(staging.path(), path)
         })
     }
+}
+
+/// A requirement for each. A native package's Python must be of the version whose native half is linked.
+pub(super) fn held() -> Vec<String> {
+    EXTENSIONS.iter().map(|(name, version)| format!("{name}=={version}")).collect()
+}
+
+/// Whether the runtime decides this package's version, and no project can.
+pub(super) fn decides_version_of(package: &str) -> bool {
+    EXTENSIONS.contains_key(package) || FOLLOWERS.iter().any(|(name, _)| *name == package)
 }

@@ -12,7 +12,9 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use wasmtime::component::{ComponentNamedList, ComponentType, Instance, Lift, Lower, WasmList};
+use wasmtime::component::{
+    Component, ComponentNamedList, ComponentType, Instance, Lift, Lower, WasmList,
+};
 use wasmtime::{Result, Store, ensure};
 use wasmtime_wasi::WasiView;
 
@@ -55,6 +57,11 @@ enum Readiness {
     Later,
     #[component(name = "never")]
     Never,
+}
+
+/// Whether it is one of our runtimes, or a guest that was built on one.
+pub(crate) fn is_runtime(component: &Component) -> bool {
+    component.get_export_index(None, INTERFACE).is_some()
 }
 
 impl Place {

@@ -12,7 +12,7 @@ use wasmtime_wizer::{ComponentInstanceState, Wizer};
 
 use super::engine::set_memory;
 use crate::grants::Grants;
-use crate::sandbox::host::bindings::system::limits;
+use crate::sandbox::host::bindings::system::{lacks, limits};
 use crate::sandbox::host::files::{self, Files, FilesView, Mounts, Overwrites};
 use crate::sandbox::host::http::Network;
 use crate::sandbox::{Settings, Tree};
@@ -73,6 +73,7 @@ async fn run(
         files: &mut bare.files,
         table: &mut bare.table,
     })?;
+    lacks::add_to_linker::<_, HasSelf<_>>(&mut linker, |bare| bare)?;
     limits::add_to_linker::<_, HasSelf<_>>(&mut linker, |bare| bare)?;
 
     let mut wasi = WasiCtx::builder();
@@ -95,6 +96,13 @@ async fn run(
         bail!("it failed");
     }
     wizer.snapshot_component(&context, &mut Finished { store, instance }).await
+}
+
+impl lacks::Host for Bare {
+    /// Its log says the same, and is all that a build shows.
+    fn report(&mut self, _need: String, _advice: String, _role: lacks::Role) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl limits::Host for Bare {

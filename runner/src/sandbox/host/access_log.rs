@@ -1,10 +1,12 @@
-//! The hosts that an instance has reached and what it was refused, until they are logged.
+//! The hosts that an instance has reached and what it was refused, until they are logged, and what it lacked.
 
 use std::fmt::Display;
 
 use parking_lot::Mutex;
 
-use crate::grants::{Advice, Target};
+use super::bindings::system::lacks::Role;
+use super::lacks::Lacks;
+use crate::grants::{Advice, Lacked, Target};
 use crate::telemetry::history::Accesses;
 
 /// It is bounded: a guest that tries without end adds nothing to what the first few say.
@@ -12,11 +14,12 @@ use crate::telemetry::history::Accesses;
 pub(crate) struct AccessLog {
     pub(crate) advice: Advice,
     pending: Mutex<Option<Accesses>>,
+    lacks: Mutex<Lacks>,
 }
 
 impl AccessLog {
     pub(crate) fn new(advice: Advice) -> Self {
-        Self { advice, pending: Mutex::default() }
+        Self { advice, ..Self::default() }
     }
 
     pub(crate) fn take(&self) -> Option<Accesses> {
@@ -40,12 +43,24 @@ impl AccessLog {
     }
 
     /// For what one setting would allow.
-    pub(crate) fn deny_without(&self, key: &str, value: impl Display, what: impl Display) {
-        let remedy = self.advice.grant(key, &value.to_string());
+    pub(crate) fn deny_without(&self, key: &'static str, value: impl Display, what: impl Display) {
+        let value = value.to_string();
+        self.lacks.lock().deny(key, &value);
+        let remedy = self.advice.grant(key, &value);
         self.deny(format!("{what}; the user can allow it with {remedy}"));
     }
 
+    pub(super) fn report_lack(&self, need: &str, advice: &str, role: Role) {
+        self.lacks.lock().report(need, advice, role);
+    }
+
+    /// The text in it is the guest's. `has_failed` says that the instance has exited in failure.
+    pub(crate) fn lacked(&self, has_failed: bool) -> Lacked {
+        self.lacks.lock().summary(has_failed)
+    }
+
     fn add(&self, accesses: &Accesses) {
+        self.lacks.lock().pass();
         self.pending.lock().get_or_insert_default().absorb(accesses);
     }
 }

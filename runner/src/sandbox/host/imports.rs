@@ -13,7 +13,7 @@ use wasmtime_wasi::random::{WasiRandom, WasiRandomView};
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsView};
 use wasmtime_wasi_io::bindings::wasi::io;
 
-use super::bindings::system::limits;
+use super::bindings::system::{lacks, limits};
 use super::state::Host;
 use super::{artifacts, files, names, wrappers};
 
@@ -60,6 +60,7 @@ fn add_process(linker: &mut Linker<Host>) -> Result<()> {
     random::random::add_to_linker::<_, WasiRandom>(linker, Host::random)?;
     random::insecure::add_to_linker::<_, WasiRandom>(linker, Host::random)?;
     random::insecure_seed::add_to_linker::<_, WasiRandom>(linker, Host::random)?;
+    lacks::add_to_linker::<_, HasSelf<_>>(linker, |host| host)?;
     limits::add_to_linker::<_, HasSelf<_>>(linker, |host| host)
 }
 
@@ -73,6 +74,13 @@ fn add_network(linker: &mut Linker<Host>) -> Result<()> {
     sockets::udp::add_to_linker::<_, WasiSockets>(linker, Host::sockets)?;
     sockets::udp_create_socket::add_to_linker::<_, WasiSockets>(linker, Host::sockets)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)
+}
+
+impl lacks::Host for Host {
+    fn report(&mut self, need: String, advice: String, role: lacks::Role) -> Result<()> {
+        self.access_log.report_lack(&need, &advice, role);
+        Ok(())
+    }
 }
 
 impl limits::Host for Host {

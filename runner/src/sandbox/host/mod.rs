@@ -6,6 +6,7 @@ pub(crate) mod bindings;
 pub(crate) mod files;
 pub(crate) mod http;
 pub(crate) mod imports;
+mod lacks;
 pub(crate) mod names;
 pub(crate) mod preview1;
 pub(crate) mod state;

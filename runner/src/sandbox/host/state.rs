@@ -68,6 +68,7 @@ impl Host {
         engine: &Engine,
         contents: Option<&Contents>,
         settings: &Settings,
+        zone: Option<String>,
         stdio: (Input, Output, Output),
         access_log: Arc<AccessLog>,
         files: Files,
@@ -77,8 +78,11 @@ impl Host {
         builder.stdin(stdin.clone()).stdout(stdout).stderr(stderr);
         builder.arg(&settings.name);
         if let Some(contents) = contents {
-            builder.args(&[&contents.cache_key, &contents.executable]);
+            builder.args(&contents.arguments(grants));
             builder.envs(&places_of_package(grants));
+        }
+        if let Some(zone) = zone {
+            builder.env("TZ", zone);
         }
         builder.args(&grants.args).envs(&grants.env);
         // `names` holds each lookup to the grants.
@@ -157,7 +161,8 @@ fn places_of_package(grants: &Grants) -> Vec<(&'static str, String)> {
     // Its own home is where a relative path has always led, even if `~` now leads to the user's.
     let own_home = grants.home.as_ref().filter(|_| !grants.has_variable("HOME")).map(|_| HOME);
     let fallback = if is_granted_as_root { Some("/") } else { own_home };
-    let here = std::fs::canonicalize(".").ok().and_then(|here| grants.working_folder(&here));
+    let here = grants.project.clone().or_else(|| std::fs::canonicalize(".").ok());
+    let here = here.and_then(|here| grants.working_folder(&here));
     let places = [
         ("HOME", Some(grants.home.as_deref().unwrap_or(HOME).into())),
         ("PWD", here.or(fallback.map(String::from))),

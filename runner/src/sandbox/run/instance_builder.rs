@@ -11,7 +11,7 @@ use crate::grants::Grants;
 use crate::pipe::pipe;
 use crate::sandbox::Settings;
 use crate::sandbox::compile::engine::{Code, Program};
-use crate::sandbox::compile::saved_memory::{Place, SavedMemory};
+use crate::sandbox::compile::saved_memory::{self, Place, SavedMemory};
 use crate::sandbox::host::access_log::AccessLog;
 use crate::sandbox::host::files::{Documents, Files, Mounts, Overwrites};
 use crate::sandbox::host::state::{self, Host};
@@ -36,8 +36,12 @@ impl InstanceBuilder {
         if let Some(main) = &self.settings.fake {
             return Ok(main(super::fake::Console::new(self.stdio.0, self.stdio.1)).await);
         }
-        let saved = self.saved_memory().await;
-        let store = &mut self.store(&self.settings, self.stdio.clone())?;
+        let package = self.settings.data.as_ref().zip(self.program.contents.as_ref());
+        let name = &self.settings.name;
+        let _claim = package.map(|(data, contents)| data.claim(name, contents)).transpose()?;
+        let zone = self.time_zone();
+        let saved = self.saved_memory(zone.is_some()).await;
+        let store = &mut self.store(&self.settings, zone, self.stdio.clone())?;
         let ended = match &self.program.code {
             Code::Component(command) => run_component(command, store, saved).await,
             Code::Module(module) => run_module(module, store).await,
@@ -51,11 +55,28 @@ impl InstanceBuilder {
         ended.map_err(|error| store.data().budget.explain(error))
     }
 
-    fn store(&self, settings: &Settings, stdio: (Input, Output, Output)) -> Result<Store<Host>> {
+    /// Only Node.js and Python are given the machine's.
+    fn time_zone(&self) -> Option<String> {
+        let Code::Component(command) = &self.program.code else { return None };
+        let is_runtime = saved_memory::is_runtime(command.instance_pre().component());
+        is_runtime.then(|| self.settings.machine_zone())?
+    }
+
+    fn store(
+        &self,
+        settings: &Settings,
+        zone: Option<String>,
+        stdio: (Input, Output, Output),
+    ) -> Result<Store<Host>> {
         let Program { engine, contents, .. } = &self.program;
         let trees = contents.as_ref().map_or(&[][..], |contents| &contents.trees);
+        let cache_key = contents.as_ref().map_or("", |contents| &contents.cache_key);
         let files = Files::new(
-            Mounts::new(settings.data.as_ref(), trees, &settings.grants)?,
+            Mounts::new(
+                settings.data.as_ref().map(|data| (data, cache_key)),
+                trees,
+                &settings.grants,
+            )?,
             settings.grants.clone(),
             self.access_log.clone(),
             self.overwrites.clone(),
@@ -63,7 +84,8 @@ impl InstanceBuilder {
             self.has_own_thread,
         );
         let log = self.access_log.clone();
-        let mut store = Host::store(engine, contents.as_deref(), settings, stdio, log, files)?;
+        let mut store =
+            Host::store(engine, contents.as_deref(), settings, zone, stdio, log, files)?;
         if let Some(simulated) = settings.simulated {
             simulated.add_fuel(&mut store);
         } else {
@@ -74,7 +96,7 @@ impl InstanceBuilder {
     }
 
     /// A package's, which is made if it is missing. Without it, a start is only slower.
-    async fn saved_memory(&self) -> Option<SavedMemory> {
+    async fn saved_memory(&self, has_zone: bool) -> Option<SavedMemory> {
         let Code::Component(command) = &self.program.code else { return None };
         let key = &self.program.contents.as_ref()?.cache_key;
         let place = Place::new(self.settings.data.as_ref()?, key);
@@ -86,7 +108,9 @@ impl InstanceBuilder {
                 None
             })?,
         };
-        let is_set = |name: &str| state::sets_variable(&self.settings.grants, name);
+        let is_set = |name: &str| {
+            (has_zone && name == "TZ") || state::sets_variable(&self.settings.grants, name)
+        };
         (saved.len() < self.settings.memory && saved.suits(is_set)).then_some(saved)
     }
 
@@ -103,7 +127,7 @@ impl InstanceBuilder {
         let ((writer, no_input), (input, _, errors)) = (pipe(0), self.stdio.clone());
         writer.close();
         let stdio = (Input { pipe: no_input, ..input }, errors.clone(), errors);
-        let store = &mut self.store(&ungranted, stdio)?;
+        let store = &mut self.store(&ungranted, None, stdio)?;
         let instance = command.instance_pre().instantiate_async(&mut *store).await?;
         place.fill(store, instance).await
     }

@@ -1,11 +1,12 @@
 //! Who is asking: the `Host`, the `Origin` and the bearer token.
 
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::Settings;
+use super::origin::Origin;
 use super::reply::Refusal;
 
 /// A named secret, and the guests that it opens.
@@ -53,28 +54,38 @@ pub(super) fn find_token<'a>(
 }
 
 /// A web page can make a browser send requests here, under the page's own name or from its origin.
-pub(super) fn check_names(settings: &Settings, headers: &HeaderMap) -> Result<(), Refusal> {
+pub(super) fn check_names(
+    settings: &Settings,
+    has_tokens: bool,
+    headers: &HeaderMap,
+) -> Result<(), Refusal> {
     let text = |name| headers.get(name).map(|it| it.to_str().unwrap_or_default());
-    let is_ours = |host: &str| {
-        host.eq_ignore_ascii_case("localhost")
-            || address(host).is_some_and(|it| it.is_loopback())
-            || settings.public_hosts.iter().any(|it| it.eq_ignore_ascii_case(host))
+    let is_local = |host: &str| {
+        host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|ip| ip.is_loopback())
     };
+    let is_public =
+        |host: &str| settings.public_hosts.iter().any(|name| name.eq_ignore_ascii_case(host));
+    let is_ours = |host: &str| is_local(host) || is_public(host);
     // Nobody can make an address stand for another, as they can a name.
     let is_direct = |host: &str| !settings.address.ip().is_loopback() && address(host).is_some();
     let host = text(header::HOST).and_then(|it| it.parse::<Authority>().ok());
-    if !host.is_some_and(|it| is_ours(it.host()) || is_direct(it.host())) {
+    let Some(host) = host.filter(|host| is_ours(host.host()) || is_direct(host.host())) else {
         return Err(Refusal::new(
             StatusCode::FORBIDDEN,
             "This Host is not admitted; name it with --public-host",
         ));
-    }
-    match text(header::ORIGIN)
-        .map(|it| it.parse::<Uri>().is_ok_and(|it| it.host().is_some_and(is_ours)))
-    {
+    };
+    // With no tokens, any program that serves a page on this machine could otherwise call every tool.
+    let is_admitted = |origin: Origin| {
+        let is_own = || format!("http://{host}").parse().is_ok_and(|own: Origin| own == origin);
+        settings.origins.contains(&origin)
+            || is_public(&origin.host)
+            || (is_local(&origin.host) && (has_tokens || is_own()))
+    };
+    match text(header::ORIGIN).map(|origin| origin.parse().is_ok_and(is_admitted)) {
         Some(false) => Err(Refusal::new(
             StatusCode::FORBIDDEN,
-            "This Origin is not admitted; name it with --public-host",
+            "This Origin is not admitted; name it with --allow-origin",
         )),
         _ => Ok(()),
     }

@@ -13,7 +13,7 @@ use super::connections::Usage;
 use super::headers::{self, SESSION, VERSION};
 use super::reply::{self, Accepts, Refusal};
 use super::tenants::Tenant;
-use super::{Settings, Tenants, access, cors};
+use super::{Settings, Tenants, cors};
 use crate::gateway::{Kind, Messages, Outbox, Session};
 use crate::lines::Framer;
 use crate::protocol::{self, Id, Incoming, Message, Params, Revision, RpcError, code, meta};
@@ -96,7 +96,7 @@ pub(super) fn delete(tenants: &Tenants, usage: &Usage, headers: &HeaderMap) -> H
 }
 
 pub(super) fn options(tenants: &Tenants, headers: &HeaderMap) -> Handled {
-    access::check_names(&tenants.settings, headers)?;
+    tenants.check_names(headers)?;
     Ok(([(header::ALLOW, METHODS)], cors::preflight(headers)).into_response())
 }
 

@@ -15,7 +15,7 @@ use hyper::body::{Frame, Incoming, SizeHint};
 use hyper::service::Service;
 
 use super::connections::Usage;
-use super::{Tenants, access, cors, routes};
+use super::{Tenants, cors, routes};
 
 #[derive(Clone)]
 pub(super) struct Front {
@@ -35,7 +35,7 @@ impl Service<Request<Incoming>> for Front {
     fn call(&self, request: Request<Incoming>) -> Self::Future {
         let Self { tenants, peer, usage } = self.clone();
         let headers = request.headers();
-        let is_admitted = |_: &_| access::check_names(&tenants.settings, headers).is_ok();
+        let is_admitted = |_: &_| tenants.check_names(headers).is_ok();
         let origin = headers.get(header::ORIGIN).filter(is_admitted).cloned();
         let lack = if headers.contains_key(header::AUTHORIZATION) { "a wrong" } else { "no" };
         Box::pin(async move {

@@ -3,10 +3,14 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use super::origin::Origin;
+
 pub(crate) struct Settings {
     pub address: SocketAddr,
     /// Names under which a proxy reaches us.
     pub public_hosts: Vec<String>,
+    /// Those of the pages that may use the endpoint.
+    pub origins: Vec<Origin>,
     pub max_body: u64,
     pub max_connections: usize,
     /// For each token.

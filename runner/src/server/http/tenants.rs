@@ -101,13 +101,18 @@ impl Tenants {
         state.warn_of_unknown_guests();
     }
 
+    pub(super) fn check_names(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let has_tokens = self.state.lock().tokens.is_some();
+        access::check_names(&self.settings, has_tokens, headers)
+    }
+
     pub(super) fn authenticate(&self, headers: &HeaderMap) -> Result<Token, Refusal> {
-        access::check_names(&self.settings, headers)?;
+        self.check_names(headers)?;
         self.state.lock().token_in(headers)
     }
 
     pub(super) fn admit(&self, headers: &HeaderMap, usage: &Usage) -> Result<Arc<Tenant>, Refusal> {
-        access::check_names(&self.settings, headers)?;
+        self.check_names(headers)?;
         // Under one lock, or a token that was revoked meanwhile would get its tenant back.
         let mut state = self.state.lock();
         let token = state.token_in(headers)?;

@@ -21,6 +21,9 @@ impl Connection {
         let answer = match (question, self.caller(now)) {
             (None, _) if method == "ping" => Ok(Object::default()),
             (None, _) => Err(RpcError::method_not_found(method)),
+            (Some(question), _) if question.is_for_roots() && !self.client.asks_for_roots => {
+                Ok(Object::default().with("roots", self.client.roots.clone()))
+            }
             (Some(_), Some(_)) if self.questions.len() == MAX_OPEN => {
                 refuse("Too many questions are open")
             }

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::state::{Connection, Greeting, Phase};
 use crate::protocol::{Answer, Params, Revision};
-use crate::supervisor::Cause;
 use crate::supervisor::handshake::{Handshake, Step};
+use crate::supervisor::{Cause, ClientInfo};
 
 /// A guest has `--timeout` to start, but no less than this: an interpreter may need it.
 const MIN_STARTUP: Duration = Duration::from_secs(5);
@@ -75,6 +75,30 @@ impl Connection {
             return self.take_step(step, now);
         }
         self.fail_startup(cause);
+    }
+
+    /// Tells a legacy instance if its roots have changed. A modern one asks in each call.
+    pub(crate) fn update_client(&mut self, client: &ClientInfo, now: Instant) {
+        let has_changed = self.client.roots != client.roots;
+        self.client = client.clone();
+        if !has_changed || !matches!(self.phase, Phase::Ready(revision) if !revision.is_modern()) {
+            return;
+        }
+        let can_take_them_in = self.may_ask_for_roots && self.slots.is_empty();
+        if can_take_them_in && !self.has_served {
+            // It started before the client could be asked, and may ask only as it starts.
+            let was_listing = self.enquiry.take().is_some();
+            self.settling_until = None;
+            self.dismiss();
+            if was_listing {
+                self.start();
+            }
+            return;
+        }
+        self.notify("notifications/roots/list_changed", &Params::default());
+        if can_take_them_in && self.enquiry.is_none() {
+            (self.settling_until, self.idle_since) = (Some(now + MAX_SETTLING), None);
+        }
     }
 
     pub(crate) fn is_only_settling(&self) -> bool {

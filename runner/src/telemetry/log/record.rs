@@ -11,7 +11,7 @@ use tracing::{Event, Level};
 use crate::lines::TRUNCATED;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Format {
     Text,
     Json,

@@ -68,11 +68,29 @@ impl Index {
         self
     }
 
+    /// Publishes a package that is empty, and needs nothing.
+    pub(crate) fn library(&self, package: &str) -> &Self {
+        self.publish(package, &Wheel::default())
+    }
+
+    /// That of its wheel.
+    pub(crate) fn hash_of(&self, package: &str) -> String {
+        let path = format!("/{}-py3-none-any.whl", stem(package));
+        format!("{:x}", Sha256::digest(&self.pages.lock().unwrap()[&path]))
+    }
+
     /// Swaps its wheel for another, and leaves its hash.
     pub(crate) fn tamper_with(&self, package: &str) {
         let other = archive(package, &Wheel { files: &[("other.py", "")], ..Wheel::default() });
         self.pages.lock().unwrap().insert(format!("/{}-py3-none-any.whl", stem(package)), other);
     }
+}
+
+/// The version of a native package that is linked into the runtime.
+pub(crate) fn linked_version(package: &str) -> String {
+    let table: toml_edit::DocumentMut =
+        include_str!("../../../runtimes/python/extensions.toml").parse().unwrap();
+    table[package]["version"].as_str().unwrap().into()
 }
 
 fn stem(package: &str) -> String {

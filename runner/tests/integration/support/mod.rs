@@ -1,6 +1,7 @@
 //! Builds the guests, and sets up a runner in a folder of its own.
 
 mod client;
+pub(crate) mod importing;
 mod index;
 #[cfg(unix)]
 mod native;
@@ -8,6 +9,8 @@ mod node;
 mod python;
 mod registry;
 mod remote;
+#[cfg(target_os = "linux")]
+mod terminal;
 mod web;
 
 use std::fs;
@@ -16,7 +19,7 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 pub(crate) use client::{Client, MODERN, denial, failure, text};
-pub(crate) use index::{Index, Wheel};
+pub(crate) use index::{Index, Wheel, linked_version};
 #[cfg(unix)]
 pub(crate) use native::NativePython;
 pub(crate) use node::{PROBE, build_c, eval, probe_folder, runtime_flags, saved_memories};
@@ -38,8 +41,11 @@ const USUAL_DATA: &str = match cfg!(target_os = "macos") {
 };
 
 /// With any of these, a test would change the files of whoever runs it.
-const MOVE_FOLDERS: [&str; 7] = [
+const MOVE_FOLDERS: [&str; 10] = [
     "CLAUDE_CONFIG_DIR",
+    "CLINE_DATA_DIR",
+    "CLINE_DIR",
+    "CLINE_MCP_SETTINGS_PATH",
     "CODEX_HOME",
     "COPILOT_HOME",
     "GEMINI_CLI_HOME",
@@ -245,7 +251,8 @@ impl Setup {
     pub(crate) fn command_in(&self, mut command: Command, arguments: &[&str]) -> Command {
         command.args(arguments);
         let runs_guests = !matches!(arguments[0], "new" | "build" | "uninstall" | "completions");
-        if runs_guests && !matches!(arguments[0], "check" | "inspect" | "log" | "remove") {
+        if runs_guests && !matches!(arguments[0], "check" | "inspect" | "log" | "remove" | "secret")
+        {
             command.arg("--artifact-dir").arg(self.path("artifacts"));
         }
         if runs_guests && arguments[0] != "artifacts" {

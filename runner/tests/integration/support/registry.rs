@@ -96,6 +96,10 @@ impl Registry {
         self
     }
 
+    pub(crate) fn archive_of(&self, package: &str) -> Vec<u8> {
+        self.shared.0.lock().unwrap().pages[&archive_path(package)].clone()
+    }
+
     /// Swaps its archive for another, and leaves its hash.
     pub(crate) fn tamper_with(&self, package: &str) {
         let other = archive(&[("package.json", "{}")]);

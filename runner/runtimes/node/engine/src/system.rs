@@ -1,4 +1,4 @@
-//! The environment, the clock, random numbers and exiting.
+//! The environment, the clock, random numbers, what the server lacks, and exiting.
 
 use rquickjs::convert::List;
 use rquickjs::function::Func;
@@ -14,5 +14,9 @@ pub(crate) fn add(host: &Object<'_>) -> Result<()> {
     host.set("now", Func::from(|| monotonic_clock::now() as f64 / 1e6))?;
     host.set("random", Func::from(rand::random::<f64>))?;
     host.set("memorySize", Func::from(|| (core::arch::wasm32::memory_size(0) * PAGE) as f64))?;
+    let report =
+        |need: String, advice: String, role: String| common::lacks::report(&need, &advice, &role);
+    host.set("reportLack", Func::from(report))?;
+    host.set("log", Func::from(|line: String| common::stdio::log(&line)))?;
     host.set("exit", Func::from(|status: i32| exit::exit_with_code(status as u8)))
 }

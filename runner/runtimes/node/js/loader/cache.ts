@@ -9,6 +9,7 @@ import { attempt } from "../fs/errors.ts";
 import { CACHE, FileType, host, LAYER, PACKAGE } from "../host.ts";
 import { doChore, whenIdle } from "../loop.ts";
 import { asBuffer } from "../stdio.ts";
+import { isInPlace } from "./layout.ts";
 
 const { files } = host;
 const FILE = `${CACHE}/modules`;
@@ -54,6 +55,15 @@ export function isStable(path: string): boolean {
   return path.startsWith(PACKAGE) || path.startsWith("node:");
 }
 
+/** What the bytecode of `file` is kept under, if it is kept. A file of the user's can change at any time. */
+export function codeKey(kind: string, file: string): string | undefined {
+  if (isStable(file)) return `${kind} ${file}`;
+  const stats = isInPlace() && file.startsWith("/") ? attempt(() => files.stat(file, true)) : undefined;
+  if (!stats) return undefined;
+  const [, , size, , modified, changed] = stats;
+  return `${kind} ${file} ${size} ${modified} ${changed}`;
+}
+
 export function recallFact(key: string): string | undefined {
   return index?.facts[key];
 }
@@ -64,13 +74,14 @@ export function rememberFact(key: string, fact: string): void {
   whenIdle(save);
 }
 
-export function recallCode(key: string): Uint8Array | undefined {
+export function recallCode(key: string | undefined): Uint8Array | undefined {
+  if (key === undefined) return undefined;
   const place = index?.code[key];
   return place ? files.read(stored!, place[1], place[0]) : unsaved.get(key);
 }
 
-export function rememberCode(key: string, bytecode: Uint8Array): void {
-  if (!index) return;
+export function rememberCode(key: string | undefined, bytecode: Uint8Array): void {
+  if (!index || key === undefined) return;
   unsaved.set(key, bytecode);
   whenIdle(save);
 }

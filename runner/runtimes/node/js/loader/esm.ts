@@ -6,13 +6,15 @@ import { builtinExports, builtinName } from "../builtins.ts";
 import { report, Unsupported } from "../errors.ts";
 import { type Hooks, host } from "../host.ts";
 import { parseDataUrl } from "../http/fetch.ts";
-import { isStable, recallCode, rememberCode } from "./cache.ts";
+import { codeKey, isStable, recallCode, rememberCode } from "./cache.ts";
 import { BRIDGE, load, receiveNamespace } from "./commonjs.ts";
 import { commonJsExports, isEsModule, locate, REPLACED, sourceOf } from "./sources.ts";
 
 /** Modules that have no file: the server of a guest that `runner build` made. */
 const embedded = new Map<string, string>();
 const importedStatically = new Set<string>();
+/** The key that each had before its source was read, since an edit may follow. */
+const compiling = new Map<string, string | undefined>();
 let entry: string | undefined;
 
 export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describe"> = {
@@ -21,11 +23,17 @@ export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describ
   load(name, isStatic) {
     if (isStatic) importedStatically.add(name);
     if (name.startsWith("data:")) return parseDataUrl(name).content.toString();
-    return embedded.get(name) ?? recallCode(`module ${name}`) ?? sourceFor(name);
+    const own = embedded.get(name);
+    if (own !== undefined) return own;
+    const key = keyOf(name);
+    const known = recallCode(key);
+    if (!known) compiling.set(name, key);
+    return known ?? sourceFor(name);
   },
 
   compiled(name, bytecode) {
-    if (isStable(name)) rememberCode(`module ${name}`, bytecode);
+    rememberCode(compiling.get(name), bytecode);
+    compiling.delete(name);
   },
 
   describe(name, meta) {
@@ -71,6 +79,12 @@ export function runEntry(file: string): Promise<void> {
   if (embedded.has(file) || isEsModule(file)) return host.runModule("runner:entry", `import ${JSON.stringify(file)};`);
   load(file, undefined, true);
   return Promise.resolve();
+}
+
+/** What stands for a CommonJS file of the user's is not kept, since it depends on other files too. */
+function keyOf(name: string): string | undefined {
+  const key = codeKey("module", name);
+  return key !== undefined && (isStable(name) || isEsModule(name)) ? key : undefined;
 }
 
 function sourceFor(name: string): string {

@@ -6,7 +6,8 @@ import { builtinName } from "../builtins.ts";
 import { withCode } from "../errors.ts";
 import { attempt } from "../fs/errors.ts";
 import { readFile, typeOf } from "../fs/paths.ts";
-import { FileType, host } from "../host.ts";
+import { FileType, host, LAYER, PACKAGE } from "../host.ts";
+import { isInPlace, isSingleFile } from "./layout.ts";
 
 export type Condition = "import" | "require";
 
@@ -22,6 +23,12 @@ type Target = string | null | Target[] | { [key: string]: Target };
 
 const EXTENSIONS = ["", ".js", ".json", ".node"];
 
+/** An update takes files with these endings out of the layer. */
+const CODE = /\.[cm]?[jt]s$/;
+
+/** Where a single file is. */
+const LOCAL = `${PACKAGE}/local`;
+
 const manifests = new Map<string, Manifest | undefined>();
 
 /** Returns a real path, or `node:NAME`. `folder` is the importer's. */
@@ -30,10 +37,12 @@ export function resolve(specifier: string, folder: string, condition: Condition)
   if (name !== undefined) return `node:${name}`;
   const found = find(specifier, folder, condition);
   if (found?.startsWith("node:")) return found;
-  const real = found && attempt(() => host.files.realpath(found));
+  const real = found && mayBeLoaded(found) && attempt(() => host.files.realpath(found));
   if (real) return real;
   const code = condition === "import" ? "ERR_MODULE_NOT_FOUND" : "MODULE_NOT_FOUND";
-  throw withCode(new Error(`Cannot find module '${specifier}' from ${folder}`), code);
+  const isSibling = isSingleFile() && folder === LOCAL && /^(\.|#|file:|\/opt\/package\/)/.test(specifier);
+  const advice = isSibling ? ". This server was given one file, and nothing beside it. Name its folder instead, as in npm:./FOLDER --bin FILE" : "";
+  throw withCode(new Error(`Cannot find module '${specifier}' from ${folder}${advice}`), code);
 }
 
 /** What its name and its package say that a file is. Otherwise only its syntax can tell. */
@@ -42,6 +51,8 @@ export function declaredFormat(file: string): "module" | "commonjs" | undefined 
   if (extension === ".mjs" || extension === ".mts") return "module";
   if ([".cjs", ".cts", ".json", ".node"].includes(extension)) return "commonjs";
   const type = manifest(enclosingPackage(dirname(file)) ?? "/")?.type;
+  // TypeScript is written with `import` whatever it is compiled to.
+  if (extension === ".ts" && type !== "module") return undefined;
   return type === "module" || type === "commonjs" ? type : undefined;
 }
 
@@ -51,7 +62,9 @@ export function readText(file: string): string {
 
 /** Where packages are looked for from `folder`, the nearest first. */
 export function packageFolders(folder: string): string[] {
-  return ancestors(folder).filter((each) => !each.endsWith("/node_modules")).map((each) => join(each, "node_modules"));
+  const own = ancestors(folder).filter((each) => !each.endsWith("/node_modules")).map((each) => join(each, "node_modules"));
+  // What the runner has fetched for a server that runs in place is in none of its parent folders.
+  return isInPlace() && !folder.startsWith(PACKAGE) ? [...own, `${PACKAGE}/node_modules`] : own;
 }
 
 function find(specifier: string, folder: string, condition: Condition): string | undefined {
@@ -76,13 +89,26 @@ function find(specifier: string, folder: string, condition: Condition): string |
 }
 
 function findPath(path: string): string | undefined {
-  return findFile(path) ?? findInFolder(path);
+  const file = findFile(path);
+  // Data that the server has saved must not hide a module of a later version.
+  const isSavedData = file === `${path}.json` && isInLayer(file);
+  return isSavedData ? (findInFolder(path) ?? file) : (file ?? findInFolder(path));
 }
 
 function findFile(path: string): string | undefined {
   // TypeScript's sources name each other by what they would be compiled to.
   const candidates = [...EXTENSIONS.map((extension) => path + extension), path.replace(/\.([cm]?)js$/, ".$1ts")];
-  return candidates.find((candidate) => typeOf(candidate) === FileType.File);
+  if (!path.includes("/node_modules/")) candidates.push(`${path}.ts`);
+  return candidates.find((candidate) => typeOf(candidate) === FileType.File && mayBeLoaded(candidate));
+}
+
+/** What is in the layer under any other name is data, which outlasts its version and so is never run. */
+function mayBeLoaded(file: string): boolean {
+  return CODE.test(file) || file.endsWith(".json") || !isInLayer(file);
+}
+
+function isInLayer(file: string): boolean {
+  return file.startsWith(`${PACKAGE}/`) && typeOf(LAYER + file.slice(PACKAGE.length), false) !== undefined;
 }
 
 function findInFolder(folder: string): string | undefined {

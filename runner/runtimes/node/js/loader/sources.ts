@@ -4,7 +4,7 @@ import { builtinName } from "../builtins.ts";
 import { Unsupported } from "../errors.ts";
 import { host } from "../host.ts";
 import { useScript } from "../scripts.ts";
-import { isStable, recallCode, recallFact, rememberCode, rememberFact } from "./cache.ts";
+import { codeKey, isStable, recallCode, recallFact, rememberCode, rememberFact } from "./cache.ts";
 import { noteModule } from "./libraries.ts";
 import { REPLACEMENTS } from "./replacements.ts";
 import { type Condition, declaredFormat, readText, resolve } from "./resolve.ts";
@@ -33,13 +33,31 @@ export function nativeAddon(file: string): Unsupported {
 }
 
 export function isEsModule(file: string): boolean {
-  return fact("format", file, () => declaredFormat(file) ?? detectFormat(file)) === "module";
+  return fact("format", file, () => declaredFormat(file) ?? detectedFormat(file)) === "module";
 }
 
 export function sourceOf(file: string): string {
   const text = readText(file).replace(/^#!/, "//");
   if (!/\.[cm]?ts$/.test(file)) return text;
-  return useScript<typeof import("../lazy/typescript.ts")>("typescript").stripTypes(text, file);
+  const code = useScript<typeof import("../lazy/typescript.ts")>("typescript").stripTypes(text, file);
+  const hasModuleSyntax = /^\s*(import[\s{*"']|export[\s{*])/m.test(code);
+  return hasModuleSyntax && declaredFormat(file) !== "module" ? commonJsNames(code) + code : code;
+}
+
+/** Outside a package of ES modules, tsx turns `import` into `require`, so such a file may use the names of CommonJS too. */
+function commonJsNames(code: string): string {
+  const lacks = (name: string): boolean =>
+    new RegExp(`\\b${name}\\b`).test(code) && !new RegExp(`\\b(const|let|var|function|import|as)\\s+(\\{[^}]*)?\\b${name}\\b`).test(code);
+  const declarations: Record<string, string> = {
+    __dirname: "import.meta.dirname",
+    __filename: "import.meta.filename",
+    module: "{ filename: import.meta.filename }",
+    require: `globalThis.process.getBuiltinModule("module").createRequire(import.meta.filename)`,
+  };
+  const declared = Object.keys(declarations).filter(lacks);
+  const main = declared.includes("module") && declared.includes("require") ? "if (import.meta.main) require.main = module;" : "";
+  // All on the first line, so that the others keep their numbers.
+  return declared.map((name) => `const ${name} = ${declarations[name]};`).join("") + main;
 }
 
 /** The function that Node wraps a CommonJS file in. */
@@ -77,12 +95,22 @@ function lex(file: string): { exports: string[]; reexports: string[] } {
 }
 
 function commonJsBytecode(file: string): Uint8Array {
-  const key = `commonjs ${file}`;
+  const key = codeKey("commonjs", file);
   const known = recallCode(key);
   if (known) return known;
   const bytecode = compileCommonJs(file, sourceOf(file), false);
-  if (isStable(file)) rememberCode(key, bytecode);
+  rememberCode(key, bytecode);
   return bytecode;
+}
+
+function detectedFormat(file: string): string {
+  const key = codeKey("syntax", file);
+  if (key === undefined) return detectFormat(file);
+  const known = recallFact(key);
+  if (known !== undefined) return known;
+  const format = detectFormat(file);
+  rememberFact(key, format);
+  return format;
 }
 
 function detectFormat(file: string): string {

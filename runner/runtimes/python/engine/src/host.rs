@@ -45,6 +45,16 @@ pub(crate) mod host {
         stdio::write(descriptor, data)
     }
 
+    #[pyfunction]
+    fn log(line: &str) {
+        stdio::log(line);
+    }
+
+    #[pyfunction]
+    fn report_lack(need: &str, advice: &str, role: &str) {
+        common::lacks::report(need, advice, role);
+    }
+
     /// With only stdin and no timeout, the runner sees an idle guest.
     #[pyfunction]
     fn wait(

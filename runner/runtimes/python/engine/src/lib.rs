@@ -1,6 +1,6 @@
 //! The Python runtime's entry point.
 //!
-//! A package is started as `NAME KEY EXECUTABLE ARGUMENT...`. Before that, the runner has another
+//! A package is started as `NAME KEY LAYOUT EXECUTABLE ARGUMENT...`. Before that, the runner has another
 //! instance import the libraries that servers share, and gives this one its memory.
 //!
 //! `runner build` starts it as `runner:embed EXECUTABLE` and takes a snapshot when it returns. The

@@ -17,7 +17,7 @@ from .patching import replace
 
 ROOTS = (
     "/opt/python",
-    *(f"/opt/package/{name}" for name in ("site", "installed", "local", "metadata")),
+    *(f"/opt/package/{name}" for name in ("site", "local", "metadata")),
 )
 
 LEFT_OUT = ("__pycache__", "node_modules", "pip")

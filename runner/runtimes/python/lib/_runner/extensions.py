@@ -21,7 +21,11 @@ class NoExtension(lacking.Lacking, ModuleNotFoundError):
     """It is not logged, since most such imports are of a speed-up that has a fallback."""
 
     def __str__(self) -> str:
-        return _explain(self.name or "", self.path or "")
+        # Finding whose it is takes time, so that waits until it is shown.
+        if not self.need:
+            self.need = _explain(self.name or "", self.path or "")
+            self.report("met")
+        return super().__str__()
 
 
 def linked(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
@@ -59,14 +63,14 @@ def _explain(module: str, file: str) -> str:
         if any(file.endswith("/" + line.partition(",")[0]) for line in listed):
             break
     else:
-        return lacking.sentence(f"the native extension {module}")
+        return f"the native extension {module}"
     users = [
         user.name
         for user in installed
         if any(_normalized(line) == _normalized(owner.name) for line in _needs(user.requires))
     ]
     pulled = f" (pulled in by {', '.join(sorted(users))})" if users else ""
-    return lacking.sentence(f"the native extension {owner.name}{pulled}")
+    return f"the native extension {owner.name}{pulled}"
 
 
 def _needs(requirements: list[str] | None) -> list[str]:

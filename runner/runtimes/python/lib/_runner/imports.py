@@ -2,13 +2,16 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import machinery
 from types import ModuleType
 
 from . import absent, extensions
 
 LOCAL = "/opt/package/local"
+
+# What is in these never changes, so its bytecode can be kept.
+STORED = ("/opt/python/", "/opt/package/site/")
 
 WASM_PAGE_SIZE = 65_536
 
@@ -67,10 +70,12 @@ class AdaptingLoader(machinery.SourceFileLoader):
 
 
 class SourceLoader(machinery.SourceFileLoader):
-    def set_data(self, path: str, data: bytes, *, _mode: int = 0o666) -> None:  # type: ignore[override]
-        """Bytecode goes by a file's time in whole seconds, which an author's edits can outrun."""
-        if not self.path.startswith(LOCAL):
-            super().set_data(path, data)
+    def path_stats(self, path: str) -> Mapping[str, float]:
+        """Without these, no bytecode is read or written. It goes by a file's time in whole seconds,
+        which an author's edits can outrun."""
+        if not path.startswith(STORED):
+            raise OSError(f"{path} can change")
+        return super().path_stats(path)
 
 
 class StandInFinder:

@@ -2,11 +2,10 @@
 
 import errno
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 import _host
 
-STDERR = 2
 MAX_LOGGED = 32
 
 logged: list[str] = []
@@ -15,10 +14,15 @@ logged: list[str] = []
 class Lacking(Exception):
     """If nothing handles it, only its sentence is printed."""
 
-    sentence = ""
+    need = ""
+    advice = ""
 
     def __str__(self) -> str:
-        return self.sentence
+        return _sentence(self.need, self.advice)
+
+    def report(self, role: Literal["met", "suspected", "fatal"]) -> None:
+        """Tells the runner, as `runner:system/lacks` describes."""
+        _host.report_lack(_well_formed(self.need), _well_formed(self.advice), role)
 
 
 class Unsupported(Lacking, OSError):
@@ -33,23 +37,20 @@ class NoThread(Lacking, RuntimeError):
     pass
 
 
-def sentence(need: str, advice: str = "") -> str:
-    ending = f"; {advice}" if advice else ""
-    return f"This server needs {need}, which the sandbox does not have{ending}."
-
-
 def log(text: str) -> None:
     """Once for each text, since servers often hide the errors that they catch."""
     if text not in logged and len(logged) < MAX_LOGGED:
         logged.append(text)
-        _host.write(STDERR, f"{text}\n".encode(errors="replace"))
+        _host.log(_well_formed(text))
 
 
 def error(need: str, advice: str = "", kind: type[Lacking] = Unsupported) -> Lacking:
-    """Logs it too."""
-    text = sentence(need, advice)
+    """Logs and reports it too."""
+    text = _sentence(need, advice)
     made = kind(errno.ENOENT if kind is NoProgram else errno.ENOTSUP, text)
-    made.sentence = text
+    made.need = need
+    made.advice = advice
+    made.report("met")
     log(text)
     return made
 
@@ -68,5 +69,16 @@ def find_in(failure: BaseException | None) -> Lacking | None:
     while failure is not None and not isinstance(failure, Lacking):
         if isinstance(failure, BaseExceptionGroup):
             return next(filter(None, map(find_in, failure.exceptions)), None)
-        failure = failure.__cause__ or failure.__context__
+        # It went on to try something else, and the system refused that.
+        is_of_the_system = isinstance(failure, OSError) and failure.errno is not None
+        failure = failure.__cause__ or (None if is_of_the_system else failure.__context__)
     return failure
+
+
+def _sentence(need: str, advice: str) -> str:
+    ending = f"; {advice}" if advice else ""
+    return f"This server needs {need}, which the sandbox does not have{ending}."
+
+
+def _well_formed(text: str) -> str:
+    return text.encode(errors="replace").decode()

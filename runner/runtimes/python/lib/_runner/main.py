@@ -9,9 +9,6 @@ import _host
 PACKAGES = "/opt/package/site"
 LOCAL = "/opt/package/local"
 METADATA = "/opt/package/metadata"
-# What the author has installed in a project's own environment. Only `runner build` has it.
-INSTALLED = "/opt/package/installed"
-CACHE = "/opt/runner/cache"
 
 # The host makes every connection itself, so a library has no use for these.
 PROXIES = ("all_proxy", "http_proxy", "https_proxy")
@@ -21,7 +18,6 @@ _embedded_executable = ""
 
 def prepare() -> None:
     _install()
-    _forget_other_versions()
 
 
 def preload() -> list[str] | None:
@@ -32,8 +28,8 @@ def preload() -> list[str] | None:
 
 
 def run_package() -> None:
-    _name, _key, executable, *arguments = _host.arguments()
-    _start(executable, arguments)
+    _name, _key, layout, executable, *arguments = _host.arguments()
+    _start(executable, arguments, layout if layout.startswith("/") else LOCAL)
 
 
 def embed() -> None:
@@ -54,7 +50,7 @@ def embed() -> None:
 
 
 def run_embedded() -> None:
-    _start(_embedded_executable, _host.arguments()[1:])
+    _start(_embedded_executable, _host.arguments()[1:], LOCAL)
 
 
 def _install() -> None:
@@ -77,22 +73,12 @@ def _install() -> None:
         part.install()
     zoneinfo.reset_tzpath([zones.FOLDER])
     site.setquit()
-    for folder in filter(os.path.isdir, (PACKAGES, INSTALLED)):
-        site.addsitedir(folder)
+    if os.path.isdir(PACKAGES):
+        site.addsitedir(PACKAGES)
 
 
-def _forget_other_versions() -> None:
-    import shutil
-
-    key = os.path.basename(sys.pycache_prefix or "").partition(".")[0]
-    for entry in os.scandir(CACHE):
-        if not entry.name.startswith(f"{key}."):
-            # Another instance may be doing the same.
-            with contextlib.suppress(OSError):
-                (shutil.rmtree if entry.is_dir() else os.unlink)(entry.path)
-
-
-def _start(executable: str, arguments: list[str]) -> None:
+def _start(executable: str, arguments: list[str], project: str) -> None:
+    """`project` is the folder of a local server. It is one of the user's if that runs in place."""
     from . import preloading, program, zones
 
     os.environ.update(pair for pair in _host.environment() if pair[0].lower() not in PROXIES)
@@ -102,5 +88,16 @@ def _start(executable: str, arguments: list[str]) -> None:
     with contextlib.suppress(OSError, KeyError):
         os.chdir(os.environ.get("PWD") or os.environ["HOME"])
     # After the libraries that a package installs, as if it were one of them.
-    sys.path.extend(filter(os.path.isdir, (f"{LOCAL}/src", LOCAL, METADATA)))
+    sys.path.extend(filter(os.path.isdir, (f"{project}/src", project, METADATA)))
+    sys.path[:0] = _python_path()
+    if project != LOCAL and executable.endswith(":"):
+        # As `python -m` does when it is started there.
+        sys.path.insert(0, project)
     program.run(executable, arguments)
+
+
+def _python_path() -> list[str]:
+    """It may have been written for Windows, whose folders are parted by semicolons."""
+    value = os.environ.get("PYTHONPATH", "")
+    folders = value.split(";" if ";" in value else ":") if value else []
+    return [os.path.abspath(folder) for folder in folders]

@@ -15,11 +15,14 @@ from . import lacking, waiting
 
 def run(executable: str, arguments: list[str]) -> NoReturn:
     """`executable` is a file, or `MODULE:FUNCTION`, or `MODULE:` for what `python -m` takes."""
-    sys.argv[:] = [executable.partition(":")[0], *arguments]
+    name = executable if executable.startswith("/") else executable.partition(":")[0]
+    sys.argv[:] = [name, *arguments]
     try:
         status = _status_of(_call(executable))
     except SystemExit as stop:
         status = _status_of(stop.code)
+        if status != 0:
+            _blame(stop.__cause__ or stop.__context__)
     except BaseException as failure:  # noqa: BLE001 - it is the end of the program
         _report(failure)
         status = 1
@@ -51,13 +54,25 @@ def _status_of(code: object) -> int:
     return 1
 
 
+def _blame(failure: BaseException | None) -> bool:
+    """Logs and reports the lack behind what the program ends with. Returns whether there is one."""
+    if lack := lacking.find_in(failure):
+        lacking.log(str(lack))
+        # What was raised while a lack was being handled may have another reason.
+        is_certain = failure is not None and lack in (failure, failure.__cause__)
+        lack.report("fatal" if is_certain else "suspected")
+    elif isinstance(failure, ModuleNotFoundError) and failure.name in sys.stdlib_module_names:
+        lacking.error(f"the standard module {failure.name.lstrip('_')}").report("fatal")
+    else:
+        return False
+    return True
+
+
 def _report(failure: BaseException) -> None:
     """Where the sandbox lacks something, a traceback would only hide that."""
-    if cause := lacking.find_in(failure):
-        lacking.log(str(cause))
-    elif isinstance(failure, ModuleNotFoundError) and failure.name in sys.stdlib_module_names:
-        lacking.log(lacking.sentence(f"the standard module {failure.name.lstrip('_')}"))
-    elif lacking.logged and isinstance(failure, ImportError):
+    if _blame(failure):
+        return
+    if lacking.logged and isinstance(failure, ImportError):
         print(f"{type(failure).__name__}: {failure}".partition("\n")[0], file=sys.stderr)
     else:
         traceback.print_exception(failure)

@@ -6,6 +6,7 @@
 mod denial;
 mod documents;
 mod error;
+mod layer;
 mod locks;
 mod mounts;
 mod moves;
@@ -19,6 +20,7 @@ pub(crate) mod preview1;
 pub(crate) mod private;
 mod replacement;
 pub(crate) mod system;
+mod versions;
 mod view;
 pub(crate) mod wasi;
 mod wasi_streams;

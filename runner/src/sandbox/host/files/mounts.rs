@@ -52,14 +52,15 @@ pub(super) enum Owner {
 }
 
 impl Mounts {
+    /// `data` comes with the key of the bytecode that the guest is to have.
     pub(crate) fn new(
-        data: Option<&Arc<PrivateData>>,
+        data: Option<(&Arc<PrivateData>, &str)>,
         trees: &[Tree],
         grants: &Grants,
     ) -> io::Result<Self> {
         let mut mounts = Vec::new();
-        if let Some(data) = data {
-            for (host, guest) in data.create_folders()? {
+        if let Some((data, cache_key)) = data {
+            for (host, guest) in data.create_folders(cache_key)? {
                 let holds_documents = [private::HOME, private::TEMPORARY].contains(&guest);
                 let users_home = grants.home.as_deref().filter(|_| guest == private::HOME);
                 for guest in [guest].into_iter().chain(users_home) {

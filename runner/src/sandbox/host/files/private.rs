@@ -15,15 +15,16 @@ use crate::{file_tree, platform};
 pub(crate) const HOME: &str = "/home/guest";
 pub(crate) const TEMPORARY: &str = "/tmp";
 
-/// Each folder's name on disk, and where the guest finds it. The runtime lays `layer` over the
-/// package, and keeps bytecode in `cache`.
-const FOLDERS: [(&str, &str); 4] = [
-    ("home", HOME),
-    ("tmp", TEMPORARY),
-    ("layer", "/opt/runner/layer"),
-    (CACHE, "/opt/runner/cache"),
-];
-const CACHE: &str = "cache";
+/// The runtime lays this over the package.
+pub(super) const LAYER: &str = "layer";
+
+/// It has a folder of bytecode for each version. A guest is given only its own version's, and so can
+/// leave nothing there for another.
+pub(super) const CACHE: &str = "cache";
+
+/// The folder that says which versions have used the layer. The guest cannot reach it, and it does not
+/// count against the quota.
+pub(super) const VERSIONS: &str = "versions";
 
 /// The folder of its saved memory, which it cannot reach. That is no larger than its memory may be, and
 /// does not count against the quota.
@@ -72,7 +73,7 @@ impl PrivateData {
 
     /// Spares the next start the compiling that a run on `copy` has done.
     pub(crate) fn take_bytecode(&self, copy: &Self) -> io::Result<()> {
-        self.create_folders()?;
+        platform::private_dir(&self.path)?;
         for name in [CACHE, MEMORY].into_iter().filter(|name| copy.path.join(name).exists()) {
             platform::private_dir(&self.path.join(name))?;
             take_entries(&copy.path.join(name), &self.path.join(name))?;
@@ -84,15 +85,26 @@ impl PrivateData {
         self.path.join(MEMORY)
     }
 
+    pub(super) fn bytecode_folder(&self, cache_key: &str) -> PathBuf {
+        self.path.join(CACHE).join(short(cache_key))
+    }
+
     /// Returns each folder, and where the guest is to find it.
-    pub(crate) fn create_folders(&self) -> io::Result<Vec<(PathBuf, &'static str)>> {
-        let create = |(name, guest): (&str, &'static str)| {
-            let folder = self.path.join(name);
-            platform::private_dir(&folder).map(|()| (folder, guest))
-        };
-        let created = platform::private_dir(&self.path)
-            .and_then(|()| FOLDERS.map(create).into_iter().collect());
-        created.map_err(|error| self.cannot("keep", &error))
+    pub(crate) fn create_folders(
+        &self,
+        cache_key: &str,
+    ) -> io::Result<Vec<(PathBuf, &'static str)>> {
+        let folders = vec![
+            (self.path.join("home"), HOME),
+            (self.path.join("tmp"), TEMPORARY),
+            (self.path.join(LAYER), "/opt/runner/layer"),
+            (self.bytecode_folder(cache_key), "/opt/runner/cache"),
+        ];
+        let parents = [self.path.clone(), self.path.join(CACHE)];
+        let own = folders.iter().map(|(folder, _)| folder);
+        let created =
+            parents.iter().chain(own).try_for_each(|folder| platform::private_dir(folder));
+        created.map(|()| folders).map_err(|error| self.cannot("keep", &error))
     }
 
     /// Counts `growth` against the quota, if it fits.
@@ -126,9 +138,14 @@ impl PrivateData {
         sizes.filter(platform::is_deleted).map(|metadata| metadata.len()).sum()
     }
 
-    fn cannot(&self, action: &str, error: &io::Error) -> io::Error {
+    pub(super) fn cannot(&self, action: &str, error: &io::Error) -> io::Error {
         io::Error::other(format!("cannot {action} its data in {}: {error}", self.path.display()))
     }
+}
+
+/// As much of a digest as a name needs. Windows is short of room for paths.
+pub(super) fn short(digest: &str) -> &str {
+    digest.get(..24).unwrap_or(digest)
 }
 
 /// Leaves `to` with what `from` has. A run has deleted from that whatever was for earlier versions.
@@ -162,7 +179,7 @@ fn measure(root: &Path) -> u64 {
             Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
             Err(_) => return u64::MAX,
         };
-        for entry in entries.flatten() {
+        for entry in entries.flatten().filter(|entry| entry.path() != root.join(VERSIONS)) {
             let Ok(metadata) = entry.metadata() else { continue };
             let len = if metadata.is_dir() { 0 } else { metadata.len() };
             total = total.saturating_add(len).saturating_add(ENTRY_COST);

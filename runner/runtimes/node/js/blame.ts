@@ -1,0 +1,44 @@
+// Finds the lack, if there is one, behind the error that a server ends with.
+
+import { Unsupported } from "./errors.ts";
+
+/** Causes may form a cycle. */
+const MAX_CAUSES = 32;
+
+/** The error whose handler is running. */
+let handled: unknown;
+
+export function blame(error: unknown): void {
+  const errors = [error];
+  for (const each of errors) {
+    if (each instanceof Unsupported) return each.blame();
+    if (each instanceof AggregateError && Array.isArray(each.errors)) errors.push(...each.errors.slice(0, MAX_CAUSES));
+    if (each instanceof Error) errors.push(each.cause);
+    errors.splice(MAX_CAUSES);
+  }
+}
+
+/** For a server that exits in failure, perhaps from the handler of an error. */
+export function blameHandled(): void {
+  blame(handled);
+}
+
+export function whileHandling<T>(error: unknown, handler: (error: unknown) => T): T {
+  const outer = handled;
+  handled = error;
+  try {
+    return handler(error);
+  } finally {
+    handled = outer;
+  }
+}
+
+/** Most servers end with `main().catch(...)`, whose handler exits. */
+export function watchCatches(): void {
+  const methods = {
+    catch(this: Promise<unknown>, onRejected?: ((reason: unknown) => unknown) | null): Promise<unknown> {
+      return this.then(undefined, typeof onRejected === "function" ? (reason) => whileHandling(reason, onRejected) : onRejected);
+    },
+  };
+  Object.assign(Promise.prototype, methods);
+}

@@ -1,0 +1,87 @@
+//! One server's entry in a client's file, whatever shape that client gives it.
+
+use serde_json::{Map, Value, json};
+
+use super::Client;
+
+#[derive(Clone)]
+pub(crate) struct Server {
+    pub client: Client,
+    /// The keys that lead to its entry. The last is its name.
+    pub place: Vec<String>,
+    pub entry: Value,
+}
+
+impl Server {
+    pub(crate) fn name(&self) -> &str {
+        self.place.last().map_or("", String::as_str)
+    }
+
+    /// The folder of the one project that it is for, if Claude Code has it so.
+    pub(crate) fn project(&self) -> Option<&str> {
+        match &self.place[..] {
+            [projects, folder, _, _] if projects == "projects" => Some(folder),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        ["url", "httpUrl", "serverUrl"].iter().any(|key| !self.member(key).is_null())
+    }
+
+    pub(crate) fn is_the_runner(&self) -> bool {
+        let file = self.command().and_then(|path| path.rsplit(['/', '\\']).next());
+        matches!(file, Some("runner" | "runner.exe"))
+    }
+
+    pub(crate) fn command(&self) -> Option<&str> {
+        self.member("command").as_str().or(self.member("command")[0].as_str())
+    }
+
+    pub(crate) fn args(&self) -> Vec<String> {
+        let in_command = self.member("command").as_array().into_iter().flatten().skip(1);
+        in_command
+            .chain(self.member("args").as_array().into_iter().flatten())
+            .map(text_of)
+            .collect()
+    }
+
+    /// Each name and value, in the order of the file.
+    pub(crate) fn variables(&self) -> Vec<(String, String)> {
+        let all = self.member(self.variables_key()).as_object().into_iter().flatten();
+        let set = all.filter(|(_, value)| !value.is_null());
+        set.map(|(name, value)| (name.clone(), text_of(value))).collect()
+    }
+
+    /// A member of the object that says how it is started.
+    pub(crate) fn member(&self, key: &str) -> &Value {
+        if self.is_nested() { &self.entry["transport"][key] } else { &self.entry[key] }
+    }
+
+    pub(crate) fn variables_key(&self) -> &'static str {
+        if self.client == Client::OpenCode { "environment" } else { "env" }
+    }
+
+    /// The members that start `command` with `args`.
+    pub(crate) fn starting(&self, command: &str, args: &[String]) -> Map<String, Value> {
+        if self.client == Client::OpenCode {
+            let words = [&[command.to_owned()], args].concat();
+            return Map::from_iter([("command".into(), json!(words))]);
+        }
+        Map::from_iter([("command".into(), json!(command)), ("args".into(), json!(args))])
+    }
+
+    /// A merge patch for its entry, from one for the object that says how it is started.
+    pub(crate) fn patch(&self, members: Map<String, Value>) -> Value {
+        if self.is_nested() { json!({ "transport": members }) } else { members.into() }
+    }
+
+    /// Cline may have it under `transport`.
+    fn is_nested(&self) -> bool {
+        self.entry["transport"].is_object()
+    }
+}
+
+fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}

@@ -1,0 +1,138 @@
+//! Tells the code in a guest's layer from its data, and takes the code out.
+//!
+//! The runtime's side is `engine/src/files/layer.rs`. Its loader runs a file from the layer only if
+//! that is named as code is, so whatever is left here can be read but never run.
+
+use std::fs::{self, File, FileType};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use crate::sandbox::Contents;
+
+/// Where the guest finds the package that the layer lies over.
+const PACKAGE: &str = "/opt/package";
+
+/// It begins the name of an empty file, which marks the rest of that name as deleted.
+const DELETED: &str = ".wh.";
+
+const CODE: [&str; 10] = ["cjs", "cts", "js", "jsx", "mjs", "mts", "node", "ts", "tsx", "wasm"];
+
+pub(super) struct Layer<'a> {
+    pub folder: &'a Path,
+    /// The version that is about to run.
+    pub contents: &'a Contents,
+}
+
+/// Who has written to a layer.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Author {
+    AnotherVersion,
+    /// It may well be this version. So only what takes the place of its own code is moved.
+    Unknown,
+}
+
+impl Layer<'_> {
+    /// Returns the paths within the layer that it has moved.
+    pub(super) fn move_code_to(&self, place: &Path, author: Author) -> io::Result<Vec<PathBuf>> {
+        let mut moved = Vec::new();
+        let mut folders = vec![PathBuf::new()];
+        while let Some(folder) = folders.pop() {
+            let Some(entries) = unless_gone(fs::read_dir(self.folder.join(&folder)))? else {
+                continue;
+            };
+            for entry in entries.collect::<io::Result<Vec<_>>>()? {
+                let path = folder.join(entry.file_name());
+                let Some(kind) = unless_gone(entry.file_type())? else { continue };
+                let may_stay = author == Author::Unknown && !self.hides_something(&path);
+                if self.is_code(&path, kind) && !may_stay {
+                    unless_gone(move_into(&entry.path(), place, &path))?;
+                    moved.push(path);
+                } else if kind.is_dir() {
+                    folders.push(path);
+                }
+            }
+        }
+        Ok(moved)
+    }
+
+    fn is_code(&self, path: &Path, kind: FileType) -> bool {
+        let path = without_mark(path);
+        let shipped = self.shipped(&path);
+        if kind.is_dir() {
+            return shipped.is_some_and(|shipped| shipped.is_file());
+        }
+        // A link can lead to code anywhere, and a file in the place of a folder hides all that is in it.
+        kind.is_symlink()
+            || is_named_as_code(&path)
+            || Path::new(PACKAGE).join(&path) == Path::new(&self.contents.executable)
+            || shipped.is_some_and(|shipped| shipped.is_dir() || is_script(&shipped))
+    }
+
+    /// Whether an import that the package could satisfy by itself might find this instead.
+    fn hides_something(&self, path: &Path) -> bool {
+        let path = without_mark(path);
+        let is_package = |folder: &&Path| {
+            let parent = folder.parent().unwrap_or(folder);
+            folder.ends_with("node_modules") || parent.ends_with("node_modules")
+        };
+        let others = ["", "json", "ts"].map(|ending| path.with_extension(ending));
+        path.ends_with("package.json")
+            || self.shipped(&path).is_some()
+            || others.iter().any(|other| self.shipped(other).is_some())
+            || path.ancestors().find(is_package).is_some_and(|top| self.shipped(top).is_none())
+    }
+
+    /// Where the package's own file or folder at `path` is, if it has one.
+    fn shipped(&self, path: &Path) -> Option<PathBuf> {
+        let seen = Path::new(PACKAGE).join(path);
+        let trees = self.contents.trees.iter().filter(|tree| seen.starts_with(tree.guest));
+        let tree = trees.max_by_key(|tree| tree.guest.len())?;
+        Some(tree.host.join(seen.strip_prefix(tree.guest).ok()?)).filter(|host| host.exists())
+    }
+}
+
+/// What a mark of deletion stands for. Any other path is left as it is.
+fn without_mark(path: &Path) -> PathBuf {
+    let name = path.file_name().and_then(|name| name.to_str()?.strip_prefix(DELETED));
+    name.map_or(path.into(), |name| path.with_file_name(name))
+}
+
+/// Some file systems ignore case.
+fn is_named_as_code(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let ending = name.rsplit_once('.').map(|(_, ending)| ending);
+    name == "package.json" || ending.is_some_and(|ending| CODE.contains(&ending))
+}
+
+fn is_script(file: &Path) -> bool {
+    let mut start = [0; 2];
+    File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
+}
+
+/// Gives `entry` the path `within` beneath `place`, in the place of whatever an earlier update put there.
+fn move_into(entry: &Path, place: &Path, within: &Path) -> io::Result<()> {
+    let mut target = place.to_owned();
+    for name in within {
+        // A link that was moved here earlier may lead anywhere, and must not be followed.
+        if fs::symlink_metadata(&target).is_ok_and(|found| !found.is_dir()) {
+            fs::remove_file(&target)?;
+        }
+        fs::create_dir_all(&target)?;
+        target.push(name);
+    }
+    fs::symlink_metadata(entry)?;
+    match fs::symlink_metadata(&target) {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(&target)?,
+        Ok(_) if entry.is_dir() => fs::remove_file(&target)?,
+        _ => {}
+    }
+    fs::rename(entry, target)
+}
+
+/// Another instance may be doing the same work.
+fn unless_gone<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
