@@ -23,7 +23,8 @@ use super::secrets::Exchange;
 use crate::grants::{Grants, Target};
 use crate::units::KIB;
 
-/// How many may be under way at once. Each has a connection.
+/// How many may be under way at once. Each has a connection. The rest wait for their turn, and
+/// each of those holds one of the guest's handles, which bounds them.
 pub(crate) const MAX_REQUESTS: usize = 16;
 
 /// The most that a connection buffers in each direction, and so the longest head of a response.
@@ -80,8 +81,12 @@ impl Client {
         let is_secure = request.uri().scheme() == Some(&Scheme::HTTPS);
         let target = target(request.uri(), is_secure).ok_or(Error::InvalidAddress)?;
         let destination = self.connector.check(target, is_secure)?;
-        let permit = self.requests.clone().try_acquire_owned();
-        let place = Place::new(permit.map_err(|_| Error::TooManyRequests)?);
+        let turn = self.requests.clone().acquire_owned();
+        let Ok(Ok(permit)) = timeout(timeouts.first_byte.unwrap_or(READ_TIMEOUT), turn).await
+        else {
+            return Err(Error::TooManyRequests);
+        };
+        let place = Place::new(permit);
         let clock = self.is_simulated.then(hold_clock);
 
         let path = request.uri().path_and_query().cloned();
