@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use wasmparser::BinaryReader;
 
-use super::needs;
+use super::{needs, threading};
 use crate::grants::Need;
 use crate::store::Cache;
 use crate::units::{MIB, Size};
@@ -21,6 +21,7 @@ pub(crate) struct Binary {
     /// SHA-256 of the content, in hexadecimal.
     pub digest: String,
     pub is_component: bool,
+    pub has_threads: bool,
     pub needs: Vec<Need>,
 }
 
@@ -86,7 +87,9 @@ impl Binary {
             return Err(LoadError::CutShort);
         }
         let digest = format!("{:x}", Sha256::digest(&bytes));
-        Ok((Self { digest, is_component, needs: needs::read(&bytes, is_component) }, bytes))
+        let has_threads = is_component && threading::is_threaded_runtime(&bytes);
+        let needs = needs::read(&bytes, is_component);
+        Ok((Self { digest, is_component, has_threads, needs }, bytes))
     }
 }
 

@@ -9,6 +9,7 @@ use wasmtime::component::{self, Component};
 use wasmtime::{Config, InstancePre, Linker, Module};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
+use super::threading;
 use crate::grants::Need;
 use crate::sandbox::host::state::Host;
 use crate::sandbox::host::{imports, preview1};
@@ -30,9 +31,16 @@ const FIXED: &str = "the host's imports are fixed, and have distinct names";
 
 /// The compiler, its cache and the imports, shared by all guests.
 pub(crate) struct Engine {
-    engine: wasmtime::Engine,
+    plain: Compiler,
+    /// For a runtime that has threads.
+    threaded: Compiler,
     ticker: Option<Arc<Ticker>>,
     cache: Option<Cache>,
+}
+
+/// One of wasmtime's engines, and the imports for what it compiles.
+struct Compiler {
+    engine: wasmtime::Engine,
     components: OnceLock<component::Linker<Host>>,
     modules: OnceLock<Linker<Host>>,
 }
@@ -88,12 +96,13 @@ impl Engine {
         if let Mode::Simulate { interpreted: true } = mode {
             config.target(PULLEY).map_err(io::Error::other)?;
         }
-        let engine = wasmtime::Engine::new(&config).map_err(io::Error::other)?;
+        let plain = Compiler::new(threading::allow(&mut config, false))?;
+        let threaded = Compiler::new(threading::allow(&mut config, true))?;
         let ticker = matches!(mode, Mode::Serve)
-            .then(|| Ticker::spawn(engine.clone()))
+            .then(|| Ticker::spawn([plain.engine.clone(), threaded.engine.clone()]))
             .transpose()?
             .map(Arc::new);
-        Ok(Self { engine, ticker, cache, components: OnceLock::new(), modules: OnceLock::new() })
+        Ok(Self { plain, threaded, ticker, cache })
     }
 
     pub(crate) fn cache(&self) -> Option<&Cache> {
@@ -102,7 +111,7 @@ impl Engine {
 
     /// Does now what the first component to be loaded would have to. Blocks briefly.
     pub(crate) fn warm_up(&self) {
-        self.component_linker();
+        self.plain.component_linker();
     }
 
     /// The program for `binary`, if the cache has its code intact. Blocks briefly.
@@ -128,9 +137,10 @@ impl Engine {
             .start_handler(|_| platform::deprioritize_thread())
             .build()
             .map_err(io::Error::other)?;
+        let engine = &self.compiler(&binary).engine;
         let compiled = pool.install(|| match binary.is_component {
-            true => Component::from_binary(&self.engine, &wasm).map(Compiled::Component),
-            false => Module::from_binary(&self.engine, &wasm).map(Compiled::Module),
+            true => Component::from_binary(engine, &wasm).map(Compiled::Component),
+            false => Module::from_binary(engine, &wasm).map(Compiled::Module),
         });
         let compiled =
             compiled.map_err(|error| match memchr::memmem::find(&wasm, WASI_3_ENTRY) {
@@ -148,19 +158,20 @@ impl Engine {
     }
 
     fn entry(&self, binary: &Binary) -> Option<Entry> {
-        let key = (&binary.digest, self.engine.precompile_compatibility_hash());
+        let key = (&binary.digest, self.compiler(binary).engine.precompile_compatibility_hash());
         Some(self.cache.as_ref()?.entry("code", key))
     }
 
     #[expect(unsafe_code, reason = "wasmtime must be trusted to run only code that it compiled")]
     fn map(&self, binary: &Binary, path: &Path) -> wasmtime::Result<Compiled> {
+        let engine = &self.compiler(binary).engine;
         // SAFETY: the file is in a folder that only this user can enter and no guest can reach,
         // its HMAC shows it is what `serialize` produced, and entries are replaced by renaming,
         // never changed in place.
         unsafe {
             match binary.is_component {
-                true => Component::deserialize_file(&self.engine, path).map(Compiled::Component),
-                false => Module::deserialize_file(&self.engine, path).map(Compiled::Module),
+                true => Component::deserialize_file(engine, path).map(Compiled::Component),
+                false => Module::deserialize_file(engine, path).map(Compiled::Module),
             }
         }
     }
@@ -168,37 +179,52 @@ impl Engine {
     #[expect(unsafe_code, reason = "wasmtime must be trusted to run only code that it compiled")]
     fn read(&self, binary: &Binary, entry: &Entry) -> Option<Compiled> {
         let code = entry.read()?;
+        let engine = &self.compiler(binary).engine;
         // SAFETY: the HMAC of these very bytes shows that they are what `serialize` produced.
         unsafe {
             match binary.is_component {
-                true => Component::deserialize(&self.engine, code).map(Compiled::Component).ok(),
-                false => Module::deserialize(&self.engine, code).map(Compiled::Module).ok(),
+                true => Component::deserialize(engine, code).map(Compiled::Component).ok(),
+                false => Module::deserialize(engine, code).map(Compiled::Module).ok(),
             }
         }
     }
 
-    fn component_linker(&self) -> &component::Linker<Host> {
-        self.components.get_or_init(|| imports::linker(&self.engine).expect(FIXED))
+    fn compiler(&self, binary: &Binary) -> &Compiler {
+        if binary.has_threads { &self.threaded } else { &self.plain }
     }
 
     fn link(&self, binary: Binary, compiled: Compiled) -> Result<Program, LoadError> {
-        let engine = &self.engine;
+        let compiler = self.compiler(&binary);
+        let engine = &compiler.engine;
         let import = |error: wasmtime::Error| LoadError::Import(brief(format_args!("{error:#}")));
         let code = match compiled {
             Compiled::Component(component) => {
                 let library = || LoadError::Library("wasi:cli/run@0.2");
                 component.get_export_index(None, "wasi:cli/run@0.2.0").ok_or_else(library)?;
-                let linked = self.component_linker().instantiate_pre(&component).map_err(import)?;
+                let linked =
+                    compiler.component_linker().instantiate_pre(&component).map_err(import)?;
                 Code::Component(CommandPre::new(linked).map_err(|_| library())?)
             }
             Compiled::Module(module) => {
                 module.get_export("_start").ok_or(LoadError::Library("_start"))?;
-                let linker = self.modules.get_or_init(|| preview1::linker(engine).expect(FIXED));
+                let linker =
+                    compiler.modules.get_or_init(|| preview1::linker(engine).expect(FIXED));
                 Code::Module(linker.instantiate_pre(&module).map_err(import)?)
             }
         };
         let (engine, ticker) = (engine.clone(), self.ticker.clone());
         Ok(Program { binary, contents: None, code, engine, ticker })
+    }
+}
+
+impl Compiler {
+    fn new(config: &Config) -> io::Result<Self> {
+        let engine = wasmtime::Engine::new(config).map_err(io::Error::other)?;
+        Ok(Self { engine, components: OnceLock::new(), modules: OnceLock::new() })
+    }
+
+    fn component_linker(&self) -> &component::Linker<Host> {
+        self.components.get_or_init(|| imports::linker(&self.engine).expect(FIXED))
     }
 }
 

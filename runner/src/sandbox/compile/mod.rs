@@ -5,4 +5,6 @@ pub(crate) mod engine;
 pub(crate) mod image;
 pub(crate) mod needs;
 pub(crate) mod saved_memory;
+mod sections;
 pub(crate) mod snapshot;
+pub(crate) mod threading;

@@ -5,15 +5,10 @@
 
 use wasmparser::BinaryReader;
 
+use super::sections::{CUSTOM, MODULE, sections};
 use crate::grants::{Need, Urgency, Want};
 
 const SECTION: &str = "runner-needs-v1";
-
-/// The ids of a custom section, and of a module within a component.
-const CUSTOM: u8 = 0;
-const MODULE: u8 = 1;
-
-const HEADER_LEN: usize = 8;
 
 pub(crate) fn read(file: &[u8], is_component: bool) -> Vec<Need> {
     let modules = sections(file).filter(|(id, _)| is_component && *id == MODULE);
@@ -42,13 +37,4 @@ fn parse(record: &str) -> Option<Need> {
         _ => return None,
     };
     Need::new(want, urgency, why)
-}
-
-/// The id and the content of each section of a module or a component.
-fn sections(file: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
-    let mut reader = BinaryReader::new(file.get(HEADER_LEN..).unwrap_or_default(), 0);
-    std::iter::from_fn(move || {
-        let (id, len) = (reader.read_u8().ok()?, reader.read_var_u32().ok()?);
-        Some((id, reader.read_bytes(len as usize).ok()?))
-    })
 }

@@ -23,7 +23,7 @@ use crate::sandbox::PrivateData;
 use crate::sandbox::host::state::Host;
 use crate::units::KIB;
 
-const INTERFACE: &str = "runner:runtime/memory";
+pub(super) const INTERFACE: &str = "runner:runtime/memory";
 
 /// A multiple of every system's page size. Blocks that are all zeroes take no room on disk.
 const BLOCK: usize = 64 * KIB;

@@ -11,6 +11,7 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 use wasmtime_wizer::{ComponentInstanceState, Wizer};
 
 use super::engine::set_memory;
+use super::threading;
 use crate::grants::Grants;
 use crate::sandbox::host::bindings::system::{lacks, limits};
 use crate::sandbox::host::files::{self, Files, FilesView, Mounts, Overwrites};
@@ -64,7 +65,7 @@ async fn run(
     let mut config = Config::new();
     // It runs once, so compiling it is most of the time.
     set_memory(&mut config).cranelift_opt_level(OptLevel::None);
-    let engine = Engine::new(&config)?;
+    let engine = Engine::new(threading::allow(&mut config, true))?;
     let component = Component::from_binary(&engine, &instrumented)?;
     let mut linker = Linker::new(&engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
@@ -91,6 +92,7 @@ async fn run(
     let bare = Bare { wasi, files, http: WasiHttpCtx::new(), network, table: ResourceTable::new() };
     let mut store = Store::new(&engine, bare);
     store.set_hostcall_fuel(GIB as usize);
+    threading::limit(&mut store);
     let instance = linker.instantiate_async(&mut store, &component).await?;
     if Command::new(&mut store, &instance)?.wasi_cli_run().call_run(&mut store).await?.is_err() {
         bail!("it failed");

@@ -18,6 +18,7 @@ use super::tcp::TcpGuard;
 use crate::grants::Grants;
 use crate::net;
 use crate::pipe::{self, MAX_WRITE};
+use crate::sandbox::compile::threading;
 use crate::sandbox::run::activity::Activity;
 use crate::sandbox::run::memory::Budget;
 use crate::sandbox::{Contents, Settings, Storage};
@@ -125,6 +126,7 @@ impl Host {
         let mut store = Store::new(engine, host);
         store.limiter(|host| &mut host.budget);
         store.set_hostcall_fuel(largest_write.saturating_add(MIB));
+        threading::limit(&mut store);
         Ok(store)
     }
 

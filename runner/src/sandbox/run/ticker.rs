@@ -1,4 +1,4 @@
-//! Advances the engine's epoch, which interrupts running guests, for as long as there are any.
+//! Advances the engines' epochs, which interrupt running guests, for as long as there are any.
 
 use std::io;
 use std::sync::Arc;
@@ -41,11 +41,11 @@ struct State {
 }
 
 impl Ticker {
-    pub(crate) fn spawn(engine: wasmtime::Engine) -> io::Result<Self> {
+    pub(crate) fn spawn(engines: [wasmtime::Engine; 2]) -> io::Result<Self> {
         let shared = Arc::<Shared>::default();
         let theirs = shared.clone();
         let thread =
-            thread::Builder::new().name("ticker".into()).spawn(move || theirs.run(&engine))?;
+            thread::Builder::new().name("ticker".into()).spawn(move || theirs.run(&engines))?;
         Ok(Self { shared, thread: Some(thread) })
     }
 
@@ -65,7 +65,7 @@ impl Ticker {
 }
 
 impl Shared {
-    fn run(&self, engine: &wasmtime::Engine) {
+    fn run(&self, engines: &[wasmtime::Engine]) {
         let mut state = self.state.lock();
         while !state.stop {
             if state.linger == 0 {
@@ -73,7 +73,7 @@ impl Shared {
                 continue;
             }
             self.changed.wait_for(&mut state, TICK);
-            engine.increment_epoch();
+            engines.iter().for_each(wasmtime::Engine::increment_epoch);
             state.linger -= u32::from(state.running <= state.excused);
         }
     }
