@@ -1,5 +1,6 @@
-//! Open files, by their numbers.
+//! Open files, by their numbers. An engine may give numbers to its pipes and sockets too.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -7,7 +8,7 @@ use crate::Outcome;
 use crate::files::{File, OpenFlags};
 
 /// Those below it are the standard streams.
-pub const FIRST: i32 = 3;
+const FIRST: usize = 3;
 
 /// Well short of the runner's limit on handles, at which the guest would be stopped.
 const MAX_OPEN: usize = 900;
@@ -17,8 +18,11 @@ const MAX_READ: usize = 1 << 20;
 const MAX_WRITE: usize = 16 << 20;
 
 thread_local! {
-    static OPEN: RefCell<Vec<Option<Rc<OpenFile>>>> = const { RefCell::new(Vec::new()) };
+    static OPEN: RefCell<Vec<Option<Entry>>> = const { RefCell::new(Vec::new()) };
 }
+
+/// An [`OpenFile`], or whatever else the engine has put there.
+pub type Entry = Rc<dyn Any>;
 
 pub struct OpenFile {
     pub file: File,
@@ -27,17 +31,41 @@ pub struct OpenFile {
 
 /// `path` is absolute. It gets the lowest number that is free.
 pub fn open(path: &[u8], flags: OpenFlags, mode: u32) -> Outcome<i32> {
-    add(|| OpenFile::open(path, flags, mode).map(Rc::new))
+    add(|| Ok(Rc::new(OpenFile::open(path, flags, mode)?)))
 }
 
 /// The two share their position and their locks.
 pub fn duplicate(number: i32) -> Outcome<i32> {
-    let file = get(number)?;
-    add(|| Ok(file))
+    let entry = entry(number)?;
+    add(|| Ok(entry))
 }
 
 pub fn get(number: i32) -> Outcome<Rc<OpenFile>> {
+    entry(number)?.downcast().map_err(|_| libc::EBADF)
+}
+
+pub fn entry(number: i32) -> Outcome<Entry> {
     OPEN.with_borrow(|open| open.get(index_of(number)?)?.clone()).ok_or(libc::EBADF)
+}
+
+/// `open` is called only if there is a number for it.
+pub fn add(open: impl FnOnce() -> Outcome<Entry>) -> Outcome<i32> {
+    let free = OPEN.with_borrow(|all| {
+        (FIRST..FIRST + MAX_OPEN).find(|&index| all.get(index).is_none_or(Option::is_none))
+    });
+    let number = free.ok_or(libc::EMFILE)? as i32;
+    put(number, open()?)?;
+    Ok(number)
+}
+
+/// Closes whatever had that number.
+pub fn put(number: i32, entry: Entry) -> Outcome<()> {
+    let index = index_of(number).ok_or(libc::EBADF)?;
+    OPEN.with_borrow_mut(|all| {
+        all.resize(all.len().max(index + 1), None);
+        all[index].replace(entry)
+    });
+    Ok(())
 }
 
 pub fn close(number: i32) -> Outcome<()> {
@@ -46,9 +74,13 @@ pub fn close(number: i32) -> Outcome<()> {
         .ok_or(libc::EBADF)
 }
 
-/// For a memory that is to be saved: a handle means nothing to another instance.
+/// Closes every file, for a memory that is to be saved: a handle means nothing to another instance.
 pub fn close_all() {
-    OPEN.take();
+    OPEN.with_borrow_mut(|all| {
+        for slot in all {
+            slot.take_if(|entry| entry.is::<OpenFile>());
+        }
+    });
 }
 
 impl OpenFile {
@@ -118,19 +150,6 @@ impl OpenFile {
     }
 }
 
-fn add(open: impl FnOnce() -> Outcome<Rc<OpenFile>>) -> Outcome<i32> {
-    OPEN.with_borrow_mut(|all| {
-        let index = all.iter().position(Option::is_none).unwrap_or(all.len());
-        if index == MAX_OPEN {
-            return Err(libc::EMFILE);
-        } else if index == all.len() {
-            all.push(None);
-        }
-        all[index] = Some(open()?);
-        Ok(index as i32 + FIRST)
-    })
-}
-
 fn index_of(number: i32) -> Option<usize> {
-    number.checked_sub(FIRST)?.try_into().ok()
+    number.try_into().ok().filter(|&index| index < FIRST + MAX_OPEN)
 }

@@ -7,6 +7,7 @@ pub mod memory;
 pub mod paths;
 pub mod stdio;
 pub mod tcp;
+pub mod waiting;
 
 pub use bindings::runner::system::{files, limits};
 

@@ -7,6 +7,7 @@ use wasip2::io::poll::Pollable;
 use wasip2::io::streams::{InputStream, OutputStream, StreamError};
 
 use crate::lacks;
+use crate::waiting::{self, Wait};
 
 pub const STDERR: u32 = 2;
 
@@ -45,7 +46,11 @@ pub fn log(line: &str) {
 fn write_unwatched(descriptor: u32, bytes: &[u8]) -> bool {
     with_streams(|streams| {
         let stream = if descriptor == STDERR { &streams.errors } else { &streams.output };
-        write_all(stream, bytes).is_ok()
+        // One call into the host in place of three, for as much as WASI allows it.
+        if bytes.len() <= 4096 {
+            return stream.blocking_write_and_flush(bytes).is_ok();
+        }
+        write_all(stream, bytes, waiting::block).is_ok()
     })
 }
 
@@ -64,14 +69,14 @@ fn with_streams<T>(action: impl FnOnce(&Streams) -> T) -> T {
     })
 }
 
-pub(crate) fn write_all(stream: &OutputStream, mut bytes: &[u8]) -> Result<(), StreamError> {
-    // One call into the host in place of three, for as much as WASI allows it.
-    if bytes.len() <= 4096 {
-        return stream.blocking_write_and_flush(bytes);
-    }
+pub(crate) fn write_all(
+    stream: &OutputStream,
+    mut bytes: &[u8],
+    wait: Wait,
+) -> Result<(), StreamError> {
     loop {
         match stream.check_write()? {
-            0 => stream.subscribe().block(),
+            0 => wait(&|| vec![stream.subscribe()]),
             _ if bytes.is_empty() => return Ok(()),
             permit => {
                 let (now, later) = bytes.split_at(permit.min(bytes.len() as u64) as usize);

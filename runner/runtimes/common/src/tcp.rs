@@ -1,7 +1,7 @@
-//! One TCP connection. Connecting and writing block, and reading does not.
+//! One TCP connection. Connecting and writing wait, and reading does not.
 
-use wasip2::clocks::monotonic_clock::subscribe_duration;
-use wasip2::io::poll::{Pollable, poll};
+use wasip2::clocks::monotonic_clock::{Instant, now, subscribe_instant};
+use wasip2::io::poll::Pollable;
 use wasip2::io::streams::{InputStream, OutputStream, StreamError};
 use wasip2::sockets::instance_network::instance_network;
 use wasip2::sockets::ip_name_lookup::resolve_addresses;
@@ -12,6 +12,7 @@ use wasip2::sockets::tcp::{ShutdownType, TcpSocket};
 use wasip2::sockets::tcp_create_socket::create_tcp_socket;
 
 use crate::stdio;
+use crate::waiting::Wait;
 
 const READ_SIZE: u64 = 64 << 10;
 const CONNECT_TIMEOUT_NS: u64 = 30_000_000_000;
@@ -23,6 +24,7 @@ pub struct Connection {
     input: InputStream,
     output: OutputStream,
     socket: TcpSocket,
+    wait: Wait,
 }
 
 impl Connection {
@@ -37,7 +39,7 @@ impl Connection {
 
     /// Returns whether it is still open.
     pub fn write(&self, data: &[u8]) -> bool {
-        stdio::write_all(&self.output, data).is_ok()
+        stdio::write_all(&self.output, data, self.wait).is_ok()
     }
 
     /// Tells the other end that nothing more will be written. Returns whether it was still open.
@@ -52,18 +54,12 @@ impl Connection {
 }
 
 /// Waits until it is connected. The runner takes `NAME:PORT` as a name that is wanted for TCP.
-pub fn connect(name: &str, port: u16) -> Outcome<Connection> {
-    let (network, timer) = (instance_network(), subscribe_duration(CONNECT_TIMEOUT_NS));
-    let wait = |ready: Pollable| match poll(&[&ready, &timer])[..] {
-        [1] => Err(ErrorCode::Timeout),
-        _ => Ok(()),
-    };
+pub fn connect(name: &str, port: u16, wait: Wait) -> Outcome<Connection> {
+    let deadline = now() + CONNECT_TIMEOUT_NS;
     let name =
         if name.contains(':') { format!("[{name}]:{port}") } else { format!("{name}:{port}") };
-    let (addresses, mut failure) =
-        (resolve_addresses(&network, &name)?, ErrorCode::NameUnresolvable);
-    wait(addresses.subscribe())?;
-    while let Some(address) = addresses.resolve_next_address()? {
+    let mut failure = ErrorCode::NameUnresolvable;
+    for address in look_up(&name, wait)? {
         let (family, address) = match address {
             IpAddress::Ipv4(address) => {
                 (IpAddressFamily::Ipv4, IpSocketAddress::Ipv4(Ipv4SocketAddress { port, address }))
@@ -74,10 +70,10 @@ pub fn connect(name: &str, port: u16) -> Outcome<Connection> {
             }
         };
         let opened = create_tcp_socket(family).and_then(|socket| {
-            socket.start_connect(&network, address)?;
-            wait(socket.subscribe())?;
+            socket.start_connect(&instance_network(), address)?;
+            wait_until(deadline, wait, || socket.subscribe())?;
             let (input, output) = socket.finish_connect()?;
-            Ok(Connection { input, output, socket })
+            Ok(Connection { input, output, socket, wait })
         });
         match opened {
             Ok(connection) => return Ok(connection),
@@ -85,4 +81,21 @@ pub fn connect(name: &str, port: u16) -> Outcome<Connection> {
         }
     }
     Err(failure)
+}
+
+/// The addresses of a granted name.
+pub fn look_up(name: &str, wait: Wait) -> Outcome<Vec<IpAddress>> {
+    let addresses = resolve_addresses(&instance_network(), name)?;
+    wait_until(now() + CONNECT_TIMEOUT_NS, wait, || addresses.subscribe())?;
+    std::iter::from_fn(|| addresses.resolve_next_address().transpose()).collect()
+}
+
+fn wait_until(deadline: Instant, wait: Wait, subscribe: impl Fn() -> Pollable) -> Outcome<()> {
+    while !subscribe().ready() {
+        if now() >= deadline {
+            return Err(ErrorCode::Timeout);
+        }
+        wait(&|| vec![subscribe(), subscribe_instant(deadline)]);
+    }
+    Ok(())
 }

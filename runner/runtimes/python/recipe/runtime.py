@@ -40,6 +40,7 @@ def build(work: Work) -> None:
 
 def lint(work: Work) -> None:
     cargo.check_installed()
+    tools.install(work)
     cargo.call(work, SOURCE, ["fmt", "--all", "--check"], failure="the Rust code is not formatted")
     for crate, options in [("engine", ["--target", cargo.TARGET]), ("assemble", [])]:
         clippy = ["clippy", "--locked", "--release", *options, "--package", crate]

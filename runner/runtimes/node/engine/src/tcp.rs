@@ -17,7 +17,8 @@ thread_local! {
 
 pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
     let open = |ctx: Ctx<'js>, id: u32, name: String, port: u16| {
-        let connection = connect(&name, port).map_err(|code| throw(&ctx, code))?;
+        let connection =
+            connect(&name, port, common::waiting::block).map_err(|code| throw(&ctx, code))?;
         CONNECTIONS.with_borrow_mut(|all| all.insert(id, connection));
         Result::Ok(())
     };

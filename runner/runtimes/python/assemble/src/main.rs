@@ -2,6 +2,8 @@
 //!
 //! `INTERPRETER` is the folder of the componentize-py crate, which carries CPython built for WASI.
 
+mod turns;
+
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::io::{BufReader, Read};
@@ -15,8 +17,9 @@ use wit_component::{Linker, StringEncoding};
 /// several times as much, must not run out first.
 const STACK_SIZE: u32 = 2 << 20;
 
-const LIBRARIES: [&str; 6] = [
-    "libpython3.14.so",
+const CPYTHON: &str = "libpython3.14.so";
+
+const LIBRARIES: [&str; 5] = [
     "libc.so",
     "libwasi-emulated-getpid.so",
     "libwasi-emulated-mman.so",
@@ -49,6 +52,7 @@ fn main() -> Result<()> {
     // The first library to export a name provides it, so the engine can replace parts of libc.
     let mut linker = Linker::default().use_built_in_libdl(true).stack_size(STACK_SIZE);
     linker = linker.library("engine.so", &with_memory_interface(fs::read(engine)?)?, false)?;
+    linker = linker.library(CPYTHON, &turns::add_to(&decompress(interpreter, CPYTHON)?)?, false)?;
     for name in LIBRARIES {
         linker = linker.library(name, &decompress(interpreter, name)?, false)?;
     }

@@ -1,12 +1,10 @@
 //! The functions on files that this build of CPython lacks. `lib/_runner/files.py` puts them in `os`.
 
-use std::ffi::CStr;
-
 use common::files::{self, Attribute, LockKind, OpenFlags, RangeLock};
 use common::{Outcome, descriptors};
-use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 
+use crate::errors::raising;
 use crate::posix;
 
 #[derive(FromPyObject)]
@@ -94,12 +92,4 @@ fn set_attribute(target: Target, attribute: Attribute) -> Outcome<()> {
 
 fn kind(is_exclusive: bool) -> LockKind {
     if is_exclusive { LockKind::Exclusive } else { LockKind::Shared }
-}
-
-fn raising<T>(work: impl FnOnce() -> Outcome<T>) -> PyResult<T> {
-    work().map_err(|errno| {
-        // SAFETY: libc returns a C string of its own for any number.
-        let text = unsafe { CStr::from_ptr(libc::strerror(errno)) }.to_string_lossy().into_owned();
-        PyOSError::new_err((errno, text))
-    })
 }

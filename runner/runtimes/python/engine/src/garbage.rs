@@ -5,10 +5,11 @@
 //! between it and wasi-libc's allocator, and counts the bytes that are in use.
 
 use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use pyo3::ffi::{Py_AddPendingCall, PyGC_Collect};
+use pyo3::ffi::{PyGC_Collect, PyInterpreterState, PyInterpreterState_Main};
 use pyo3::prelude::*;
 
 const MIB: i64 = 1 << 20;
@@ -25,6 +26,13 @@ unsafe extern "C" {
     fn __reallocarray(block: *mut c_void, count: usize, size: usize) -> *mut c_void;
     fn __libc_free(block: *mut c_void);
     fn malloc_usable_size(block: *mut c_void) -> usize;
+    /// Unlike the public one, it does not leave the call to the main thread, which may be waiting.
+    fn _PyEval_AddPendingCall(
+        interpreter: *mut PyInterpreterState,
+        function: extern "C" fn(*mut c_void) -> c_int,
+        argument: *mut c_void,
+        flags: c_int,
+    ) -> c_int;
 }
 
 /// Call it as a server starts. Until then the limit may be another instance's.
@@ -77,7 +85,7 @@ unsafe fn count_in(block: *mut c_void) -> *mut c_void {
     // Nothing can be collected in the middle of an allocation, so it waits for the next bytecode.
     if in_use > COLLECT_AT.load(Relaxed)
         // SAFETY: the interpreter is running once there is a threshold. This call allocates nothing.
-        && unsafe { Py_AddPendingCall(Some(collect), std::ptr::null_mut()) } == 0
+        && unsafe { _PyEval_AddPendingCall(PyInterpreterState_Main(), collect, null_mut(), 0) } == 0
     {
         COLLECT_AT.store(i64::MAX, Relaxed);
     }

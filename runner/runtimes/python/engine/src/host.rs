@@ -4,13 +4,14 @@ use pyo3::prelude::*;
 
 #[pymodule(name = "_host")]
 pub(crate) mod host {
-    use common::stdio;
+    use common::{descriptors, stdio};
     use pyo3::prelude::*;
-    use wasip2::clocks::monotonic_clock;
-    use wasip2::io::poll::poll;
 
     #[pymodule_export]
     use crate::cipher::{aes_gcm_decrypt, aes_gcm_encrypt};
+    use crate::errors::raising;
+    #[pymodule_export]
+    use crate::errors::translate_errors;
     #[pymodule_export]
     use crate::files::{
         control, duplicate, find_conflict, lock, lock_range, own_ids, set_mode, set_owner,
@@ -19,9 +20,8 @@ pub(crate) mod host {
     #[pymodule_export]
     use crate::garbage::watch_memory;
     #[pymodule_export]
-    use crate::http::Exchange;
-    #[pymodule_export]
-    use crate::tcp::Connection;
+    use crate::network::{connect, failure_of, look_up, send_request};
+    use crate::streams;
     #[pymodule_export]
     use crate::zone::set_time_zone;
 
@@ -36,16 +36,6 @@ pub(crate) mod host {
     }
 
     #[pyfunction]
-    fn read_stdin() -> Option<Vec<u8>> {
-        stdio::read()
-    }
-
-    #[pyfunction]
-    fn write(descriptor: u32, data: &[u8]) -> bool {
-        stdio::write(descriptor, data)
-    }
-
-    #[pyfunction]
     fn log(line: &str) {
         stdio::log(line);
     }
@@ -55,20 +45,18 @@ pub(crate) mod host {
         common::lacks::report(need, advice, role);
     }
 
-    /// With only stdin and no timeout, the runner sees an idle guest.
     #[pyfunction]
-    fn wait(
-        stdin: bool,
-        exchanges: Vec<PyRef<'_, Exchange>>,
-        connections: Vec<PyRef<'_, Connection>>,
-        timeout: Option<f64>,
-    ) {
-        let timer =
-            |seconds: f64| monotonic_clock::subscribe_duration((seconds * 1e9).ceil() as u64);
-        let mut pollables: Vec<_> = exchanges.iter().map(|exchange| exchange.subscribe()).collect();
-        pollables.extend(connections.iter().map(|connection| connection.subscribe()));
-        pollables.extend(stdin.then(stdio::subscribe));
-        pollables.extend(timeout.map(timer));
-        poll(&pollables.iter().collect::<Vec<_>>());
+    fn pipe() -> PyResult<(i32, i32)> {
+        raising(streams::pipe)
+    }
+
+    #[pyfunction]
+    fn socket_pair(family: i32) -> PyResult<(i32, i32)> {
+        raising(|| streams::socket_pair(family))
+    }
+
+    #[pyfunction]
+    fn redirect(number: i32, other: i32) -> PyResult<()> {
+        raising(|| descriptors::put(other, descriptors::entry(number)?))
     }
 }

@@ -6,6 +6,7 @@ use common::stdio;
 use pyo3::prelude::*;
 
 use crate::host::host;
+use crate::streams;
 
 /// Where the runner mounts the runtime's files.
 const HOME: &CStr = c"/opt/python";
@@ -29,6 +30,7 @@ unsafe extern "C" {
 
 /// With a `key`, bytecode is kept under it in the guest's cache.
 pub(crate) fn initialize(key: Option<&str>) -> Result<(), ()> {
+    streams::install();
     pyo3::append_to_inittab!(host);
     let bytecode = key.and_then(|key| CString::new(format!("{CACHE}/{key}.bytecode")).ok());
     let numbers = [

@@ -7,19 +7,23 @@
 //! snapshot is a guest by itself, and is started as `NAME ARGUMENT...`.
 
 mod cipher;
+mod errors;
 mod files;
 mod garbage;
 mod host;
-mod http;
 mod interpreter;
+mod network;
 mod posix;
+mod process;
 mod saving;
-mod tcp;
+mod streams;
+mod threads;
 mod zone;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use common::memory::Readiness;
+use common::stdio;
 use wasip2::cli::environment::get_arguments;
 
 const EMBED: &str = "runner:embed";
@@ -42,7 +46,11 @@ impl wasip2::exports::cli::run::Guest for Engine {
         if get_arguments().first().is_some_and(|first| first == EMBED) {
             interpreter::initialize(None)?;
             interpreter::call("embed")?;
-            saving::close_handles();
+            if threads::has_started_any() {
+                stdio::log("A library started a thread as it was imported, which cannot be saved.");
+                return Err(());
+            }
+            saving::forget_instance();
             IS_EMBEDDED.store(true, Ordering::Relaxed);
             return Ok(());
         }
@@ -61,7 +69,10 @@ extern "C" fn prepare_memory() -> &'static [usize; 3] {
 fn prepare() -> Readiness {
     let preloaded = initialize_for_package().and_then(|()| interpreter::call("preload"));
     let Ok(Some(variables)) = preloaded else { return Readiness::Never };
-    saving::close_handles();
+    if threads::has_started_any() {
+        return Readiness::Never;
+    }
+    saving::forget_instance();
     saving::fill_free_blocks();
     IS_PREPARED.store(true, Ordering::Relaxed);
     Readiness::Ready { unset_variables: variables.join("\n") }

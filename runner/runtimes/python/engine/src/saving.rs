@@ -9,7 +9,8 @@ unsafe extern "C" {
 }
 
 /// A handle means nothing to another instance. The standard streams come back on their next use.
-pub(crate) fn close_handles() {
+pub(crate) fn forget_instance() {
+    crate::process::forget_id();
     common::stdio::close();
     common::descriptors::close_all();
     __wasilibc_reset_preopens();

@@ -1,16 +1,16 @@
-"""The descriptors that the runtime keeps itself, which libc knows nothing of."""
+"""The functions of `os` that make descriptors, which this build of CPython lacks."""
 
-import itertools
+import os
 
-# libc numbers its own from 3, and the sandbox allows it far fewer than this.
-FIRST = 10_000
+import _host
 
-table: dict[int, object] = {}
-
-_numbers = itertools.count(FIRST)
+from .patching import replace
 
 
-def add(item: object) -> int:
-    number = next(_numbers)
-    table[number] = item
-    return number
+def install() -> None:
+    replace(os, pipe=_host.pipe, dup=_host.duplicate, dup2=dup2)
+
+
+def dup2(fd: int, fd2: int, inheritable: bool = True) -> int:
+    _host.redirect(fd, fd2)
+    return fd2

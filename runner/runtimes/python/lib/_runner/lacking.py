@@ -33,10 +33,6 @@ class NoProgram(Lacking, FileNotFoundError):
     """As if the program were not installed, which callers tend to handle."""
 
 
-class NoThread(Lacking, RuntimeError):
-    pass
-
-
 def log(text: str) -> None:
     """Once for each text, since servers often hide the errors that they catch."""
     if text not in logged and len(logged) < MAX_LOGGED:

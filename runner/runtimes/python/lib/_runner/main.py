@@ -57,20 +57,23 @@ def _install() -> None:
     from . import imports
 
     imports.install()
-    from . import descriptors, files, stdio  # noqa: F401
+    from . import errors
 
-    stdio.install()
-    files.install()
+    errors.install()
+    from . import descriptors, files, processes, time_formats
+
+    for part in (descriptors, files, processes, time_formats):
+        part.install()
     from .net import sockets
 
     sockets.install()
+    import asyncio  # noqa: F401 - to have it ready
     import site
     import zoneinfo
 
-    from . import loop, processes, program, threads, zones  # noqa: F401 - to have it ready
+    from . import program, zones  # noqa: F401 - to have it ready
 
-    for part in (loop, processes, threads, zones):
-        part.install()
+    zones.install()
     zoneinfo.reset_tzpath([zones.FOLDER])
     site.setquit()
     if os.path.isdir(PACKAGES):

@@ -19,8 +19,9 @@ def install() -> None:
     for name in ("system", "execv", "execve", "execvp", "posix_spawn"):
         supply(os, **{name: _run})
     supply(os, getppid=lambda: 1, getlogin=lambda: USER)
-    supply(os, pipe=lacking.refusal("a pipe"), kill=lacking.refusal("signals"))
-    supply(signal, **SIGNALS)
+    supply(os, kill=_kill)
+    # No signal comes from outside, so none can interrupt a call.
+    supply(signal, **SIGNALS, siginterrupt=lambda _number, _interrupts: None)
 
 
 def error(command: Any) -> lacking.Lacking:
@@ -37,3 +38,10 @@ def _start(_process: object, args: object, *_arguments: object, **_options: obje
 
 def _run(command: object, *_arguments: object, **_options: object) -> NoReturn:
     raise error(command)
+
+
+def _kill(process: int, number: int, /) -> None:
+    if process != os.getpid():
+        raise lacking.error("a signal to another process")
+    if number != 0:
+        signal.raise_signal(number)

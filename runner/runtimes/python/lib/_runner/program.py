@@ -6,11 +6,12 @@ import importlib
 import os
 import runpy
 import sys
+import threading
 import traceback
 from functools import reduce
 from typing import NoReturn
 
-from . import lacking, waiting
+from . import lacking
 
 
 def run(executable: str, arguments: list[str]) -> NoReturn:
@@ -26,7 +27,8 @@ def run(executable: str, arguments: list[str]) -> NoReturn:
     except BaseException as failure:  # noqa: BLE001 - it is the end of the program
         _report(failure)
         status = 1
-    waiting.wait_until(lambda: not waiting.jobs)
+    # It waits for those that are not daemons.
+    vars(threading)["_shutdown"]()
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, ValueError):

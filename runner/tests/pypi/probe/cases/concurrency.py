@@ -3,6 +3,8 @@
 import asyncio
 import contextvars
 import queue
+import sqlite3
+import tempfile
 import threading
 import time
 import unittest
@@ -87,7 +89,7 @@ def case_a_pool_keeps_to_its_workers_and_takes_any_number_of_jobs():
     with ThreadPoolExecutor(1) as pool:
         list(pool.map(work, range(3)))
     assert order == [0, 0, 1, 1, 2, 2]
-    with ThreadPoolExecutor(300) as pool:
+    with ThreadPoolExecutor(100) as pool:
         assert len(list(pool.map(work, range(300)))) == 300
 
 
@@ -153,20 +155,6 @@ def case_each_thread_has_its_own_locals_and_its_own_number():
     assert len({*numbers, threading.get_ident()}) == 4
 
 
-def case_a_thread_whose_wait_is_over_is_not_held_up_by_one_that_starts_later():
-    async def main():
-        ended = []
-
-        async def sleep(name, delay, seconds):
-            await asyncio.sleep(delay)
-            await asyncio.to_thread(lambda: (time.sleep(seconds), ended.append(name)))
-
-        await asyncio.gather(sleep("a", 0, 0.1), sleep("b", 0.05, 0.3), sleep("c", 0.2, 0.5))
-        return ended[-1]
-
-    assert asyncio.run(main()) == "c"
-
-
 def case_a_daemon_that_never_ends_holds_up_no_wait():
     def serve():
         while True:
@@ -178,3 +166,81 @@ def case_a_daemon_that_never_ends_holds_up_no_wait():
     assert answers.get() == 2
     threading.Thread(target=time.sleep, args=[3600], daemon=True).start()
     assert not threading.Event().wait(0.001)
+
+
+def case_threads_end_their_waits_in_any_order():
+    turns, ended = [threading.Event() for _ in range(30)], []
+    threads = [threading.Thread(target=lambda n=n: (turns[n].wait(), ended.append(n))) for n in range(30)]
+    for thread in threads:
+        thread.start()
+    for turn, thread in zip(turns, threads):
+        turn.set()
+        thread.join()
+    assert ended == list(range(30))
+
+
+def case_a_timer_that_is_cancelled_does_not_fire():
+    fired = []
+    timer = threading.Timer(3600, fired.append, [True])
+    timer.start()
+    timer.cancel()
+    timer.join()
+    assert fired == []
+
+
+def case_a_future_times_out_and_a_pool_initialises_its_workers():
+    own, go_on = threading.local(), threading.Event()
+    with ThreadPoolExecutor(1, "named", initializer=lambda: vars(own).update(word="ready")) as pool:
+        future = pool.submit(lambda: (go_on.wait(), own.word, threading.current_thread().name))
+        check.assertRaises(TimeoutError, future.result, timeout=0.001)
+        go_on.set()
+    assert future.result() == (True, "ready", "named_0")
+
+
+def case_an_event_loop_on_a_daemon_thread_goes_on_serving():
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    answers = [asyncio.run_coroutine_threadsafe(asyncio.sleep(0.001, n), loop).result() for n in range(3)]
+    assert answers == [0, 1, 2]
+
+
+def case_a_thread_that_never_waits_holds_up_no_other():
+    done = []
+
+    def spin():
+        while not done:
+            pass
+
+    def recurse(depth=60):
+        return done or depth == 0 or (recurse(depth - 1) and recurse(depth - 1))
+
+    threads = [threading.Thread(target=work) for work in (spin, recurse)]
+    for thread in threads:
+        thread.start()
+    threading.Timer(0.001, done.append, [True]).start()
+    spin()
+    for thread in threads:
+        thread.join()
+
+
+def case_deep_recursion_on_a_thread_is_an_error_that_can_be_caught():
+    nested = []
+    for _ in range(100_000):
+        nested = [nested]
+    with ThreadPoolExecutor(1) as pool:
+        assert type(pool.submit(repr, nested).exception()) is RecursionError
+
+
+def case_a_thread_waits_for_a_database_that_another_has_locked():
+    def add(path):
+        database = sqlite3.connect(path, timeout=60, isolation_level=None)
+        database.execute("begin immediate")
+        [(seen,)] = database.execute("pragma user_version")
+        time.sleep(0.005)
+        database.execute(f"pragma user_version = {seen + 1}")
+        database.execute("commit")
+        database.close()
+        return seen
+
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(add, [f"{folder}/a.db"] * 4)) == [0, 1, 2, 3]

@@ -1,4 +1,4 @@
-//! `fcntl`: a descriptor's flags, and locks on ranges of its file.
+//! `fcntl` and `ioctl`: a descriptor's flags, and locks on ranges of its file.
 
 use std::ffi::{c_int, c_short};
 
@@ -6,8 +6,9 @@ use common::files::{LockKind, OpenFlags, RangeLock};
 use common::{Outcome, descriptors};
 use libc::off_t;
 
-use super::descriptors::{is_standard_stream, to_c};
-use super::or_errno;
+use super::descriptors::to_c;
+use super::{or_errno, status_of};
+use crate::streams;
 
 /// wasi-libc has no numbers for locks. These are the ones in `common/sqlite/library.c`.
 const F_GETLK: c_int = 12;
@@ -28,17 +29,22 @@ struct Lock {
 
 /// The commands that take a number or nothing.
 pub(crate) fn control(number: c_int, command: c_int, argument: c_int) -> Outcome<c_int> {
-    let open = if is_standard_stream(number) { None } else { Some(descriptors::get(number)?) };
-    match (command, open) {
+    descriptors::entry(number)?;
+    match (command, streams::find(number)) {
         // There is no other program to hand a descriptor to.
         (libc::F_GETFD, _) => Ok(libc::FD_CLOEXEC),
-        (libc::F_SETFD, _) | (libc::F_SETFL, None) => Ok(0),
-        (libc::F_GETFL, None) => Ok(if number == 0 { libc::O_RDONLY } else { libc::O_WRONLY }),
-        (libc::F_GETFL, Some(open)) => {
-            let lasting = OpenFlags::READ | OpenFlags::WRITE | OpenFlags::APPEND | OpenFlags::SYNC;
-            Ok(to_c(open.flags.get() & lasting))
+        (libc::F_SETFD, _) => Ok(0),
+        (libc::F_GETFL, Some(stream)) => Ok(stream.flags()),
+        (libc::F_SETFL, Some(stream)) => {
+            stream.is_blocking.set(argument & libc::O_NONBLOCK == 0);
+            Ok(0)
         }
-        (libc::F_SETFL, Some(open)) => {
+        (libc::F_GETFL, None) => {
+            let lasting = OpenFlags::READ | OpenFlags::WRITE | OpenFlags::APPEND | OpenFlags::SYNC;
+            Ok(to_c(descriptors::get(number)?.flags.get() & lasting))
+        }
+        (libc::F_SETFL, None) => {
+            let open = descriptors::get(number)?;
             let mut flags = open.flags.get();
             flags.set(OpenFlags::APPEND, argument & libc::O_APPEND != 0);
             open.file.set_appending(flags.contains(OpenFlags::APPEND))?;
@@ -47,6 +53,19 @@ pub(crate) fn control(number: c_int, command: c_int, argument: c_int) -> Outcome
         }
         _ => Err(libc::EINVAL),
     }
+}
+
+/// Its one request is given a pointer to a number.
+#[unsafe(no_mangle)]
+extern "C" fn ioctl(number: c_int, request: c_int, rest: Option<&&c_int>) -> c_int {
+    status_of(|| {
+        descriptors::entry(number)?;
+        let never_waits = rest.filter(|_| request == libc::FIONBIO).ok_or(libc::ENOTTY)?;
+        if let Some(stream) = streams::find(number) {
+            stream.is_blocking.set(**never_waits == 0);
+        }
+        Ok(())
+    })
 }
 
 /// C passes the arguments after `...` by their address.

@@ -2,12 +2,14 @@
 
 use std::ffi::c_int;
 
-use common::descriptors::{self, FIRST};
 use common::files::{OpenFlags, Origin};
-use common::{Outcome, stdio};
+use common::{Outcome, descriptors};
 use libc::{mode_t, off_t};
 
 use super::{CPath, or_errno, status_of};
+use crate::streams::{self, Kind};
+
+const NULL_DEVICE: &[u8] = b"/dev/null";
 
 const FLAGS: [(c_int, OpenFlags); 10] = [
     (libc::O_RDONLY, OpenFlags::READ),
@@ -27,10 +29,6 @@ pub(super) fn to_c(flags: OpenFlags) -> c_int {
     set.fold(0, |all, (bit, _)| all | bit)
 }
 
-pub(super) fn is_standard_stream(number: c_int) -> bool {
-    (0..FIRST).contains(&number)
-}
-
 /// C passes the arguments after `...` by their address.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn openat(
@@ -39,6 +37,9 @@ pub(super) extern "C" fn openat(
     flags: c_int,
     mode: Option<&mode_t>,
 ) -> c_int {
+    if path.bytes() == Ok(NULL_DEVICE) {
+        return or_errno(-1, streams::open_null);
+    }
     let set = FLAGS.into_iter().filter(|(bit, _)| flags & bit != 0);
     let flags = set.fold(OpenFlags::empty(), |all, (_, flag)| all | flag);
     let mode = mode.filter(|_| flags.contains(OpenFlags::CREATE)).copied().unwrap_or_default();
@@ -50,10 +51,9 @@ extern "C" fn open(path: CPath, flags: c_int, mode: Option<&mode_t>) -> c_int {
     openat(libc::AT_FDCWD, path, flags, mode)
 }
 
-/// The standard streams are kept by the runtime's Python, which does not let them be closed from C.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn close(number: c_int) -> c_int {
-    status_of(|| if is_standard_stream(number) { Ok(()) } else { descriptors::close(number) })
+    status_of(|| descriptors::close(number))
 }
 
 #[unsafe(no_mangle)]
@@ -83,8 +83,10 @@ unsafe extern "C" fn pwrite(number: c_int, bytes: *const u8, len: usize, offset:
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn lseek(number: c_int, offset: off_t, origin: c_int) -> off_t {
     or_errno(-1, || {
+        if let Some(stream) = streams::find(number) {
+            return if matches!(stream.kind, Kind::Null) { Ok(0) } else { Err(libc::ESPIPE) };
+        }
         let origin = match origin {
-            _ if is_standard_stream(number) => return Err(libc::ESPIPE),
             libc::SEEK_SET => Origin::Start,
             libc::SEEK_CUR => Origin::Current,
             libc::SEEK_END => Origin::End,
@@ -116,7 +118,10 @@ extern "C" fn truncate(path: CPath, size: off_t) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn fsync(number: c_int) -> c_int {
-    status_of(|| Ok(descriptors::get(number)?.file.sync()?))
+    status_of(|| match streams::find(number) {
+        Some(_) => Err(libc::EINVAL),
+        None => Ok(descriptors::get(number)?.file.sync()?),
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -148,6 +153,12 @@ unsafe fn read_into(
     len: usize,
     offset: Option<u64>,
 ) -> Outcome<isize> {
+    match streams::find(number) {
+        Some(_) if offset.is_some() => return Err(libc::ESPIPE),
+        // SAFETY: the caller says so.
+        Some(stream) => return Ok(stream.read(unsafe { slice_mut(buffer, len) })? as isize),
+        None => {}
+    }
     let read = descriptors::get(number)?.read(len, offset, |piece| {
         // SAFETY: the pieces come to no more than `len` bytes.
         unsafe {
@@ -159,19 +170,26 @@ unsafe fn read_into(
 }
 
 fn write_all(number: c_int, bytes: &[u8], offset: Option<u64>) -> Outcome<isize> {
-    match number {
-        1 | 2 if offset.is_some() => return Err(libc::ESPIPE),
-        1 | 2 if !stdio::write(number as u32, bytes) => return Err(libc::EPIPE),
-        1 | 2 => {}
-        _ => descriptors::get(number)?.write_all(bytes, offset)?,
-    }
-    Ok(bytes.len() as isize)
+    let written = match streams::find(number) {
+        Some(_) if offset.is_some() => return Err(libc::ESPIPE),
+        Some(stream) => stream.write(bytes)?,
+        None => descriptors::get(number)?.write_all(bytes, offset).map(|()| bytes.len())?,
+    };
+    Ok(written as isize)
 }
 
 /// # Safety
 ///
 /// There must be `len` bytes at `start`.
-unsafe fn slice<'a>(start: *const u8, len: usize) -> &'a [u8] {
+pub(crate) unsafe fn slice<'a>(start: *const u8, len: usize) -> &'a [u8] {
     // SAFETY: the caller says so. C may pass a null pointer to no bytes, which Rust may not.
     if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, len) } }
+}
+
+/// # Safety
+///
+/// There must be `len` items at `start`, which nothing else uses.
+pub(crate) unsafe fn slice_mut<'a, T>(start: *mut T, len: usize) -> &'a mut [T] {
+    // SAFETY: the caller says so.
+    if len == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(start, len) } }
 }

@@ -16,6 +16,7 @@ use std::ffi::{CStr, c_char, c_int};
 
 use common::Outcome;
 pub(crate) use control::control;
+pub(crate) use descriptors::{slice, slice_mut};
 
 /// A path, as C passes it.
 #[derive(Clone, Copy)]
@@ -49,7 +50,7 @@ pub(crate) fn absolute_at(folder: c_int, path: &[u8]) -> Outcome<Vec<u8>> {
 }
 
 /// Does `work`. If that fails, it sets `errno` and returns `failed`.
-fn or_errno<T>(failed: T, work: impl FnOnce() -> Outcome<T>) -> T {
+pub(crate) fn or_errno<T>(failed: T, work: impl FnOnce() -> Outcome<T>) -> T {
     work().unwrap_or_else(|errno| {
         // SAFETY: libc gives the address of its own variable.
         unsafe { *libc::__errno_location() = errno };
@@ -58,6 +59,6 @@ fn or_errno<T>(failed: T, work: impl FnOnce() -> Outcome<T>) -> T {
 }
 
 /// For a function that returns 0 or -1.
-fn status_of(work: impl FnOnce() -> Outcome<()>) -> c_int {
+pub(crate) fn status_of(work: impl FnOnce() -> Outcome<()>) -> c_int {
     or_errno(-1, || work().map(|()| 0))
 }

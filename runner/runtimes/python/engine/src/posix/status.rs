@@ -1,13 +1,14 @@
 //! What is known of a file, and changes to that.
 
 use std::ffi::c_int;
+use std::rc::Rc;
 
 use common::files::{self, Attribute, NewTime, Permits, Status, Time};
 use common::{Outcome, descriptors};
 use libc::{mode_t, timespec, timeval};
 
-use super::descriptors::is_standard_stream;
 use super::{CPath, status_of};
+use crate::streams::{self, Kind};
 
 const BLOCK_SIZE: libc::blksize_t = 4096;
 
@@ -32,10 +33,16 @@ extern "C" fn lstat(path: CPath, out: &mut libc::stat) -> c_int {
 #[unsafe(no_mangle)]
 extern "C" fn fstat(number: c_int, out: &mut libc::stat) -> c_int {
     status_of(|| {
-        if is_standard_stream(number) {
+        if let Some(stream) = streams::find(number) {
             // SAFETY: it holds nothing but numbers.
             *out = unsafe { std::mem::zeroed() };
-            out.st_mode = libc::S_IFIFO | 0o600;
+            out.st_ino = Rc::as_ptr(&stream).addr() as libc::ino_t;
+            out.st_nlink = 1;
+            out.st_mode = match stream.kind {
+                Kind::Pipe => libc::S_IFIFO | 0o600,
+                Kind::Null => libc::S_IFCHR | 0o666,
+                Kind::Socket { .. } => libc::S_IFSOCK | 0o777,
+            };
         } else {
             describe(&descriptors::get(number)?.file.status()?, out);
         }

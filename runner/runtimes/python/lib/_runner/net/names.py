@@ -6,16 +6,18 @@ remembered with the names that led to it.
 
 import ipaddress
 import socket
+import threading
 from typing import Any
+
+import _host
 
 from . import tcp
 
 MAX_REMEMBERED = 1024
 
-_real_getaddrinfo = socket.getaddrinfo
-
 # The names of each address, the latest last.
 _names: dict[str, dict[str, None]] = {}
+_names_lock = threading.Lock()
 
 
 def getaddrinfo(
@@ -34,7 +36,8 @@ def getaddrinfo(
     has_tcp = any(tcp.is_granted(meant, number) for meant in names_of(name))
     if number in tcp.DATABASE_PORTS and not has_tcp:
         # This fails, with a denial that names TCP and the port.
-        tcp.connect(name, number).close()
+        with socket.socket() as refused:
+            tcp.connect(refused.fileno(), name, number)
     for address in _look_up(name):
         if ":" in address and family != socket.AF_INET:
             found.append((socket.AF_INET6, kind, socket.IPPROTO_TCP, "", (address, number, 0, 0)))
@@ -51,13 +54,14 @@ def gethostbyname(name: str) -> str:
 
 def names_of(peer: str) -> list[str]:
     """All that a connection to `peer` may be meant for, the likeliest first."""
-    return [*reversed(_names.get(peer, {})), peer]
+    with _names_lock:
+        return [*reversed(_names.get(peer, {})), peer]
 
 
 def name_for(peer: str, claimed: str) -> str:
     """Whom a connection to `peer` is meant for, when its request says that it is for `claimed`."""
-    names = _names.get(peer, {})
-    return claimed if claimed in names or claimed == peer else next(reversed(names), peer)
+    names = names_of(peer)
+    return claimed if claimed in names else names[0]
 
 
 def _look_up(name: str) -> list[str]:
@@ -66,14 +70,13 @@ def _look_up(name: str) -> list[str]:
     except ValueError:
         name = name.encode("idna").decode().lower()
     try:
-        found = _real_getaddrinfo(name, None, type=socket.SOCK_STREAM)
+        addresses = list(dict.fromkeys(_host.look_up(name)))
     except OSError:
         text = f"{name} is not known, or the sandbox does not allow it"
         raise socket.gaierror(socket.EAI_NONAME, text) from None
-    # A long form of an IPv6 address is the same address.
-    addresses = list(dict.fromkeys(str(ipaddress.ip_address(entry[4][0])) for entry in found))
     for address in addresses:
-        _remember(_remember(_names, address, {}), name, None)
+        with _names_lock:
+            _remember(_remember(_names, address, {}), name, None)
     return addresses
 
 

@@ -1,8 +1,13 @@
 """Reads the HTTP/1.1 requests that a library writes to its socket."""
 
+import re
 from dataclasses import dataclass, field
 
 MAX_HEAD = 1 << 20
+
+# A whole first line, or else as much of one as has come.
+_FIRST_LINE = re.compile(rb"([A-Z-]+) ([^ \r\n]+) HTTP/1\.([01])\r\n")
+_START_OF_FIRST_LINE = re.compile(rb"[A-Z-]*( [^ \r\n]*( [HTP/1.0]{0,8}\r?)?)?")
 
 
 class NotHttp(Exception):
@@ -13,6 +18,7 @@ class NotHttp(Exception):
 class Request:
     method: str
     target: str
+    is_version_1_0: bool
     headers: list[tuple[str, bytes]]
     body: bytearray = field(default_factory=bytearray)
 
@@ -22,10 +28,28 @@ class Request:
         return b",".join(values).decode("latin-1").lower()
 
 
+@dataclass
+class Outgoing:
+    """All of a request but its body, as the host is given it."""
+
+    method: str
+    is_secure: bool
+    authority: str
+    path: str
+    headers: list[tuple[str, bytes]]
+    closes_connection: bool
+
+
 class Reader:
     def __init__(self) -> None:
         self._unread = bytearray()
         self._request: Request | None = None
+
+    def take_unread(self) -> bytes:
+        """What it has been given of a head that is not yet whole."""
+        unread = bytes(self._unread)
+        self._unread.clear()
+        return unread
 
     def feed(self, data: bytes) -> Request | None:
         """Returns the request, once all of it has come."""
@@ -40,22 +64,20 @@ class Reader:
         return request
 
     def _read_head(self) -> Request | None:
-        start = self._unread[:3]
-        if start and not (start.isalpha() and start.isupper()):
+        first = _FIRST_LINE.match(self._unread)
+        if not first and not _START_OF_FIRST_LINE.fullmatch(self._unread):
             raise NotHttp
         end = self._unread.find(b"\r\n\r\n")
-        if end < 0:
+        if not first or end < 0:
             if len(self._unread) > MAX_HEAD:
                 raise NotHttp
             return None
-        first, *lines = bytes(self._unread[:end]).split(b"\r\n")
+        method, target, minor_version = (part.decode("latin-1") for part in first.groups())
+        _, *lines = bytes(self._unread[:end]).split(b"\r\n")
         del self._unread[: end + 4]
-        match first.decode("latin-1").split(" "):
-            case [method, target, "HTTP/1.0" | "HTTP/1.1"]:
-                pairs = (line.partition(b":") for line in lines)
-                headers = [(name.decode("latin-1"), value.strip()) for name, _, value in pairs]
-                return Request(method, target, headers)
-        raise NotHttp
+        pairs = (line.partition(b":") for line in lines)
+        headers = [(name.decode("latin-1"), value.strip()) for name, _, value in pairs]
+        return Request(method, target, minor_version == "0", headers)
 
     def _read_body(self, request: Request) -> bool:
         length = int(request.header("content-length") or 0)

@@ -1,24 +1,29 @@
-"""`socket.socket`. Unless TCP is granted, each request that is written to it goes to the host."""
+"""`socket.socket`. Unless TCP is granted, each request that is written to it goes to the host.
+
+Reading, waiting and timeouts are CPython's own, over the engine's descriptors.
+"""
 
 import errno
-import io
 import os
 import socket
+import sys
 import weakref
-from collections.abc import Buffer
-from typing import Any, NoReturn, Self
-from urllib.parse import urlsplit
+from collections.abc import Buffer, Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
 import _host
 
-from .. import descriptors, lacking, waiting
+from .. import lacking
 from ..patching import replace, supply
-from . import names, tcp
-from .requests import NotHttp, Reader, Request
-from .responses import Response
+from . import exchanges, names, tcp
+from .requests import NotHttp, Reader
 
 # What `ssl` sends in place of a handshake, when it has only the bytes of a connection.
 TLS_MARK = b"\0this connection is secure\0"
+
+# wasi-libc's number. This build of CPython does not know the family.
+AF_UNIX = 3
 
 # Those that wasi-libc does not declare, with Linux's values.
 CONSTANTS = {
@@ -38,221 +43,180 @@ CONSTANTS = {
     "TCP_NODELAY": 1,
 }
 
+MAX_PORT = 65_535
 
-class Socket:
+
+@dataclass
+class Link:
+    """What a socket is connected to. The duplicates of a socket share it."""
+
+    peer: Any = None
+    is_secure: bool = False
+    # Set for as long as it is taken to speak HTTP, and so has no connection of its own.
+    requests: Reader | None = None
+    # Whom its last request went to.
+    authority: str = ""
+
+
+# By the inodes of their sockets.
+_links: weakref.WeakValueDictionary[int, Link] = weakref.WeakValueDictionary()
+
+# Those whose descriptors have no socket object for now.
+_detached: dict[int, Link] = {}
+
+
+class Socket(socket.socket):
     def __init__(
-        self, family: int = -1, type: int = -1, proto: int = -1, fileno: Any = None
+        self, family: int = -1, type: int = -1, proto: int = -1, fileno: int | None = None
     ) -> None:
-        self.family = socket.AF_INET if family == -1 else family
-        self.type = socket.SOCK_STREAM if type == -1 else type
-        self.proto = max(proto, 0)
-        self.is_secure = False
-        self._timeout = socket.getdefaulttimeout()
-        self._peer: tuple[Any, ...] | None = None
-        # Where a proxy was asked to connect to.
-        self._tunnel: str | None = None
-        self._requests = Reader()
-        self._response: Response | None = None
-        self._connection: _host.Connection | None = None
-        self._unread = bytearray()
-        self._error: OSError | None = None
-        self._has_ended = self._closed = False
-        self._open_files = 0
-        self._number = descriptors.add(weakref.proxy(self))
+        super().__init__(family, type, proto, fileno)
+        inode = os.fstat(self.fileno()).st_ino
+        known = None if fileno is None else _links.get(inode)
+        self.link = _links[inode] = known or Link()
+        _detached.pop(self.fileno(), None)
 
-    def connect(self, address: Any) -> None:
-        if self.type != socket.SOCK_STREAM or not isinstance(address, tuple):
-            raise lacking.error("a socket that is not TCP")
-        self._peer = address
-        for name in names.names_of(address[0]):
-            if tcp.is_granted(name, address[1]):
-                self._connection = tcp.connect(name, address[1])
-                return
+    def connect(self, address: Any, /) -> None:
+        host, port = self._check_connectable(address)
+        granted = [name for name in names.names_of(host) if tcp.is_granted(name, port)]
+        if granted:
+            tcp.connect(self.fileno(), granted[0], port)
+        else:
+            self.link.requests = Reader()
+        self.link.peer = address
 
-    def connect_ex(self, address: Any) -> int:
-        self.connect(address)
+    def connect_ex(self, address: Any, /) -> int:
+        """Its caller wants to know whether the port is open, which only a real connection can tell."""
+        self._check_connectable(address)
+        try:
+            self.connect(address)
+            if self.link.requests:
+                self._connect_after_all()
+        except OSError as error:
+            self.link.peer = self.link.requests = None
+            return error.errno or errno.ECONNREFUSED
         return 0
 
-    def bind(self, _address: object) -> None:
-        """Libraries bind to find out what the system has, so only listening is refused."""
+    def bind(self, address: Any, /) -> None:
+        """Libraries bind to any port to find out what the system has, so that much is allowed."""
+        if not isinstance(address, tuple) or address[1] != 0:
+            self.listen()
 
-    def listen(self, _backlog: int = 0) -> NoReturn:
+    def listen(self, _backlog: int = 0, /) -> NoReturn:
         advice = "if it can speak on stdio, ask for that with --arg"
         raise lacking.error("a port to listen on", advice)
 
-    def send(self, data: Buffer, _flags: int = 0) -> int:
-        written = bytes(data)
-        self.is_secure |= written.startswith(TLS_MARK)
-        if self._connection:
+    def _accept(self) -> NoReturn:
+        raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+
+    def send(self, data: Buffer, flags: int = 0, /) -> int:
+        if self._send_as_request(data):
+            return memoryview(data).nbytes
+        return super().send(data, flags)
+
+    def sendall(self, data: Buffer, flags: int = 0, /) -> None:
+        if not self._send_as_request(data):
+            super().sendall(data, flags)
+
+    def sendto(self, *_arguments: Any) -> NoReturn:
+        raise lacking.error("a socket that is not TCP")
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        return self._receive(super().recv, size, flags)
+
+    def recv_into(self, buffer: Buffer, nbytes: int = 0, flags: int = 0) -> int:
+        return self._receive(super().recv_into, buffer, nbytes, flags)
+
+    def getpeername(self) -> Any:
+        if self.link.peer is None or self.fileno() == -1:
+            number = errno.EBADF if self.fileno() == -1 else errno.ENOTCONN
+            raise OSError(number, os.strerror(number))
+        return self.link.peer
+
+    def getsockname(self) -> Any:
+        name = super().getsockname()
+        return "" if self.family == AF_UNIX else name
+
+    def detach(self) -> int:
+        _detached[self.fileno()] = self.link
+        return super().detach()
+
+    def _real_close(self) -> None:
+        """A program that connects and sends no request may believe that it has found an open port."""
+        link = self.link
+        is_unused = link.requests and not link.authority and self.fileno() != -1
+        if is_unused and sys.exception() is None:
+            target = f"{names.names_of(link.peer[0])[0]}:{link.peer[1]}"
+            need = f"a TCP connection to {target}"
+            lacking.error(need, f"the user can allow it with --allow-tcp {target}")
+        super()._real_close()  # type: ignore[misc]
+
+    def _check_connectable(self, address: Any) -> tuple[str, int]:
+        if self.type != socket.SOCK_STREAM or self.family == AF_UNIX:
+            raise lacking.error("a socket that is not TCP")
+        if not isinstance(address, tuple) or len(address) < 2 or not isinstance(address[1], int):
+            raise TypeError(f"{self.family.name} address must be a tuple of a host and a port")
+        if not 0 <= address[1] <= MAX_PORT:
+            raise OverflowError(f"connect(): port must be 0-{MAX_PORT}.")
+        if self.link.peer is not None or self.fileno() == -1:
+            number = errno.EBADF if self.fileno() == -1 else errno.EISCONN
+            raise OSError(number, os.strerror(number))
+        return os.fsdecode(address[0]), address[1]
+
+    def _send_as_request(self, data: Buffer) -> bool:
+        """Returns whether it has dealt with the data."""
+        link, view = self.link, memoryview(data).cast("B")
+        if view[: len(TLS_MARK)] == TLS_MARK:
+            link.is_secure, view = True, view[len(TLS_MARK) :]
+        if link.requests is None:
             # It must not go out in the clear when its writer believes it to be encrypted.
-            if self.is_secure:
+            if link.is_secure:
                 raise lacking.error("TLS on a TCP connection of its own")
-            if not self._connection.write(written):
-                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
-            return len(written)
+            return False
         try:
-            request = self._requests.feed(written.removeprefix(TLS_MARK))
+            request = link.requests.feed(bytes(view))
         except NotHttp:
             self._connect_after_all()
-            return self.send(written)
+            return True
         if request:
-            self._start(request)
-        return len(written)
+            # Even if it is refused, this was no test of the port.
+            link.authority = str(link.peer[0])
+            link.authority = exchanges.send(self.fileno(), request, link.peer[:2], link.is_secure)
+        return True
 
-    def sendall(self, data: Buffer, flags: int = 0) -> None:
-        self.send(data, flags)
-
-    def recv(self, size: int, _flags: int = 0) -> bytes:
-        if not self.is_readable():
-            if self._timeout == 0:
-                raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
-            if self._response is None and self._connection is None:
-                self._connect_after_all()
-            if not waiting.wait_until(self.is_readable, [self], self._timeout):
-                raise TimeoutError("timed out")
-        if self._error and not self._unread:
-            raise self._error
-        data = bytes(self._unread[:size])
-        del self._unread[:size]
-        return data
-
-    def recv_into(self, buffer: Buffer, size: int = 0, _flags: int = 0) -> int:
-        view = memoryview(buffer).cast("B")
-        data = self.recv(size or len(view))
-        view[: len(data)] = data
-        return len(data)
-
-    def is_readable(self) -> bool:
-        if self._connection and not self._unread and not self._error:
-            try:
-                data = self._connection.read()
-            except ConnectionError:
-                self._error = ConnectionResetError(errno.ECONNRESET, os.strerror(errno.ECONNRESET))
-            else:
-                self._has_ended |= data is None
-                self._unread += data or b""
-        elif self._response and not self._unread:
-            try:
-                self._unread += self._response.receive()
-            except OSError as error:
-                self._fail(error)
-            else:
-                if self._response.has_ended:
-                    self._has_ended = self._response.closes_connection
-                    self._drop_response()
-        return bool(self._unread or self._has_ended or self._error)
-
-    def awaited(self) -> _host.Exchange | _host.Connection | bool:
-        return self._response.exchange if self._response else self._connection or False
-
-    def makefile(self, mode: str = "r", buffering: int | None = None, **options: Any) -> Any:
-        self._open_files += 1
-        raw = socket.SocketIO(self, "w" if "w" in mode else "r")  # type: ignore[arg-type]
-        file: Any = io.BufferedWriter(raw) if "w" in mode else io.BufferedReader(raw)
-        return file if "b" in mode else io.TextIOWrapper(file, **options)
-
-    def close(self) -> None:
-        """It stays open for as long as a file that was made from it does."""
-        self._closed = True
-        if self._open_files == 0:
-            self._has_ended = True
-            self._drop_response()
-            if self._connection:
-                self._connection.close()
-            descriptors.table.pop(self._number, None)
-
-    def fileno(self) -> int:
-        return self._number if self._number in descriptors.table else -1
-
-    def getpeername(self) -> tuple[Any, ...]:
-        if self._peer is None:
-            raise OSError(errno.ENOTCONN, os.strerror(errno.ENOTCONN))
-        return self._peer
-
-    def getsockname(self) -> tuple[Any, ...]:
-        return ("::", 0, 0, 0) if self.family == socket.AF_INET6 else ("0.0.0.0", 0)
-
-    def settimeout(self, timeout: float | None) -> None:
-        self._timeout = timeout
-
-    def gettimeout(self) -> float | None:
-        return self._timeout
-
-    def setblocking(self, blocks: bool) -> None:
-        self._timeout = None if blocks else 0
-
-    def getblocking(self) -> bool:
-        return self._timeout != 0
-
-    def getsockopt(self, *_option: object) -> int:
-        return 0
-
-    # The real connection is the host's.
-    def setsockopt(self, *_option: object) -> None: ...
-    def set_inheritable(self, _inheritable: bool) -> None: ...
-
-    def shutdown(self, how: int) -> None:
-        if self._connection and how != socket.SHUT_RD:
-            self._connection.end()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_failure: object) -> None:
-        self.close()
-
-    def __del__(self) -> None:
-        descriptors.table.pop(self._number, None)
-
-    def _decref_socketios(self) -> None:
-        self._open_files -= 1
-        if self._closed:
-            self.close()
-
-    def _start(self, request: Request) -> None:
-        """A proxy is passed by, since the host makes the connection."""
-        self._drop_response()
-        if request.method == "CONNECT":
-            self._tunnel = request.target
-            self._unread += b"HTTP/1.1 200 OK\r\n\r\n"
-            return
-        if request.header("upgrade") == "websocket":
-            raise lacking.error("a WebSocket")
-        if request.target.startswith(("http://", "https://")):
-            address = urlsplit(request.target)
-            is_secure, authority = address.scheme == "https", address.netloc
-            path = request.target.removeprefix(f"{address.scheme}://{authority}")
-        else:
-            is_secure, path = self.is_secure, request.target
-            authority = self._tunnel or self._authority(request.header("host"))
+    def _receive[T](self, method: Callable[..., T], *arguments: object) -> T:
+        link = self.link
+        if link.requests and not link.authority and self.getblocking():
+            self._connect_after_all()
         try:
-            self._response = Response(request, is_secure, authority, path)
-        except OSError as error:
-            self._fail(error)
-
-    def _authority(self, claimed: str) -> str:
-        peer, port = self.getpeername()[:2]
-        name = names.name_for(peer, urlsplit(f"//{claimed}").hostname or "")
-        name = f"[{name}]" if ":" in name else name
-        return name if port == (443 if self.is_secure else 80) else f"{name}:{port}"
-
-    def _fail(self, error: OSError) -> None:
-        self._error = error
-        self._drop_response()
-
-    def _drop_response(self) -> None:
-        if self._response:
-            self._response.exchange.close()
-        self._response = None
+            return method(*arguments)
+        except ConnectionResetError:
+            if link.requests is None:
+                raise
+            raise exchanges.failure(self.fileno(), link.authority) from None
 
     def _connect_after_all(self) -> None:
         """For what turns out not to be HTTP. It is refused, and the user is told what to grant."""
-        peer, port = self.getpeername()[:2]
-        self._connection = tcp.connect(names.names_of(peer)[0], port)
+        link = self.link
+        unsent = link.requests.take_unread() if link.requests else b""
+        link.requests = None
+        tcp.connect(self.fileno(), names.names_of(link.peer[0])[0], link.peer[1])
+        self.sendall(unsent)
+
+
+def socketpair(
+    family: int = AF_UNIX, type: int = socket.SOCK_STREAM, proto: int = 0
+) -> tuple[Socket, Socket]:
+    if type != socket.SOCK_STREAM:
+        raise lacking.error("a socket that is not TCP")
+    one, other = (Socket(family, type, proto, number) for number in _host.socket_pair(family))
+    for end in (one, other):
+        end.link = _links[os.fstat(end.fileno()).st_ino] = Link(peer="")
+    return one, other
 
 
 def install() -> None:
-    supply(socket, **CONSTANTS)
-    replace(socket, socket=Socket, SocketType=Socket, socketpair=lacking.refusal("a socket pair"))
+    supply(socket, **CONSTANTS, AF_UNIX=AF_UNIX, dup=os.dup)
+    replace(Socket, __module__="socket", __name__="socket", __qualname__="socket")
+    replace(socket, socket=Socket, socketpair=socketpair)
     replace(socket, getaddrinfo=names.getaddrinfo, gethostbyname=names.gethostbyname)
     replace(socket, gethostname=lambda: "localhost", getfqdn=lambda name="": name or "localhost")

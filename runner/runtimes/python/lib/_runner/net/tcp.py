@@ -26,10 +26,10 @@ def is_granted(name: str, port: int) -> bool:
     return target in os.environ.get(VARIABLE, "").split(",")
 
 
-def connect(name: str, port: int) -> _host.Connection:
+def connect(socket_number: int, name: str, port: int) -> None:
     """If that is not granted, the runner tells the user how to grant it."""
     try:
-        return _host.Connection(name, port)
+        _host.connect(socket_number, name, port)
     except ConnectionError as error:
         number = FAILURES.get(str(error), errno.ECONNRESET)
         raise OSError(number, f"{os.strerror(number)}: TCP to {name}:{port}") from None

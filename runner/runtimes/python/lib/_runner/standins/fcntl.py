@@ -9,7 +9,7 @@ from typing import Any
 
 import _host
 
-from _runner import descriptors, lacking, stdio
+from _runner import lacking
 
 F_DUPFD, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC = 0, 1, 2, 3, 4, 1030
 F_GETLK, F_SETLK, F_SETLKW = 5, 6, 7
@@ -32,13 +32,12 @@ ioctl = lacking.refusal("a device")
 def fcntl(file: Any, command: int, argument: Any = 0, /) -> int | bytes:
     number = _number_of(file)
     if command in (F_DUPFD, F_DUPFD_CLOEXEC):
-        return stdio.duplicate(number)
+        return os.dup(number)
     if command in (F_GETLK, F_SETLK, F_SETLKW):
         return _control_lock(number, command, argument)
     if command not in (F_GETFD, F_SETFD, F_GETFL, F_SETFL):
         raise lacking.error(f"command {command} of fcntl")
-    # The runtime's own streams have no flags to set.
-    return 0 if number in descriptors.table else _host.control(number, command, argument)
+    return _host.control(number, command, argument)
 
 
 def flock(file: Any, operation: int, /) -> None:

@@ -203,7 +203,8 @@ class SSLContext:
         self, sock: Any, *_arguments: object, server_hostname: str | None = None, **_options: object
     ) -> Any:
         sock.__class__ = SSLSocket
-        sock.is_secure, sock.context, sock.server_hostname = True, self, server_hostname
+        sock.context, sock.server_hostname = self, server_hostname
+        sock.link.is_secure = True
         return sock
 
     def wrap_bio(
