@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use common::Outcome;
-use pyo3::exceptions::PyOSError;
+use pyo3::exceptions::{PyBlockingIOError, PyOSError};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyString, PyTuple};
@@ -18,8 +18,11 @@ static TRANSLATIONS: OnceLock<Py<PyDict>> = OnceLock::new();
 #[pyfunction]
 pub(crate) fn translate_errors(python: Python<'_>, translations: Py<PyDict>) {
     TRANSLATIONS.get_or_init(|| translations);
-    // SAFETY: the interpreter is attached. No subclass inherits this slot.
-    unsafe { (*python.get_type::<PyOSError>().as_type_ptr()).tp_vectorcall = Some(make_error) };
+    // These are the two that C calls.
+    for class in [python.get_type::<PyOSError>(), python.get_type::<PyBlockingIOError>()] {
+        // SAFETY: the interpreter is attached. No subclass inherits this slot.
+        unsafe { (*class.as_type_ptr()).tp_vectorcall = Some(make_error) };
+    }
 }
 
 /// Turns an `errno` into an `OSError`.
@@ -31,7 +34,7 @@ pub(crate) fn raising<T>(work: impl FnOnce() -> Outcome<T>) -> PyResult<T> {
     })
 }
 
-/// What calling `OSError` itself does.
+/// What calling one of those classes does.
 unsafe extern "C" fn make_error(
     class: *mut PyObject,
     arguments: *const *mut PyObject,

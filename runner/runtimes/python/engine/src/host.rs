@@ -21,7 +21,7 @@ pub(crate) mod host {
     use crate::garbage::watch_memory;
     #[pymodule_export]
     use crate::network::{connect, failure_of, look_up, send_request};
-    use crate::streams;
+    use crate::streams::{self, Outlet};
     #[pymodule_export]
     use crate::zone::set_time_zone;
 
@@ -46,6 +46,11 @@ pub(crate) mod host {
     }
 
     #[pyfunction]
+    fn time_running() -> u64 {
+        crate::threads::time_running()
+    }
+
+    #[pyfunction]
     fn pipe() -> PyResult<(i32, i32)> {
         raising(streams::pipe)
     }
@@ -53,6 +58,11 @@ pub(crate) mod host {
     #[pyfunction]
     fn socket_pair(family: i32) -> PyResult<(i32, i32)> {
         raising(|| streams::socket_pair(family))
+    }
+
+    #[pyfunction]
+    fn is_standard_output(number: i32) -> bool {
+        streams::find(number).is_some_and(|it| matches!(*it.outlet.borrow(), Outlet::Standard(_)))
     }
 
     #[pyfunction]

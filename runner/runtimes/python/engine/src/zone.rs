@@ -9,6 +9,12 @@ use jiff::tz::{AmbiguousOffset, TimeZone};
 use jiff::{Span, Timestamp};
 use pyo3::prelude::*;
 
+/// 400 years, in seconds.
+const CYCLE: i64 = 146_097 * 86_400;
+
+/// A time that is a little short of the end of jiff's.
+const LIMIT: i64 = 237_000_000_000;
+
 thread_local! {
     static LOCAL: RefCell<TimeZone> = const { RefCell::new(TimeZone::UTC) };
     /// C keeps pointers to these for as long as it likes.
@@ -59,20 +65,21 @@ extern "C" fn mktime(local: &mut BrokenDownTime) -> i64 {
 }
 
 fn break_down(time: i64) -> Option<BrokenDownTime> {
-    // Python's years end a day later than these timestamps do.
-    let nearest = time.clamp(Timestamp::MIN.as_second(), Timestamp::MAX.as_second());
-    let nearest = Timestamp::from_second(nearest).ok()?;
+    // C's years go on where jiff's end, and the calendar repeats every 400 of them.
+    let beyond = time - time.clamp(-LIMIT, LIMIT);
+    let cycles = beyond / CYCLE + beyond.signum();
+    let within = Timestamp::from_second(time.checked_sub(cycles.checked_mul(CYCLE)?)?).ok()?;
     LOCAL.with_borrow(|zone| {
-        let info = zone.to_offset_info(nearest);
-        let rest = Span::new().try_seconds(time - nearest.as_second()).ok()?;
-        let local = info.offset().to_datetime(nearest).checked_add(rest).ok()?;
+        let info = zone.to_offset_info(within);
+        let local = info.offset().to_datetime(within);
+        let year = i64::from(local.year()) + cycles * 400;
         Some(BrokenDownTime {
             second: local.second().into(),
             minute: local.minute().into(),
             hour: local.hour().into(),
             day: local.day().into(),
             months_since_january: c_int::from(local.month()) - 1,
-            years_since_1900: c_int::from(local.year()) - 1900,
+            years_since_1900: (year - 1900).try_into().ok()?,
             days_since_sunday: local.weekday().to_sunday_zero_offset().into(),
             days_since_new_year: c_int::from(local.day_of_year()) - 1,
             is_summer: info.dst().is_dst().into(),

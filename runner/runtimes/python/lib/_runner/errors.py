@@ -9,6 +9,9 @@ import _host
 from .error_numbers import LINUX, SYNONYMS
 from .patching import replace
 
+# What `io` says in place of the usual text.
+WOULD_BLOCK = "write could not complete without blocking"
+
 _TEXTS = {0: "Success", **dict(LINUX.values())}
 
 
@@ -22,12 +25,13 @@ def install() -> None:
     # Linux has no such error, and wasi-libc means by it that a path is out of reach.
     known = {**named, "ENOTCAPABLE": LINUX["EACCES"]}
     on_linux = {number: known[name] for number, name in errno.errorcode.items()}
-    _host.translate_errors(
-        {
-            (old, os.strerror(old)): (_InexactInt(new) if new == errno.EINTR else new, text)
-            for old, (new, text) in on_linux.items()
-        }
-    )
+    translations = {
+        (old, os.strerror(old)): (_InexactInt(new) if new == errno.EINTR else new, text)
+        for old, (new, text) in on_linux.items()
+    }
+    translations[errno.EAGAIN, WOULD_BLOCK] = on_linux[errno.EAGAIN][0], WOULD_BLOCK
+    _host.translate_errors(translations)
+
     classes = _classes_by_number()
     renumbered = {on_linux[old][0]: subclass for old, subclass in classes.items()}
     classes.clear()

@@ -36,6 +36,10 @@ def _fill_watchfiles(module: ModuleType) -> None:
     )
 
 
+def _adapt_anyio(module: ModuleType) -> None:
+    importlib.import_module("_runner.anyio_output").adapt(module)
+
+
 def _adapt_hashlib(module: ModuleType) -> None:
     def pbkdf2_hmac(*arguments: object, **options: object) -> object:
         standin = importlib.import_module("_runner.standins.cryptography")
@@ -54,6 +58,7 @@ MADE_UP: dict[str, Callable[[ModuleType], None]] = {
 
 # Modules that are changed once they have run.
 ADAPTED: dict[str, Callable[[ModuleType], None]] = {
+    "anyio": _adapt_anyio,
     "hashlib": _adapt_hashlib,
 }
 

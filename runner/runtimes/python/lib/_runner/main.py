@@ -69,12 +69,10 @@ def _install() -> None:
     sockets.install()
     import asyncio  # noqa: F401 - to have it ready
     import site
-    import zoneinfo
 
     from . import program, zones  # noqa: F401 - to have it ready
 
     zones.install()
-    zoneinfo.reset_tzpath([zones.FOLDER])
     site.setquit()
     if os.path.isdir(PACKAGES):
         site.addsitedir(PACKAGES)
@@ -82,8 +80,9 @@ def _install() -> None:
 
 def _start(executable: str, arguments: list[str], project: str) -> None:
     """`project` is the folder of a local server. It is one of the user's if that runs in place."""
-    from . import preloading, program, zones
+    from . import preloading, processes, program, zones
 
+    processes.start_clock()
     os.environ.update(pair for pair in _host.environment() if pair[0].lower() not in PROXIES)
     _host.watch_memory()
     preloading.reseed()

@@ -19,6 +19,7 @@ from .patching import replace
 # Those that are not installed are passed over.
 MODULES = (
     *("argparse", "encodings.idna", "importlib.metadata", "json", "runpy", "zoneinfo"),
+    *("concurrent.futures.thread", "queue"),
     *("anyio._backends._asyncio", "anyio.streams.memory", "anyio.to_thread"),
     *("pydantic.main", "pydantic.networks", "pydantic.type_adapter", "pydantic_settings"),
     *("mcp.server", "mcp.server.stdio", "mcp.server.mcpserver", "mcp.server.fastmcp"),

@@ -3,7 +3,10 @@
 import os
 import signal
 import subprocess
+import time
 from typing import Any, NoReturn
+
+import _host
 
 from . import lacking
 from .patching import replace, supply
@@ -12,6 +15,8 @@ USER = "guest"
 HOME = "/home/guest"
 
 SIGNALS = {"SIGHUP": 1, "SIGINT": 2, "SIGQUIT": 3, "SIGKILL": 9, "SIGPIPE": 13, "SIGTERM": 15}
+
+_started = 0
 
 
 def install() -> None:
@@ -22,6 +27,15 @@ def install() -> None:
     supply(os, kill=_kill)
     # No signal comes from outside, so none can interrupt a call.
     supply(signal, **SIGNALS, siginterrupt=lambda _number, _interrupts: None)
+    supply(signal, valid_signals=lambda: set(range(1, signal.NSIG)))
+    # wasi-libc's count the time spent waiting too.
+    replace(time, process_time_ns=_process_time_ns, process_time=lambda: _process_time_ns() / 1e9)
+    replace(os, times=lambda: os.times_result((time.process_time(), 0, 0, 0, time.monotonic())))
+
+
+def start_clock() -> None:
+    global _started
+    _started = _host.time_running()
 
 
 def error(command: Any) -> lacking.Lacking:
@@ -45,3 +59,7 @@ def _kill(process: int, number: int, /) -> None:
         raise lacking.error("a signal to another process")
     if number != 0:
         signal.raise_signal(number)
+
+
+def _process_time_ns() -> int:
+    return _host.time_running() - _started

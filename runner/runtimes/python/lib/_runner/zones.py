@@ -1,6 +1,7 @@
 """The local time zone, from `TZ`."""
 
 import os
+import sysconfig
 import time
 
 import _host
@@ -15,6 +16,8 @@ DAY = 86_400
 
 def install() -> None:
     replace(time, tzset=set_local)
+    # `zoneinfo` reads it when it is imported, and when it is reset.
+    sysconfig.get_config_vars()["TZPATH"] = FOLDER
 
 
 def set_local() -> None:

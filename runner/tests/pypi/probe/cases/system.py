@@ -46,6 +46,12 @@ def case_dates_take_the_directives_of_linux():
     time.tzset()
 
 
+def case_time_asleep_is_not_the_processors():
+    computed, began = time.process_time(), time.monotonic()
+    time.sleep(0.05)
+    assert time.process_time() - computed < time.monotonic() - began - 0.04
+
+
 def case_a_pipe_fills_up_and_ends():
     reading, writing = os.pipe()
     os.set_blocking(writing, False)

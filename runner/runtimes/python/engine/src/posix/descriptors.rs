@@ -9,7 +9,7 @@ use libc::{mode_t, off_t};
 use super::{CPath, or_errno, status_of};
 use crate::streams::{self, Kind};
 
-const NULL_DEVICE: &[u8] = b"/dev/null";
+pub(super) const NULL_DEVICE: &[u8] = b"/dev/null";
 
 const FLAGS: [(c_int, OpenFlags); 10] = [
     (libc::O_RDONLY, OpenFlags::READ),

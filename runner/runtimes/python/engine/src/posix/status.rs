@@ -7,6 +7,7 @@ use common::files::{self, Attribute, NewTime, Permits, Status, Time};
 use common::{Outcome, descriptors};
 use libc::{mode_t, timespec, timeval};
 
+use super::descriptors::NULL_DEVICE;
 use super::{CPath, status_of};
 use crate::streams::{self, Kind};
 
@@ -15,7 +16,10 @@ const BLOCK_SIZE: libc::blksize_t = 4096;
 #[unsafe(no_mangle)]
 extern "C" fn fstatat(folder: c_int, path: CPath, out: &mut libc::stat, flags: c_int) -> c_int {
     status_of(|| {
-        describe(&files::get_status(&path.at(folder)?, follows(flags))?, out);
+        match path.bytes()? {
+            NULL_DEVICE => describe_stream(Kind::Null, 0, out),
+            _ => describe(&files::get_status(&path.at(folder)?, follows(flags))?, out),
+        }
         Ok(())
     })
 }
@@ -34,15 +38,7 @@ extern "C" fn lstat(path: CPath, out: &mut libc::stat) -> c_int {
 extern "C" fn fstat(number: c_int, out: &mut libc::stat) -> c_int {
     status_of(|| {
         if let Some(stream) = streams::find(number) {
-            // SAFETY: it holds nothing but numbers.
-            *out = unsafe { std::mem::zeroed() };
-            out.st_ino = Rc::as_ptr(&stream).addr() as libc::ino_t;
-            out.st_nlink = 1;
-            out.st_mode = match stream.kind {
-                Kind::Pipe => libc::S_IFIFO | 0o600,
-                Kind::Null => libc::S_IFCHR | 0o666,
-                Kind::Socket { .. } => libc::S_IFSOCK | 0o777,
-            };
+            describe_stream(stream.kind, Rc::as_ptr(&stream).addr(), out);
         } else {
             describe(&descriptors::get(number)?.file.status()?, out);
         }
@@ -113,6 +109,18 @@ extern "C" fn utimes(path: CPath, given: Option<&[timeval; 2]>) -> c_int {
 
 fn follows(flags: c_int) -> bool {
     flags & libc::AT_SYMLINK_NOFOLLOW == 0
+}
+
+fn describe_stream(kind: Kind, inode: usize, out: &mut libc::stat) {
+    // SAFETY: it holds nothing but numbers.
+    *out = unsafe { std::mem::zeroed() };
+    out.st_ino = inode as libc::ino_t;
+    out.st_nlink = 1;
+    out.st_mode = match kind {
+        Kind::Pipe => libc::S_IFIFO | 0o600,
+        Kind::Null => libc::S_IFCHR | 0o666,
+        Kind::Socket { .. } => libc::S_IFSOCK | 0o777,
+    };
 }
 
 fn describe(status: &Status, out: &mut libc::stat) {

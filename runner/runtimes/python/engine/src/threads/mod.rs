@@ -12,7 +12,7 @@ mod stack;
 mod time;
 mod turns;
 
-pub(crate) use scheduler::{Event, Wait, has_started_any, wait, wake_all};
+pub(crate) use scheduler::{Event, Wait, has_started_any, time_running, wait, wake_all};
 pub(crate) use time::after;
 
 /// A [`common::waiting::Wait`] that holds up only the thread that calls it.

@@ -55,6 +55,8 @@ struct Scheduler {
     /// In the order in which they began to.
     waiting: Vec<Waiter>,
     count: usize,
+    /// For how long no thread has been able to run, in all.
+    waited: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -101,6 +103,11 @@ pub(super) fn wake(event: Event, most: usize) {
 /// The host's threads are not in the memory, so it cannot be saved after this.
 pub(crate) fn has_started_any() -> bool {
     SCHEDULER.with_borrow(|scheduler| scheduler.count > 1)
+}
+
+/// The monotonic clock, less the time that every thread has spent waiting. It is in nanoseconds.
+pub(crate) fn time_running() -> u64 {
+    now().saturating_sub(SCHEDULER.with_borrow(|scheduler| scheduler.waited))
 }
 
 pub(super) fn current() -> &'static Thread {
@@ -185,7 +192,7 @@ impl Thread {
 impl Scheduler {
     fn new() -> Self {
         let current = Thread::new(Stack::of_main_thread());
-        Self { current, ready: VecDeque::new(), waiting: Vec::new(), count: 1 }
+        Self { current, ready: VecDeque::new(), waiting: Vec::new(), count: 1, waited: 0 }
     }
 
     /// With only stdin to wait for, the runner sees an idle guest.
@@ -208,9 +215,11 @@ impl Scheduler {
         }
 
         let mut is_over = vec![false; self.waiting.len()];
+        let began = now();
         for ready in poll(&pollables.iter().collect::<Vec<_>>()) {
             is_over[owners[ready as usize]] = true;
         }
+        self.waited += now() - began;
         let mut is_over = is_over.into_iter();
         let ended = self.waiting.extract_if(.., |_| is_over.next() == Some(true));
         self.ready.extend(ended.map(|waiter| waiter.thread));

@@ -11,7 +11,12 @@ from typing import Any
 
 import _host
 
+from .. import lacking
 from . import tcp
+
+HOSTNAME = "localhost"
+
+REVERSE_LOOKUP = "the name of an address"
 
 MAX_REMEMBERED = 1024
 
@@ -50,6 +55,20 @@ def getaddrinfo(
 
 def gethostbyname(name: str) -> str:
     return str(getaddrinfo(name, 0, socket.AF_INET)[0][4][0])
+
+
+def gethostbyname_ex(name: str) -> tuple[str, list[str], list[str]]:
+    return name, [], [str(entry[4][0]) for entry in getaddrinfo(name, 0, socket.AF_INET)]
+
+
+def getfqdn(name: str = "") -> str:
+    return HOSTNAME if name.strip() in ("", "0.0.0.0", "::") else name.strip()
+
+
+def getnameinfo(address: tuple[Any, ...], flags: int) -> tuple[str, str]:
+    if not flags & socket.NI_NUMERICHOST:
+        raise lacking.error(REVERSE_LOOKUP)
+    return str(ipaddress.ip_address(address[0])), str(address[1])
 
 
 def names_of(peer: str) -> list[str]:

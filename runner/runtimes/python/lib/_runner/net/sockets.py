@@ -35,9 +35,12 @@ CONSTANTS = {
     "IPPROTO_TCP": 6,
     "NI_NUMERICHOST": 1,
     "NI_NUMERICSERV": 2,
+    "SO_BROADCAST": 6,
     "SO_ERROR": 4,
     "SO_KEEPALIVE": 9,
     "SO_REUSEADDR": 2,
+    "SO_LINGER": 13,
+    "SOCK_RAW": 3,
     "SOL_TCP": 6,
     "SOMAXCONN": 128,
     "TCP_NODELAY": 1,
@@ -133,8 +136,7 @@ class Socket(socket.socket):
         return self.link.peer
 
     def getsockname(self) -> Any:
-        name = super().getsockname()
-        return "" if self.family == AF_UNIX else name
+        return "" if self.family == AF_UNIX else super().getsockname()
 
     def detach(self) -> int:
         _detached[self.fileno()] = self.link
@@ -215,8 +217,10 @@ def socketpair(
 
 
 def install() -> None:
-    supply(socket, **CONSTANTS, AF_UNIX=AF_UNIX, dup=os.dup)
+    supply(socket, **CONSTANTS, AF_UNIX=AF_UNIX)
     replace(Socket, __module__="socket", __name__="socket", __qualname__="socket")
-    replace(socket, socket=Socket, socketpair=socketpair)
+    replace(socket, socket=Socket, socketpair=socketpair, dup=os.dup)
     replace(socket, getaddrinfo=names.getaddrinfo, gethostbyname=names.gethostbyname)
-    replace(socket, gethostname=lambda: "localhost", getfqdn=lambda name="": name or "localhost")
+    replace(socket, gethostbyname_ex=names.gethostbyname_ex, getnameinfo=names.getnameinfo)
+    replace(socket, gethostname=lambda: names.HOSTNAME, getfqdn=names.getfqdn)
+    replace(socket, gethostbyaddr=lacking.refusal(names.REVERSE_LOOKUP))
