@@ -3,6 +3,7 @@
 mod bench;
 mod client;
 mod conformance;
+mod cpython_tests;
 mod databases;
 mod demo;
 mod dist;
@@ -56,6 +57,9 @@ usage: cargo xtask COMMAND
   servers       compare published servers with the same on Node.js and CPython, and write the
                 manual's tables; --ci for five of them, npm or pypi for one table, or part of a
                 name; needs Linux, iproute2 and openssl
+  cpython-tests DIR
+                run CPython's own tests, from its Lib/test in DIR, natively and in the runtime, and
+                write the manual's table; a further word chooses modules; needs Linux
   moving        import official servers from a client's file, use them and undo it; needs what
                 `servers` does, and PostgreSQL
   databases     have a native program and two runners write to one SQLite database, and be killed
@@ -103,6 +107,8 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["servers"] => servers::run("all"),
         ["servers", "--ci"] => servers::run("ci"),
         ["servers", part] => servers::run(part),
+        ["cpython-tests", tests] => cpython_tests::run(tests.as_ref(), ""),
+        ["cpython-tests", tests, filter] => cpython_tests::run(tests.as_ref(), filter),
         ["moving"] => moving::run(),
         ["databases"] => databases::run(),
         ["conformance"] => conformance::run(),

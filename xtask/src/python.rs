@@ -15,7 +15,7 @@ const RUFF: &str = "ruff==0.17.8";
 const MYPY: &str = "mypy==2.5.0";
 
 /// The files in the probe's `cases` that need no web server.
-const CASES: [&str; 2] = ["concurrency", "library"];
+const CASES: [&str; 3] = ["concurrency", "library", "system"];
 
 /// Has the runner build and compile it, unless it has before.
 pub(crate) fn build(runner: &Path) -> Result<()> {
@@ -32,7 +32,7 @@ pub(crate) fn lint() -> Result<()> {
     tool(RUFF, &source).args(["format", "--no-cache", "--check"]).run()?;
     tool(RUFF, &source)
         .args(["check", "--no-cache", "."])
-        .arg(root().join("runner/tests/pypi"))
+        .args(["runner/tests/cpython", "runner/tests/pypi"].map(|folder| root().join(folder)))
         .run()?;
     tool(MYPY, &source).arg("--cache-dir").arg(workshop.join("mypy")).run()
 }
