@@ -35,6 +35,7 @@ fn the_library_and_concurrency_behave_as_on_cpython_at_a_first_start_and_from_a_
         let mut client = setup.session();
         assert_cases_pass(&mut client, "library", "");
         assert_cases_pass(&mut client, "concurrency", "");
+        assert_cases_pass(&mut client, "system", "");
         client.finish();
         assert_eq!(saved_memories(&setup).len(), 1);
     }
@@ -56,7 +57,7 @@ fn requests_behave_as_on_cpython_with_and_without_tls() {
 fn a_saved_memory_has_no_secret_and_each_instance_has_its_own_variables_folders_and_randomness() {
     const SEE: &str = "import os, random, sys, time, uuid\n\
         print(os.environ['KEY'], sys.argv[1][:12], time.tzname[0], os.listdir('/data'), file=sys.stderr)\n\
-        return f'{random.random()} {uuid.uuid4()}'";
+        return f'{random.random()} {uuid.uuid4()} {os.getpid()}'";
     let setup = Setup::python().put("one/a", "").put("two/b", "");
     let see = |word: &str, zone: &str| {
         let flags = [
@@ -79,7 +80,7 @@ fn a_saved_memory_has_no_secret_and_each_instance_has_its_own_variables_folders_
     let (before, second, third) = (when(), see("two", "Asia/Tokyo"), see("two", "Asia/Tokyo"));
     assert_has(&second.err, &["argument-two JST ['b']"]);
     let drawn = [first, second, third].map(Ran::ok).join(" ");
-    assert_eq!(drawn.split(' ').collect::<std::collections::HashSet<_>>().len(), 6, "{drawn}");
+    assert_eq!(drawn.split(' ').collect::<std::collections::HashSet<_>>().len(), 9, "{drawn}");
     assert_eq!(when(), before);
 
     fs::write(image, &saved[..saved.len() / 2]).unwrap();
@@ -107,7 +108,16 @@ fn what_the_sandbox_lacks_is_named_when_it_is_used() {
             "a child process (uv)",
         ),
         ("import socket; socket.create_server(('', 80))", "a port to listen on"),
-        ("import threading; threading.Event().wait()", "threads that run at the same time"),
+        ("import socket; socket.socket().bind(('', 80))", "a port to listen on"),
+        ("import os; os.kill(1, 0)", "a signal to another process"),
+        (
+            "import http.client as h; h.HTTPConnection('127.0.0.1', 1).request('GET', 'http://a.example/')",
+            "a proxy of its own",
+        ),
+        (
+            "import http.client as h; c = h.HTTPSConnection('127.0.0.1', 1); c.set_tunnel('a.example'); c.connect()",
+            "a proxy of its own",
+        ),
     ] {
         assert_has(failure(&eval(&mut client, code)), &[&format!("This server needs {need}")]);
     }
