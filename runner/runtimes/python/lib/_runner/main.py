@@ -1,5 +1,6 @@
 """What the engine calls. Modules are imported within functions, since their order matters."""
 
+import _thread
 import contextlib
 import os
 import sys
@@ -60,6 +61,8 @@ def _install() -> None:
     from . import errors
 
     errors.install()
+    # `threading` looks for it as it is imported.
+    vars(_thread)["get_native_id"] = _thread.get_ident
     from . import descriptors, files, processes, time_formats
 
     for part in (descriptors, files, processes, time_formats):

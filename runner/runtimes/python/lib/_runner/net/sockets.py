@@ -26,25 +26,7 @@ TLS_MARK = b"\0this connection is secure\0"
 AF_UNIX = 3
 
 # Those that wasi-libc does not declare, with Linux's values.
-CONSTANTS = {
-    "AI_ADDRCONFIG": 32,
-    "AI_NUMERICHOST": 4,
-    "AI_NUMERICSERV": 1024,
-    "AI_PASSIVE": 1,
-    "EAI_NONAME": -2,
-    "IPPROTO_TCP": 6,
-    "NI_NUMERICHOST": 1,
-    "NI_NUMERICSERV": 2,
-    "SO_BROADCAST": 6,
-    "SO_ERROR": 4,
-    "SO_KEEPALIVE": 9,
-    "SO_REUSEADDR": 2,
-    "SO_LINGER": 13,
-    "SOCK_RAW": 3,
-    "SOL_TCP": 6,
-    "SOMAXCONN": 128,
-    "TCP_NODELAY": 1,
-}
+CONSTANTS = {"SO_BROADCAST": 6, "SO_LINGER": 13, "SOCK_RAW": 3}
 
 MAX_PORT = 65_535
 
