@@ -61,6 +61,7 @@ mod protocol;
 mod proxies;
 mod pypi;
 mod python;
+mod python_extensions;
 mod released;
 mod reloading;
 #[cfg(unix)]

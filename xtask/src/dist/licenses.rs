@@ -11,8 +11,9 @@ use serde_json::Value;
 use crate::node;
 use crate::shell::{Run, cargo, command, root};
 
-/// How the name of a file with a licence in it begins.
-const NAMES: [&str; 6] = ["copying", "copyright", "licence", "license", "notice", "unlicense"];
+/// How the name of a file with a licence in it begins. The last two are FreeType's and libjpeg's.
+const NAMES: [&str; 8] =
+    ["copying", "copyright", "licence", "license", "notice", "unlicense", "ftl.txt", "readme.ijg"];
 
 /// Source files that are named so are about licences, and are not one.
 const NOT_TEXT: [&str; 8] = ["c", "h", "js", "json", "py", "pyc", "rs", "toml"];
@@ -34,6 +35,9 @@ Each package is listed with the licence that it declares. Then comes each text t
 once, under the names of those that carry it. A package that carries none is under the standard text of
 the licence that it declares. The notices of what is within CPython are in Python's documentation, at
 https://docs.python.org/3.14/license.html.
+
+This software is based in part on the work of the Independent JPEG Group, and on the work of the
+FreeType Team (https://freetype.org), whose FreeType is used under the FreeType License.
 ";
 
 #[derive(Default)]
@@ -107,16 +111,13 @@ impl Licenses {
     fn add_archives(&mut self, downloads: &Path) -> Result<()> {
         for archive in entries(downloads)? {
             let name = name_of(&archive);
-            // Those give only CPython's headers, and one module of its own.
-            if name.starts_with("conda-forge-") || name.starts_with("debian-") {
+            // Those give only CPython's headers, and some modules of its own.
+            if name.starts_with("conda-forge-") || name.starts_with("debian-python3") {
                 continue;
             }
             let unpacked = tempfile::tempdir()?;
             let mut tar = command("tar");
-            tar.current_dir(&unpacked)
-                .args(["--strip-components=1", "-xzf"])
-                .arg(&archive)
-                .run()?;
+            tar.current_dir(&unpacked).args(["--strip-components=1", "-xf"]).arg(&archive).run()?;
             let (registry, package) = name.split_once('-').context("an archive has an odd name")?;
             self.add_required(package, "", unpacked.path())?;
             if registry == "pypi" && unpacked.path().join("Cargo.lock").exists() {

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import clang
@@ -44,26 +44,42 @@ def check_installed() -> None:
         raise RecipeError(f"Rust lacks its WebAssembly target; run `rustup target add {TARGET}`")
 
 
-def build_shared_library(work: Work, folder: Path, name: str, options: Sequence[str]) -> Path:
+def build_shared_library(
+    work: Work,
+    folder: Path,
+    name: str,
+    options: Sequence[str],
+    *,
+    linker_arguments: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
+) -> Path:
     """Builds a crate that uses PyO3, and returns the WebAssembly file."""
     # Rust's standard library asks the linker for a libc.a, which an empty archive satisfies.
     stand_ins = work.folder("rust")
     write_if_changed(stand_ins / "libc.a", "!<arch>\n")
     command = ["rustc", "--lib", "--crate-type=cdylib", "--target", TARGET, *options]
     flags = ["--", "-L", str(stand_ins), *SHARED_LIBRARY_FLAGS]
-    return _build(work, folder, name, command, flags)
+    flags += [f"-Clink-arg={argument}" for argument in linker_arguments]
+    return _build(work, folder, name, command, flags, variables or {})
 
 
 def build_program(work: Work, folder: Path, crate: str) -> Path:
     """Builds a crate for this system, and returns the executable."""
-    return _build(work, folder, crate, ["build", "--package", crate], [])
+    return _build(work, folder, crate, ["build", "--package", crate], [], {})
 
 
 def call(work: Work, folder: Path, arguments: Sequence[str], *, failure: str) -> None:
     run(["cargo", *arguments], folder=folder, variables=_variables(work), failure=failure)
 
 
-def _build(work: Work, folder: Path, name: str, command: list[str], flags: list[str]) -> Path:
+def _build(
+    work: Work,
+    folder: Path,
+    name: str,
+    command: list[str],
+    flags: list[str],
+    variables: Mapping[str, str],
+) -> Path:
     # A step of its own, so that a failure names the right cause.
     call(
         work,
@@ -75,7 +91,7 @@ def _build(work: Work, folder: Path, name: str, command: list[str], flags: list[
     output = run(
         ["cargo", *command, *options, *flags],
         folder=folder,
-        variables=_variables(work),
+        variables={**_variables(work), **variables},
         capture=True,
         failure=f"cargo could not compile {name}",
     )

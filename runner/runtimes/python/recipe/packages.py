@@ -9,7 +9,7 @@ import sys
 import tarfile
 import tomllib
 import urllib.request
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import tools
@@ -21,16 +21,23 @@ NETWORK_TIMEOUT_SECONDS = 120
 # A release of Debian moves from the first to the second some years after its end.
 DEBIAN_ARCHIVES = ("https://deb.debian.org/debian", "https://archive.debian.org/debian")
 
+# It keeps every file that Debian ever had, under its SHA-1 hash.
+DEBIAN_SNAPSHOTS = "https://snapshot.debian.org/file"
+
 
 @dataclass(frozen=True)
 class Package:
     registry: str
-    """One of "pypi" (for a source distribution), "crates", "npm", "conda-forge" and "debian"
-    (for the source as its makers released it)."""
+    """One of "pypi" (for a source distribution), "crates", "conda-forge" and "debian" (for the
+    source as its makers released it)."""
     name: str
     version: str
     """On conda-forge, the version and the build, as in the package's file name."""
     sha256: str
+    sha1: str = field(default="", repr=False)
+    """On Debian, for a file that may leave the archive. It finds the file, and is not trusted."""
+    compression: str = field(default="xz", repr=False)
+    """On Debian, how the file's name ends."""
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -41,29 +48,36 @@ def fetch(work: Work, package: Package) -> Path:
     archive = work.folder("downloads") / f"{package.registry}-{package.name}-{package.version}"
     if archive.is_file() and _sha256(archive) == package.sha256:
         return archive
-    match package.registry:
-        case "pypi":
-            _fetch_source_distribution(package, archive)
-        case "crates":
-            _fetch_crate(package, archive)
-        case "npm":
-            _fetch_npm_package(package, archive)
-        case "conda-forge":
-            _fetch_conda_package(work, package, archive)
-        case "debian":
-            _fetch_debian_source(package, archive)
-        case _:
-            raise RecipeError(f"{package} names the unknown registry {package.registry!r}")
+    fetch_unchecked(work, package, archive)
     found = _sha256(archive)
     if found != package.sha256:
         raise RecipeError(f"{package} has the SHA-256 hash {found}, not {package.sha256} as pinned")
     return archive
 
 
-def unpack(work: Work, package: Package, folder: Path) -> None:
-    """Fills `folder` with what is in the one top folder of the package's archive."""
+def fetch_unchecked(work: Work, package: Package, archive: Path) -> None:
+    match package.registry:
+        case "pypi":
+            _fetch_source_distribution(package, archive)
+        case "crates":
+            _fetch_crate(package, archive)
+        case "conda-forge":
+            _fetch_conda_package(work, package, archive)
+        case "debian":
+            _fetch_debian_source(package, archive)
+        case _:
+            raise RecipeError(f"{package} names the unknown registry {package.registry!r}")
+
+
+def unpack(work: Work, package: Package, folder: Path, *, part: str = "") -> None:
+    """Fills `folder` with the one top folder of the package's archive, or with its folder `part`."""
     with tarfile.open(fetch(work, package)) as archive:
-        extract(archive, folder, lies_under="*")
+        extract(archive, folder, lies_under=f"*/{part}")
+
+
+def debian_archives() -> list[str]:
+    mirror = os.environ.get("DEBIAN_MIRROR")
+    return [mirror.rstrip("/")] if mirror else list(DEBIAN_ARCHIVES)
 
 
 def extract(archive: tarfile.TarFile, folder: Path, *, lies_under: str) -> None:
@@ -84,43 +98,51 @@ def extract(archive: tarfile.TarFile, folder: Path, *, lies_under: str) -> None:
         path.write_bytes(contents.read())
 
 
+def resolve(requirement: str, option: str) -> str:
+    """Returns a pylock.toml, from the user's own index."""
+    options = ["--quiet", option, "--format=pylock.toml", "--python-version=3.14"]
+    # Otherwise uv downloads a Python 3.14, which it has no use for.
+    options.append(f"--python={sys.executable}")
+    return run(
+        [UV, "pip", "compile", *options, "-"],
+        stdin=requirement,
+        capture=True,
+        failure=f"uv could not find {requirement}; check the network and uv's index settings",
+    )
+
+
+def download(title: str, url: str, file: Path) -> None:
+    try:
+        with urllib.request.urlopen(url, timeout=NETWORK_TIMEOUT_SECONDS) as response:
+            file.write_bytes(response.read())
+    except (OSError, http.client.HTTPException) as error:
+        raise RecipeError(f"{title} could not be downloaded: {error}") from error
+
+
 def _fetch_source_distribution(package: Package, archive: Path) -> None:
     # With --no-deps uv reads no metadata, and so runs no build backend. With --no-build it would
     # leave the source distribution out of its answer.
-    options = ["--quiet", "--no-deps", "--format=pylock.toml", "--python-version=3.14"]
-    # Otherwise uv downloads a Python 3.14, which it has no use for.
-    options.append(f"--python={sys.executable}")
-    lock = run(
-        [UV, "pip", "compile", *options, "-"],
-        stdin=f"{package.name}=={package.version}",
-        capture=True,
-        failure=f"uv could not find {package}; check the network and uv's index settings",
-    )
+    lock = resolve(f"{package.name}=={package.version}", "--no-deps")
     url = tomllib.loads(lock)["packages"][0].get("sdist", {}).get("url")
     if url is None:
         raise RecipeError(f"the package index has no source distribution of {package}")
-    _download(package, url, archive)
+    download(str(package), url, archive)
 
 
 def _fetch_debian_source(package: Package, archive: Path) -> None:
     name = package.name
-    path = f"pool/main/{name[0]}/{name}/{name}_{package.version}.orig.tar.xz"
-    mirror = os.environ.get("DEBIAN_MIRROR")
+    initial = name[:4] if name.startswith("lib") else name[0]
+    path = f"pool/main/{initial}/{name}/{name}_{package.version}.orig.tar.{package.compression}"
+    urls = [f"{root}/{path}" for root in debian_archives()]
+    if package.sha1:
+        urls.append(f"{DEBIAN_SNAPSHOTS}/{package.sha1}")
     failures = []
-    for root in [mirror] if mirror else DEBIAN_ARCHIVES:
+    for url in urls:
         try:
-            return _download(package, f"{root.rstrip('/')}/{path}", archive)
+            return download(str(package), url, archive)
         except RecipeError as error:
             failures.append(error)
     raise RecipeError(f"{failures[0]}; check the network, or set DEBIAN_MIRROR")
-
-
-def _download(package: Package, url: str, archive: Path) -> None:
-    try:
-        with urllib.request.urlopen(url, timeout=NETWORK_TIMEOUT_SECONDS) as response:
-            archive.write_bytes(response.read())
-    except (OSError, http.client.HTTPException) as error:
-        raise RecipeError(f"{package} could not be downloaded: {error}") from error
 
 
 def _fetch_crate(package: Package, archive: Path) -> None:
@@ -138,17 +160,6 @@ def _fetch_crate(package: Package, archive: Path) -> None:
         raise RecipeError(f"cargo did not leave {package} in {home}")
     genuine = [copy for copy in copies if _sha256(copy) == package.sha256]
     shutil.copyfile((genuine or copies)[0], archive)
-
-
-def _fetch_npm_package(package: Package, archive: Path) -> None:
-    options = ["--ignore-scripts", "--loglevel=error", "--fetch-retries=1"]
-    name = run(
-        ["npm", "pack", *options, f"{package.name}@{package.version}"],
-        folder=archive.parent,
-        capture=True,
-        failure=f"npm could not fetch {package}; check the network and npm's registry settings",
-    )
-    (archive.parent / name.strip()).replace(archive)
 
 
 def _fetch_conda_package(work: Work, package: Package, archive: Path) -> None:

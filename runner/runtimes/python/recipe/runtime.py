@@ -1,12 +1,10 @@
 """The recipe's steps, in order."""
 
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import cargo
 import extensions
 import interpreter
-import sqlite
 import tools
 from commands import report, run
 from folders import SOURCE, Work
@@ -18,18 +16,14 @@ def build(work: Work) -> None:
     crate = interpreter.crate_folder(work)
     native_modules = extensions.build_all(work)
 
-    # SQLite is one long file, which keeps one core busy.
-    interpreter.headers_folder(work)
-    with ThreadPoolExecutor(max_workers=1) as c_builder:
-        sqlite_module = c_builder.submit(sqlite.build, work)
-        report("compiling the engine")
-        engine = cargo.build_shared_library(work, SOURCE, "the engine", ["--package=engine"])
-        report("compiling the linker")
-        assemble = cargo.build_program(work, SOURCE, "assemble")
+    report("compiling the engine")
+    engine = cargo.build_shared_library(work, SOURCE, "the engine", ["--package=engine"])
+    report("compiling the linker")
+    assemble = cargo.build_program(work, SOURCE, "assemble")
 
     report("linking the runtime")
     out = work.empty_folder("out")
-    parts = [crate, engine, sqlite_module.result(), native_modules]
+    parts = [crate, engine, native_modules]
     run([assemble, *parts, out], failure="the runtime could not be linked")
 
     python_files = shutil.ignore_patterns("*.py", "__pycache__")

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import cargo
 import clang
-import packages
+import interpreter
+import libraries
+import sources
 from commands import RecipeError
 from folders import Work, remove
 from packages import Package
@@ -21,9 +23,9 @@ SETTINGS = (PROFILE, cargo.PYO3_CONFIG, cargo.SHARED_LIBRARY_FLAGS, clang.COMPIL
 
 
 def build(work: Work, extension: RustExtension, output: Path) -> None:
-    name = extension.package.name
+    name = extension.source.package.name
     folder = work.empty_folder(f"build/{name}")
-    packages.unpack(work, extension.package, folder)
+    sources.unpack(work, extension.source, folder)
     _make_workspace_root(folder / "Cargo.toml")
     for crate in extension.replaced_crates:
         _replace_in_lock(work, folder, crate)
@@ -31,9 +33,35 @@ def build(work: Work, extension: RustExtension, output: Path) -> None:
     options = [f"--config=profile.release.{setting}" for setting in PROFILE]
     if extension.crate:
         options.append(f"--package={extension.crate}")
-    library = cargo.build_shared_library(work, folder, name, options)
+    exports = [f"--export={function}" for function in extension.exports]
+    library = cargo.build_shared_library(
+        work,
+        folder,
+        name,
+        options,
+        linker_arguments=[*map(str, _compile_c(work, extension, folder)), *exports],
+        variables=_library_variables(work, extension),
+    )
     shutil.copyfile(library, output / f"{extension.module}.so")
     remove(folder)
+
+
+def _compile_c(work: Work, extension: RustExtension, folder: Path) -> list[Path]:
+    include = [libraries.headers(work, library) for library in extension.libraries]
+    flags = [*clang.include_flags([interpreter.headers_folder(work), *include]), *extension.flags]
+    return clang.compile_files(work, dict.fromkeys(sources.find(folder, extension.sources), flags))
+
+
+def _library_variables(work: Work, extension: RustExtension) -> dict[str, str]:
+    """Tells a crate such as openssl-sys where its library is."""
+    variables = {}
+    for library in extension.libraries:
+        prefix = f"{cargo.TARGET}_{library.name}".upper().replace("-", "_")
+        variables[f"{prefix}_INCLUDE_DIR"] = str(libraries.headers(work, library))
+        variables[f"{prefix}_LIB_DIR"] = str(libraries.archive(work, library).parent)
+        variables[f"{prefix}_LIBS"] = library.name
+        variables[f"{prefix}_STATIC"] = "1"
+    return variables
 
 
 def _make_workspace_root(manifest: Path) -> None:

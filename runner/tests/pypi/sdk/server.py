@@ -139,4 +139,34 @@ def native() -> list[str]:
     ]
 
 
+@server.tool()
+async def extension_cases() -> str:
+    import extension_cases
+
+    return extension_cases.run()
+
+
+@server.tool()
+async def draw_keys() -> list[str]:
+    """Each is drawn by OpenSSL, and not by Python."""
+    from cryptography.fernet import Fernet
+    from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+
+    return [
+        Fernet.generate_key().decode(),
+        ed25519.Ed25519PrivateKey.generate().private_bytes_raw().hex(),
+        str(ec.generate_private_key(ec.SECP256R1()).private_numbers().private_value),
+    ]
+
+
+@server.tool()
+async def is_fit_to_save() -> list[bool]:
+    """Before OpenSSL has drawn a key, and after."""
+    from _runner import preloading
+
+    before = preloading.preload()
+    await draw_keys()
+    return [before is not None, preloading.preload() is not None]
+
+
 server.run()

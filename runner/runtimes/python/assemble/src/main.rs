@@ -1,4 +1,4 @@
-//! `assemble INTERPRETER ENGINE SQLITE EXTENSIONS OUT` writes `OUT/runtime.wasm` and `OUT/lib`.
+//! `assemble INTERPRETER ENGINE EXTENSIONS OUT` writes `OUT/runtime.wasm` and `OUT/lib`.
 //!
 //! `INTERPRETER` is the folder of the componentize-py crate, which carries CPython built for WASI.
 
@@ -40,8 +40,8 @@ const INDEX: &str = "_runner_extensions.py";
 
 fn main() -> Result<()> {
     let arguments: Vec<PathBuf> = std::env::args_os().skip(1).map(Into::into).collect();
-    let [interpreter, engine, sqlite, extensions, out] = &arguments[..] else {
-        bail!("usage: assemble INTERPRETER ENGINE SQLITE EXTENSIONS OUT");
+    let [interpreter, engine, extensions, out] = &arguments[..] else {
+        bail!("usage: assemble INTERPRETER ENGINE EXTENSIONS OUT");
     };
     let lib = out.join("lib");
     unpack_standard_library(interpreter, &lib)?;
@@ -52,7 +52,6 @@ fn main() -> Result<()> {
     for name in LIBRARIES {
         linker = linker.library(name, &decompress(interpreter, name)?, false)?;
     }
-    linker = linker.library("/_sqlite3.so", &fs::read(sqlite)?, true)?;
     let mut index = String::from("DISTRIBUTIONS = {\n");
     for folder in sorted_entries(extensions)?.iter().filter(|path| path.is_dir()) {
         for file in sorted_entries(folder)? {

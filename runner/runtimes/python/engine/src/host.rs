@@ -10,8 +10,6 @@ pub(crate) mod host {
     use wasip2::io::poll::poll;
 
     #[pymodule_export]
-    use crate::cipher::{aes_gcm_decrypt, aes_gcm_encrypt};
-    #[pymodule_export]
     use crate::files::{
         control, duplicate, find_conflict, lock, lock_range, own_ids, set_mode, set_owner,
         set_umask,

@@ -6,7 +6,6 @@
 //! `runner build` starts it as `runner:embed EXECUTABLE` and takes a snapshot when it returns. The
 //! snapshot is a guest by itself, and is started as `NAME ARGUMENT...`.
 
-mod cipher;
 mod files;
 mod garbage;
 mod host;

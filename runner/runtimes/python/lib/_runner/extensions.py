@@ -13,9 +13,6 @@ from _runner_extensions import DISTRIBUTIONS
 
 from . import lacking
 
-# It is of the standard library, and takes the place of the one that is built into CPython.
-SQLITE = "_sqlite3"
-
 
 class NoExtension(lacking.Lacking, ModuleNotFoundError):
     """It is not logged, since most such imports are of a speed-up that has a fallback."""
@@ -30,7 +27,9 @@ class NoExtension(lacking.Lacking, ModuleNotFoundError):
 
 def linked(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
     """The runtime's own build of a module, if it has one and a package has installed that module."""
-    if name != SQLITE and (name not in DISTRIBUTIONS or _native_file(name, path) is None):
+    if name not in DISTRIBUTIONS:
+        return None
+    if name not in sys.stdlib_module_names and _native_file(name, path) is None:
         return None
     spec = ModuleSpec(name, ExtensionFileLoader(name, f"/{name}.so"), origin=f"/{name}.so")
     spec.has_location = True

@@ -19,10 +19,6 @@ WASM_PAGE_SIZE = 65_536
 STAND_INS = {"fcntl": "fcntl", "pwd": "pwd", "ssl": "ssl", "truststore": "truststore"}
 
 
-def _fill_cryptography(module: ModuleType) -> None:
-    importlib.import_module("_runner.standins.cryptography").fill(module)
-
-
 def _fill_mmap(module: ModuleType) -> None:
     absent.fill(module)
     # Libraries size their buffers by these.
@@ -41,17 +37,12 @@ def _adapt_anyio(module: ModuleType) -> None:
 
 
 def _adapt_hashlib(module: ModuleType) -> None:
-    def pbkdf2_hmac(*arguments: object, **options: object) -> object:
-        standin = importlib.import_module("_runner.standins.cryptography")
-        return standin.pbkdf2_hmac(*arguments, **options)
-
-    vars(module)["pbkdf2_hmac"] = pbkdf2_hmac
+    importlib.import_module("_runner.key_derivation").adapt(module)
 
 
 # Native modules that are made up, with all that is within them.
 MADE_UP: dict[str, Callable[[ModuleType], None]] = {
     "_multiprocessing": lambda module: vars(module).update(flags={}),
-    "cryptography.hazmat.bindings._rust": _fill_cryptography,
     "mmap": _fill_mmap,
     "watchfiles._rust_notify": _fill_watchfiles,
 }

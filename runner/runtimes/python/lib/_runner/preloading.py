@@ -69,6 +69,7 @@ def preload() -> list[str] | None:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
     _draw_with(real_urandom)
+    has_key |= _has_openssl_drawn()
     environment._data = table
     table.update(watched.items())
     gc.collect()
@@ -81,6 +82,11 @@ def preload() -> list[str] | None:
 def reseed() -> None:
     for generator in _generators:
         generator.seed()
+
+
+def _has_openssl_drawn() -> bool:
+    native = sys.modules.get("cryptography.hazmat.bindings._rust")
+    return native is not None and native._openssl.has_drawn_random_bytes()
 
 
 def _draw_with(urandom: Callable[[int], bytes]) -> None:

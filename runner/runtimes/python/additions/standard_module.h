@@ -1,13 +1,12 @@
-// Included ahead of each file of CPython's `_sqlite3`. That source is 3.13's, the newest that a registry
-// keeps for good, and this fits it to 3.14's headers.
+// Included ahead of each file of a standard module. Their source was written for Python 3.13, the
+// newest whose source a registry keeps for good, and this fits it to 3.14's headers.
 
 #define Py_BUILD_CORE_MODULE 1
 #include <Python.h>
 
+#include "pycore_abstract.h"
 #include "pycore_modsupport.h"
 #include "pycore_unicodeobject.h"
-
-#define PY_SQLITE_HAVE_SERIALIZE 1
 
 #define _PyImport_GetModuleAttrString PyImport_ImportModuleAttrString
 
