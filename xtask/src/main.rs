@@ -70,6 +70,8 @@ usage: cargo xtask COMMAND
   bench         measure, and write docs/performance.md; --targets only prints what has a target;
                 --part NAME RUNNER prints one part of that, for any build;
                 --pypi [RUNNER] measures and writes only the table of PyPI servers
+  update-extensions
+                move the Python runtime's extensions and C libraries to their newest releases
   soak          over a million mixed calls; --short for a few, --seed N for another mix
   fuzz          ten minutes on each parser; needs cargo-fuzz and a C++ compiler";
 
@@ -125,6 +127,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["bench", "--pypi-isolated", runner, folder] => {
             bench::pypi::measure_isolated(runner.as_ref(), folder.as_ref())
         }
+        ["update-extensions"] => python::update_extensions(),
         ["soak"] => soak::run(1_200_000, 1, true),
         ["soak", "--short"] => soak::run(200_000, 1, false),
         ["soak", "--seed", seed] => soak::run(1_200_000, seed.parse()?, true),

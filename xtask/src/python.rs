@@ -15,7 +15,7 @@ const RUFF: &str = "ruff==0.17.8";
 const MYPY: &str = "mypy==2.5.0";
 
 /// The files in the probe's `cases` that need no web server.
-const CASES: [&str; 2] = ["concurrency", "library"];
+const CASES: [&str; 3] = ["compression", "concurrency", "library"];
 
 /// Has the runner build and compile it, unless it has before.
 pub(crate) fn build(runner: &Path) -> Result<()> {
@@ -35,6 +35,12 @@ pub(crate) fn lint() -> Result<()> {
         .arg(root().join("runner/tests/pypi"))
         .run()?;
     tool(MYPY, &source).arg("--cache-dir").arg(workshop.join("mypy")).run()
+}
+
+/// Rewrites the versions and hashes in the recipe's tables.
+pub(crate) fn update_extensions() -> Result<()> {
+    let downloads = tempfile::tempdir()?;
+    run(&root().join("runner/runtimes/python/recipe")).arg(downloads.path()).arg("--update").run()
 }
 
 /// The cases that the runtime is tested by must be true of CPython itself.

@@ -1,7 +1,9 @@
-"""Builds the Python runtime from pinned registry packages: `python recipe WORK [--lint]`.
+"""Builds the Python runtime from pinned registry packages: `python recipe WORK`.
 
 It leaves runtime.wasm, lib and zoneinfo in WORK/out. Each line on stdout is progress for a person.
 If it fails, the last line of stderr says why.
+
+With --lint it checks the Rust code, and with --update it moves the tables to the newest releases.
 """
 
 import sys
@@ -12,6 +14,7 @@ def main(arguments: list[str]) -> None:
     # The runner embeds this folder, so importing from it must leave nothing behind.
     sys.dont_write_bytecode = True
     import runtime
+    import update
     from commands import RecipeError
     from folders import Work
 
@@ -21,8 +24,10 @@ def main(arguments: list[str]) -> None:
                 runtime.build(Work(Path(work).resolve()))
             case [work, "--lint"]:
                 runtime.lint(Work(Path(work).resolve()))
+            case [work, "--update"]:
+                update.update_all(Work(Path(work).resolve()))
             case _:
-                raise RecipeError("usage: recipe WORK [--lint]")
+                raise RecipeError("usage: recipe WORK [--lint | --update]")
     except (RecipeError, OSError) as error:
         sys.exit(str(error))
 
