@@ -13,7 +13,7 @@ fn compression_and_key_derivation_behave_as_on_cpython() {
 #[test]
 fn cryptography_pillow_and_lxml_behave_as_their_wheels_do() {
     let outcome = Setup::sdk_probe("").connect().call("extension_cases", json!({}));
-    assert_eq!(text(&outcome), "12 passed");
+    assert_eq!(text(&outcome), "13 passed");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import tempfile
 import unittest
 
 import jwt
@@ -135,6 +136,13 @@ def case_xml_is_validated_and_transformed():
         <value-of select="concat(count(key('k', 'x')), $end)"/></template></stylesheet>"""
     assert str(etree.XSLT(etree.XML(sheet))(etree.XML("<a><b>x</b><b>x</b></a>"))) == "xy2!"
     check.assertRaises(etree.XMLSyntaxError, etree.XML, "<a>")
+
+
+def case_xml_is_written_and_read_by_its_file_name():
+    with tempfile.TemporaryDirectory() as folder:
+        etree.XML("<a>tea</a>").getroottree().write(f"{folder}/a.xml")
+        assert etree.parse(f"{folder}/a.xml").getroot().text == "tea"
+        check.assertRaises(OSError, etree.parse, f"{folder}/b.xml")
 
 
 def case_documents_are_decoded():

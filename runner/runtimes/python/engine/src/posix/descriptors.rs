@@ -50,6 +50,11 @@ extern "C" fn open(path: CPath, flags: c_int, mode: Option<&mode_t>) -> c_int {
     openat(libc::AT_FDCWD, path, flags, mode)
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn dup(number: c_int) -> c_int {
+    or_errno(-1, || descriptors::duplicate(number))
+}
+
 /// The standard streams are kept by the runtime's Python, which does not let them be closed from C.
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn close(number: c_int) -> c_int {
