@@ -7,8 +7,6 @@ pub(crate) mod host {
     use common::{descriptors, stdio};
     use pyo3::prelude::*;
 
-    #[pymodule_export]
-    use crate::cipher::{aes_gcm_decrypt, aes_gcm_encrypt};
     use crate::errors::raising;
     #[pymodule_export]
     use crate::errors::translate_errors;

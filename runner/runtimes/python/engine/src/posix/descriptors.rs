@@ -52,6 +52,11 @@ extern "C" fn open(path: CPath, flags: c_int, mode: Option<&mode_t>) -> c_int {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn dup(number: c_int) -> c_int {
+    or_errno(-1, || descriptors::duplicate(number))
+}
+
+#[unsafe(no_mangle)]
 pub(super) extern "C" fn close(number: c_int) -> c_int {
     status_of(|| descriptors::close(number))
 }
