@@ -3,10 +3,12 @@
 pub mod descriptors;
 pub mod http;
 pub mod lacks;
+mod layer;
 pub mod memory;
 pub mod paths;
 pub mod stdio;
 pub mod tcp;
+pub mod tree;
 
 pub use bindings::runner::system::{files, limits};
 

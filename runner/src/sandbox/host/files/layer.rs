@@ -1,6 +1,6 @@
 //! Tells the code in a guest's layer from its data, and takes the code out.
 //!
-//! The runtime's side is `engine/src/files/layer.rs`. Its loader runs a file from the layer only if
+//! The runtime's side is `common/src/layer.rs`. Its loader runs a file from the layer only if
 //! that is named as code is, so whatever is left here can be read but never run.
 
 use std::fs::{self, File, FileType};

@@ -1,11 +1,9 @@
 //! The file system, as calls from JavaScript. A failure throws its name, such as "ENOENT", as a string.
 
-mod layer;
-mod tree;
 mod values;
 
 use common::files::{self, Attribute, Permits};
-use common::{Outcome, descriptors, paths};
+use common::{Outcome, descriptors, paths, tree};
 use rquickjs::convert::List;
 use rquickjs::function::Func;
 use rquickjs::{Ctx, Object, Result};
@@ -45,8 +43,10 @@ fn add_for_paths<'js>(object: &Object<'js>) -> Result<()> {
     export!("realpath", |path| tree::real_path(&path).map(|real| spell(&real)));
     export!("readlink", |path| tree::read_link(&path).map(|target| spell(&target)));
     export!("readdir", |path| {
-        let entries = tree::list(&path)?.into_iter();
-        Ok(entries.map(|entry| List((spell(&entry.name), entry.mode))).collect::<Vec<_>>())
+        let mut entries = tree::list(&path)?;
+        // As libuv's are.
+        entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
+        Ok(entries.iter().map(|entry| List((spell(&entry.name), entry.mode))).collect::<Vec<_>>())
     });
     export!("open", |path, flags: u32, mode: u32| tree::open(&path, open_flags(flags), mode));
     export!("mkdir", |path, mode: u32| tree::create_folder(&path, mode));

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use common::Outcome;
-use common::descriptors::OpenFile;
-use common::files::{self, Entry, OpenFlags};
+use crate::Outcome;
+use crate::descriptors::OpenFile;
+use crate::files::{self, Entry, OpenFlags};
 
 /// Where the runner mounts a package, and the layer over it.
 const PACKAGE: &[u8] = b"/opt/package";
@@ -18,7 +18,7 @@ const DELETED: &[u8] = b".wh.";
 const OWNER_WRITES: u32 = 0o200;
 
 /// One path, in the layer and in the package beneath.
-pub(super) struct Layered {
+pub(crate) struct Layered {
     upper: Vec<u8>,
     lower: Vec<u8>,
     /// A slash, if the path can only be of a folder.
@@ -28,7 +28,7 @@ pub(super) struct Layered {
 impl Layered {
     /// `None` unless the absolute `path` is in the package. Neither half has all the folders that
     /// `..` may pass through, so here alone that is resolved as text.
-    pub(super) fn of(path: &[u8]) -> Option<Self> {
+    pub(crate) fn of(path: &[u8]) -> Option<Self> {
         if !path.starts_with(PACKAGE) {
             return None;
         }
@@ -46,14 +46,14 @@ impl Layered {
     }
 
     /// What the guest calls a real path, which may be in the layer.
-    pub(super) fn as_seen(real: Vec<u8>) -> Vec<u8> {
+    pub(crate) fn as_seen(real: Vec<u8>) -> Vec<u8> {
         match real.strip_prefix(LAYER) {
             Some(within @ ([] | [b'/', ..])) => [PACKAGE, within].concat(),
             _ => real,
         }
     }
 
-    pub(super) fn for_reading(&self) -> Outcome<Vec<u8>> {
+    pub(crate) fn for_reading(&self) -> Outcome<Vec<u8>> {
         if self.is_deleted() {
             return Err(libc::ENOENT);
         }
@@ -61,7 +61,7 @@ impl Layered {
     }
 
     /// Its path in the layer, with whatever the package has there copied up.
-    pub(super) fn for_writing(&self) -> Outcome<Vec<u8>> {
+    pub(crate) fn for_writing(&self) -> Outcome<Vec<u8>> {
         let parent =
             Self::of(parent_of(&self.lower)).map(|parent| parent.for_reading()).transpose()?;
         files::get_status(&[&parent.unwrap_or_default()[..], b"/"].concat(), true)?;
@@ -81,7 +81,7 @@ impl Layered {
         Ok([&self.upper, self.ending].concat())
     }
 
-    pub(super) fn list(&self) -> Outcome<Vec<Entry>> {
+    pub(crate) fn list(&self) -> Outcome<Vec<Entry>> {
         if self.is_deleted() {
             return Err(libc::ENOENT);
         }
@@ -98,16 +98,16 @@ impl Layered {
         Ok(listing.into_values().collect())
     }
 
-    pub(super) fn is_deleted(&self) -> bool {
+    pub(crate) fn is_deleted(&self) -> bool {
         self.upper != LAYER && exists(&self.mark())
     }
 
-    pub(super) fn is_in_package(&self) -> bool {
+    pub(crate) fn is_in_package(&self) -> bool {
         exists(&self.lower)
     }
 
     /// Hides what the package has here, if anything.
-    pub(super) fn mark_deleted(&self) -> Outcome<()> {
+    pub(crate) fn mark_deleted(&self) -> Outcome<()> {
         if self.is_in_package() {
             self.create_parents()?;
             create(&self.mark(), 0o666)?;
@@ -116,7 +116,7 @@ impl Layered {
     }
 
     /// Removes a file, or a folder that lists as empty.
-    pub(super) fn remove(&self, remove: fn(&[u8]) -> Result<(), files::Errno>) -> Outcome<()> {
+    pub(crate) fn remove(&self, remove: fn(&[u8]) -> Result<(), files::Errno>) -> Outcome<()> {
         match remove(&self.upper).map_err(i32::from) {
             Err(libc::ENOENT | libc::ENOTEMPTY) if self.is_in_package() => {}
             removed => removed?,

@@ -1,35 +1,31 @@
 //! The runner's files, with the layer laid over the package. Every path here is absolute.
 
-use common::files::{self, Attribute, Entry, OpenFlags, Permits, Status};
-use common::{Outcome, descriptors, paths};
+use crate::files::{self, Attribute, Entry, OpenFlags, Permits, Status};
+use crate::layer::Layered;
+use crate::{Outcome, descriptors, paths};
 
-use super::layer::Layered;
-
-pub(super) fn status(path: &[u8], follows: bool) -> Outcome<Status> {
+pub fn status(path: &[u8], follows: bool) -> Outcome<Status> {
     Ok(files::get_status(&for_reading(path)?, follows)?)
 }
 
-pub(super) fn check_access(path: &[u8], wanted: Permits) -> Outcome<()> {
+pub fn check_access(path: &[u8], wanted: Permits) -> Outcome<()> {
     // Anything in the package can be written to, by way of the layer.
     let wanted = if Layered::of(path).is_some() { wanted - Permits::WRITE } else { wanted };
     Ok(files::check_access(&for_reading(path)?, wanted)?)
 }
 
-/// It is sorted, as libuv's is.
-pub(super) fn list(path: &[u8]) -> Outcome<Vec<Entry>> {
-    let mut entries = match Layered::of(path) {
-        Some(layered) => layered.list()?,
-        None => files::list_folder(path)?,
-    };
-    entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
-    Ok(entries)
+pub fn list(path: &[u8]) -> Outcome<Vec<Entry>> {
+    match Layered::of(path) {
+        Some(layered) => layered.list(),
+        None => Ok(files::list_folder(path)?),
+    }
 }
 
-pub(super) fn real_path(path: &[u8]) -> Outcome<Vec<u8>> {
+pub fn real_path(path: &[u8]) -> Outcome<Vec<u8>> {
     Ok(Layered::as_seen(files::real_path(&for_reading(path)?)?))
 }
 
-pub(super) fn change_folder(path: &[u8]) -> Outcome<()> {
+pub fn change_folder(path: &[u8]) -> Outcome<()> {
     let real = paths::folder_to_enter(&for_reading(path)?)?;
     paths::set_working_folder(if Layered::of(path).is_some() {
         Layered::as_seen(real)
@@ -39,11 +35,11 @@ pub(super) fn change_folder(path: &[u8]) -> Outcome<()> {
     Ok(())
 }
 
-pub(super) fn read_link(path: &[u8]) -> Outcome<Vec<u8>> {
+pub fn read_link(path: &[u8]) -> Outcome<Vec<u8>> {
     Ok(files::read_link(&for_reading(path)?)?)
 }
 
-pub(super) fn open(path: &[u8], flags: OpenFlags, mode: u32) -> Outcome<i32> {
+pub fn open(path: &[u8], flags: OpenFlags, mode: u32) -> Outcome<i32> {
     let path = if flags.contains(OpenFlags::CREATE) {
         for_writing(path)
     } else if flags.intersects(OpenFlags::WRITE | OpenFlags::TRUNCATE) {
@@ -54,7 +50,7 @@ pub(super) fn open(path: &[u8], flags: OpenFlags, mode: u32) -> Outcome<i32> {
     descriptors::open(&path?, flags, mode)
 }
 
-pub(super) fn create_folder(path: &[u8], mode: u32) -> Outcome<()> {
+pub fn create_folder(path: &[u8], mode: u32) -> Outcome<()> {
     let Some(layered) = Layered::of(path) else { return Ok(files::create_folder(path, mode)?) };
     if status(path, false).is_ok() {
         return Err(libc::EEXIST);
@@ -66,7 +62,7 @@ pub(super) fn create_folder(path: &[u8], mode: u32) -> Outcome<()> {
     }
 }
 
-pub(super) fn remove_folder(path: &[u8]) -> Outcome<()> {
+pub fn remove_folder(path: &[u8]) -> Outcome<()> {
     match Layered::of(path) {
         Some(layered) if !layered.list()?.is_empty() => Err(libc::ENOTEMPTY),
         Some(layered) => layered.remove(files::remove_folder),
@@ -74,7 +70,7 @@ pub(super) fn remove_folder(path: &[u8]) -> Outcome<()> {
     }
 }
 
-pub(super) fn remove_file(path: &[u8]) -> Outcome<()> {
+pub fn remove_file(path: &[u8]) -> Outcome<()> {
     match Layered::of(path) {
         Some(_) if is_folder(path)? => Err(libc::EISDIR),
         Some(layered) => layered.remove(files::remove_file),
@@ -82,7 +78,7 @@ pub(super) fn remove_file(path: &[u8]) -> Outcome<()> {
     }
 }
 
-pub(super) fn rename(path: &[u8], new_path: &[u8]) -> Outcome<()> {
+pub fn rename(path: &[u8], new_path: &[u8]) -> Outcome<()> {
     let layered = Layered::of(path);
     if layered.is_some() && is_folder(path)? && layered.as_ref().is_some_and(Layered::is_in_package)
     {
@@ -98,15 +94,15 @@ pub(super) fn rename(path: &[u8], new_path: &[u8]) -> Outcome<()> {
     layered.filter(|_| source != target).map_or(Ok(()), |layered| layered.mark_deleted())
 }
 
-pub(super) fn hard_link(path: &[u8], new_path: &[u8]) -> Outcome<()> {
+pub fn hard_link(path: &[u8], new_path: &[u8]) -> Outcome<()> {
     Ok(files::hard_link(&for_changing(path)?, &for_writing(new_path)?)?)
 }
 
-pub(super) fn symbolic_link(target: &[u8], path: &[u8]) -> Outcome<()> {
+pub fn symbolic_link(target: &[u8], path: &[u8]) -> Outcome<()> {
     Ok(files::symbolic_link(target, &for_writing(path)?)?)
 }
 
-pub(super) fn set_attribute(path: &[u8], follows: bool, attribute: Attribute) -> Outcome<()> {
+pub fn set_attribute(path: &[u8], follows: bool, attribute: Attribute) -> Outcome<()> {
     Ok(files::set_attribute(&for_changing(path)?, follows, attribute)?)
 }
 
