@@ -7,7 +7,7 @@ mod settings;
 
 pub(crate) use compile::binary::{Binary, LoadError};
 pub(crate) use compile::engine::{Engine, Mode, Program};
-pub(crate) use compile::image::{Contents, Image, Layout, Tree};
+pub(crate) use compile::image::{Contents, Image, Language, Layout, Tree};
 pub(crate) use compile::snapshot::snapshot;
 pub(crate) use host::files::SavedDocument;
 pub(crate) use host::files::private::{HOME, PrivateData};

@@ -54,7 +54,10 @@ impl Layered {
     }
 
     pub(crate) fn for_reading(&self) -> Outcome<Vec<u8>> {
-        if self.is_deleted() {
+        // Most of a package has nothing over it, and then one look is enough.
+        if self.upper != LAYER && !exists(parent_of(&self.upper)) {
+            return Ok([&self.lower, self.ending].concat());
+        } else if self.is_deleted() {
             return Err(libc::ENOENT);
         }
         Ok([if exists(&self.upper) { &self.upper } else { &self.lower }, self.ending].concat())

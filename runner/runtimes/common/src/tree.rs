@@ -25,6 +25,11 @@ pub fn real_path(path: &[u8]) -> Outcome<Vec<u8>> {
     Ok(Layered::as_seen(files::real_path(&for_reading(path)?)?))
 }
 
+/// Where an open file is, as the guest would spell it.
+pub fn path_of(number: i32) -> Outcome<Vec<u8>> {
+    Ok(Layered::as_seen(descriptors::get(number)?.file.path()))
+}
+
 pub fn change_folder(path: &[u8]) -> Outcome<()> {
     let real = paths::folder_to_enter(&for_reading(path)?)?;
     paths::set_working_folder(if Layered::of(path).is_some() {
@@ -48,6 +53,11 @@ pub fn open(path: &[u8], flags: OpenFlags, mode: u32) -> Outcome<i32> {
         for_reading(path)
     };
     descriptors::open(&path?, flags, mode)
+}
+
+pub fn set_size(path: &[u8], size: u64) -> Outcome<()> {
+    let open = descriptors::OpenFile::open(&for_changing(path)?, OpenFlags::WRITE, 0)?;
+    Ok(open.file.set_size(size)?)
 }
 
 pub fn create_folder(path: &[u8], mode: u32) -> Outcome<()> {

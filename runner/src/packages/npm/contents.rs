@@ -12,7 +12,7 @@ use crate::packages::folders::LOCAL;
 use crate::packages::{
     Error, Locked, Origin, Package, Packages, Progress, digest, local, server_json,
 };
-use crate::sandbox::{Contents, Layout, Tree};
+use crate::sandbox::{Contents, Language, Layout, Tree};
 use crate::units::MIB;
 use crate::{platform, text_file};
 
@@ -73,6 +73,7 @@ impl Packages {
             cache_key: digest.clone(),
             digest,
             version,
+            language: Language::JavaScript,
             trees,
             layout,
             executable,

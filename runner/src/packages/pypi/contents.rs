@@ -15,7 +15,7 @@ use crate::packages::{
     Ecosystem, Error, Locked, Origin, Package, Packages, Progress, digest, server_json,
 };
 use crate::platform;
-use crate::sandbox::{self, Contents, Layout, Tree};
+use crate::sandbox::{self, Contents, Language, Layout, Tree};
 
 /// Where the runtime looks for its own files, and for a local project's metadata.
 const RUNTIME: &str = "/opt/python";
@@ -72,6 +72,7 @@ impl Packages {
             digest: digest([&cache_key, &executable, &version]),
             cache_key,
             version,
+            language: Language::Python,
             trees,
             layout,
             executable,

@@ -27,6 +27,7 @@ pub(crate) struct Contents {
     pub cache_key: String,
     /// Changes whenever the package's own code or a dependency does, but not with the runtime.
     pub version: String,
+    pub language: Language,
     pub trees: Vec<Tree>,
     pub layout: Layout,
     /// The file to run, as the guest finds it, or Python's `MODULE:FUNCTION`.
@@ -38,6 +39,13 @@ pub(crate) struct Contents {
     pub warnings: Vec<String>,
     /// A sentence about a newer release of it that cannot run here.
     pub held_back: Option<String>,
+}
+
+/// What a package's runtime runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Language {
+    JavaScript,
+    Python,
 }
 
 /// Where a guest finds its own code.

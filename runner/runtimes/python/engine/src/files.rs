@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use common::files::{self, Attribute, LockKind, OpenFlags, RangeLock};
-use common::{Outcome, descriptors};
+use common::{Outcome, descriptors, tree};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 
@@ -83,13 +83,13 @@ pub(crate) fn find_conflict(
 }
 
 fn set_attribute(target: Target, attribute: Attribute) -> Outcome<()> {
-    Ok(match target {
-        Target::Descriptor(number) => descriptors::get(number)?.file.set_attribute(attribute),
+    match target {
+        Target::Descriptor(number) => Ok(descriptors::get(number)?.file.set_attribute(attribute)?),
         Target::Path(path, folder, follows) => {
             let path = posix::absolute_at(folder.unwrap_or(libc::AT_FDCWD), &path)?;
-            files::set_attribute(&path, follows, attribute)
+            tree::set_attribute(&path, follows, attribute)
         }
-    }?)
+    }
 }
 
 fn kind(is_exclusive: bool) -> LockKind {

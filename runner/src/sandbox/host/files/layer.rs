@@ -1,13 +1,13 @@
 //! Tells the code in a guest's layer from its data, and takes the code out.
 //!
-//! The runtime's side is `common/src/layer.rs`. Its loader runs a file from the layer only if
+//! The runtimes' side is `common/src/layer.rs`. Their loaders run a file from the layer only if
 //! that is named as code is, so whatever is left here can be read but never run.
 
 use std::fs::{self, File, FileType};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use crate::sandbox::Contents;
+use crate::sandbox::{Contents, Language};
 
 /// Where the guest finds the package that the layer lies over.
 const PACKAGE: &str = "/opt/package";
@@ -15,7 +15,13 @@ const PACKAGE: &str = "/opt/package";
 /// It begins the name of an empty file, which marks the rest of that name as deleted.
 const DELETED: &str = ".wh.";
 
-const CODE: [&str; 10] = ["cjs", "cts", "js", "jsx", "mjs", "mts", "node", "ts", "tsx", "wasm"];
+const JAVASCRIPT: [&str; 10] = ["cjs", "cts", "js", "jsx", "mjs", "mts", "node", "ts", "tsx", "wasm"];
+
+/// A native file is never run, but its name decides what an import finds.
+const PYTHON: [&str; 5] = ["pth", "py", "pyc", "pyd", "so"];
+
+/// The endings of the folders that describe Python's packages. They name plugins, which libraries load.
+const PYTHON_METADATA: [&str; 2] = ["dist-info", "egg-info"];
 
 pub(super) struct Layer<'a> {
     pub folder: &'a Path,
@@ -27,7 +33,7 @@ pub(super) struct Layer<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Author {
     AnotherVersion,
-    /// It may well be this version. So only what takes the place of its own code is moved.
+    /// It may well be this version. So of JavaScript, only what takes the place of its own is moved.
     Unknown,
 }
 
@@ -43,7 +49,9 @@ impl Layer<'_> {
             for entry in entries.collect::<io::Result<Vec<_>>>()? {
                 let path = folder.join(entry.file_name());
                 let Some(kind) = unless_gone(entry.file_type())? else { continue };
-                let may_stay = author == Author::Unknown && !self.hides_something(&path);
+                let may_stay = author == Author::Unknown
+                    && self.contents.language == Language::JavaScript
+                    && !self.hides_something(&path);
                 if self.is_code(&path, kind) && !may_stay {
                     unless_gone(move_into(&entry.path(), place, &path))?;
                     moved.push(path);
@@ -63,7 +71,7 @@ impl Layer<'_> {
         }
         // A link can lead to code anywhere, and a file in the place of a folder hides all that is in it.
         kind.is_symlink()
-            || is_named_as_code(&path)
+            || is_named_as_code(&path, self.contents.language)
             || Path::new(PACKAGE).join(&path) == Path::new(&self.contents.executable)
             || shipped.is_some_and(|shipped| shipped.is_dir() || is_script(&shipped))
     }
@@ -98,10 +106,17 @@ fn without_mark(path: &Path) -> PathBuf {
 }
 
 /// Some file systems ignore case.
-fn is_named_as_code(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let ending = name.rsplit_once('.').map(|(_, ending)| ending);
-    name == "package.json" || ending.is_some_and(|ending| CODE.contains(&ending))
+fn is_named_as_code(path: &Path, language: Language) -> bool {
+    let name_of = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let ends_in = |path: &Path, endings: &[&str]| {
+        name_of(path).rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&ending))
+    };
+    match language {
+        Language::JavaScript => name_of(path) == "package.json" || ends_in(path, &JAVASCRIPT),
+        Language::Python => {
+            ends_in(path, &PYTHON) || path.ancestors().any(|part| ends_in(part, &PYTHON_METADATA))
+        }
+    }
 }
 
 fn is_script(file: &Path) -> bool {

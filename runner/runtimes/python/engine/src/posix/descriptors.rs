@@ -42,7 +42,7 @@ pub(super) extern "C" fn openat(
     let set = FLAGS.into_iter().filter(|(bit, _)| flags & bit != 0);
     let flags = set.fold(OpenFlags::empty(), |all, (_, flag)| all | flag);
     let mode = mode.filter(|_| flags.contains(OpenFlags::CREATE)).copied().unwrap_or_default();
-    or_errno(-1, || descriptors::open(&path.at(folder)?, flags, mode))
+    or_errno(-1, || common::tree::open(&path.at(folder)?, flags, mode))
 }
 
 #[unsafe(no_mangle)]
@@ -107,11 +107,7 @@ extern "C" fn ftruncate(number: c_int, size: off_t) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn truncate(path: CPath, size: off_t) -> c_int {
-    status_of(|| {
-        let size = unsigned(size)?;
-        let open = descriptors::OpenFile::open(&path.absolute()?, OpenFlags::WRITE, 0)?;
-        Ok(open.file.set_size(size)?)
-    })
+    status_of(|| common::tree::set_size(&path.absolute()?, unsigned(size)?))
 }
 
 #[unsafe(no_mangle)]

@@ -2,7 +2,8 @@
 
 use std::ffi::c_int;
 
-use common::files::{self, Entry};
+use common::files::Entry;
+use common::tree;
 
 use super::{CPath, or_errno};
 
@@ -26,7 +27,7 @@ struct CEntry {
 #[unsafe(no_mangle)]
 extern "C" fn opendir(path: CPath) -> Option<Box<Listing>> {
     or_errno(None, || {
-        let unread = files::list_folder(&path.absolute()?)?.into_iter();
+        let unread = tree::list(&path.absolute()?)?.into_iter();
         let current = CEntry { inode: 0, kind: libc::DT_UNKNOWN, name: [0; MAX_NAME + 1] };
         Ok(Some(Box::new(Listing { unread, current })))
     })

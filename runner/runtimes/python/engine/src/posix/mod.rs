@@ -1,4 +1,4 @@
-//! The C library's functions on files, in terms of `runner:system/files`.
+//! The C library's functions on files, in terms of `runner:system/files` and the layer over the package.
 //!
 //! The engine is linked ahead of wasi-libc, so CPython, SQLite and every extension call these. wasi-libc's
 //! own have no modes or locks, lose their place in a file, and write only part of what they are given.
@@ -45,7 +45,7 @@ pub(crate) fn absolute_at(folder: c_int, path: &[u8]) -> Outcome<Vec<u8>> {
     if folder == libc::AT_FDCWD || path.starts_with(b"/") {
         return common::paths::absolute(path);
     }
-    common::paths::relative_to(&common::descriptors::get(folder)?.file.path(), path)
+    common::paths::relative_to(&common::tree::path_of(folder)?, path)
 }
 
 /// Does `work`. If that fails, it sets `errno` and returns `failed`.

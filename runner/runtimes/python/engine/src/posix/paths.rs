@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int};
 use std::ptr::null_mut;
 
-use common::{Outcome, files, paths};
+use common::{Outcome, paths, tree};
 use libc::{AT_FDCWD, mode_t};
 
 use super::{CPath, or_errno, status_of};
@@ -13,7 +13,7 @@ const PATH_MAX: usize = 4096;
 
 #[unsafe(no_mangle)]
 extern "C" fn mkdirat(folder: c_int, path: CPath, mode: mode_t) -> c_int {
-    status_of(|| Ok(files::create_folder(&path.at(folder)?, mode)?))
+    status_of(|| tree::create_folder(&path.at(folder)?, mode))
 }
 
 #[unsafe(no_mangle)]
@@ -24,8 +24,8 @@ extern "C" fn mkdir(path: CPath, mode: mode_t) -> c_int {
 #[unsafe(no_mangle)]
 extern "C" fn unlinkat(folder: c_int, path: CPath, flags: c_int) -> c_int {
     let remove =
-        if flags & libc::AT_REMOVEDIR == 0 { files::remove_file } else { files::remove_folder };
-    status_of(|| Ok(remove(&path.at(folder)?)?))
+        if flags & libc::AT_REMOVEDIR == 0 { tree::remove_file } else { tree::remove_folder };
+    status_of(|| remove(&path.at(folder)?))
 }
 
 #[unsafe(no_mangle)]
@@ -40,7 +40,7 @@ extern "C" fn rmdir(path: CPath) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn renameat(folder: c_int, path: CPath, new_folder: c_int, new_path: CPath) -> c_int {
-    status_of(|| paths::rename(&path.at(folder)?, &new_path.at(new_folder)?))
+    status_of(|| tree::rename(&path.at(folder)?, &new_path.at(new_folder)?))
 }
 
 #[unsafe(no_mangle)]
@@ -51,14 +51,12 @@ extern "C" fn rename(path: CPath, new_path: CPath) -> c_int {
 /// CPython's `os.link` comes here, and follows a link as it does on Linux.
 #[unsafe(no_mangle)]
 extern "C" fn link(path: CPath, new_path: CPath) -> c_int {
-    status_of(|| {
-        Ok(files::hard_link(&files::real_path(&path.absolute()?)?, &new_path.absolute()?)?)
-    })
+    status_of(|| tree::hard_link(&tree::real_path(&path.absolute()?)?, &new_path.absolute()?))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn symlinkat(target: CPath, folder: c_int, path: CPath) -> c_int {
-    status_of(|| Ok(files::symbolic_link(target.bytes()?, &path.at(folder)?)?))
+    status_of(|| tree::symbolic_link(target.bytes()?, &path.at(folder)?))
 }
 
 #[unsafe(no_mangle)]
@@ -69,7 +67,7 @@ extern "C" fn symlink(target: CPath, path: CPath) -> c_int {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn readlinkat(folder: c_int, path: CPath, buffer: *mut u8, room: usize) -> isize {
     or_errno(-1, || {
-        let target = files::read_link(&path.at(folder)?)?;
+        let target = tree::read_link(&path.at(folder)?)?;
         let len = target.len().min(room);
         // SAFETY: the caller gives that much room.
         unsafe { buffer.copy_from_nonoverlapping(target.as_ptr(), len) };
@@ -85,7 +83,7 @@ unsafe extern "C" fn readlink(path: CPath, buffer: *mut u8, room: usize) -> isiz
 
 #[unsafe(no_mangle)]
 extern "C" fn chdir(path: CPath) -> c_int {
-    status_of(|| paths::folder_to_enter(&path.absolute()?).map(paths::set_working_folder))
+    status_of(|| tree::change_folder(&path.absolute()?))
 }
 
 #[unsafe(no_mangle)]
@@ -97,7 +95,7 @@ unsafe extern "C" fn getcwd(buffer: *mut c_char, room: usize) -> *mut c_char {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn realpath(path: CPath, buffer: *mut c_char) -> *mut c_char {
     or_errno(null_mut(), || {
-        let real = files::real_path(&path.absolute()?)?;
+        let real = tree::real_path(&path.absolute()?)?;
         // SAFETY: the caller gives room for the longest path, or no buffer.
         unsafe { give(&real, buffer, PATH_MAX) }
     })

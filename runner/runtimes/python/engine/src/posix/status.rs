@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use common::files::{self, Attribute, NewTime, Permits, Status, Time};
-use common::{Outcome, descriptors};
+use common::{Outcome, descriptors, tree};
 use libc::{mode_t, timespec, timeval};
 
 use super::descriptors::is_standard_stream;
@@ -14,7 +14,7 @@ const BLOCK_SIZE: libc::blksize_t = 4096;
 #[unsafe(no_mangle)]
 extern "C" fn fstatat(folder: c_int, path: CPath, out: &mut libc::stat, flags: c_int) -> c_int {
     status_of(|| {
-        describe(&files::get_status(&path.at(folder)?, follows(flags))?, out);
+        describe(&tree::status(&path.at(folder)?, follows(flags))?, out);
         Ok(())
     })
 }
@@ -47,14 +47,14 @@ extern "C" fn fstat(number: c_int, out: &mut libc::stat) -> c_int {
 extern "C" fn faccessat(folder: c_int, path: CPath, mode: c_int, flags: c_int) -> c_int {
     status_of(|| {
         let path = path.at(folder)?;
-        if !follows(flags) && files::read_link(&path).is_ok() {
+        if !follows(flags) && tree::read_link(&path).is_ok() {
             return Ok(());
         }
         let mut wanted = Permits::empty();
         wanted.set(Permits::READ, mode & libc::R_OK != 0);
         wanted.set(Permits::WRITE, mode & libc::W_OK != 0);
         wanted.set(Permits::EXECUTE, mode & libc::X_OK != 0);
-        Ok(files::check_access(&path, wanted)?)
+        tree::check_access(&path, wanted)
     })
 }
 
@@ -87,7 +87,7 @@ extern "C" fn utimensat(
     given: Option<&[timespec; 2]>,
     flags: c_int,
 ) -> c_int {
-    status_of(|| Ok(files::set_attribute(&path.at(folder)?, follows(flags), times(given)?)?))
+    status_of(|| tree::set_attribute(&path.at(folder)?, follows(flags), times(given)?))
 }
 
 #[unsafe(no_mangle)]
