@@ -14,7 +14,7 @@ use futures::future::BoxFuture;
 use tokio::sync::broadcast;
 use tokio::time::{Instant, Sleep, sleep};
 
-use super::log::{GuestLine, Log, Transcript};
+use super::log::{GuestLine, Log, Note, Transcript};
 use crate::backlog::Backlog;
 use crate::blocking;
 use crate::grants::{Lacked, Secrets};
@@ -39,6 +39,11 @@ const MAX_UNSENT_BYTES: u64 = 129 * MIB as u64;
 
 /// A shorter wait may be only a glance at stdin between two steps of work.
 const REAL_WAIT: Duration = Duration::from_millis(2);
+
+/// What a client is told in place of a note that may be another client's.
+const TROUBLE_OF_ANOTHER: &str =
+    "The runner denied it something, perhaps for another call; the runner's log says what.";
+const LACK_OF_ANOTHER: &str = "It needed what the sandbox does not have, perhaps for another call; the runner's log says what.";
 
 /// The memory that all guests' large messages share. One that finds no room goes through a file.
 static IN_MEMORY: LazyLock<Arc<Backlog>> = LazyLock::new(|| Backlog::new(32 * MIB));
@@ -99,7 +104,7 @@ impl Instance {
                 logger: Logger::new(&settings.name, settings.grants.clone()),
                 call: None,
                 audience: Audience::Anyone,
-                denials: Vec::new(),
+                notes: Vec::new(),
                 overlapping: Vec::new(),
                 tail: Tail::default(),
                 transcript: None,
@@ -163,7 +168,7 @@ impl Instance {
         let audience = if audience == Audience::Anyone { self.log.audience } else { audience };
         if self.log.call.as_ref() != call || self.log.audience != audience {
             (self.log.call, self.log.audience) = (call.cloned(), audience);
-            self.log.denials.clear();
+            self.log.notes.clear();
         }
     }
 
@@ -177,12 +182,12 @@ impl Instance {
         self.log.overlapping = calls.map(with_denials).collect();
     }
 
-    /// Makes [`Instance::take_denials`] give those of this call, if it is one that may overlap.
+    /// Makes [`Instance::take_notes`] give those of this call, if it is one that may overlap.
     pub(super) fn recall_denials(&mut self, call_id: CallId) {
         let index = self.log.overlapping.iter().position(|(other, _)| *other == call_id);
         if let Some(index) = index.filter(|_| self.log.audience != Audience::Nobody) {
             self.log_denials();
-            self.log.denials = self.log.overlapping.swap_remove(index).1;
+            self.log.notes = self.log.overlapping.swap_remove(index).1;
         }
     }
 
@@ -256,17 +261,21 @@ impl Instance {
         self.log_denials();
     }
 
-    /// What the sandbox has refused since the call began, as sentences for `client`'s error.
-    pub(crate) fn take_denials(&mut self, client: Option<u64>) -> Vec<String> {
+    /// What the sandbox has refused or lacked since the call began, as far as `client` may be told.
+    pub(super) fn take_notes(&mut self, client: Option<u64>) -> Vec<Note> {
         self.log_denials();
-        let denials = mem::take(&mut self.log.denials);
-        if denials.is_empty() || self.log.audience.includes(client) {
-            return denials;
+        let notes = mem::take(&mut self.log.notes);
+        if notes.is_empty() || self.log.audience.includes(client) {
+            return notes;
         }
-        vec![
-            "The runner denied it something, perhaps for another call; the runner's log says what."
-                .into(),
-        ]
+        let vague = |note| match note {
+            Note::Trouble(_) => Note::Trouble(TROUBLE_OF_ANOTHER.into()),
+            Note::Lack(_) => Note::Lack(LACK_OF_ANOTHER.into()),
+        };
+        let mut notes: Vec<_> = notes.into_iter().map(vague).collect();
+        notes.sort_by_key(|note| matches!(note, Note::Lack(_)));
+        notes.dedup();
+        notes
     }
 
     /// All that it has gone without since it started.
@@ -363,11 +372,16 @@ impl Instance {
     }
 
     fn log_denials(&mut self) {
-        let Some(accesses) = self.process.access_log.take() else { return };
-        for trouble in accesses.troubles() {
+        let Some(news) = self.process.access_log.take() else { return };
+        for trouble in news.accesses.troubles() {
             self.log.trouble(&trouble);
         }
-        self.unrecorded.get_or_insert_default().absorb(&accesses);
+        for sentence in &news.used_lacks {
+            self.log.lack(sentence);
+        }
+        if !news.accesses.is_empty() {
+            self.unrecorded.get_or_insert_default().absorb(&news.accesses);
+        }
     }
 
     fn pump_stderr(&mut self, cx: &Context<'_>) -> bool {

@@ -1,6 +1,7 @@
 //! Sorts a guest's lines: messages go on to the supervisor, and the rest to the log.
 
 use std::fmt::Display;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use tokio::sync::broadcast;
@@ -13,11 +14,21 @@ use crate::telemetry::metrics::Meters;
 use crate::text;
 use crate::units::MIB;
 
-const MAX_DENIALS: usize = 8;
+/// Of each kind, for one call.
+const MAX_NOTES: usize = 8;
 const MAX_TRANSCRIPT: usize = 16 * MIB;
 
 /// A guest's name, and a line of its log.
 pub(crate) type GuestLine = (String, String);
+
+/// A sentence for a call's result.
+#[derive(Clone, PartialEq)]
+pub(super) enum Note {
+    /// What the sandbox refused or could not reach. It is added to a failure.
+    Trouble(String),
+    /// What the server tried to use and the sandbox lacks. It is added to a success too.
+    Lack(String),
+}
 
 pub(super) struct Log {
     pub logger: Logger,
@@ -26,9 +37,9 @@ pub(super) struct Log {
     pub audience: Audience,
     pub tail: Tail<Audience>,
     /// Since the call began.
-    pub denials: Vec<String>,
+    pub notes: Vec<Note>,
     /// The same for each call, where calls may overlap, of those that can be no other client's.
-    pub overlapping: Vec<(CallId, Vec<String>)>,
+    pub overlapping: Vec<(CallId, Vec<Note>)>,
     pub transcript: Option<Transcript>,
     /// Its denials are then not logged, since its real grants may allow those things.
     pub is_on_trial: bool,
@@ -107,19 +118,14 @@ impl Log {
     /// Logs what the sandbox refused or could not do, and keeps it for the call's error.
     pub(super) fn trouble(&mut self, trouble: &str) {
         let trouble = text::printable(&self.logger.masked(trouble)).into_owned();
-        let sentence = format!("The runner {trouble}.");
-        let is_news = |known: &[String]| known.len() < MAX_DENIALS && !known.contains(&sentence);
-        for (_, denials) in &mut self.overlapping {
-            if self.audience != Audience::Nobody && is_news(denials) {
-                denials.push(sentence.clone());
-            }
+        if self.keep(Note::Trouble(format!("The runner {trouble}."))) && !self.is_on_trial {
+            self.warn(format_args!("{trouble}"));
         }
-        if is_news(&self.denials) {
-            if !self.is_on_trial {
-                self.warn(format_args!("{trouble}"));
-            }
-            self.denials.push(sentence);
-        }
+    }
+
+    /// Keeps it for the call's result. The runtime has logged it.
+    pub(super) fn lack(&mut self, sentence: &str) {
+        self.keep(Note::Lack(text::printable(&self.logger.masked(sentence)).into_owned()));
     }
 
     pub(super) fn write(&mut self, stream: &'static str, line: &LogLine<'_>) {
@@ -137,6 +143,24 @@ impl Log {
         if let Some(transcript) = &mut self.transcript {
             transcript.push(stream, line);
         }
+    }
+
+    /// Returns whether it is new to this call.
+    fn keep(&mut self, note: Note) -> bool {
+        let is_news = |known: &[Note]| {
+            let alike = known.iter().filter(|other| discriminant(*other) == discriminant(&note));
+            alike.count() < MAX_NOTES && !known.contains(&note)
+        };
+        for (_, notes) in &mut self.overlapping {
+            if self.audience != Audience::Nobody && is_news(notes) {
+                notes.push(note.clone());
+            }
+        }
+        let is_kept = is_news(&self.notes);
+        if is_kept {
+            self.notes.push(note);
+        }
+        is_kept
     }
 
     fn warn(&self, message: impl Display) {

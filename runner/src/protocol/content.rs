@@ -41,6 +41,11 @@ pub(crate) fn annotate_failure(answer: Answer, note: &str) -> Answer {
     Ok(result)
 }
 
+/// Adds `note` to an error or to any result of a tool, unless that is too large to open here.
+pub(crate) fn annotate(answer: Answer, note: &str) -> Answer {
+    append(answer.map_err(|error| error.with_note(note)), &[text(note)])
+}
+
 /// Adds blocks to a tool's result. Any other answer stays as it is, and so does one that is in a file.
 pub(crate) fn append(answer: Answer, blocks: &[Json]) -> Answer {
     let mut result = answer?;

@@ -35,6 +35,7 @@ pub fn report(need: &str, advice: &str, role: &str) {
     let role = match role {
         "fatal" => Role::Fatal,
         "suspected" => Role::Suspected,
+        "used" => Role::Used,
         _ => Role::Met,
     };
     let need: String = need.chars().take(MAX_CHARACTERS).collect();

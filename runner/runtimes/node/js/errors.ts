@@ -38,6 +38,12 @@ export class Unsupported extends Error {
     host.reportLack(this.#need, this.#advice, "met");
   }
 
+  /** Tells the runner that the server was not only looking for it, so that the call's result says so. */
+  markUsed(): this {
+    host.reportLack(this.#need, this.#advice, "used");
+    return this;
+  }
+
   /** Tells the runner that the server ends because of it. */
   blame(): void {
     host.reportLack(this.#need, this.#advice, "fatal");
@@ -61,7 +67,7 @@ export function report(error: Unsupported): Unsupported {
 }
 
 export function unsupported(need: string, advice?: string): Unsupported {
-  return report(new Unsupported(need, advice));
+  return report(new Unsupported(need, advice).markUsed());
 }
 
 /** A function or class that fails, by name, when it is used. */

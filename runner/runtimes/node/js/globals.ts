@@ -47,7 +47,7 @@ const NO_WEBASSEMBLY = "WebAssembly of its own";
 /** Libraries that a server may never use compile their modules as they load, and handle no failure. */
 function refuseWebAssembly(module: unknown): Promise<never> {
   const error = Object.assign(new Unsupported(NO_WEBASSEMBLY), { isHarmless: true });
-  return Promise.reject(isUndicisParser(module) ? error : report(error));
+  return Promise.reject(isUndicisParser(module) ? error : report(error.markUsed()));
 }
 
 /** So many servers bundle it unused that a word of it in the log would mislead. */

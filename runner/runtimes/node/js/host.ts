@@ -151,7 +151,7 @@ interface Host {
   /** Returns the zone's proper name, if there is such a zone. */
   setTimeZone(name: string): string | undefined;
   /** See `runner:system/lacks`. */
-  reportLack(need: string, advice: string, role: "met" | "suspected" | "fatal"): void;
+  reportLack(need: string, advice: string, role: "met" | "used" | "suspected" | "fatal"): void;
   /** Writes a line of the runtime's own to stderr. */
   log(line: string): void;
   exit(status: number): never;

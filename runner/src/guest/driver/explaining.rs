@@ -5,6 +5,7 @@ use url::Url;
 
 use super::Driver;
 use crate::guest::loader::Loader;
+use crate::guest::log::Note;
 use crate::json::Json;
 use crate::protocol::{Answer, content};
 use crate::sandbox::SavedDocument;
@@ -29,8 +30,13 @@ impl Driver {
             answer = content::append(answer, &[content::text(&note)]);
         }
         let instance = self.instances[index].as_mut();
-        let mut denials =
-            instance.map(|instance| instance.take_denials(client)).unwrap_or_default();
+        let mut denials = Vec::new();
+        for note in instance.map(|instance| instance.take_notes(client)).unwrap_or_default() {
+            match note {
+                Note::Trouble(sentence) => denials.push(sentence),
+                Note::Lack(sentence) => answer = with_lack(answer, &sentence),
+            }
+        }
         denials.extend_from_slice(&self.missing);
         if denials.is_empty() {
             answer
@@ -59,7 +65,14 @@ impl Driver {
                 failure.doing = failure.cause.is_deadline().then(|| instance.process.doing());
                 failure.log = instance.tail().lines(is_shown);
                 *failure.lacked = instance.lacked(&spec.sandbox.grants.secrets);
-                failure.notes = instance.take_denials(client);
+                for note in instance.take_notes(client) {
+                    match note {
+                        Note::Lack(sentence) if failure.log.contains(&sentence) => {}
+                        Note::Lack(sentence) | Note::Trouble(sentence) => {
+                            failure.notes.push(sentence)
+                        }
+                    }
+                }
                 if effect == Effect::StateLost {
                     failure.notes.extend(instance.process.interrupt_overwrites());
                     instance.has_told_of_overwrites = true;
@@ -97,6 +110,14 @@ impl Driver {
         let blocks: Vec<_> = [note].into_iter().chain(documents.iter().filter_map(link)).collect();
         content::append(answer, &blocks)
     }
+}
+
+/// A server may have caught the error, and answered with less than it should have.
+fn with_lack(answer: Answer, sentence: &str) -> Answer {
+    if content::first_text(&answer).contains(sentence) {
+        return answer;
+    }
+    content::annotate(answer, sentence)
 }
 
 fn whereabouts(SavedDocument { path, real_path }: &SavedDocument) -> String {

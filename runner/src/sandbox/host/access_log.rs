@@ -9,11 +9,21 @@ use super::lacks::Lacks;
 use crate::grants::{Advice, Lacked, Target};
 use crate::telemetry::history::Accesses;
 
+const MAX_USED_LACKS: usize = 8;
+
+/// What has happened since the last look.
+#[derive(Default)]
+pub(crate) struct News {
+    pub accesses: Accesses,
+    /// A sentence for each thing that it tried to use and the sandbox lacks. The text is the guest's.
+    pub used_lacks: Vec<String>,
+}
+
 /// It is bounded: a guest that tries without end adds nothing to what the first few say.
 #[derive(Default)]
 pub(crate) struct AccessLog {
     pub(crate) advice: Advice,
-    pending: Mutex<Option<Accesses>>,
+    pending: Mutex<Option<Box<News>>>,
     lacks: Mutex<Lacks>,
 }
 
@@ -22,7 +32,7 @@ impl AccessLog {
         Self { advice, ..Self::default() }
     }
 
-    pub(crate) fn take(&self) -> Option<Accesses> {
+    pub(crate) fn take(&self) -> Option<Box<News>> {
         self.pending.lock().take()
     }
 
@@ -52,6 +62,14 @@ impl AccessLog {
 
     pub(super) fn report_lack(&self, need: &str, advice: &str, role: Role) {
         self.lacks.lock().report(need, advice, role);
+        if role == Role::Used {
+            let sentence = Lacks::sentence(need, advice);
+            let mut pending = self.pending.lock();
+            let used = &mut pending.get_or_insert_default().used_lacks;
+            if used.len() < MAX_USED_LACKS && !used.contains(&sentence) {
+                used.push(sentence);
+            }
+        }
     }
 
     /// The text in it is the guest's. `has_failed` says that the instance has exited in failure.
@@ -61,6 +79,6 @@ impl AccessLog {
 
     fn add(&self, accesses: &Accesses) {
         self.lacks.lock().pass();
-        self.pending.lock().get_or_insert_default().absorb(accesses);
+        self.pending.lock().get_or_insert_default().accesses.absorb(accesses);
     }
 }

@@ -31,13 +31,24 @@ impl Lacks {
         let need = abridged(need, MAX_TEXT).into_owned();
         let advice = abridged(advice, MAX_TEXT).into_owned();
         let earlier = self.features.extract_if(.., |known| known.need == need).next();
-        let is_passed = role != Role::Met && earlier.as_ref().is_some_and(|known| known.is_passed);
+        let is_blamed = matches!(role, Role::Suspected | Role::Fatal);
+        let is_passed = is_blamed && earlier.as_ref().is_some_and(|known| known.is_passed);
         let role =
             earlier.map(|known| known.role).filter(|&old| old == Role::Fatal).unwrap_or(role);
         if self.features.len() == MAX_FEATURES {
             self.features.remove(0);
         }
         self.features.push(Reported { need, advice, role, is_passed });
+    }
+
+    /// What is shown of one lack.
+    pub(super) fn sentence(need: &str, advice: &str) -> String {
+        let need = abridged(need, MAX_TEXT);
+        let ending = match advice {
+            "" => String::new(),
+            advice => format!("; {}", abridged(advice, MAX_TEXT)),
+        };
+        format!("This server needs {need}, which the sandbox does not have{ending}.")
     }
 
     /// The instance has gone on to try something else.

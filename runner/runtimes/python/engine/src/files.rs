@@ -84,7 +84,9 @@ pub(crate) fn find_conflict(
 
 fn set_attribute(target: Target, attribute: Attribute) -> Outcome<()> {
     match target {
-        Target::Descriptor(number) => Ok(descriptors::get(number)?.file.set_attribute(attribute)?),
+        Target::Descriptor(number) => {
+            Ok(descriptors::get(number)?.file.set_attribute(attribute)?)
+        }
         Target::Path(path, folder, follows) => {
             let path = posix::absolute_at(folder.unwrap_or(libc::AT_FDCWD), &path)?;
             tree::set_attribute(&path, follows, attribute)

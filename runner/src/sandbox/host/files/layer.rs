@@ -15,7 +15,8 @@ const PACKAGE: &str = "/opt/package";
 /// It begins the name of an empty file, which marks the rest of that name as deleted.
 const DELETED: &str = ".wh.";
 
-const JAVASCRIPT: [&str; 10] = ["cjs", "cts", "js", "jsx", "mjs", "mts", "node", "ts", "tsx", "wasm"];
+const JAVASCRIPT: [&str; 10] =
+    ["cjs", "cts", "js", "jsx", "mjs", "mts", "node", "ts", "tsx", "wasm"];
 
 /// A native file is never run, but its name decides what an import finds.
 const PYTHON: [&str; 5] = ["pth", "py", "pyc", "pyd", "so"];
@@ -107,7 +108,8 @@ fn without_mark(path: &Path) -> PathBuf {
 
 /// Some file systems ignore case.
 fn is_named_as_code(path: &Path, language: Language) -> bool {
-    let name_of = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name_of =
+        |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let ends_in = |path: &Path, endings: &[&str]| {
         name_of(path).rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&ending))
     };
