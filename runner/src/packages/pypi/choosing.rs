@@ -5,9 +5,9 @@ use std::path::Path;
 use super::installed;
 use super::newest;
 use super::resolution::split_pin;
-use super::resolution::{Entries, Resolution, Wanted};
-use super::runtime::{decides_version_of, held};
-use super::uv::{Failure, SITE, Uv};
+use super::resolution::{Entries, Resolution, Versions, Wanted};
+use super::runtime::{FOLLOWERS, decides_version_of, held};
+use super::uv::{Failure, SITE, Uv, gist, names};
 use crate::packages::choice::{Choice, Network};
 use crate::packages::spelling::python_name;
 use crate::packages::{Error, digest};
@@ -23,7 +23,7 @@ impl Choice for Resolution {
 
     fn resolve(wanted: &Wanted, network: Network, folder: &Path) -> Result<Self, Error> {
         let uv = Uv { folder, network, subject: Self::describe(wanted) };
-        let packages = choose(&uv, wanted).map_err(|failure| uv.explain(failure))?;
+        let packages = choose(&uv, wanted).map_err(|failure| explain(&uv, wanted, failure))?;
         let mut resolution = Self { requirements: wanted.requirements(), packages, newest: None };
         resolution.require_sound()?;
         // A cache has too little to tell what is newest.
@@ -89,6 +89,29 @@ fn choose(uv: &Uv<'_>, wanted: &Wanted) -> Result<Entries, Failure> {
         }
         chosen => chosen,
     }
+}
+
+/// Asked for another version of a package that follows a native one, uv goes through all its old
+/// releases, and blames the last. So it is asked again, with that package held too.
+fn explain(uv: &Uv<'_>, wanted: &Wanted, failure: Failure) -> Error {
+    let Failure::Unsatisfiable(log) = &failure else { return uv.explain(failure) };
+    let blame = |(follower, native): &(&str, &str)| {
+        let alone = uv.resolve(&[follower.to_string()], &[], &Versions::new()).ok()?;
+        let version = &alone.get(*follower)?.version;
+        let pin = format!("{follower}=={version}");
+        let constraints = [&wanted.constraints[..], std::slice::from_ref(&pin)].concat();
+        match uv.resolve(&wanted.requirements(), &constraints, &Versions::new()) {
+            Err(Failure::Unsatisfiable(log)) if names(&log, &pin) => Some(uv.failure(format!(
+                "it cannot use {follower} {version}, the version that goes with the runtime's {native} (uv says: {})",
+                gist(&log)
+            ))),
+            _ => None,
+        }
+    };
+    let mut mentioned = FOLLOWERS
+        .iter()
+        .filter(|(follower, _)| log.split(' ').any(|word| python_name(word) == *follower));
+    mentioned.find_map(blame).unwrap_or_else(|| uv.explain(failure))
 }
 
 fn loosened(requirements: &[String]) -> Vec<String> {

@@ -212,8 +212,12 @@ impl From<Error> for Failure {
 
 /// The held version, as `NAME==VERSION`, that an explanation of uv's turns on.
 pub(super) fn held_in(log: &str) -> Option<String> {
-    let words = || log.split(' ').map(|word| word.trim_end_matches([',', '.']));
-    held().into_iter().find(|held| words().any(|word| word == held))
+    held().into_iter().find(|held| names(log, held))
+}
+
+/// Whether an explanation of uv's has `requirement` as a word.
+pub(super) fn names(log: &str, requirement: &str) -> bool {
+    log.split(' ').any(|word| word.trim_end_matches([',', '.']) == requirement)
 }
 
 pub(super) fn lacks_wheel(log: &str) -> bool {
@@ -225,7 +229,7 @@ pub(super) fn numbers_of(version: &str) -> Option<Vec<u64>> {
     version.split('.').map(|number| number.parse().ok()).collect()
 }
 
-fn gist(log: &str) -> String {
+pub(super) fn gist(log: &str) -> String {
     let reason = log.find("Because").map_or(log, |start| &log[start..]);
     let reason = reason.split(", we can conclude").next().unwrap_or(reason);
     text::abridged(reason.trim_end_matches('.'), 400).into()
