@@ -1,8 +1,9 @@
-"""Native extensions: those that are linked into the runtime, and the error for any other.
+"""Native extensions: those that are linked into the runtime, and whose the others are.
 
 Wheels are fetched for Linux. Their Python is used as it is, and their native files never are.
 """
 
+import functools
 import os
 import re
 import sys
@@ -11,21 +12,10 @@ from importlib.machinery import ExtensionFileLoader, ModuleSpec
 
 from _runner_extensions import DISTRIBUTIONS
 
-from . import lacking
+FETCHED = "/opt/package/site"
 
 # It is of the standard library, and takes the place of the one that is built into CPython.
 SQLITE = "_sqlite3"
-
-
-class NoExtension(lacking.Lacking, ModuleNotFoundError):
-    """It is not logged, since most such imports are of a speed-up that has a fallback."""
-
-    def __str__(self) -> str:
-        # Finding whose it is takes time, so that waits until it is shown.
-        if not self.need:
-            self.need = _explain(self.name or "", self.path or "")
-            self.report("met")
-        return super().__str__()
 
 
 def linked(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
@@ -37,12 +27,47 @@ def linked(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
     return spec
 
 
-class Refuser:
-    """Is asked last, and so only for modules that have no Python source."""
+def native_file(module: str) -> str | None:
+    """The file that CPython would load for `module`, if that is native. Its parent is imported."""
+    parent = module.rpartition(".")[0]
+    return _native_file(
+        module, getattr(sys.modules.get(parent), "__path__", ()) if parent else None
+    )
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
-        if file := _native_file(name, path):
-            raise NoExtension(f"No module named {name!r}", name=name, path=file)
+
+def unlinked_in(top: str) -> str | None:
+    """A native file that came with a top-level package, and that the runtime has no build of."""
+    if not is_fetched(top):
+        return None
+    for files in _native_files().values():
+        for file in files:
+            module = file.partition(".")[0].replace("/", ".")
+            if module.partition(".")[0].lstrip("_") == top and module not in DISTRIBUTIONS:
+                return f"{FETCHED}/{file}"
+    return None
+
+
+def is_fetched(top: str) -> bool:
+    """Whether a wheel has that top-level module."""
+    return top in _fetched_names()
+
+
+@functools.cache
+def describe(module: str, file: str) -> str:
+    """Names the package that has `file`, and those that asked for it."""
+    within = file.removeprefix(f"{FETCHED}/")
+    about = next((about for about, files in _native_files().items() if within in files), None)
+    if about is None:
+        return f"the native extension {module}"
+    owner = _normalized(about.partition("-")[0])
+    users = [
+        _normalized(other.partition("-")[0])
+        for other in _native_files()
+        for line in re.findall(r"^Requires-Dist: *(.*)", _read(other, "METADATA"), re.MULTILINE)
+        if _normalized(line) == owner and "extra ==" not in line
+    ]
+    pulled = f" (pulled in by {', '.join(sorted(set(users)))})" if users else ""
+    return f"the native extension {owner}{pulled}"
 
 
 def _native_file(module: str, path: Sequence[str] | None) -> str | None:
@@ -54,27 +79,31 @@ def _native_file(module: str, path: Sequence[str] | None) -> str | None:
     return None
 
 
-def _explain(module: str, file: str) -> str:
-    import importlib.metadata
-
-    installed = list(importlib.metadata.distributions())
-    for owner in installed:
-        listed = (owner.read_text("RECORD") or "").splitlines()
-        if any(file.endswith("/" + line.partition(",")[0]) for line in listed):
-            break
-    else:
-        return f"the native extension {module}"
-    users = [
-        user.name
-        for user in installed
-        if any(_normalized(line) == _normalized(owner.name) for line in _needs(user.requires))
-    ]
-    pulled = f" (pulled in by {', '.join(sorted(users))})" if users else ""
-    return f"the native extension {owner.name}{pulled}"
+@functools.cache
+def _native_files() -> dict[str, list[str]]:
+    """Those of each wheel, by the name of its `.dist-info` folder."""
+    found = {}
+    for about in (name for name in _fetched() if name.endswith(".dist-info")):
+        pieces = _read(about, "RECORD").split(".so,")[:-1]
+        found[about] = [piece.rpartition("\n")[2] + ".so" for piece in pieces]
+    return found
 
 
-def _needs(requirements: list[str] | None) -> list[str]:
-    return [line for line in requirements or [] if "extra ==" not in line]
+@functools.cache
+def _fetched_names() -> set[str]:
+    return {name.partition(".")[0] for name in _fetched()}
+
+
+def _fetched() -> list[str]:
+    return os.listdir(FETCHED) if os.path.isdir(FETCHED) else []
+
+
+def _read(about: str, name: str) -> str:
+    try:
+        with open(f"{FETCHED}/{about}/{name}", "rb") as file:
+            return file.read().decode(errors="replace")
+    except OSError:
+        return ""
 
 
 def _normalized(requirement: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib import machinery
 from types import ModuleType
 
-from . import absent, extensions
+from . import absent, extensions, missing
 
 LOCAL = "/opt/package/local"
 
@@ -121,4 +121,5 @@ def install() -> None:
     ]
     sys.path_hooks[-1] = machinery.FileFinder.path_hook(*loaders)
     sys.path_importer_cache.clear()
-    sys.meta_path[:] = [StandInFinder(), *sys.meta_path, extensions.Refuser()]
+    sys.meta_path[:] = [StandInFinder(), *sys.meta_path]
+    missing.install()
