@@ -14,6 +14,7 @@ use crate::config::{Added, Config, Editor, Overrides, SecretFiles};
 use crate::grants::Advice;
 use crate::guest::Spec;
 use crate::import::{self, KnownServer};
+use crate::packages::MissingNative;
 use crate::plan::{Planner, Selection};
 
 #[derive(Args)]
@@ -104,6 +105,7 @@ impl Add {
         let mut spec = trial::checked_spec(&editor, &name, &planner)?;
         let unmet = needs::unmet(&spec, &image);
         let mut remarks = remarks_on(&spec);
+        remarks.extend(MissingNative::in_image(&image).map(|missing| missing.to_string()));
         // Until it has been saved, there is nothing for `runner grant` to change.
         let advice = std::mem::take(&mut spec.sandbox.advice);
         let unsaved = spec.sandbox.clone();

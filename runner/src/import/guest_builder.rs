@@ -19,7 +19,7 @@ use super::surroundings::Surroundings;
 use crate::app::{Offer, Reach, try_guest};
 use crate::config::{Access, Editor, Grant, Overrides, PROJECT, Setting};
 use crate::guest::Spec;
-use crate::packages::{Locked, Packages, Progress, SourceHints};
+use crate::packages::{Locked, MissingNative, Packages, Progress, SourceHints};
 use crate::plan::{self, Planner};
 use crate::sandbox::Layout;
 
@@ -112,6 +112,9 @@ impl<'a> GuestBuilder<'a> {
                 has_dependencies,
             };
             evidence.add_to(&mut proposal, &given, surroundings);
+            if let Some(missing) = MissingNative::in_image(&image) {
+                proposal.findings.doubt(Doubt::LacksNative(missing.phrase()));
+            }
             self.write_grants(guest, &mut proposal.findings, &extra, surroundings)?;
         }
         given.into_iter().for_each(|grant| proposal.findings.overrule(grant));

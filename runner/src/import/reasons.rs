@@ -71,6 +71,8 @@ pub(crate) enum Doubt {
     Guessed,
     #[error("its code starts other programs, which the sandbox does not allow")]
     StartsPrograms,
+    #[error("the sandbox does not have {0}, and tools that need what is missing will fail")]
+    LacksNative(String),
     #[error(
         "it uses the network, and the runner cannot tell for which hosts; grant them with --allow-host"
     )]

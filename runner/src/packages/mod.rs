@@ -24,6 +24,7 @@ pub(crate) use digest::digest;
 pub(crate) use error::Error;
 pub(crate) use folders::{APP, Packages, Progress, RESCUED};
 pub(crate) use lock::{Lock, LockError, Locked};
+pub(crate) use pypi::MissingNative;
 pub(crate) use source::{NotAPackage, Package, Source};
 pub(crate) use source_hints::SourceHints;
 pub(crate) use spelling::{Ecosystem, Origin, is_requirement};

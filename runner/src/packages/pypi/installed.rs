@@ -112,18 +112,22 @@ pub(super) fn has_every_file(site: &Path, name: &str, is_server: bool) -> bool {
     files_of(&about).is_some_and(|files| files.iter().all(is_there))
 }
 
+/// The name and the `.dist-info` folder of each package in `site`.
+pub(super) fn packages_in(site: &Path) -> impl Iterator<Item = (String, PathBuf)> {
+    fs::read_dir(site).into_iter().flatten().flatten().filter_map(|entry| {
+        let folder = entry.file_name().to_string_lossy().into_owned();
+        let (name, _version) = folder.strip_suffix(".dist-info")?.rsplit_once('-')?;
+        Some((python_name(name), entry.path()))
+    })
+}
+
 /// The `.dist-info` folder of the package called `name`.
 fn about(site: &Path, name: &str) -> Option<PathBuf> {
-    let is_its = |entry: &fs::DirEntry| {
-        let folder = entry.file_name().to_string_lossy().into_owned();
-        let found = folder.strip_suffix(".dist-info").and_then(|stem| stem.rsplit_once('-'));
-        found.is_some_and(|(found, _)| python_name(found) == name)
-    };
-    Some(fs::read_dir(site).ok()?.flatten().find(is_its)?.path())
+    packages_in(site).find(|(found, _)| found == name).map(|(_, about)| about)
 }
 
 /// Those in its `RECORD`, whose lines are `PATH,HASH,SIZE`.
-fn files_of(about: &Path) -> Option<Vec<String>> {
+pub(super) fn files_of(about: &Path) -> Option<Vec<String>> {
     let record = text_file::read_up_to(&about.join("RECORD"), MAX_FILE).ok()?;
     let paths = record.lines().filter_map(|line| line.rsplitn(3, ',').nth(2));
     Some(paths.map(|path| path.trim_matches('"').replace('\\', "/")).collect())

@@ -4,6 +4,7 @@ mod adapting;
 mod choosing;
 mod contents;
 mod installed;
+mod missing;
 mod newest;
 mod project;
 mod requirements_file;
@@ -12,4 +13,5 @@ mod runtime;
 mod uv;
 
 pub(super) use contents::wanted;
+pub(crate) use missing::MissingNative;
 pub(crate) use resolution::Resolution;
