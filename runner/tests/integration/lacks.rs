@@ -64,6 +64,7 @@ fn a_python_server_stays_for_a_lack_only_if_that_ended_it() {
         try: os.pipe()\n\
         except OSError: pass"
     );
+    let probe = python_probe_source();
     let cases = [
         ("git()", GIT),
         ("try: git()\nexcept OSError: sys.exit('Install git')", GIT),
@@ -71,16 +72,18 @@ fn a_python_server_stays_for_a_lack_only_if_that_ended_it() {
             "try: git()\nexcept OSError as error: print(error, file=sys.stderr, flush=True)\nos._exit(1)",
             GIT,
         ),
-        ("import fast", "it needs the native extension"),
-        ("import curses", "it needs the standard module curses"),
+        ("import fast; fast.run()", "it needs the native extension"),
+        ("import curses; curses.initscr()", "it needs the standard module curses"),
         ("connect()", "can move"),
         ("try: git()\nexcept OSError: connect()", "can move"),
-        ("try: import fast\nexcept ImportError: connect()", "can move"),
+        ("try: import fast\nexcept ImportError: connect()", "cannot start: it exited with status"),
+        ("import fast; from probe import main", "the sandbox does not have the native package s8"),
         ("sys.exit(3)", "cannot start: it exited with status"),
     ];
     for (number, (code, expected)) in cases.into_iter().enumerate() {
         let source = format!("{prelude}\n{code}");
-        let files = &[("tried.py", &*source), ("fast.abi3.so", "")];
+        let files = [("tried.py", &*source), ("probe.py", &*probe), ("fast.abi3.so", "")];
+        let files = &files[..if code.contains("fast") { 3 } else { 1 }];
         let wheel = Wheel { metadata: &[], scripts: &[&format!("s{number} = tried:main")], files };
         index.publish(&format!("s{number}@1.0"), &wheel);
         let verdict = verdict(&setup, json!({ "command": "uvx", "args": [format!("s{number}")] }));

@@ -61,6 +61,8 @@ mod protocol;
 mod proxies;
 mod pypi;
 mod python;
+mod python_layer;
+mod python_missing;
 mod released;
 mod reloading;
 #[cfg(unix)]

@@ -77,7 +77,7 @@ fn what_cannot_be_fetched_or_run_is_refused_with_the_cause_and_nothing_changes()
             ..Wheel::default()
         },
     );
-    index.server("native@1.0", &["Requires-Dist: tables"], "import tables");
+    index.server("native@1.0", &["Requires-Dist: tables"], "import tables; tables.fast.run()");
     index.server("spawns@1.0", &[], "import subprocess; subprocess.run(['git'])");
     let setup = index.setup();
     for (source, cause) in [

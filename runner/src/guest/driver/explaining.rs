@@ -67,6 +67,8 @@ impl Driver {
                 *failure.lacked = instance.lacked(&spec.sandbox.grants.secrets);
                 for note in instance.take_notes(client) {
                     match note {
+                        // What it went without as it started need not be why it failed.
+                        Note::Lack(_) if effect == Effect::NotRun => {}
                         Note::Lack(sentence) if failure.log.contains(&sentence) => {}
                         Note::Lack(sentence) | Note::Trouble(sentence) => {
                             failure.notes.push(sentence)

@@ -134,7 +134,7 @@ def _report_if_used(need: absent.Need, caller: FrameType) -> None:
     if importer is None or not _is_function(importer) or lacking.is_importing(importer):
         return
     if not _is_optional(importer):
-        lacking.error(need())
+        lacking.error(need()).report("used")
 
 
 def _importer_behind(caller: FrameType) -> FrameType | None:
