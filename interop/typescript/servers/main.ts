@@ -100,7 +100,7 @@ async function compareAll(): Promise<void> {
     const cells = server.needs ? await confirmRefusal(server, server.needs) : await compare(server, known);
     (server.needs ? refused : running).push(`| ${[`\`${nameOf(server)}\``, versionOf(server), ...cells].join(" | ")} |`);
   });
-  const caption = selection === "pypi" ? "These cannot start, and the runner says what they lack:" : "These are told what they lack, when they start or when a tool is called:";
+  const caption = "These are told what they lack, when they start or when a tool is called:";
   console.log([...running, "", caption, "", ...refused].join("\n"));
 }
 
@@ -119,6 +119,7 @@ async function compare(server: Server, known: Known): Promise<unknown[]> {
       assert.ok(said.includes(expected), `${tool} said ${said}\n${asked}\n${log}`);
     }
   }
+  if (server.goesWithout) removeNotes(ours, `This server needs ${server.goesWithout}, which the sandbox does not have.`);
   const steady = (value: unknown): unknown => {
     const text = JSON.stringify(value).replaceAll(HOME, "/home/guest");
     return JSON.parse(text.replace(RANDOM_ID, "").replace(server.varies ?? /^$/, ""));
@@ -131,9 +132,17 @@ async function compare(server: Server, known: Known): Promise<unknown[]> {
   return [ours.tools.length, server.calls.length, [...schemes].join(", ")];
 }
 
+/** Fails unless some result ends with `note`. */
+function removeNotes({ results }: Transcript, note: string): void {
+  const contents = (results as { content?: { text?: string }[] }[]).map(({ content }) => content ?? []);
+  const noted = contents.filter((content) => content.at(-1)?.text === note);
+  assert.ok(noted.length > 0, `no result says: ${note}`);
+  for (const content of noted) content.pop();
+}
+
 async function confirmRefusal(server: Server, need: string): Promise<unknown[]> {
   const sentence = `This server needs ${need}`;
-  if (server.registry === "pypi") confirmCannotStart(server, sentence);
+  if (server.registry === "pypi" && server.calls.length === 0) confirmCannotStart(server, sentence);
   else await confirmTold(server, sentence);
   return [need[0].toUpperCase() + need.slice(1)];
 }
@@ -146,7 +155,8 @@ async function confirmTold(server: Server, sentence: string): Promise<void> {
 
 /** `runner add` starts a server in the same way, but it asks the index first, and there is no network here. */
 function confirmCannotStart(server: Server, sentence: string): void {
-  const { status, stderr } = spawnSync(runner.path, ["list", ...guestOf(server), ...runner.folders, "--timeout=10min"], { encoding: "utf8" });
+  const args = (server.args ?? []).map((arg) => `--arg=${arg}`);
+  const { status, stderr } = spawnSync(runner.path, ["list", ...guestOf(server), ...args, ...runner.folders, "--timeout=10min"], { encoding: "utf8" });
   assert.notEqual(status, 0, "it started");
   assert.ok(stderr.includes(sentence) && !stderr.includes("Traceback"), stderr);
 }

@@ -8,6 +8,11 @@ const AWS = { AWS_ACCESS_KEY_ID: KEY, AWS_SECRET_ACCESS_KEY: KEY, AWS_REGION: "u
 /** boto3 signs the time, names the system in its user agent, and passes on a response's date and connection headers. */
 const AWS_HEADERS = /(?<="(x-amz-date|user-agent)":"|Signature=)[^"]*|(?<=HTTPHeaders\\?":\{)[^}]*/g;
 
+/** The runner adds this to a schema that has none, since strict clients want it. */
+const NO_PROPERTIES = /"properties":\{\},|,"properties":\{\}/g;
+
+const AWS_OR_NO_PROPERTIES = new RegExp(`${AWS_HEADERS.source}|${NO_PROPERTIES.source}`, "g");
+
 const PAGE = "<html><head><title>Tea</title></head><body><main><h1>Thé</h1><p>Boil the <b>water</b>.</p></main></body></html>";
 const [PUBLIC_PAGE, PRIVATE_PAGE] = [`https://${PUBLIC_HOST}/tea`, `https://${PRIVATE_HOST}/tea`];
 const [DOCUMENT, WORKBOOK, SLIDES] = ["docx", "xlsx", "pptx"].map((ending) => `${FILES}/thé.${ending}`);
@@ -56,8 +61,7 @@ const SELF_CONTAINED: Server[] = [
       ["read_range", { path: WORKBOOK, sheet: "Teas" }, "Thé"],
       ["describe_workbook", { path: `${FILES}/none.xlsx` }, "none.xlsx"],
     ],
-    // The runner adds this to a schema that has none, since strict clients want it.
-    varies: /"properties":\{\},|,"properties":\{\}/g,
+    varies: NO_PROPERTIES,
   },
   {
     package: "office-powerpoint-mcp-server@2.0.7",
@@ -76,6 +80,7 @@ const WITH_APIS: Server[] = [
   {
     package: "mcp-server-fetch@2026.10.24",
     isInCi: true,
+    goesWithout: "a child process (node)",
     pages: {
       [`https://${PUBLIC_HOST}/robots.txt`]: "User-agent: *\nDisallow: /secret",
       [PUBLIC_PAGE]: PAGE,
@@ -154,6 +159,13 @@ const WITH_APIS: Server[] = [
     varies: AWS_HEADERS,
   },
   {
+    package: "awslabs.billing-cost-management-mcp-server@0.0.42",
+    env: { ...FASTMCP, ...AWS },
+    pages: { "https://ce.us-east-1.amazonaws.com/": { DimensionValues: [{ Value: "Amazon Teapot" }], ReturnSize: 1, TotalSize: 1 } },
+    calls: [["cost-explorer", { operation: "getDimensionValues", dimension: "SERVICE", start_date: "2026-01-01", end_date: "2026-02-01" }, "Amazon Teapot"]],
+    varies: AWS_OR_NO_PROPERTIES,
+  },
+  {
     package: "astro-airflow-mcp@0.9.1",
     env: { ...FASTMCP, AIRFLOW_API_URL: "http://airflow.example.com", AIRFLOW_AUTH_TOKEN: KEY, AF_TELEMETRY_DISABLED: "1" },
     pages: {
@@ -191,10 +203,56 @@ const WITH_APIS: Server[] = [
   },
 ];
 
-const REFUSED: Server[] = [
-  { package: "mcp-server-git@2026.10.19", calls: [], needs: "a child process (git)" },
-  { package: "mcp-server-duckdb@1.1.0", calls: [], needs: "the native extension duckdb" },
-  { package: "opensearch-mcp-server-py@0.12.0", calls: [], needs: "the native extension numpy" },
+/** Each has some tools that fail, for a native package that the sandbox lacks. */
+const WITHOUT_NATIVE_CODE: Server[] = [
+  {
+    package: "awslabs.cloudwatch-mcp-server@0.3.2",
+    env: AWS,
+    pages: { "https://logs.us-east-1.amazonaws.com/": { logGroups: [{ logGroupName: "/tea/kettle", creationTime: 0, metricFilterCount: 0, storedBytes: 7, logGroupClass: "STANDARD", logGroupArn: "arn" }], queryDefinitions: [] } },
+    calls: [["describe_log_groups", { region: "us-east-1" }, "/tea/kettle"]],
+    varies: AWS_OR_NO_PROPERTIES,
+  },
+  {
+    package: "awslabs.aws-iac-mcp-server@1.0.27",
+    env: FASTMCP,
+    pages: { "https://knowledge-mcp.global.api.aws/none": {} },
+    calls: [
+      ["validate_cloudformation_template", { template_content: "Resources:\n  Pot:\n    Type: AWS::S3::Bucket\n    Properties:\n      Tea: green\n" }, "E3002"],
+    ],
+    varies: NO_PROPERTIES,
+  },
+  {
+    package: "opensearch-mcp-server-py@0.12.0",
+    env: { OPENSEARCH_URL: `https://${PUBLIC_HOST}:443`, OPENSEARCH_USERNAME: "kettle", OPENSEARCH_PASSWORD: KEY },
+    pages: {
+      "https://raw.githubusercontent.com/opensearch-project/": "paths: {}",
+      [`https://${PUBLIC_HOST}/teas/_search`]: { hits: { hits: [{ _id: "1", _source: { name: "Sencha" } }] } },
+      [`https://${PUBLIC_HOST}/`]: { version: { number: "3.0.0" } },
+    },
+    calls: [["SearchIndexTool", { index: "teas", query_dsl: { query: { match_all: {} } } }, "Sencha"]],
+    varies: NO_PROPERTIES,
+  },
+  {
+    package: "biocontext-kb@0.2.1",
+    env: FASTMCP,
+    pages: { "https://rest.uniprot.org/uniprotkb/search": { results: [{ primaryAccession: "P04637" }] } },
+    calls: [["bc_get_uniprot_id_by_protein_symbol", { protein_symbol: "p53" }, "P04637"]],
+    varies: NO_PROPERTIES,
+  },
+  {
+    package: "web-forager@4.0.0",
+    args: ["serve"],
+    env: FASTMCP,
+    pages: { [PUBLIC_PAGE]: PAGE.replace("</main>", `<p>${"Warm the pot, and let the leaves steep. ".repeat(20)}</p></main>`) },
+    calls: [["web_fetch", { url: PUBLIC_PAGE }, "let the leaves steep"]],
+    varies: NO_PROPERTIES,
+  },
 ];
 
-export const PYPI_SERVERS: Server[] = [...SELF_CONTAINED, ...WITH_APIS, ...REFUSED].map((server) => ({ ...server, registry: "pypi" }));
+const REFUSED: Server[] = [
+  { package: "mcp-server-git@2026.10.19", calls: [], needs: "a child process (git)" },
+  { package: "mcp-server-duckdb@1.1.0", args: ["--db-path", "/tmp/tea.db"], calls: [], needs: "the native extension duckdb" },
+  { package: "markitdown-mcp@0.0.1a8", calls: [["convert_to_markdown", { uri: "data:text/plain,tea" }, ""]], needs: "the native extension onnxruntime" },
+];
+
+export const PYPI_SERVERS: Server[] = [...SELF_CONTAINED, ...WITH_APIS, ...WITHOUT_NATIVE_CODE, ...REFUSED].map((server) => ({ ...server, registry: "pypi" }));

@@ -32,6 +32,8 @@ export interface Server {
   varies?: RegExp;
   /** For a server that cannot work in the sandbox: what it must be told that it needs. */
   needs?: string;
+  /** What a working server tries and goes on without. Only in the sandbox do its results say so, and one must. */
+  goesWithout?: string;
   isInCi?: true;
 }
 

@@ -291,3 +291,15 @@ fn asking_for_another_pydantic_names_the_one_that_the_runtime_holds() {
     }
     assert_has(&setup.configure("add pypi:unbuilt").err, &["has no wheel for Python 3.14"]);
 }
+
+#[test]
+fn adding_or_importing_the_fetch_server_offers_the_sample_that_keeps_links() {
+    let index = Index::start();
+    index.server("mcp-server-fetch@1.0", &[], "");
+    let servers =
+        json!({ "mcpServers": { "web": { "command": "uvx", "args": ["mcp-server-fetch"] } } });
+    let setup = index.setup().put("servers.json", servers.to_string());
+    for line in ["import --client cursor --file servers.json", "add pypi:mcp-server-fetch"] {
+        assert_has(&setup.configure(line).ok(), &["few of a page's links", "own `fetch` sample"]);
+    }
+}
