@@ -62,6 +62,8 @@ mod proxies;
 mod pypi;
 mod python;
 mod python_extensions;
+mod python_layer;
+mod python_missing;
 mod python_threads;
 mod released;
 mod reloading;

@@ -1,7 +1,7 @@
 //! The functions on files that this build of CPython lacks. `lib/_runner/files.py` puts them in `os`.
 
 use common::files::{self, Attribute, LockKind, OpenFlags, RangeLock};
-use common::{Outcome, descriptors};
+use common::{Outcome, descriptors, tree};
 use pyo3::prelude::*;
 
 use crate::errors::raising;
@@ -81,13 +81,15 @@ pub(crate) fn find_conflict(
 }
 
 fn set_attribute(target: Target, attribute: Attribute) -> Outcome<()> {
-    Ok(match target {
-        Target::Descriptor(number) => descriptors::get(number)?.file.set_attribute(attribute),
+    match target {
+        Target::Descriptor(number) => {
+            Ok(descriptors::get(number)?.file.set_attribute(attribute)?)
+        }
         Target::Path(path, folder, follows) => {
             let path = posix::absolute_at(folder.unwrap_or(libc::AT_FDCWD), &path)?;
-            files::set_attribute(&path, follows, attribute)
+            tree::set_attribute(&path, follows, attribute)
         }
-    }?)
+    }
 }
 
 fn kind(is_exclusive: bool) -> LockKind {

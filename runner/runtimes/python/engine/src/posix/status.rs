@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::rc::Rc;
 
 use common::files::{self, Attribute, NewTime, Permits, Status, Time};
-use common::{Outcome, descriptors};
+use common::{Outcome, descriptors, tree};
 use libc::{mode_t, timespec, timeval};
 
 use super::descriptors::NULL_DEVICE;
@@ -18,7 +18,7 @@ extern "C" fn fstatat(folder: c_int, path: CPath, out: &mut libc::stat, flags: c
     status_of(|| {
         match path.bytes()? {
             NULL_DEVICE => describe_stream(Kind::Null, 0, out),
-            _ => describe(&files::get_status(&path.at(folder)?, follows(flags))?, out),
+            _ => describe(&tree::status(&path.at(folder)?, follows(flags))?, out),
         }
         Ok(())
     })
@@ -50,14 +50,14 @@ extern "C" fn fstat(number: c_int, out: &mut libc::stat) -> c_int {
 extern "C" fn faccessat(folder: c_int, path: CPath, mode: c_int, flags: c_int) -> c_int {
     status_of(|| {
         let path = path.at(folder)?;
-        if !follows(flags) && files::read_link(&path).is_ok() {
+        if !follows(flags) && tree::read_link(&path).is_ok() {
             return Ok(());
         }
         let mut wanted = Permits::empty();
         wanted.set(Permits::READ, mode & libc::R_OK != 0);
         wanted.set(Permits::WRITE, mode & libc::W_OK != 0);
         wanted.set(Permits::EXECUTE, mode & libc::X_OK != 0);
-        Ok(files::check_access(&path, wanted)?)
+        tree::check_access(&path, wanted)
     })
 }
 
@@ -90,7 +90,7 @@ extern "C" fn utimensat(
     given: Option<&[timespec; 2]>,
     flags: c_int,
 ) -> c_int {
-    status_of(|| Ok(files::set_attribute(&path.at(folder)?, follows(flags), times(given)?)?))
+    status_of(|| tree::set_attribute(&path.at(folder)?, follows(flags), times(given)?))
 }
 
 #[unsafe(no_mangle)]
