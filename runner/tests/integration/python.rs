@@ -124,6 +124,17 @@ fn what_the_sandbox_lacks_is_named_when_it_is_used() {
 }
 
 #[test]
+fn a_test_of_a_port_that_is_not_granted_tcp_is_not_left_to_pass_for_an_answer() {
+    let port = closed_address().port();
+    for probe in ["socket.create_connection(at).close()", "socket.socket().connect_ex(at)"] {
+        let mut client = Setup::python_probe("--allow-host 127.0.0.1").connect();
+        let result =
+            eval(&mut client, &format!("import socket; at = '127.0.0.1', {port}; {probe}"));
+        assert_has(&result.to_string(), &[&format!("needs a TCP connection to 127.0.0.1:{port}")]);
+    }
+}
+
+#[test]
 fn only_a_granted_name_is_looked_up_and_only_an_address_that_may_be_reached_is_told() {
     const LOOK_UP: &str = "import socket; return socket.gethostbyname('localhost')";
     let setup = Setup::python();

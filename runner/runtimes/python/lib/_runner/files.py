@@ -1,5 +1,6 @@
 """The functions of `os` on modes and owners, which this build of CPython lacks."""
 
+import errno
 import operator
 import os
 from collections.abc import Iterator
@@ -21,8 +22,13 @@ def install() -> None:
 
 
 def chmod(path: Any, mode: int, *, dir_fd: int | None = None, follow_symlinks: bool = True) -> None:
-    with _naming(path):
-        _host.set_mode(_target(path, dir_fd, follow_symlinks), mode)
+    try:
+        with _naming(path):
+            _host.set_mode(_target(path, dir_fd, follow_symlinks), mode)
+    except OSError as error:
+        if follow_symlinks or error.errno != errno.ENOTSUP:
+            raise
+        raise NotImplementedError("chmod: follow_symlinks unavailable on this platform") from None
 
 
 def fchmod(fd: int, mode: int) -> None:
@@ -32,7 +38,7 @@ def fchmod(fd: int, mode: int) -> None:
 def chown(
     path: Any, uid: int, gid: int, *, dir_fd: int | None = None, follow_symlinks: bool = True
 ) -> None:
-    user, group = (None if number == -1 else number for number in (uid, gid))
+    user, group = (None if number == -1 else number for number in map(operator.index, (uid, gid)))
     with _naming(path):
         _host.set_owner(_target(path, dir_fd, follow_symlinks), user, group)
 

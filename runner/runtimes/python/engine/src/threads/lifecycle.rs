@@ -57,7 +57,7 @@ extern "C" fn pthread_create(
     argument: *mut c_void,
 ) -> c_int {
     let Some(thread) = SPARE.with_borrow_mut(Vec::pop).or_else(scheduler::add_thread) else {
-        lacks::report(&format!("more than {MAX_THREADS} threads"), "", "met");
+        lacks::report(&format!("more than {MAX_THREADS} threads"), "", "used");
         return libc::EAGAIN;
     };
     thread.life.work.set(Some((function, argument)));

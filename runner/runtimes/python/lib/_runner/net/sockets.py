@@ -77,6 +77,8 @@ class Socket(socket.socket):
             if self.link.requests:
                 self._connect_after_all()
         except OSError as error:
+            if error.errno == errno.EACCES:
+                self._report_probe()
             self.link.peer = self.link.requests = None
             return error.errno or errno.ECONNREFUSED
         return 0
@@ -125,14 +127,17 @@ class Socket(socket.socket):
         return super().detach()
 
     def _real_close(self) -> None:
-        """A program that connects and sends no request may believe that it has found an open port."""
-        link = self.link
-        is_unused = link.requests and not link.authority and self.fileno() != -1
+        is_unused = self.link.requests and not self.link.authority and self.fileno() != -1
         if is_unused and sys.exception() is None:
-            target = f"{names.names_of(link.peer[0])[0]}:{link.peer[1]}"
-            need = f"a TCP connection to {target}"
-            lacking.error(need, f"the user can allow it with --allow-tcp {target}")
+            self._report_probe()
         super()._real_close()  # type: ignore[misc]
+
+    def _report_probe(self) -> None:
+        """A program that connects and sends nothing believes that it has learnt whether a port is open."""
+        if self.link.peer:
+            target = f"{names.names_of(self.link.peer[0])[0]}:{self.link.peer[1]}"
+            advice = f"the user can allow it with --allow-tcp {target}"
+            lacking.error(f"a TCP connection to {target}", advice)
 
     def _check_connectable(self, address: Any) -> tuple[str, int]:
         if self.type != socket.SOCK_STREAM or self.family == AF_UNIX:

@@ -24,5 +24,9 @@ def getpwnam(name: str) -> struct_passwd:
     return {USER: _guest()}[name]
 
 
+def getpwall() -> list[struct_passwd]:
+    return [_guest()]
+
+
 def _guest() -> struct_passwd:
     return struct_passwd(USER, "x", os.getuid(), os.getgid(), "", os.environ.get("HOME", HOME), "")
