@@ -7,6 +7,7 @@ tells which test it was.
 
 import _thread
 import concurrent.futures
+import importlib
 import json
 import os
 import sys
@@ -79,7 +80,8 @@ def run(job_file: str, is_native: bool) -> None:
     sys.path.insert(0, job["tests"])
     sys.modules.update(dict.fromkeys(TEST_ONLY_MODULES))
     prepare_support()
-    suite = unittest.defaultTestLoader.loadTestsFromName(f"test.{job['module']}")
+    module = importlib.import_module(f"test.{job['module']}")
+    suite = unittest.defaultTestLoader.loadTestsFromModule(module)
     left_out = {*job["left_out"], CORRUPTS_MEMORY}
     tests = [test for test in flatten(suite) if test.id() not in left_out]
     with open(job["journal"], "a") as journal:
@@ -98,6 +100,8 @@ def prepare_support() -> None:
 
     support.is_wasi = support.is_wasm32 = False
     support.has_socket_support = support.has_subprocess_support = True
+    # It asks `resource`, and neither side has a stack without a limit.
+    support.skip_if_unlimited_stack_size = lambda test: test
     support.verbose = 0
     support.use_resources = {}
     from test.support import threading_helper

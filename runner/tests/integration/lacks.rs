@@ -3,6 +3,7 @@
 use crate::support::*;
 
 const GIT: &str = "it needs a child process (git), which the sandbox does not have";
+const MOVES: &str = "1 of the 1 in";
 
 /// Why `import` says that the one server of `entry` stays, or that it can move.
 fn verdict(setup: &Setup, entry: Value) -> String {
@@ -34,12 +35,12 @@ fn a_node_server_stays_for_a_lack_only_if_that_ended_it() {
         ("main().catch((error) => process.exit(1));", GIT),
         ("main().catch((error) => { console.log(error.message); process.exitCode = 2; });", GIT),
         ("process.on('unhandledRejection', () => process.exit(1)); main();", GIT),
-        ("probe(); await connect();", "can move"),
+        ("probe(); await connect();", MOVES),
         (
             "probe(); connect().catch((error) => { console.error(error); process.exit(1); });",
-            "can move",
+            MOVES,
         ),
-        ("try { git(); } catch (error) { console.error(error); } await connect();", "can move"),
+        ("try { git(); } catch (error) { console.error(error); } await connect();", MOVES),
         ("probe(); console.error('Set KEY'); process.exit(3);", "exited with status 3"),
         ("console.error('This server needs love'); process.exit(3);", "exited with status 3"),
         ("execSync('\x1b[2J' + process.env.A_TOKEN);", "[2J[secret]), which"),
@@ -61,7 +62,7 @@ fn a_python_server_stays_for_a_lack_only_if_that_ended_it() {
         "import os, socket, subprocess, sys\n\
         def git(): subprocess.run(['git'])\n\
         def connect(): socket.create_connection(('127.0.0.1', {port})).recv(1)\n\
-        try: os.pipe()\n\
+        try: os.kill(1, 0)\n\
         except OSError: pass"
     );
     let probe = python_probe_source();
@@ -74,8 +75,8 @@ fn a_python_server_stays_for_a_lack_only_if_that_ended_it() {
         ),
         ("import fast; fast.run()", "it needs the native extension"),
         ("import curses; curses.initscr()", "it needs the standard module curses"),
-        ("connect()", "can move"),
-        ("try: git()\nexcept OSError: connect()", "can move"),
+        ("connect()", MOVES),
+        ("try: git()\nexcept OSError: connect()", MOVES),
         ("try: import fast\nexcept ImportError: connect()", "cannot start: it exited with status"),
         ("import fast; from probe import main", "the sandbox does not have the native package s8"),
         ("sys.exit(3)", "cannot start: it exited with status"),
