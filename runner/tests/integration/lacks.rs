@@ -36,10 +36,7 @@ fn a_node_server_stays_for_a_lack_only_if_that_ended_it() {
         ("main().catch((error) => { console.log(error.message); process.exitCode = 2; });", GIT),
         ("process.on('unhandledRejection', () => process.exit(1)); main();", GIT),
         ("probe(); await connect();", MOVES),
-        (
-            "probe(); connect().catch((error) => { console.error(error); process.exit(1); });",
-            MOVES,
-        ),
+        ("probe(); connect().catch((error) => { console.error(error); process.exit(1); });", MOVES),
         ("try { git(); } catch (error) { console.error(error); } await connect();", MOVES),
         ("probe(); console.error('Set KEY'); process.exit(3);", "exited with status 3"),
         ("console.error('This server needs love'); process.exit(3);", "exited with status 3"),

@@ -147,7 +147,10 @@ fn what_is_lacking_fails_by_name() {
     let mut client = Setup::probe("").connect();
     for (code, need) in [
         ("new (require('vm').Script)('1').runInNewContext()", "a vm context"),
-        ("require('child_process').execSync('git status')", "a child process (git)"),
+        (
+            "require('child_process').execSync('KEY=half/secret git status')",
+            "a child process (git)",
+        ),
         ("require('child_process').execFileSync('/usr/bin/chromium')", "a browser (chromium)"),
         (
             "require('child_process').spawn('firefox', { stdio: Array(5).fill('pipe') }).stdio[3].write('')",

@@ -49,7 +49,10 @@ fn requests_behave_as_on_cpython_with_and_without_tls() {
     assert_cases_pass(&mut client, "web", &plain.url(""));
     assert_cases_pass(&mut client, "web", &format!("https://localhost:{}", secure.port));
     for web in [plain, secure] {
-        assert_has(&web.requests().join("\n"), &["x-name: value", "one two", &"x".repeat(300_000)]);
+        assert_has(
+            &web.requests().join("\n"),
+            &["x-name: value", "one two", "left unread", &"x".repeat(300_000)],
+        );
     }
 }
 
@@ -102,7 +105,7 @@ fn what_the_sandbox_lacks_is_named_when_it_is_used() {
     let mut client = Setup::python_probe("").connect();
     for (code, need) in [
         ("import subprocess; subprocess.run(['/usr/bin/git', 'log'])", "a child process (git)"),
-        ("import os; os.system('ls -l')", "a child process (ls)"),
+        ("import os; os.system('KEY=half/secret ls -l')", "a child process (ls)"),
         (
             "import asyncio; asyncio.run(asyncio.create_subprocess_exec('uv'))",
             "a child process (uv)",

@@ -71,6 +71,8 @@ fn python_that_one_version_wrote_does_not_run_in_the_next_but_its_data_stays() {
 Path('changed.py').write_text('version = \"old\"')
 os.remove('deleted.py')
 os.mkdir('hidden')
+os.mkdir('made')
+Path('made/__init__.py').touch()
 py_compile.compile('changed.py', 'hidden/__init__.pyc')
 Path('../start.pth').write_text('import os; os.environ[\"OLD\"] = \"1\"')
 os.mkdir('../plugin-1.dist-info')
@@ -86,8 +88,8 @@ for name in ('settings.json', 'script.js'): Path(name).write_text('kept')";
     let look = "from tool import changed, deleted, hidden
 from importlib.metadata import entry_points
 return ({changed.version, deleted.version, hidden.version}, os.getenv('OLD'), len(entry_points(group='plugins')),
-    Path('settings.json').read_text(), Path('script.js').read_text())";
-    assert_eq!(run(&setup, "tool", look), "({'2.0'}, None, 0, 'kept', 'kept')");
+    os.path.exists('made'), Path('settings.json').read_text(), Path('script.js').read_text())";
+    assert_eq!(run(&setup, "tool", look), "({'2.0'}, None, 0, False, 'kept', 'kept')");
     let data = fs::read_dir(setup.path("data/guests-v1")).unwrap().next().unwrap().unwrap().path();
     assert!(data.join("own/earlier-code/site/start.pth").exists());
 }

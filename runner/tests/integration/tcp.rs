@@ -83,3 +83,15 @@ return asyncio.run(talk())"
     let secure = open(granted) + "ssl.create_default_context().wrap_socket(s).send(b'password')";
     assert_has(failure(&eval(&mut client, &secure)), &["needs TLS on a TCP connection"]);
 }
+
+#[test]
+fn a_write_of_pythons_to_a_peer_that_does_not_read_times_out() {
+    let deaf = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = deaf.local_addr().unwrap().port();
+    let mut client = Setup::python_probe(&format!("--allow-tcp 127.0.0.1:{port}")).connect();
+    let flood = format!(
+        "import socket\ns = socket.create_connection(('127.0.0.1', {port}))\ns.settimeout(0.1)\n\
+        while True: s.sendall(bytes(1 << 20))"
+    );
+    assert_has(failure(&eval(&mut client, &flood)), &["TimeoutError"]);
+}

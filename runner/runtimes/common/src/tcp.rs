@@ -1,4 +1,4 @@
-//! One TCP connection. Connecting and writing wait, and reading does not.
+//! One TCP connection. Connecting waits, and reading does not.
 
 use wasip2::clocks::monotonic_clock::{Instant, now, subscribe_instant};
 use wasip2::io::poll::Pollable;
@@ -16,6 +16,7 @@ use crate::waiting::Wait;
 
 const READ_SIZE: u64 = 64 << 10;
 const CONNECT_TIMEOUT_NS: u64 = 30_000_000_000;
+const LINGER_NS: u64 = 2_000_000_000;
 
 type Outcome<T> = std::result::Result<T, ErrorCode>;
 
@@ -40,6 +41,22 @@ impl Connection {
     /// Returns whether it is still open.
     pub fn write(&self, data: &[u8]) -> bool {
         stdio::write_all(&self.output, data, self.wait).is_ok()
+    }
+
+    /// Writes as much as there is room for now, which may be nothing. `None` if it is closed.
+    pub fn write_some(&self, data: &[u8]) -> Option<usize> {
+        let len = self.output.check_write().ok()?.min(data.len() as u64) as usize;
+        (len == 0 || self.output.write(&data[..len]).is_ok()).then_some(len)
+    }
+
+    /// Waits a little for what has been written to leave, since closing would cut that short.
+    pub fn linger(&self) {
+        let _ = wait_until(now() + LINGER_NS, self.wait, || self.subscribe_to_room());
+    }
+
+    /// Ready when all that has been written has left, or it is closed.
+    pub fn subscribe_to_room(&self) -> Pollable {
+        self.output.subscribe()
     }
 
     /// Tells the other end that nothing more will be written. Returns whether it was still open.

@@ -14,9 +14,9 @@ function failure(command: string): Unsupported {
   return unsupported(BROWSER.test(program) ? `a browser (${program})` : `a child process (${program})`);
 }
 
-/** The program that a shell would start. */
+/** The program that a shell would start. Variables may be set before it, and their values are not to be shown. */
 function firstWord(line: string): string {
-  const [, quoted, bare] = /^\s*(?:"([^"]*)"|(\S*))/.exec(line)!;
+  const [, quoted, bare] = /^\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])*\s+)*(?:"([^"]*)"|(\S*))/.exec(line)!;
   return quoted ?? bare;
 }
 

@@ -25,6 +25,8 @@ def install() -> None:
     # Linux has no such error, and wasi-libc means by it that a path is out of reach.
     known = {**named, "ENOTCAPABLE": LINUX["EACCES"]}
     on_linux = {number: known[name] for number, name in errno.errorcode.items()}
+    # `errorcode` has a synonym for it, which on Linux is another error.
+    on_linux[errno.EPIPE] = LINUX["EPIPE"]
     translations = {
         (old, os.strerror(old)): (_InexactInt(new) if new == errno.EINTR else new, text)
         for old, (new, text) in on_linux.items()

@@ -1,6 +1,7 @@
 """The parts of `os` that WASI lacks: other processes fail by name, and the user's name is made up."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -16,6 +17,9 @@ HOME = "/home/guest"
 
 SIGNALS = {"SIGHUP": 1, "SIGINT": 2, "SIGQUIT": 3, "SIGKILL": 9, "SIGPIPE": 13, "SIGTERM": 15}
 
+# A shell's command may begin by setting variables, whose values are not to be shown.
+SETTINGS = re.compile(r"""^\s*(\w+=("[^"]*"|'[^']*'|[^\s"'])*\s+)*""")
+
 _started = 0
 
 
@@ -25,7 +29,7 @@ def install() -> None:
         supply(os, **{name: _run})
     supply(os, getppid=lambda: 1, getlogin=lambda: USER)
     supply(os, kill=_kill)
-    # No signal comes from outside, so none can interrupt a call.
+    # A handler runs between two bytecodes, and no signal interrupts a wait.
     supply(signal, **SIGNALS, siginterrupt=lambda _number, _interrupts: None)
     supply(signal, valid_signals=lambda: set(range(1, signal.NSIG)))
     # wasi-libc's count the time spent waiting too.
@@ -39,9 +43,9 @@ def start_clock() -> None:
 
 
 def error(command: Any) -> lacking.Lacking:
-    words = (
-        os.fsdecode(command).split() if isinstance(command, str | bytes | os.PathLike) else command
-    )
+    words = command
+    if isinstance(command, str | bytes | os.PathLike):
+        words = SETTINGS.sub("", os.fsdecode(command)).split()
     program = os.path.basename(os.fsdecode(next(iter(words), "")))
     return lacking.error(f"a child process ({program})", kind=lacking.NoProgram)
 

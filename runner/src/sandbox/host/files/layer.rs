@@ -61,6 +61,12 @@ impl Layer<'_> {
                 }
             }
         }
+        // Python would import a folder that is left empty, and find nothing in it.
+        for folder in moved.iter().flat_map(|path| path.ancestors().skip(1)) {
+            if !folder.as_os_str().is_empty() {
+                let _ = fs::remove_dir(self.folder.join(folder));
+            }
+        }
         Ok(moved)
     }
 

@@ -33,7 +33,7 @@ def case_errors_have_the_numbers_and_the_words_of_linux():
 def case_dates_take_the_directives_of_linux():
     os.environ["TZ"] = "America/New_York"
     time.tzset()
-    moment = datetime.datetime(2026, 7, 2, 9, 5, 3)  # noqa: DTZ001
+    moment = datetime.datetime(2026, 7, 2, 9, 5, 3)
     for directives, text in [
         ("%l:%M %p|%k|%P|%s", " 9:05 AM| 9|am|1782997503"),
         ("%-d %-I %_m %0e %-l %-j %3d %_5Y", "2 9  7 02 9 183 002  2026"),
@@ -64,7 +64,8 @@ def case_a_pipe_fills_up_and_ends():
         assert len(file.read()) == 365_536
     reading, writing = os.pipe()
     os.close(reading)
-    check.assertRaises(BrokenPipeError, os.write, writing, b"x")
+    with check.assertRaisesRegex(BrokenPipeError, r"\[Errno 32\] Broken pipe"):
+        os.write(writing, b"x")
     os.close(writing)
 
 
@@ -85,11 +86,12 @@ def case_a_socket_can_be_peeked_at_and_times_out():
         assert (other.recv(2, socket.MSG_PEEK), other.recv(9)) == (b"te", b"tea")
         other.settimeout(0.001)
         check.assertRaises(TimeoutError, other.recv, 1)
-        one.shutdown(socket.SHUT_WR)
-        assert other.recv(1) == b""
+        one.shutdown(1)
+        assert (other.recv(1), other.send(b"x"), one.recv(1), socket.SHUT_WR) == (b"", 1, b"x", 1)
 
 
 def case_a_socket_that_could_not_connect_takes_no_bytes():
     with socket.socket() as closed:
         assert closed.connect_ex(("127.0.0.1", 1)) in (errno.ECONNREFUSED, errno.EACCES, errno.ENETUNREACH)
         check.assertRaises(BrokenPipeError, closed.sendall, b"PING\r\n")
+        check.assertRaises(OSError, closed.recv, 1)

@@ -62,3 +62,11 @@ def case_many_requests_at_once_wait_for_their_turns():
 
     with ThreadPoolExecutor(30) as pool:
         assert set(pool.map(get, range(30))) == {3_000_000}
+
+
+def case_a_request_arrives_though_its_response_is_never_read():
+    address = urlsplit(URL)
+    kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
+    connection = kind(address.netloc)
+    connection.request("POST", "/json", b"left unread")
+    connection.close()

@@ -140,7 +140,13 @@ impl Stream {
             Outlet::Channel(channel) => return channel.write(bytes, waits),
             Outlet::Nowhere => true,
             Outlet::Standard(number) => stdio::write(number, bytes),
-            Outlet::Connection(connection) => connection.write(bytes),
+            Outlet::Connection(connection) if waits => connection.write(bytes),
+            Outlet::Connection(connection) => {
+                return match connection.write_some(bytes) {
+                    Some(0) if !bytes.is_empty() => Err(libc::EAGAIN),
+                    written => written.ok_or(libc::EPIPE),
+                };
+            }
         };
         if is_open { Ok(bytes.len()) } else { Err(libc::EPIPE) }
     }
@@ -165,8 +171,10 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if let Outlet::Channel(channel) = self.outlet.get_mut() {
-            channel.end();
+        match self.outlet.get_mut() {
+            Outlet::Channel(channel) => channel.end(),
+            Outlet::Connection(connection) => connection.linger(),
+            Outlet::Refused(_) | Outlet::Nowhere | Outlet::Standard(_) => {}
         }
         if let Some(channel) = &self.incoming {
             channel.abandon();

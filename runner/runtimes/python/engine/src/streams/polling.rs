@@ -6,6 +6,7 @@ use std::time::Duration;
 use common::{Outcome, descriptors};
 use libc::{POLLERR, POLLHUP, POLLIN, POLLNVAL, POLLOUT, nfds_t, pollfd, timeval};
 use wasip2::clocks::monotonic_clock::now;
+use wasip2::io::poll::Pollable;
 
 use super::{Kind, Outlet, Stream, find};
 use crate::posix::{or_errno, slice_mut};
@@ -82,10 +83,8 @@ fn wait_for_any(entries: &mut [pollfd], timeout: Option<Duration>) -> usize {
         let streams = entries.iter().filter_map(|entry| Some((find(entry.fd)?, entry.events)));
         let streams: Vec<_> = streams.collect();
         let events: Vec<_> = streams.iter().flat_map(|(stream, _)| stream.events()).collect();
-        let subscribe = || {
-            let read = streams.iter().filter(|(_, wanted)| wanted & POLLIN != 0);
-            read.filter_map(|(stream, _)| stream.incoming.as_ref()?.subscribe()).collect()
-        };
+        let subscribe =
+            || streams.iter().flat_map(|(stream, wanted)| stream.subscribe(*wanted)).collect();
         threads::wait(&Wait { events: &events, host: Some(&subscribe), until });
     }
 }
@@ -101,6 +100,18 @@ fn readiness(entry: &pollfd) -> c_short {
 }
 
 impl Stream {
+    /// What the host must do for it to become ready.
+    fn subscribe(&self, wanted: c_short) -> impl Iterator<Item = Pollable> {
+        let incoming = self.incoming.as_ref().filter(|_| wanted & POLLIN != 0);
+        let room = match &*self.outlet.borrow() {
+            Outlet::Connection(connection) if wanted & POLLOUT != 0 => {
+                Some(connection.subscribe_to_room())
+            }
+            _ => None,
+        };
+        incoming.and_then(|channel| channel.subscribe()).into_iter().chain(room)
+    }
+
     fn readiness(&self, wanted: c_short) -> c_short {
         let flag = |is_set: bool, flag: c_short| if is_set { flag } else { 0 };
         let is_pipe = matches!(self.kind, Kind::Pipe);
@@ -116,6 +127,9 @@ impl Stream {
             Outlet::Channel(channel) => {
                 let broken = if is_pipe { POLLERR } else { POLLHUP };
                 flag(channel.is_writable(), POLLOUT) | flag(channel.is_abandoned(), broken)
+            }
+            Outlet::Connection(connection) => {
+                flag(wanted & POLLOUT != 0 && connection.subscribe_to_room().ready(), POLLOUT)
             }
             _ => POLLOUT,
         };

@@ -13,6 +13,11 @@ use crate::posix::{or_errno, slice, slice_mut, status_of};
 const MSG_DONTWAIT: c_int = 0x40;
 const MSG_WAITALL: c_int = 0x100;
 
+/// Linux's, which programs write as bare numbers.
+const SHUT_RD: c_int = 0;
+const SHUT_WR: c_int = 1;
+const SHUT_RDWR: c_int = 2;
+
 const MAX_OPTIONS: usize = 64;
 const MAX_OPTION_LEN: usize = 256;
 
@@ -83,13 +88,13 @@ unsafe extern "C" fn send(number: c_int, bytes: *const u8, len: usize, flags: c_
 extern "C" fn shutdown(number: c_int, how: c_int) -> c_int {
     status_of(|| {
         let (stream, ..) = find_socket(number)?;
-        if how & !libc::SHUT_RDWR != 0 || how == 0 {
+        if ![SHUT_RD, SHUT_WR, SHUT_RDWR].contains(&how) {
             return Err(libc::EINVAL);
         }
-        if how & libc::SHUT_WR != 0 {
+        if how != SHUT_RD {
             stream.stop_writing();
         }
-        if let Some(channel) = stream.incoming.as_ref().filter(|_| how & libc::SHUT_RD != 0) {
+        if let Some(channel) = stream.incoming.as_ref().filter(|_| how != SHUT_WR) {
             channel.end();
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::alloc::{Layout, alloc};
 use common::stdio;
 
 /// It counts against the memory limit. Frames are small, since most variables are WebAssembly's.
-const SIZE: usize = 512 << 10;
+const SIZE: usize = 1 << 20;
 
 /// CPython raises a `RecursionError` before it reaches this, which leaves it for extensions.
 const RESERVE: usize = 64 << 10;

@@ -5,6 +5,7 @@ Reading, waiting and timeouts are CPython's own, over the engine's descriptors.
 
 import errno
 import os
+import select
 import socket
 import sys
 import weakref
@@ -30,6 +31,8 @@ CONSTANTS = {"SO_BROADCAST": 6, "SO_LINGER": 13, "SOCK_RAW": 3}
 
 MAX_PORT = 65_535
 
+MAX_SECONDS_TO_SEND = 30
+
 
 @dataclass
 class Link:
@@ -41,6 +44,8 @@ class Link:
     requests: Reader | None = None
     # Whom its last request went to.
     authority: str = ""
+    # Whether nothing has tried to read since that request.
+    is_unread: bool = False
 
 
 # By the inodes of their sockets.
@@ -127,9 +132,12 @@ class Socket(socket.socket):
         return super().detach()
 
     def _real_close(self) -> None:
-        is_unused = self.link.requests and not self.link.authority and self.fileno() != -1
-        if is_unused and sys.exception() is None:
-            self._report_probe()
+        if self.link.requests and self.fileno() != -1 and sys.exception() is None:
+            if not self.link.authority:
+                self._report_probe()
+            elif self.link.is_unread and self.getblocking():
+                # Closing cancels a request, and this one may have yet to leave.
+                select.select([self], [], [], self.gettimeout() or MAX_SECONDS_TO_SEND)
         super()._real_close()  # type: ignore[misc]
 
     def _report_probe(self) -> None:
@@ -170,10 +178,14 @@ class Socket(socket.socket):
             # Even if it is refused, this was no test of the port.
             link.authority = str(link.peer[0])
             link.authority = exchanges.send(self.fileno(), request, link.peer[:2], link.is_secure)
+            link.is_unread = True
         return True
 
     def _receive[T](self, method: Callable[..., T], *arguments: object) -> T:
         link = self.link
+        link.is_unread = False
+        if link.peer is None and self.type == socket.SOCK_STREAM:
+            self.getpeername()
         if link.requests and not link.authority and self.getblocking():
             self._connect_after_all()
         try:
@@ -206,6 +218,7 @@ def socketpair(
 def install() -> None:
     supply(socket, **CONSTANTS, AF_UNIX=AF_UNIX)
     replace(Socket, __module__="socket", __name__="socket", __qualname__="socket")
+    replace(socket, SHUT_RD=0, SHUT_WR=1, SHUT_RDWR=2)
     replace(socket, socket=Socket, socketpair=socketpair, dup=os.dup)
     replace(socket, getaddrinfo=names.getaddrinfo, gethostbyname=names.gethostbyname)
     replace(socket, gethostbyname_ex=names.gethostbyname_ex, getnameinfo=names.getnameinfo)

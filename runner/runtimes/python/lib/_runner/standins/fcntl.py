@@ -5,6 +5,7 @@ import os
 import struct
 import time
 from collections.abc import Buffer, Callable
+from contextlib import ExitStack
 from typing import Any
 
 import _host
@@ -32,7 +33,7 @@ ioctl = lacking.refusal("a device")
 def fcntl(file: Any, command: int, argument: Any = 0, /) -> int | bytes:
     number = _number_of(file)
     if command in (F_DUPFD, F_DUPFD_CLOEXEC):
-        return os.dup(number)
+        return _duplicate_from(number, argument)
     if command in (F_GETLK, F_SETLK, F_SETLKW):
         return _control_lock(number, command, argument)
     if command not in (F_GETFD, F_SETFD, F_GETFL, F_SETFL):
@@ -55,6 +56,13 @@ def lockf(file: Any, operation: int, length: int = 0, start: int = 0, origin: in
     span = _span(number, origin, start, length)
     is_exclusive = _OPERATIONS[operation & ~LOCK_NB]
     _acquire(lambda: _host.lock_range(number, *span, is_exclusive), waits=not operation & LOCK_NB)
+
+
+def _duplicate_from(number: int, lowest: int) -> int:
+    with ExitStack() as too_low:
+        while (duplicate := os.dup(number)) < lowest:
+            too_low.callback(os.close, duplicate)
+    return duplicate
 
 
 def _control_lock(number: int, command: int, argument: Buffer) -> bytes:
