@@ -170,7 +170,7 @@ function onNode(server: Server): StdioServerParameters {
 function onCPython(server: Server): StdioServerParameters {
   const command = nativeExecutable(server);
   // Each HTTP library has its own variable.
-  const trust = { SSL_CERT_FILE: CERTIFICATE, REQUESTS_CA_BUNDLE: CERTIFICATE, AWS_CA_BUNDLE: CERTIFICATE };
+  const trust = { SSL_CERT_FILE: CERTIFICATE, REQUESTS_CA_BUNDLE: CERTIFICATE, AWS_CA_BUNDLE: CERTIFICATE, HTTPLIB2_CA_CERTS: CERTIFICATE };
   const env = { ...server.env, ...trust, HOME: emptied(HOME), PATH: dirname(command), TZ: "UTC" };
   return { command, args: server.args, env };
 }
@@ -186,6 +186,7 @@ function withoutGrants(server: Server): StdioServerParameters {
 function setScene(server: Server): void {
   mkdirSync(join(emptied(FILES), "notes"));
   writeFileSync(join(FILES, "notes/é.md"), "# Tea\n\nBoil the water.\n");
+  for (const [name, content] of Object.entries(server.files ?? {})) writeFileSync(join(FILES, name), JSON.stringify(content));
   writeFileSync(join(FILES, "tea.js"), "const kettle = 1;\n");
   writeFileSync(join(FILES, "eslint.config.mjs"), 'export default [{ rules: { "no-unused-vars": "error" } }];\n');
   Object.assign(mock, { pages: server.pages ?? {}, requests: [] });

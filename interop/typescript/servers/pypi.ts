@@ -166,6 +166,21 @@ const WITH_APIS: Server[] = [
     varies: AWS_OR_NO_PROPERTIES,
   },
   {
+    package: "workspace-mcp@2.2.1",
+    env: { ...FASTMCP, WORKSPACE_MCP_CREDENTIALS_DIR: FILES, GOOGLE_OAUTH_CLIENT_ID: "made-up", GOOGLE_OAUTH_CLIENT_SECRET: KEY },
+    files: {
+      "tea@example.com.json": {
+        token: "made-up-token",
+        token_uri: "https://oauth2.googleapis.com/token",
+        expiry: "2099-01-01T00:00:00",
+        scopes: ["calendar", "calendar.readonly"].map((scope) => `https://www.googleapis.com/auth/${scope}`),
+      },
+    },
+    pages: { "https://www.googleapis.com/calendar/v3/users/me/calendarList": { items: [{ id: "tea@example.com", summary: "Thé", primary: true }] } },
+    calls: [["list_calendars", { user_google_email: "tea@example.com" }, "Thé"]],
+    varies: NO_PROPERTIES,
+  },
+  {
     package: "astro-airflow-mcp@0.9.1",
     env: { ...FASTMCP, AIRFLOW_API_URL: "http://airflow.example.com", AIRFLOW_AUTH_TOKEN: KEY, AF_TELEMETRY_DISABLED: "1" },
     pages: {

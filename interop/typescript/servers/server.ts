@@ -25,6 +25,8 @@ export interface Server {
   args?: string[];
   /** Every key is made up. */
   env?: Record<string, string>;
+  /** Further files for its folder, as JSON, by their names. */
+  files?: Record<string, unknown>;
   /** What the mock answers, by the start of the address. A string is sent as it is, and the rest as JSON. */
   pages?: Record<string, unknown>;
   calls: Call[];

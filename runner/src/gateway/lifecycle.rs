@@ -115,9 +115,15 @@ impl Gateway {
 
     /// Likewise, and waits a moment for them to, or longer for one that is in the middle of a save.
     pub(crate) async fn shut_down(&self) {
+        self.shut_down_with(Duration::ZERO).await;
+    }
+
+    /// The same, for a caller that has some time to `spare` for guests that are still at work.
+    pub(crate) async fn shut_down_with(&self, spare: Duration) {
         self.stop();
         let mut tasks = std::mem::take(&mut self.routing.lock().reloader.tasks);
-        let _ = timeout(EXIT_GRACE, async { while tasks.join_next().await.is_some() {} }).await;
+        let all_ended = async { while tasks.join_next().await.is_some() {} };
+        let _ = timeout(EXIT_GRACE + spare, all_ended).await;
         if let Some(history) = self.services.history.clone() {
             blocking::run(move || history.flush()).await;
         }

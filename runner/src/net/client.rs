@@ -25,7 +25,7 @@ use crate::units::KIB;
 
 /// How many may be under way at once. Each has a connection. The rest wait for their turn, and
 /// each of those holds one of the guest's handles, which bounds them.
-pub(crate) const MAX_REQUESTS: usize = 16;
+pub(crate) const MAX_REQUESTS: usize = 64;
 
 /// The most that a connection buffers in each direction, and so the longest head of a response.
 pub(crate) const BUFFER: usize = 64 * KIB;

@@ -129,12 +129,14 @@ async fn read_lines(
 
 async fn wind_down(gateway: &Gateway, session: Session, mut work: FuturesUnordered<Work>) {
     gateway.close();
+    let began = tokio::time::Instant::now();
     let _ = timeout(CALL_GRACE, work.by_ref().count()).await;
+    let spare = CALL_GRACE.saturating_sub(began.elapsed());
     let last_answers = async move {
         let _ = timeout(LAST_ANSWERS, work.by_ref().count()).await;
         session.abort(SHUT_DOWN);
     };
-    tokio::join!(gateway.shut_down(), last_answers);
+    tokio::join!(gateway.shut_down_with(spare), last_answers);
 }
 
 async fn write_lines(

@@ -57,6 +57,24 @@ fn requests_behave_as_on_cpython_with_and_without_tls() {
 }
 
 #[test]
+fn requests_past_the_limit_wait_for_their_turns() {
+    let (web, _) = Web::start_held(64);
+    let gather = format!(
+        "import asyncio
+async def get():
+    reader, writer = await asyncio.open_connection('127.0.0.1', {})
+    writer.write(b'GET /tea HTTP/1.0\\r\\n\\r\\n')
+    return (await reader.read()).endswith(b'/tea')
+async def main():
+    return sum(await asyncio.gather(*(get() for _ in range(128))))
+return asyncio.run(main())",
+        web.port
+    );
+    let mut client = Setup::python_probe(&format!("--allow-host {}", web.host())).connect();
+    assert_eq!(text(&eval(&mut client, &gather)), "128");
+}
+
+#[test]
 fn a_saved_memory_has_no_secret_and_each_instance_has_its_own_variables_folders_and_randomness() {
     const SEE: &str = "import os, random, sys, time, uuid\n\
         print(os.environ['KEY'], sys.argv[1][:12], time.tzname[0], os.listdir('/data'), file=sys.stderr)\n\

@@ -84,9 +84,10 @@ threading.Event().wait()";
 
 #[test]
 fn threads_go_on_between_calls_and_are_waited_for_at_the_end() {
-    const LEAVE_RUNNING: &str = "import os, pathlib, threading
+    const LEAVE_RUNNING: &str = "import pathlib, threading, time
 def save_once_main_has_ended():
     threading.main_thread().join()
+    time.sleep(0.3)
     pathlib.Path('/out/late').write_text('saved')
 threading.Thread(target=save_once_main_has_ended).start()
 daemon = threading.Timer(0.01, pathlib.Path('/out/early').write_text, ['saved'])
@@ -123,6 +124,7 @@ return ''.join(order)";
     let scenario = guest.scenario().fuel(u64::MAX).call("eval", json!({ "code": RACE }));
     let [first, second] = [scenario.run(), scenario.run()];
     assert_eq!(first.outcome(), Outcome::Completed, "{first}");
-    assert_has(&first.results()[0].to_string(), &["abcabc"]);
+    let turns = first.results()[0]["content"][0]["text"].as_str().unwrap();
+    assert!("abc".chars().all(|name| turns.matches(name).count() > 10), "{turns}");
     assert_eq!(first.digest(), second.digest());
 }

@@ -18,12 +18,11 @@ use wasmtime::component::{
 use wasmtime::{Result, Store, ensure};
 use wasmtime_wasi::WasiView;
 
+use super::threading::RUNTIME_INTERFACE;
 use crate::platform;
 use crate::sandbox::PrivateData;
 use crate::sandbox::host::state::Host;
 use crate::units::KIB;
-
-pub(super) const INTERFACE: &str = "runner:runtime/memory";
 
 /// A multiple of every system's page size. Blocks that are all zeroes take no room on disk.
 const BLOCK: usize = 64 * KIB;
@@ -61,7 +60,7 @@ enum Readiness {
 
 /// Whether it is one of our runtimes, or a guest that was built on one.
 pub(crate) fn is_runtime(component: &Component) -> bool {
-    component.get_export_index(None, INTERFACE).is_some()
+    component.get_export_index(None, RUNTIME_INTERFACE).is_some()
 }
 
 impl Place {
@@ -161,7 +160,7 @@ async fn call<A: ComponentNamedList + Lower + 'static, R: Lift + 'static>(
     name: &str,
     arguments: A,
 ) -> Result<R> {
-    let interface = instance.get_export_index(&mut *store, None, INTERFACE);
+    let interface = instance.get_export_index(&mut *store, None, RUNTIME_INTERFACE);
     let index = instance.get_export_index(&mut *store, interface.as_ref(), name);
     let index = index.ok_or_else(|| wasmtime::format_err!("the runtime lacks `{name}`"))?;
     let function = instance.get_typed_func::<A, (R,)>(&mut *store, index)?;

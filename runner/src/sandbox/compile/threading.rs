@@ -8,8 +8,10 @@ use wasmparser::{
 };
 use wasmtime::{Config, Store};
 
-use super::saved_memory::INTERFACE;
 use super::sections::{CANONICAL, EXPORT, sections};
+
+/// What each of our runtimes exports.
+pub(super) const RUNTIME_INTERFACE: &str = "runner:runtime/memory";
 
 /// The runtime stops itself at 128, with an error that Python can catch. Each takes a stack of ours.
 const MAX_THREADS: usize = 136;
@@ -26,7 +28,7 @@ pub(super) fn is_threaded_runtime(component: &[u8]) -> bool {
     let mut exports = all(EXPORT).flat_map(ComponentExportSectionReader::new).flatten().flatten();
     let mut built_ins =
         all(CANONICAL).flat_map(ComponentCanonicalSectionReader::new).flatten().flatten();
-    exports.any(|export| export.name.name == INTERFACE)
+    exports.any(|export| export.name.name == RUNTIME_INTERFACE)
         && built_ins.any(|built_in| matches!(built_in, CanonicalFunction::ThreadNewIndirect { .. }))
 }
 

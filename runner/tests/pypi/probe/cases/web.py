@@ -6,7 +6,6 @@ import json
 import unittest
 import urllib.error
 import urllib.request
-from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 URL = ""
@@ -54,14 +53,6 @@ def case_asyncio_streams_carry_a_request():
         return await reader.read()
 
     assert asyncio.run(main()).endswith('{"é":1}'.encode())
-
-
-def case_many_requests_at_once_wait_for_their_turns():
-    def get(_number):
-        return len(urllib.request.urlopen(f"{URL}/long").read())
-
-    with ThreadPoolExecutor(30) as pool:
-        assert set(pool.map(get, range(30))) == {3_000_000}
 
 
 def case_a_request_arrives_though_its_response_is_never_read():

@@ -18,7 +18,7 @@ import _host
 from .. import lacking
 from ..patching import replace, supply
 from . import exchanges, names, tcp
-from .requests import NotHttp, Reader
+from .requests import NotHttp, Reader, Request
 
 # What `ssl` sends in place of a handshake, when it has only the bytes of a connection.
 TLS_MARK = b"\0this connection is secure\0"
@@ -46,6 +46,8 @@ class Link:
     authority: str = ""
     # Whether nothing has tried to read since that request.
     is_unread: bool = False
+    # Why a request was refused. Some libraries pass over an error in writing, and go on to read.
+    refusal: OSError | None = None
 
 
 # By the inodes of their sockets.
@@ -175,15 +177,26 @@ class Socket(socket.socket):
             self._connect_after_all()
             return True
         if request:
-            # Even if it is refused, this was no test of the port.
-            link.authority = str(link.peer[0])
-            link.authority = exchanges.send(self.fileno(), request, link.peer[:2], link.is_secure)
-            link.is_unread = True
+            self._start(request)
         return True
+
+    def _start(self, request: Request) -> None:
+        link = self.link
+        # Even if it is refused, this was no test of the port.
+        link.authority = str(link.peer[0])
+        try:
+            link.authority = exchanges.send(self.fileno(), request, link.peer[:2], link.is_secure)
+        except lacking.Unsupported as refusal:
+            link.refusal = refusal
+            self.shutdown(socket.SHUT_RD)
+            raise
+        link.is_unread = True
 
     def _receive[T](self, method: Callable[..., T], *arguments: object) -> T:
         link = self.link
         link.is_unread = False
+        if link.refusal:
+            raise link.refusal
         if link.peer is None and self.type == socket.SOCK_STREAM:
             self.getpeername()
         if link.requests and not link.authority and self.getblocking():
