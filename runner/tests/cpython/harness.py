@@ -21,8 +21,11 @@ PATIENCE_SECONDS = 60
 # They are built only for CPython's tests, and no server has them.
 TEST_ONLY_MODULES = ("_testcapi", "_testinternalcapi", "_testlimitedcapi", "_testmultiphase")
 
-# CPython 3.14.0 goes on to use memory that this has freed, natively too, so later tests would crash.
-CORRUPTS_MEMORY = "test.test_asyncio.test_tasks.CIntrospectionTests.test_register_task_resurrection"
+# In these, CPython 3.14.0 uses memory that it has freed, so on either side they pass or crash by luck.
+CORRUPT_MEMORY = (
+    "test.test_asyncio.test_tasks.CIntrospectionTests.test_register_task_resurrection",
+    "test.test_json.test_speedups.TestEncode.test_mutate_dict_items_during_encode",
+)
 
 # The audit events of starting a child process, and of taking a port.
 OUT_OF_SCOPE = {
@@ -82,7 +85,7 @@ def run(job_file: str, is_native: bool) -> None:
     prepare_support()
     module = importlib.import_module(f"test.{job['module']}")
     suite = unittest.defaultTestLoader.loadTestsFromModule(module)
-    left_out = {*job["left_out"], CORRUPTS_MEMORY}
+    left_out = {*job["left_out"], *CORRUPT_MEMORY}
     tests = [test for test in flatten(suite) if test.id() not in left_out]
     with open(job["journal"], "a") as journal:
         recorder = Recorder(journal)

@@ -55,7 +55,7 @@ unsafe extern "C" fn make_error(
             let named = pyo3::types::IntoPyDict::into_py_dict(named, python)?;
             // SAFETY: `type` has this slot, which is what a class does by default when it is called.
             Ok(unsafe {
-                let call = (*&raw const ffi::PyType_Type).tp_call.unwrap_unchecked();
+                let call = ffi::PyType_Type.tp_call.unwrap_unchecked();
                 call(class, positional.as_ptr(), named.as_ptr())
             })
         });

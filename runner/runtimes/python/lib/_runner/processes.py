@@ -34,7 +34,7 @@ def install() -> None:
     supply(signal, valid_signals=lambda: set(range(1, signal.NSIG)))
     # wasi-libc's count the time spent waiting too.
     replace(time, process_time_ns=_process_time_ns, process_time=lambda: _process_time_ns() / 1e9)
-    replace(os, times=lambda: os.times_result((time.process_time(), 0, 0, 0, time.monotonic())))
+    replace(os, times=_times)
 
 
 def start_clock() -> None:
@@ -67,3 +67,7 @@ def _kill(process: int, number: int, /) -> None:
 
 def _process_time_ns() -> int:
     return _host.time_running() - _started
+
+
+def _times() -> os.times_result:
+    return os.times_result((time.process_time(), 0.0, 0.0, 0.0, time.monotonic()))

@@ -66,6 +66,8 @@ def getfqdn(name: str = "") -> str:
 
 
 def getnameinfo(address: tuple[Any, ...], flags: int) -> tuple[str, str]:
+    if not isinstance(address, tuple):
+        raise TypeError("getnameinfo() argument 1 must be a tuple")
     if not flags & socket.NI_NUMERICHOST:
         raise lacking.error(REVERSE_LOOKUP)
     return str(ipaddress.ip_address(address[0])), str(address[1])
