@@ -82,7 +82,7 @@ impl Client {
         let target = target(request.uri(), is_secure).ok_or(Error::InvalidAddress)?;
         let destination = self.connector.check(target, is_secure)?;
         let turn = self.requests.clone().acquire_owned();
-        let Ok(Ok(permit)) = timeout(timeouts.first_byte.unwrap_or(READ_TIMEOUT), turn).await
+        let Ok(Ok(permit)) = timeout(timeouts.connect.unwrap_or(CONNECT_TIMEOUT), turn).await
         else {
             return Err(Error::TooManyRequests);
         };

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 const GIT: &str = "it needs a child process (git), which the sandbox does not have";
-const MOVES: &str = "1 of the 1 in";
+const DENIED: &str = "exited with status 1.\n  The runner denied a TCP connection";
 
 /// Why `import` says that the one server of `entry` stays, or that it can move.
 fn verdict(setup: &Setup, entry: Value) -> String {
@@ -35,9 +35,12 @@ fn a_node_server_stays_for_a_lack_only_if_that_ended_it() {
         ("main().catch((error) => process.exit(1));", GIT),
         ("main().catch((error) => { console.log(error.message); process.exitCode = 2; });", GIT),
         ("process.on('unhandledRejection', () => process.exit(1)); main();", GIT),
-        ("probe(); await connect();", MOVES),
-        ("probe(); connect().catch((error) => { console.error(error); process.exit(1); });", MOVES),
-        ("try { git(); } catch (error) { console.error(error); } await connect();", MOVES),
+        ("probe(); await connect();", DENIED),
+        (
+            "probe(); connect().catch((error) => { console.error(error); process.exit(1); });",
+            DENIED,
+        ),
+        ("try { git(); } catch (error) { console.error(error); } await connect();", DENIED),
         ("probe(); console.error('Set KEY'); process.exit(3);", "exited with status 3"),
         ("console.error('This server needs love'); process.exit(3);", "exited with status 3"),
         ("execSync('\x1b[2J' + process.env.A_TOKEN);", "[2J[secret]), which"),
@@ -72,8 +75,8 @@ fn a_python_server_stays_for_a_lack_only_if_that_ended_it() {
         ),
         ("import fast; fast.run()", "it needs the native extension"),
         ("import curses; curses.initscr()", "it needs the standard module curses"),
-        ("connect()", MOVES),
-        ("try: git()\nexcept OSError: connect()", MOVES),
+        ("connect()", DENIED),
+        ("try: git()\nexcept OSError: connect()", DENIED),
         ("try: import fast\nexcept ImportError: connect()", "cannot start: it exited with status"),
         ("import fast; from probe import main", "the sandbox does not have the native package s8"),
         ("sys.exit(3)", "cannot start: it exited with status"),

@@ -101,9 +101,9 @@ fn connections_are_limited() {
     let web = Web::start(|_| response("200 OK", &[], "x".repeat(500_000)));
     let open =
         |times| request("--allow-host 127.0.0.1", json!({ "url": web.url("/"), "times": times }));
-    assert_eq!(text(&open(16)).len(), 500_000);
-    assert_has(denial(&open(17)), &["more than 16 connections"]);
-    let short = json!({ "url": hello().url("/"), "times": 40 });
+    assert_eq!(text(&open(64)).len(), 500_000);
+    assert_has(denial(&open(65)), &["more than 64 connections"]);
+    let short = json!({ "url": hello().url("/"), "times": 80 });
     assert_eq!(text(&request("--allow-host 127.0.0.1", short)), "hello");
 }
 

@@ -176,7 +176,10 @@ fn a_limit_that_rules_out_the_runtimes_extension_is_told_as_that() {
         index.publish(&format!("pydantic@{version}"), &Wheel { metadata, ..Wheel::default() });
     }
     let refused = index.setup().configure("add pypi:tool --with=pydantic<2.14").err;
-    assert_has(&refused, &[&format!("that the runtime has, pydantic-core=={core}")]);
+    assert_has(
+        &refused,
+        &["pydantic 2.14, the version that goes with the runtime's pydantic-core"],
+    );
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! One TCP connection. Connecting waits, and reading does not.
 
+use std::rc::Rc;
+
 use wasip2::clocks::monotonic_clock::{Instant, now, subscribe_instant};
 use wasip2::io::poll::Pollable;
 use wasip2::io::streams::{InputStream, OutputStream, StreamError};
@@ -49,9 +51,13 @@ impl Connection {
         (len == 0 || self.output.write(&data[..len]).is_ok()).then_some(len)
     }
 
-    /// Waits a little for what has been written to leave, since closing would cut that short.
-    pub fn linger(&self) {
-        let _ = wait_until(now() + LINGER_NS, self.wait, || self.subscribe_to_room());
+    /// Dropping it waits, with the whole instance, until all that was written has left. So if the
+    /// other end does not read that soon, it is only ended, and stays open for the instance's life.
+    pub fn prepare_to_close(self: &Rc<Self>) {
+        if wait_until(now() + LINGER_NS, self.wait, || self.subscribe_to_room()).is_err() {
+            self.end();
+            std::mem::forget(self.clone());
+        }
     }
 
     /// Ready when all that has been written has left, or it is closed.

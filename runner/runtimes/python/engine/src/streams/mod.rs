@@ -154,7 +154,9 @@ impl Stream {
     fn stop_writing(&self) {
         match self.outlet.replace(Outlet::Refused(libc::EPIPE)) {
             Outlet::Channel(channel) => channel.end(),
-            Outlet::Connection(connection) => drop(connection.end()),
+            Outlet::Connection(connection) => {
+                connection.end();
+            }
             Outlet::Refused(_) | Outlet::Nowhere | Outlet::Standard(_) => {}
         }
     }
@@ -173,7 +175,7 @@ impl Drop for Stream {
     fn drop(&mut self) {
         match self.outlet.get_mut() {
             Outlet::Channel(channel) => channel.end(),
-            Outlet::Connection(connection) => connection.linger(),
+            Outlet::Connection(connection) => connection.prepare_to_close(),
             Outlet::Refused(_) | Outlet::Nowhere | Outlet::Standard(_) => {}
         }
         if let Some(channel) = &self.incoming {
