@@ -178,7 +178,8 @@ const WITH_APIS: Server[] = [
     },
     pages: { "https://www.googleapis.com/calendar/v3/users/me/calendarList": { items: [{ id: "tea@example.com", summary: "Thé", primary: true }] } },
     calls: [["list_calendars", { user_google_email: "tea@example.com" }, "Thé"]],
-    varies: NO_PROPERTIES,
+    // Google's client names the release of Python.
+    varies: new RegExp(`gl-python/[\\d.]+|${NO_PROPERTIES.source}`, "g"),
   },
   {
     package: "astro-airflow-mcp@0.9.1",
