@@ -4,11 +4,11 @@
 // Each line on stdout is progress for a person. If it fails, the end of stderr says why.
 
 import { spawn, spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { adaptQuickJs } from "./recipe/quickjs.mjs";
 
 const TARGET = "wasm32-wasip2";
 
@@ -17,35 +17,41 @@ const STACK_SIZE = 4 << 20;
 
 const here = dirname(fileURLToPath(import.meta.url));
 const work = resolve(process.argv[2]);
+const quickJs = join(work, "rquickjs-sys");
 const lints = process.argv[3] === "--lint";
+
+/** Cargo takes our copy of that crate for the one that the lock names. */
+const CARGO_OPTIONS = ["--locked", "--release", "--target", TARGET, "--config", `paths=${JSON.stringify([quickJs])}`];
 
 try {
   mkdirSync(work, { recursive: true });
   checkRust();
   installCompiler();
   installPackages();
-  const borrowed = findBorrowedSources();
-  if (lints) lint(borrowed);
-  else await build(borrowed);
+  adaptQuickJs(findCrate("rquickjs-sys"), join(here, "quickjs"), quickJs);
+  if (lints) lint();
+  else await build();
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);
   process.exitCode = 1;
 }
 
-/** @param {string} borrowed */
-async function build(borrowed) {
-  await compile(borrowed);
+async function build() {
+  // These two need the packages that have just been installed.
+  const { unpackSource } = await import("./recipe/library.mjs");
+  const { bundle } = await import("./recipe/bundle.mjs");
+  const library = await unpackSource(join(work, "downloads"), "lib");
+  await compile();
   copyFileSync(join(work, "target", TARGET, "release/engine.wasm"), join(work, "engine.wasm"));
   console.log("bundling Node's modules");
-  const { bundle } = await import("./bundle.mjs");
-  await bundle(borrowed, join(work, "scripts"));
+  await bundle(library, join(work, "scripts"));
 }
 
-/** @param {string} borrowed */
-function lint(borrowed) {
+function lint() {
   run("cargo", ["fmt", "--all", "--check"]);
-  run("cargo", ["clippy", "--locked", "--release", "--target", TARGET, "--", "-D", "warnings"], cargoEnvironment(borrowed));
+  run("cargo", ["clippy", ...CARGO_OPTIONS, "--", "-D", "warnings"], cargoEnvironment());
   run("npm", ["exec", "--no", "--", "tsc"]);
+  run("npm", ["exec", "--no", "--", "prettier", "--check", "--log-level=warn", "js", "recipe", "recipe.mjs"]);
 }
 
 function checkRust() {
@@ -60,7 +66,16 @@ function installCompiler() {
   unlessDone("requirements.txt", folder, "", () => {
     console.log("fetching the C compiler");
     rmSync(folder, { recursive: true, force: true });
-    const options = ["install", "--quiet", "--require-hashes", "--only-binary=:all:", "--target", folder, "-r", "requirements.txt"];
+    const options = [
+      "install",
+      "--quiet",
+      "--require-hashes",
+      "--only-binary=:all:",
+      "--target",
+      folder,
+      "-r",
+      "requirements.txt",
+    ];
     const python = ["python3", "python", "py"].find((python) => isInstalled(python, "-m", "pip"));
     if (python) run(python, ["-m", "pip", ...options]);
     else if (isInstalled("uv")) run("uv", ["pip", ...options]);
@@ -73,7 +88,15 @@ function installPackages() {
   const development = lints || hasLinted ? "--include=dev" : "--omit=dev";
   unlessDone("package-lock.json", join(here, "node_modules"), development, () => {
     console.log("fetching JavaScript libraries");
-    run("npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", "--include=optional", development]);
+    run("npm", [
+      "ci",
+      "--ignore-scripts",
+      "--no-audit",
+      "--no-fund",
+      "--loglevel=error",
+      "--include=optional",
+      development,
+    ]);
   });
 }
 
@@ -88,22 +111,23 @@ function unlessDone(manifest, folder, manner, install) {
   writeFileSync(receipt, wanted);
 }
 
-function findBorrowedSources() {
+/** @param {string} wanted */
+function findCrate(wanted) {
   console.log("fetching Rust libraries");
   /** @type {{ packages: { name: string, manifest_path: string }[] }} */
   const { packages } = JSON.parse(read("cargo", ["metadata", "--quiet", "--locked", "--format-version=1"]));
-  const manifest = packages.find(({ name }) => name === "wasm-rquickjs")?.manifest_path;
-  if (!manifest) throw new Error("cargo did not fetch wasm-rquickjs");
-  return join(dirname(manifest), "skeleton/src/builtin");
+  const manifest = packages.find(({ name }) => name === wanted)?.manifest_path;
+  if (!manifest) throw new Error(`cargo did not fetch ${wanted}`);
+  return dirname(manifest);
 }
 
-/** @param {string} borrowed */
-async function compile(borrowed) {
-  const options = ["--locked", "--target", TARGET];
-  const crates = new Set(read("cargo", ["tree", ...options, "--prefix=none", "--no-dedupe"]).split("\n")).size;
-  const cargo = spawn("cargo", ["build", ...options, "--release", "--message-format=json-render-diagnostics"], {
+async function compile() {
+  const crates = new Set(
+    read("cargo", ["tree", "--locked", "--target", TARGET, "--prefix=none", "--no-dedupe"]).split("\n"),
+  ).size;
+  const cargo = spawn("cargo", ["build", ...CARGO_OPTIONS, "--message-format=json-render-diagnostics"], {
     cwd: here,
-    env: { ...process.env, ...cargoEnvironment(borrowed) },
+    env: { ...process.env, ...cargoEnvironment() },
     stdio: ["ignore", "pipe", "inherit"],
   });
   const status = new Promise((resolve) => cargo.on("close", resolve));
@@ -118,14 +142,9 @@ async function compile(borrowed) {
   if ((await status) !== 0) throw new Error("cargo could not build the engine");
 }
 
-/** @param {string} borrowed @returns {Record<string, string>} */
-function cargoEnvironment(borrowed) {
-  // Cargo does not see the file change, but it does see its name change.
-  const text = readFileSync(join(here, "engine/prelude.h"));
-  const prelude = join(work, `prelude-${createHash("sha256").update(text).digest("hex").slice(0, 16)}.h`);
-  writeFileSync(prelude, text);
+/** @returns {Record<string, string>} */
+function cargoEnvironment() {
   return {
-    BORROWED_SOURCES: borrowed,
     CARGO_TARGET_DIR: join(work, "target"),
     CARGO_ENCODED_RUSTFLAGS: `-Clink-arg=-zstack-size=${STACK_SIZE}`,
     // By the PATH, since a compiler's command is split at spaces.
@@ -133,11 +152,12 @@ function cargoEnvironment(borrowed) {
     ZIG_GLOBAL_CACHE_DIR: join(work, "compiler-cache"),
     ZIG_LOCAL_CACHE_DIR: join(work, "compiler-cache"),
     RQUICKJS_SYS_NO_WASI_SDK: "1",
+    // rquickjs's macros have QuickJS compiled for this machine too, and never run it.
+    HOST_CFLAGS: "-O0",
     CC_wasm32_wasip2: "zig cc",
     AR_wasm32_wasip2: "zig ar",
-    CC_SHELL_ESCAPED_FLAGS: "1",
     // With bulk memory, every small copy would be a call to the host.
-    CFLAGS_wasm32_wasip2: `-target wasm32-wasi -mcpu=generic-bulk_memory-bulk_memory_opt -g0 -O3 -include ${JSON.stringify(prelude)}`,
+    CFLAGS_wasm32_wasip2: "-target wasm32-wasi -mcpu=generic-bulk_memory-bulk_memory_opt -g0",
   };
 }
 

@@ -16,7 +16,6 @@ pub struct Request<'a> {
     pub authority: &'a str,
     pub path: &'a str,
     pub headers: Vec<(String, Vec<u8>)>,
-    pub content: &'a [u8],
 }
 
 pub enum Failure {
@@ -29,19 +28,17 @@ pub enum Failure {
 /// Dropping it closes it.
 pub struct Exchange(State);
 
-/// WASI requires a stream to be dropped before its body, so streams come first.
+/// The body of a request that has been started. Dropping it before it is finished fails the request.
+pub struct Upload {
+    // WASI requires a stream to be dropped before its body, so it comes first, here and below.
+    stream: OutputStream,
+    body: OutgoingBody,
+}
+
 enum State {
-    Sending {
-        stream: OutputStream,
-        body: OutgoingBody,
-        unsent: std::vec::IntoIter<u8>,
-        response: FutureIncomingResponse,
-    },
+    Sending { upload: Upload, unsent: std::vec::IntoIter<u8>, response: FutureIncomingResponse },
     Waiting(FutureIncomingResponse),
-    Receiving {
-        stream: InputStream,
-        _body: IncomingBody,
-    },
+    Receiving { stream: InputStream, _body: IncomingBody },
     Closed,
 }
 
@@ -57,8 +54,20 @@ pub enum Step {
 }
 
 impl Exchange {
-    pub fn start(request: Request<'_>) -> Result<Self, Failure> {
-        let Request { method, is_secure, authority, path, headers, content } = request;
+    /// Its steps send the content first.
+    pub fn start(request: Request<'_>, content: &[u8]) -> Result<Self, Failure> {
+        let (upload, response) = Self::send_head(request)?;
+        Ok(Self(State::Sending { upload, unsent: Vec::from(content).into_iter(), response }))
+    }
+
+    /// The caller sends the content, and the response may begin before all of it has gone.
+    pub fn start_uploading(request: Request<'_>) -> Result<(Self, Upload), Failure> {
+        let (upload, response) = Self::send_head(request)?;
+        Ok((Self(State::Waiting(response)), upload))
+    }
+
+    fn send_head(request: Request<'_>) -> Result<(Upload, FutureIncomingResponse), Failure> {
+        let Request { method, is_secure, authority, path, headers } = request;
         let invalid = |what: &str| Failure::Invalid(what.into());
         let fields = Fields::new();
         for (name, value) in headers {
@@ -77,13 +86,13 @@ impl Exchange {
         let body = head.body().expect("the body is taken once");
         let stream = body.write().expect("the stream is taken once");
         let response = outgoing_handler::handle(head, None).map_err(failure)?;
-        Ok(Self(State::Sending { stream, body, unsent: Vec::from(content).into_iter(), response }))
+        Ok((Upload { stream, body }, response))
     }
 
     pub fn step(&mut self) -> Result<Step, Failure> {
         match &mut self.0 {
-            State::Sending { stream, unsent, .. } => {
-                if send_some(stream, unsent) {
+            State::Sending { upload, unsent, .. } => {
+                if send_some(upload, unsent) {
                     self.finish_sending();
                 }
                 Ok(Step::Pending)
@@ -113,7 +122,7 @@ impl Exchange {
     /// Ready when it can take its next step.
     pub fn subscribe(&self) -> Pollable {
         match &self.0 {
-            State::Sending { stream, .. } => stream.subscribe(),
+            State::Sending { upload, .. } => upload.subscribe(),
             State::Waiting(response) => response.subscribe(),
             State::Receiving { stream, .. } => stream.subscribe(),
             State::Closed => wasip2::clocks::monotonic_clock::subscribe_duration(0),
@@ -122,26 +131,40 @@ impl Exchange {
 
     fn finish_sending(&mut self) {
         let state = std::mem::replace(&mut self.0, State::Closed);
-        if let State::Sending { stream, body, response, .. } = state {
-            drop(stream);
-            // If the body could not be sent, the response says why.
-            let _ = OutgoingBody::finish(body, None);
+        if let State::Sending { upload, response, .. } = state {
+            upload.finish();
             self.0 = State::Waiting(response);
         }
     }
 }
 
+impl Upload {
+    /// Writes as much as there is room for now, which may be nothing. `None` if no more can be sent.
+    pub fn write_some(&self, data: &[u8]) -> Option<usize> {
+        let len = self.stream.check_write().ok()?.min(data.len() as u64) as usize;
+        (len == 0 || self.stream.write(&data[..len]).is_ok()).then_some(len)
+    }
+
+    /// Ready when there is room.
+    pub fn subscribe(&self) -> Pollable {
+        self.stream.subscribe()
+    }
+
+    pub fn finish(self) {
+        drop(self.stream);
+        // If the body could not be sent, the response says why.
+        let _ = OutgoingBody::finish(self.body, None);
+    }
+}
+
 /// Returns whether there is nothing more to send, or no more can be.
-fn send_some(stream: &OutputStream, unsent: &mut std::vec::IntoIter<u8>) -> bool {
+fn send_some(upload: &Upload, unsent: &mut std::vec::IntoIter<u8>) -> bool {
     while unsent.len() > 0 {
-        let Ok(permit) = stream.check_write() else { return true };
-        let len = permit.min(unsent.len() as u64) as usize;
-        if len == 0 {
-            return false;
-        } else if stream.write(&unsent.as_slice()[..len]).is_err() {
-            return true;
+        match upload.write_some(unsent.as_slice()) {
+            None => return true,
+            Some(0) => return false,
+            Some(len) => _ = unsent.nth(len - 1),
         }
-        unsent.nth(len - 1);
     }
     true
 }

@@ -8,6 +8,9 @@ const MAX_CAUSES = 32;
 /** The error whose handler is running. */
 let handled: unknown;
 
+/** The rejections that nothing has handled in this turn, which a handler of `unhandledRejection` may exit for. */
+const rejections = new Map<Promise<unknown>, unknown>();
+
 export function blame(error: unknown): void {
   const errors = [error];
   for (const each of errors) {
@@ -20,7 +23,16 @@ export function blame(error: unknown): void {
 
 /** For a server that exits in failure, perhaps from the handler of an error. */
 export function blameHandled(): void {
-  blame(handled);
+  for (const error of handled === undefined ? rejections.values() : [handled]) blame(error);
+}
+
+export function noteRejection(promise: Promise<unknown>, reason: unknown, isHandled: boolean): void {
+  if (isHandled) rejections.delete(promise);
+  else rejections.set(promise, reason);
+}
+
+export function forgetRejections(): void {
+  rejections.clear();
 }
 
 export function whileHandling<T>(error: unknown, handler: (error: unknown) => T): T {
@@ -37,7 +49,10 @@ export function whileHandling<T>(error: unknown, handler: (error: unknown) => T)
 export function watchCatches(): void {
   const methods = {
     catch(this: Promise<unknown>, onRejected?: ((reason: unknown) => unknown) | null): Promise<unknown> {
-      return this.then(undefined, typeof onRejected === "function" ? (reason) => whileHandling(reason, onRejected) : onRejected);
+      return this.then(
+        undefined,
+        typeof onRejected === "function" ? (reason) => whileHandling(reason, onRejected) : onRejected,
+      );
     },
   };
   Object.assign(Promise.prototype, methods);

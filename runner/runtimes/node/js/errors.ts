@@ -6,24 +6,8 @@ export function withCode<E extends Error>(error: E, code: string): E & { code: s
   return Object.assign(error, { code });
 }
 
-export function invalidType(name: string, expected: string, value: unknown): TypeError {
-  const received = value === null || value === undefined ? String(value) : `type ${typeof value}`;
-  return withCode(new TypeError(`The "${name}" argument must be ${expected}. Received ${received}`), "ERR_INVALID_ARG_TYPE");
-}
-
-export function requireFunction(name: string, value: unknown): asserts value is Function {
-  if (typeof value !== "function") throw invalidType(name, "of type function", value);
-}
-
-export function abortError(signal: AbortSignal): Error {
-  return Object.assign(new Error("The operation was aborted", { cause: signal.reason }), { name: "AbortError", code: "ABORT_ERR" });
-}
-
 /** The server needs what it cannot have here. However it is printed, it is one sentence. */
 export class Unsupported extends Error {
-  /** Whether the server should go on if nothing handles it. */
-  declare isHarmless?: boolean;
-
   readonly #need: string;
   readonly #advice: string;
 

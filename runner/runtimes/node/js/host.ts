@@ -1,9 +1,41 @@
 // What the engine offers, and what it asks of us. The other side of each is in engine/src.
 
-/** Its times are in milliseconds. */
-export type RawStats = [
-  mode: number, links: number, size: number, accessed: number, modified: number, changed: number, created: number,
-  device: number, inode: number, user: number, group: number, blocks: number,
+import type { Compression } from "./bindings/zlib/codec.ts";
+import type { Internals } from "./internals.ts";
+
+/** In the order that Node's modules take them in. Each time is its seconds and then its nanoseconds. */
+export type RawStats = number[];
+
+/** Places in `RawStats`. */
+export enum Stat {
+  Device = 0,
+  Mode = 1,
+  Inode = 7,
+  Size = 8,
+  Accessed = 10,
+  Modified = 12,
+  Changed = 14,
+  Fields = 18,
+}
+
+/** What bytecode keeps of its functions' text: all of it, where it is in the source, or nothing. */
+export enum FunctionText {
+  All,
+  Place,
+  Nothing,
+}
+
+/** The whole of it, then offsets in that, but for the port. */
+export type ParsedUrl = [
+  href: string,
+  schemeEnd: number,
+  usernameEnd: number,
+  hostStart: number,
+  hostEnd: number,
+  port: number | undefined,
+  pathStart: number,
+  query: number | undefined,
+  fragment: number | undefined,
 ];
 
 /** The bits of a mode that give the type. */
@@ -70,77 +102,96 @@ export interface ResponseHead {
   headers: [string, string][];
 }
 
-export enum PromiseStep {
-  Created,
-  BeforeThen,
-  AfterThen,
-  Fulfilled,
-}
-
 export interface Hooks {
   preload(name: string, source: string): void;
+  /** It follows each run of `preload`s. */
+  preloaded(): void;
   /** Returns the variables that must stay unset for this memory to be used, or why it is not to be saved. */
   prepare(args: string[]): string[] | "later" | "never";
   main(args: string[]): void;
-  resolve(specifier: string, importer: string): string;
+  resolve(specifier: string, importer: string, type: string | undefined): string;
   /** Source or bytecode. `isStatic` is false for `import()`. */
-  load(name: string, isStatic: boolean): string | Uint8Array;
+  load(name: string, isStatic: boolean): [source: string, kept: FunctionText] | Uint8Array;
   compiled(name: string, bytecode: Uint8Array): void;
   describe(name: string, meta: object): void;
   rejection(promise: Promise<unknown>, reason: unknown, isHandled: boolean): void;
-  promise(step: PromiseStep, promise: Promise<unknown>): void;
 }
 
-/** Strings that are passed to it must be well-formed. */
+/** In such a string, a lone surrogate stands for U+FFFD. Any other string must be well-formed. */
+type Text = string;
+
 interface Host {
   hooks: Hooks;
   files: Files;
+  internals: Internals;
+  createCompression(): Compression;
 
-  compileScript(name: string, source: string, keepSource: boolean): Uint8Array;
-  runScript(bytecode: Uint8Array): unknown;
+  compileScript(name: Text, source: Text | Uint8Array, kept: FunctionText): Uint8Array;
   /** Runs a module as far as it goes without waiting. */
   runModule(name: string, source: string): Promise<void>;
-  /** The bytecode holds its source. */
-  compileModule(name: string, source: string): Uint8Array;
-  findFunctionText(bytecode: Uint8Array, source: string, line: number, column: number): string | undefined;
   declareModule(name: string): void;
-  runJobs(): void;
-  queueJob(job: () => void): void;
-  watchPromises(): void;
   collectGarbage(): void;
   collectGarbageAt(heapSize: number): void;
   heapSize(): number;
   memorySize(): number;
+  memoryLimit(): number;
 
   /** A range may reach past the end of its bytes. */
   decodeUtf8(bytes: Uint8Array, start: number, end: number): string;
   decodeLatin1(bytes: Uint8Array, start: number, end: number): string;
   decodeAscii(bytes: Uint8Array, start: number, end: number): string;
-  encodeLatin1(text: string): Uint8Array;
-  findLastBytes(bytes: Uint8Array, wanted: Uint8Array | string): number | undefined;
-  findBytes(bytes: Uint8Array, wanted: Uint8Array | string, start: number): number | undefined;
+  decodeUtf16(bytes: Uint8Array, start: number, end: number): string;
+  encodeUtf8(text: Text): Uint8Array;
+  utf8Length(text: Text): number;
+  /** These write as much as fits in the range, and return how many bytes that is. */
+  writeUtf8(target: Uint8Array, text: Text, start: number, end: number): number;
+  writeLatin1(target: Uint8Array, text: Text, start: number, end: number): number;
+  writeUtf16(target: Uint8Array, text: Text, start: number, end: number): number;
+  isAscii(bytes: Uint8Array): boolean;
+  isUtf8(bytes: Uint8Array): boolean;
+  findBytes(bytes: Uint8Array, wanted: Uint8Array, start: number, end: number): number | undefined;
+  findLastBytes(bytes: Uint8Array, wanted: Uint8Array, end: number): number | undefined;
   compareBytes(left: Uint8Array, right: Uint8Array): -1 | 0 | 1;
   normalizePath(path: string): string;
 
-  /** A source is stdin, which is 0, or the id of a request or a connection. Returns those that are ready. */
+  /** The decoder returns nothing for bytes that are malformed, if that is fatal. */
+  newDecoder(
+    label: string,
+    isFatal: boolean,
+    keepsMark: boolean,
+  ): ((bytes: Uint8Array, isLast: boolean) => string | undefined) | undefined;
+  newCollator(locale: string, options: Intl.ResolvedCollatorOptions): (left: Text, right: Text) => number;
+  characterWidth(codePoint: number): number;
+
+  parseUrl(text: Text, base: Text | undefined): ParsedUrl | undefined;
+  /** `part` is the name of a property of `URL`. It returns nothing if the value is refused. */
+  changeUrl(href: string, part: string, value: Text): ParsedUrl | undefined;
+  domainToAscii(name: Text): string;
+  domainToUnicode(name: string): string;
+
+  /** Stdin is source 0. The id of a request or a connection stands for reading it, and its negation for writing. Returns those that are ready. */
   wait(sources: number[], timeoutMs: number | undefined): number[];
   /** What has arrived, which may be nothing, or `null` at the end. */
   readStdin(): Uint8Array | null;
   /** Returns whether the stream is still open. */
-  writeOutput(fd: number, data: Uint8Array | string): boolean;
+  writeOutput(fd: number, data: Uint8Array | Text): boolean;
 
   /** These throw WASI's name for a failure, such as "ConnectionRefused". */
-  startRequest(id: number, request: RequestHead & { body: Uint8Array }): void;
+  startRequest(id: number, request: RequestHead): void;
+  /** Returns how much there was room for, or nothing if no more can be sent. */
+  writeRequest(id: number, data: Uint8Array): number | undefined;
+  endRequest(id: number): void;
   /** The head, then each piece of the body, then `null`. While it must wait, `undefined`. */
   stepRequest(id: number): ResponseHead | Uint8Array | null | undefined;
   closeRequest(id: number): void;
 
-  /** These two throw WASI's name for a failure, such as "connection-refused". */
+  /** These three throw WASI's name for a failure, such as "connection-refused". */
+  lookUp(name: string): string[];
   openConnection(id: number, host: string, port: number): void;
   /** What has arrived, which may be nothing, or `null` at the end. */
   readConnection(id: number): Uint8Array | null;
-  /** Returns whether the connection is still open. */
-  writeConnection(id: number, data: Uint8Array): boolean;
+  /** Returns how much there was room for, or nothing if the connection is closed. */
+  writeConnection(id: number, data: Uint8Array): number | undefined;
   endConnection(id: number): void;
   closeConnection(id: number): void;
 
@@ -150,6 +201,7 @@ interface Host {
   random(): number;
   /** Returns the zone's proper name, if there is such a zone. */
   setTimeZone(name: string): string | undefined;
+  isSummerTime(instant: number): boolean;
   /** See `runner:system/lacks`. */
   reportLack(need: string, advice: string, role: "met" | "used" | "suspected" | "fatal"): void;
   /** Writes a line of the runtime's own to stderr. */

@@ -1,68 +1,94 @@
-// The event loop: timers, then input, then immediates, as in Node.
+// The event loop: timers, then input and finished work, then immediates, as in Node.
 
-import { frame, type Frame } from "./context.ts";
+import { hasImmediates, runImmediates, runTimers, timersKeepRunning, timeUntilDue } from "./bindings/timers.ts";
 import { host } from "./host.ts";
-import { runTask } from "./tasks.ts";
-import { keepsRunning, runImmediates, runTimers, timeUntilDue } from "./timers.ts";
+import { captureScope, releaseScope, runTask, type Scope } from "./scope.ts";
 
-/** While immediates keep coming, input is looked for only this often, since looking is dear. */
+/** While other work keeps coming, input is looked for only this often, since looking is dear. */
 const BUSY_POLL_MS = 2;
 
-const watched = new Map<number, { onReady: () => void; frame: Frame }>();
+/** The engine cannot wait for nothing at all. */
+const LONG_SLEEP_MS = 3_600_000;
+
+/** By the engine's number for each source. Watching one does not keep the server running. */
+const watched = new Map<number, () => void>();
+
+/** What keeps the server running, besides timers and finished work. */
+export const holders = new Set<object>();
+
+let finished: { scope: Scope; callback: () => void }[] = [];
 let lastSource = 0;
 let lastPoll = 0;
-let beforeSleeping: (() => void) | undefined;
+const chores = new Set<() => void>();
 
 /** An id that no other source has. */
 export function newSource(): number {
   return ++lastSource;
 }
 
-/** Calls `onReady` whenever the source is, and keeps the server running, until `unwatch`. */
+/** Calls `onReady` whenever the source is, until `unwatch`. */
 export function watch(source: number, onReady: () => void): void {
-  watched.set(source, { onReady, frame });
+  watched.set(source, onReady);
 }
 
 export function unwatch(source: number): void {
   watched.delete(source);
 }
 
-/** Has `chore` done when there is next nothing else to do, or at the exit. There is room for one. */
-export function whenIdle(chore: () => void): void {
-  beforeSleeping = chore;
+/** Runs it in a later turn, in the present context, as if a thread had finished some work. */
+export function later(callback: () => void, type: string = "FSREQCALLBACK"): void {
+  finished.push({ scope: captureScope(type), callback });
 }
 
-/** Returns whether there was one. */
-export function doChore(): boolean {
-  const chore = beforeSleeping;
-  beforeSleeping = undefined;
-  chore?.();
-  return chore !== undefined;
+/** Has `chore` done when there is next nothing else to do, or at the exit. */
+export function whenIdle(chore: () => void): void {
+  chores.add(chore);
+}
+
+/** Returns whether there were any. */
+export function doChores(): boolean {
+  if (chores.size === 0) return false;
+  const due = [...chores];
+  chores.clear();
+  for (const chore of due) chore();
+  return true;
 }
 
 export function hasWork(): boolean {
-  return watched.size > 0 || keepsRunning();
+  return holders.size > 0 || finished.length > 0 || timersKeepRunning();
 }
 
 /** Returns when nothing more can happen. */
 export function runLoop(): void {
+  if (hasWork()) runTimers();
   while (hasWork()) {
-    runTimers();
-    if (hasWork()) poll();
+    poll();
+    runFinished();
     runImmediates();
+    runTimers();
   }
 }
 
 function poll(): void {
-  const timeout = timeUntilDue();
+  const timeout = finished.length > 0 || hasImmediates() ? 0 : timeUntilDue();
   if (timeout === 0) {
     if (watched.size === 0 || host.now() - lastPoll < BUSY_POLL_MS) return;
     lastPoll = host.now();
-  } else if (doChore()) {
+  } else if (doChores()) {
     return;
   }
-  for (const source of host.wait([...watched.keys()], timeout)) {
-    const watcher = watched.get(source);
-    if (watcher) runTask(watcher.frame, watcher.onReady);
+  for (const source of host.wait([...watched.keys()], watched.size > 0 ? timeout : (timeout ?? LONG_SLEEP_MS))) {
+    const onReady = watched.get(source);
+    if (onReady) runTask(undefined, onReady);
+  }
+}
+
+function runFinished(): void {
+  if (finished.length === 0) return;
+  const due = finished;
+  finished = [];
+  for (const { scope, callback } of due) {
+    runTask(scope, callback);
+    releaseScope(scope);
   }
 }

@@ -1,32 +1,51 @@
-// The runtime's entry. Its top level runs once, ahead of the snapshot; `main` runs in each instance.
+// The runtime's entry. `preload` and `preloaded` run ahead of the snapshot, and `main` runs in each instance.
 
-// This one must be first.
-import { restoreLanguage } from "./borrowed/language.ts";
-
-import console from "node:console";
-import { speedUpBuffer } from "./borrowed/buffer.ts";
-import { mendBorrowedModules } from "./borrowed/mends.ts";
-import { speedUpPath } from "./borrowed/path.ts";
-import { builtin, builtinName, completeBuiltins } from "./builtins.ts";
-import { onPromiseStep } from "./context.ts";
-import { attempt } from "./fs/errors.ts";
-import { installGlobals } from "./globals.ts";
+import { bindings } from "./bindings/index.ts";
+import { markTimeOrigin } from "./bindings/small.ts";
+import { onRejection } from "./bindings/task_queue.ts";
+import { watchCatches } from "./blame.ts";
+import { env } from "./environment.ts";
 import { HOME, host } from "./host.ts";
+import { internals } from "./internals.ts";
+import { installIntl } from "./intl/index.ts";
+import { completeRealm } from "./language/index.ts";
+import { plainStack } from "./language/stacks.ts";
+import { bootstrap, library } from "./library.ts";
 import { changedCode, openCache } from "./loader/cache.ts";
-import { Module } from "./loader/commonjs.ts";
-import { embed, moduleHooks, runEntry } from "./loader/esm.ts";
-import { installFunctionText } from "./loader/function_text.ts";
+import { adaptRequire } from "./loader/commonjs.ts";
+import { embed, installBridge, moduleHooks, runEntry } from "./loader/esm.ts";
 import { setLayout } from "./loader/layout.ts";
 import { prepare } from "./loader/preloading.ts";
+import { functionText } from "./loader/sources.ts";
 import { hasWork, runLoop } from "./loop.ts";
-import process, { exit, startProcess } from "./process.ts";
+import { substitutes } from "./modules/index.ts";
+import { installRoutes } from "./net/routes.ts";
+import { speedUpPath } from "./path.ts";
+import { exit, onUncaught, process, startClock } from "./process.ts";
+import { runTask } from "./scope.ts";
 import { storeScript } from "./scripts.ts";
-import { failures, nextTick, onRejection, runTask } from "./tasks.ts";
-import { setInterval } from "./timers.ts";
+import { installStdio } from "./stdio.ts";
 
 /** The script that `runner build` preloads, and the path that it seems to have. */
 const SERVER = "server";
 const SERVER_FILE = "/server.mjs";
+
+/** Most servers import these, so the snapshot has them ready. */
+const READY = [
+  "child_process",
+  "fs/promises",
+  "http",
+  "https",
+  "internal/abort_controller",
+  "internal/encoding",
+  "internal/modules/esm/resolve",
+  "os",
+  "readline",
+  "stream/promises",
+  "string_decoder",
+  "tty",
+  "zlib",
+];
 
 /** Loading makes little garbage, and a collection would touch every page of the snapshot. */
 const FIRST_COLLECTION = 24 << 20;
@@ -36,20 +55,13 @@ const UNSETTLED = 13;
 
 const HOUR = 3_600_000;
 
+let isSetUp = false;
 let hasOwnServer = false;
 
-Object.assign(process, {
-  getBuiltinModule: (specifier: string): unknown => builtin(builtinName(specifier) ?? ""),
-});
-restoreLanguage();
-mendBorrowedModules();
-speedUpBuffer();
-speedUpPath();
-installGlobals();
-installFunctionText();
-completeBuiltins({ module: Module });
-
-host.hooks = { ...moduleHooks, preload, prepare, main, rejection: onRejection, promise: onPromiseStep };
+host.hooks = { ...moduleHooks, preload, preloaded, prepare, main, rejection: onRejection };
+internals.functionText = functionText;
+// Node's modules put their own in its place as they start.
+internals.formatStack = plainStack;
 
 function preload(name: string, source: string): void {
   if (name !== SERVER) return storeScript(name, source);
@@ -59,15 +71,31 @@ function preload(name: string, source: string): void {
   console.log = console.info = console.debug = console.error;
 }
 
+function preloaded(): void {
+  if (isSetUp) return;
+  isSetUp = true;
+  completeRealm(globalThis);
+  installIntl(globalThis);
+  process.env = env;
+  bootstrap({ process, bindings, substitutes });
+  installStdio();
+  library("internal/process/pre_execution").prepareMainThreadExecution();
+  watchCatches();
+  speedUpPath();
+  adaptRequire();
+  installBridge();
+  installRoutes();
+  for (const id of READY) library(id);
+  runTask(undefined, () => {});
+}
+
 /** After the guest's name, the runner gives a package's digest, its layout and its executable. */
 function main([_name, ...args]: string[]): void {
   host.collectGarbageAt(FIRST_COLLECTION);
   if (!hasOwnServer && !openCache(args.shift()!)) warnOfChangedCode();
   if (!hasOwnServer) setLayout(args.shift()!);
   const [file, ...rest] = hasOwnServer ? [SERVER_FILE, ...args] : args;
-  startProcess(host.environment(), [file, ...rest]);
-  attempt(() => host.files.chdir(HOME));
-  attempt(() => host.files.chdir(process.env.PWD ?? "."));
+  startProcess([file, ...rest]);
   // A handler may wait for nothing but its cancel. With no timer, the runner would take it for stalled.
   if (hasOwnServer) setInterval(() => {}, HOUR).unref();
 
@@ -75,17 +103,44 @@ function main([_name, ...args]: string[]): void {
   runTask(undefined, () => {
     runEntry(file).then(
       () => (hasLoaded = true),
-      (error) => nextTick(failures.uncaught, error),
+      (error) => process.nextTick(onUncaught, error),
     );
   });
   do {
     runLoop();
     runTask(undefined, () => process.emit("beforeExit", process.exitCode ?? 0));
   } while (hasWork());
-  exit(process.exitCode ?? (hasLoaded ? 0 : UNSETTLED));
+  if (!hasLoaded) process.exitCode ??= UNSETTLED;
+  finish();
+}
+
+/** Gives `process` what differs between instances. */
+function startProcess(args: string[]): void {
+  startClock();
+  markTimeOrigin();
+  for (const [name, value] of host.environment()) env[name] = value;
+  process.argv.push(...args);
+  for (const folder of [HOME, env.PWD ?? "."]) {
+    try {
+      process.chdir(folder);
+    } catch {
+      // It stays where it is.
+    }
+  }
+  if (env.NODE_DEBUG) library("internal/util/debuglog").initializeDebugEnv(env.NODE_DEBUG);
+  if (env.NODE_PATH) library("module")._initPaths();
+  if (env.NODE_NO_WARNINGS === "1") process.removeAllListeners("warning");
+}
+
+/** It does not call `process.exit`, which a server may have replaced. */
+function finish(): never {
+  process._exiting = true;
+  runTask(undefined, () => process.emit("exit", process.exitCode ?? 0));
+  return exit(process.exitCode ?? 0);
 }
 
 function warnOfChangedCode(): void {
   const changed = changedCode();
-  if (changed) host.writeOutput(2, `This server has changed its own code, in ${changed}. The change lasts until it is updated.\n`);
+  if (changed)
+    host.writeOutput(2, `This server has changed its own code, in ${changed}. The change lasts until it is updated.\n`);
 }

@@ -1,19 +1,38 @@
-// The scripts in lazy/, which are kept as compressed bytecode until a server needs one.
+// The scripts that the recipe bundles besides this one, which are kept as compressed bytecode until they are needed.
 
-import { deflateRawSync, inflateRawSync } from "node:zlib";
-import { host } from "./host.ts";
+import { deflateWhole, inflateWhole } from "./bindings/zlib/codec.ts";
+import { FunctionText, host } from "./host.ts";
+import { internals } from "./internals.ts";
+import { library } from "./library.ts";
 
 const stored = new Map<string, Uint8Array>();
-const values = new Map<string, unknown>();
+const exported = new Map<string, unknown>();
 
-/** `packed` is its source, compressed and in base64. */
-export function storeScript(name: string, packed: string): void {
-  const source = inflateRawSync(Uint8Array.fromBase64(packed)).toString();
-  stored.set(name, deflateRawSync(host.compileScript(name, source, false)));
+/** `packed` is its source, compressed and in base64. The name of one of Node's modules has `+` for `:` and `/`. */
+export function storeScript(fileName: string, packed: string): void {
+  const name = fileName.replace("node+", "node:").replaceAll("+", "/");
+  const file = name.startsWith("node:") ? name : `node:internal/runner/${name}`;
+  stored.set(
+    name,
+    deflateWhole(host.compileScript(file, inflateWhole(Uint8Array.fromBase64(packed)), FunctionText.Nothing)),
+  );
 }
 
-/** Runs it the first time, and returns its exports. */
+export function scriptNames(): string[] {
+  return [...stored.keys()];
+}
+
+/** The value of every script is a function. */
+export function scriptFunction(name: string): Function {
+  return internals.runScript(inflateWhole(stored.get(name)!)) as Function;
+}
+
+/** Runs one of the scripts in lazy/ the first time, and returns its exports. */
 export function useScript<T = void>(name: string): T {
-  if (!values.has(name)) values.set(name, host.runScript(inflateRawSync(stored.get(name)!)));
-  return values.get(name) as T;
+  if (!exported.has(name))
+    exported.set(
+      name,
+      scriptFunction(name)((id: string) => library(id.slice("node:".length))),
+    );
+  return exported.get(name) as T;
 }

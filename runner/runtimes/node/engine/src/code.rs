@@ -1,52 +1,57 @@
-//! Compiling scripts to bytecode and running them, and the engine's queue of jobs.
+//! Compiling scripts to bytecode and running them, and the engine's heap.
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CString, c_int};
 
 use rquickjs::function::Func;
-use rquickjs::{Ctx, Error, Function, Object, Result, Value, qjs};
+use rquickjs::{Ctx, Error, Object, Result, Value, qjs};
 
 use crate::bytes::{self, Bytes};
 use crate::hook;
 
-/// Whether bytecode holds the text of its functions, which only `toString` reads.
-#[derive(PartialEq)]
-pub(crate) enum Source {
-    Keep,
-    Strip,
+/// As `FunctionText` in `js/host.ts`: what bytecode keeps for `toString`.
+pub(crate) const KEEP_NOTHING: c_int = 2;
+
+// These are in the folder `quickjs`.
+unsafe extern "C" {
+    fn create_internals(ctx: *mut qjs::JSContext) -> qjs::JSValue;
+    safe fn keep_function_text(kept: c_int) -> c_int;
 }
 
 pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
-    let compile_script = |ctx: Ctx<'js>, name: String, source: String, keep_source: bool| {
-        let kept = if keep_source { Source::Keep } else { Source::Strip };
-        bytes::array(&ctx, compile(&ctx, &name, &source, kept)?)
+    let ctx = host.ctx();
+    // SAFETY: the context is live, and the new object is ours.
+    let internals = unsafe { Value::from_raw(ctx.clone(), create_internals(ctx.as_raw().as_ptr())) };
+    host.set("internals", internals)?;
+    let compile_script = |ctx: Ctx<'js>, name: Bytes<'js>, source: Bytes<'js>, kept: c_int| {
+        bytes::array(&ctx, compile(&ctx, &name.as_text(), source.as_slice(), kept)?)
     };
     host.set("compileScript", Func::from(compile_script))?;
-    // The bytecode has been read in full before any of it runs.
-    let run_script = |ctx: Ctx<'js>, code: Bytes<'js>| evaluate(&ctx, code.as_slice());
-    host.set("runScript", Func::from(run_script))?;
-    host.set("runJobs", Func::from(run_jobs))?;
-    host.set("queueJob", Func::from(|job: Function<'js>| job.defer(())))?;
-    host.set("watchPromises", Func::from(watch_promises))?;
     host.set("collectGarbage", Func::from(|ctx: Ctx<'js>| ctx.run_gc()))?;
     host.set("collectGarbageAt", Func::from(collect_garbage_at))?;
     host.set("heapSize", Func::from(heap_size))
 }
 
-pub(crate) fn compile(ctx: &Ctx<'_>, name: &str, source: &str, kept: Source) -> Result<Vec<u8>> {
+pub(crate) fn keeping_text<T>(kept: c_int, compile: impl FnOnce() -> T) -> T {
+    let before = keep_function_text(kept);
+    let compiled = compile();
+    keep_function_text(before);
+    compiled
+}
+
+pub(crate) fn compile(ctx: &Ctx<'_>, name: &str, source: &[u8], kept: c_int) -> Result<Vec<u8>> {
     let (raw, name) = (ctx.as_raw().as_ptr(), CString::new(name)?);
-    let terminated = [source, "\0"].concat();
-    let strip = if kept == Source::Strip { qjs::JS_WRITE_OBJ_STRIP_SOURCE } else { 0 };
+    let terminated = [source, b"\0"].concat();
     // SAFETY: the source ends in NUL as `JS_Eval` requires, and all that is returned is freed once.
     unsafe {
         let flags = qjs::JS_EVAL_FLAG_COMPILE_ONLY as _;
         let script =
-            qjs::JS_Eval(raw, terminated.as_ptr().cast(), source.len() as _, name.as_ptr(), flags);
+            keeping_text(kept, || qjs::JS_Eval(raw, terminated.as_ptr().cast(), source.len() as _, name.as_ptr(), flags));
         if qjs::JS_IsException(script) {
             return Err(Error::Exception);
         }
         let mut len = 0;
         let written =
-            qjs::JS_WriteObject(raw, &mut len, script, (qjs::JS_WRITE_OBJ_BYTECODE | strip) as _);
+            qjs::JS_WriteObject(raw, &mut len, script, qjs::JS_WRITE_OBJ_BYTECODE as _);
         qjs::JS_FreeValue(raw, script);
         if written.is_null() {
             return Err(Error::Exception);
@@ -59,8 +64,7 @@ pub(crate) fn compile(ctx: &Ctx<'_>, name: &str, source: &str, kept: Source) -> 
 
 pub(crate) fn evaluate<'js>(ctx: &Ctx<'js>, bytecode: &[u8]) -> Result<Value<'js>> {
     let raw = ctx.as_raw().as_ptr();
-    // SAFETY: bytecode comes from `compile`, by way of this guest's own cache. If the guest has
-    // changed it there, the harm stays within its own sandbox.
+    // SAFETY: bytecode comes from `compile`.
     unsafe {
         let flags = qjs::JS_READ_OBJ_BYTECODE as _;
         let script = qjs::JS_ReadObject(raw, bytecode.as_ptr(), bytecode.len() as _, flags);
@@ -81,47 +85,11 @@ pub(crate) fn report_rejection<'js>(
     reason: Value<'js>,
     is_handled: bool,
 ) {
-    notify(&ctx, "rejection", (promise, reason, is_handled));
-}
-
-/// Calls a hook from a place that an exception cannot leave. Only a full stack makes one throw.
-fn notify<'js>(ctx: &Ctx<'js>, name: &str, arguments: impl rquickjs::function::IntoArgs<'js>) {
-    if hook(ctx, name).and_then(|hook| hook.call::<_, ()>(arguments)).is_err() {
+    // An exception cannot leave this place. Only a full stack makes the hook throw.
+    let hook = hook(&ctx, "rejection");
+    if hook.and_then(|hook| hook.call::<_, ()>((promise, reason, is_handled))).is_err() {
         ctx.catch();
     }
-}
-
-/// Runs jobs until there are none. An exception from one leaves the rest queued.
-fn run_jobs(ctx: Ctx<'_>) -> Result<()> {
-    let mut failed = std::ptr::null_mut();
-    loop {
-        // SAFETY: there is one context, so an exception is left pending on `ctx`.
-        match unsafe { qjs::JS_ExecutePendingJob(runtime(&ctx), &mut failed) } {
-            0 => return Ok(()),
-            1.. => {}
-            _ => return Err(Error::Exception),
-        }
-    }
-}
-
-/// From now on, the hook `promise` is told of each step in every promise's life.
-fn watch_promises(ctx: Ctx<'_>) {
-    unsafe extern "C" fn on_step(
-        raw: *mut qjs::JSContext,
-        step: qjs::JSPromiseHookType,
-        promise: qjs::JSValue,
-        _parent: qjs::JSValue,
-        _: *mut c_void,
-    ) {
-        // SAFETY: QuickJS passes its live context, and a value that it still owns.
-        let (ctx, promise) = unsafe {
-            let ctx = Ctx::from_raw(std::ptr::NonNull::new_unchecked(raw));
-            (ctx.clone(), Value::from_raw(ctx, qjs::JS_DupValue(raw, promise)))
-        };
-        notify(&ctx, "promise", (step, promise));
-    }
-    // SAFETY: the callback needs no data.
-    unsafe { qjs::JS_SetPromiseHook(runtime(&ctx), Some(on_step), std::ptr::null_mut()) }
 }
 
 fn collect_garbage_at(ctx: Ctx<'_>, heap_size: u32) {

@@ -3,46 +3,60 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use common::http::{Exchange, Failure, Request, Step};
+use common::http::{Exchange, Failure, Request, Step, Upload};
 use rquickjs::convert::List;
 use rquickjs::function::Func;
 use rquickjs::{Ctx, Exception, IntoJs, Object, Result, Value};
-use wasip2::clocks::monotonic_clock::subscribe_duration;
 use wasip2::io::poll::Pollable;
 
 use crate::bytes::{self, Bytes};
 
 thread_local! {
     static EXCHANGES: RefCell<BTreeMap<u32, Exchange>> = const { RefCell::new(BTreeMap::new()) };
+    /// The bodies that are still being sent, by their exchanges' ids.
+    static UPLOADS: RefCell<BTreeMap<u32, Upload>> = const { RefCell::new(BTreeMap::new()) };
 }
 
-pub(crate) fn add(host: &Object<'_>) -> Result<()> {
+pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
     host.set("startRequest", Func::from(start))?;
+    let write = |id: u32, data: Bytes<'js>| {
+        UPLOADS.with_borrow(|all| all.get(&id)?.write_some(data.as_slice()))
+    };
+    host.set("writeRequest", Func::from(write))?;
+    let end = |id: u32| {
+        UPLOADS.with_borrow_mut(|all| all.remove(&id)).map(Upload::finish);
+    };
+    host.set("endRequest", Func::from(end))?;
     host.set("stepRequest", Func::from(step))?;
-    let close = |id: u32| drop(EXCHANGES.with_borrow_mut(|all| all.remove(&id)));
+    let close = |id: u32| {
+        EXCHANGES.with_borrow_mut(|all| all.remove(&id));
+        UPLOADS.with_borrow_mut(|all| all.remove(&id));
+    };
     host.set("closeRequest", Func::from(close))
 }
 
-/// Ready when the exchange can take its next step.
-pub(crate) fn subscribe(id: u32) -> Pollable {
-    EXCHANGES
-        .with_borrow(|all| all.get(&id).map_or_else(|| subscribe_duration(0), Exchange::subscribe))
+/// Ready when the exchange can take its next step. `None` if `id` is no exchange's.
+pub(crate) fn subscribe(id: u32) -> Option<Pollable> {
+    EXCHANGES.with_borrow(|all| all.get(&id).map(Exchange::subscribe))
+}
+
+pub(crate) fn subscribe_to_room(id: u32) -> Option<Pollable> {
+    UPLOADS.with_borrow(|all| all.get(&id).map(Upload::subscribe))
 }
 
 fn start<'js>(ctx: Ctx<'js>, id: u32, request: Object<'js>) -> Result<()> {
     let latin1 = |value: String| value.chars().map(|letter| letter as u8).collect();
     let headers: Vec<List<(String, String)>> = request.get("headers")?;
-    let body: Bytes = request.get("body")?;
-    let exchange = Exchange::start(Request {
+    let started = Exchange::start_uploading(Request {
         method: request.get("method")?,
         is_secure: request.get("isSecure")?,
         authority: &request.get::<_, String>("authority")?,
         path: &request.get::<_, String>("path")?,
         headers: headers.into_iter().map(|List((name, value))| (name, latin1(value))).collect(),
-        content: body.as_slice(),
     });
-    let exchange = exchange.map_err(|failure| throw(&ctx, failure))?;
+    let (exchange, upload) = started.map_err(|failure| throw(&ctx, failure))?;
     EXCHANGES.with_borrow_mut(|all| all.insert(id, exchange));
+    UPLOADS.with_borrow_mut(|all| all.insert(id, upload));
     Ok(())
 }
 

@@ -7,26 +7,31 @@
 //!
 //! `js/host.ts` declares what the scripts can call.
 
+mod address;
 mod buffer;
 mod bytes;
 mod code;
 mod files;
-mod function_text;
 mod http;
 mod modules;
 mod path;
 mod stdio;
 mod system;
 mod tcp;
+mod unicode;
 mod wait;
 mod zone;
 
 use std::cell::OnceCell;
 
 use common::memory::Readiness;
+use rquickjs::function::Func;
 use rquickjs::{CatchResultExt, Context, Ctx, Function, Object, Result, Runtime, Value};
 
 const PRELOAD: &str = "runner:preload";
+
+/// What our own script is called in stacks, where libraries pass over all that begins so.
+const RUNTIME_FILE: &str = "node:internal/runner";
 
 /// How much of its stack QuickJS may use before it throws a `RangeError`. The recipe gives it
 /// more than this, and the runner allows the machine's own stack to grow in proportion.
@@ -91,9 +96,10 @@ fn run(ctx: &Ctx<'_>, arguments: Vec<String>) -> Result<()> {
         if ctx.userdata::<Host<'_>>().is_some() {
             hook(ctx, "preload")?.call::<_, ()>((name, source))?;
         } else {
-            boot(ctx, name, source)?;
+            boot(ctx, source)?;
         }
     }
+    hook(ctx, "preloaded")?.call::<_, ()>(())?;
     ctx.run_gc();
     Ok(())
 }
@@ -102,23 +108,24 @@ fn run(ctx: &Ctx<'_>, arguments: Vec<String>) -> Result<()> {
 #[derive(rquickjs::JsLifetime)]
 struct Host<'js>(Object<'js>);
 
-fn boot(ctx: &Ctx<'_>, name: &str, source: &str) -> Result<()> {
+fn boot<'js>(ctx: &Ctx<'js>, source: &str) -> Result<()> {
     let host = Object::new(ctx.clone())?;
-    host.set("borrowed", borrowed::modules(ctx)?)?;
+    host.set("createCompression", Func::from(|ctx: Ctx<'js>| compression::create(&ctx)))?;
+    address::add(&host)?;
     buffer::add(&host)?;
     code::add(&host)?;
     files::add(&host)?;
-    function_text::add(&host)?;
     http::add(&host)?;
     modules::add(&host)?;
     path::add(&host)?;
     stdio::add(&host)?;
     system::add(&host)?;
     tcp::add(&host)?;
+    unicode::add(&host)?;
     wait::add(&host)?;
     zone::add(&host)?;
     ctx.store_userdata(Host(host.clone())).expect("nothing else is using the user data");
-    let bytecode = code::compile(ctx, name, source, code::Source::Strip)?;
+    let bytecode = code::compile(ctx, RUNTIME_FILE, source.as_bytes(), code::KEEP_NOTHING)?;
     code::evaluate(ctx, &bytecode)?.get::<Function>()?.call((host,))
 }
 

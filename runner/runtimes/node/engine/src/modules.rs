@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use rquickjs::convert::List;
 use rquickjs::function::Func;
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::module::WriteOptions;
@@ -9,7 +10,7 @@ use rquickjs::promise::Promise;
 use rquickjs::{Ctx, Module, Object, Result, TypedArray, Value};
 
 use crate::bytes::{self, Bytes};
-use crate::hook;
+use crate::{code, hook};
 
 thread_local! {
     /// How many modules are being declared. A static import is loaded while its importer is.
@@ -20,11 +21,6 @@ pub(crate) struct Hooks;
 
 pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
     host.set("runModule", Func::from(run_module))?;
-    let compile = |ctx: Ctx<'js>, name: String, source: String| {
-        let module = Module::declare(ctx.clone(), name, source)?;
-        bytes::array(&ctx, module.write(WriteOptions::default())?)
-    };
-    host.set("compileModule", Func::from(compile))?;
     let declare = |ctx: Ctx<'js>, name: String| Hooks.load(&ctx, &name, None).map(drop);
     host.set("declareModule", Func::from(declare))
 }
@@ -40,9 +36,10 @@ impl Resolver for Hooks {
         ctx: &Ctx<'js>,
         importer: &str,
         specifier: &str,
-        _: Option<ImportAttributes<'js>>,
+        attributes: Option<ImportAttributes<'js>>,
     ) -> Result<String> {
-        hook(ctx, "resolve")?.call((specifier, importer))
+        let kind = attributes.map(|attributes| attributes.get_type()).transpose()?.flatten();
+        hook(ctx, "resolve")?.call((specifier, importer, kind))
     }
 }
 
@@ -64,15 +61,17 @@ impl Loader for Hooks {
     }
 }
 
-/// `code` is source or bytecode.
+/// `code` is bytecode, or source with what its functions are to keep of their text.
 fn declare<'js>(ctx: &Ctx<'js>, name: &str, code: Value<'js>) -> Result<Module<'js>> {
-    if !code.is_string() {
+    if !code.is_array() {
         let bytecode = Bytes::Array(TypedArray::from_value(code)?);
-        // SAFETY: as for `code::evaluate`. Hooks run while it is read, but none has this array.
+        // SAFETY: it comes from this guest's own cache. If the guest has changed it there, the harm
+        // stays within its own sandbox. Hooks run while it is read, but none has this array.
         return unsafe { Module::load(ctx.clone(), bytecode.as_slice()) };
     }
-    let module = Module::declare(ctx.clone(), name, code.get::<String>()?)?;
-    let bytecode = module.write(WriteOptions { strip_source: true, ..Default::default() })?;
+    let List((source, kept)): List<(Bytes, i32)> = code.get()?;
+    let module = code::keeping_text(kept, || Module::declare(ctx.clone(), name, source.as_slice()))?;
+    let bytecode = module.write(WriteOptions::default())?;
     hook(ctx, "compiled")?.call::<_, ()>((name, bytes::array(ctx, bytecode)?))?;
     Ok(module)
 }

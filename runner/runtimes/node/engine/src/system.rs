@@ -14,6 +14,7 @@ pub(crate) fn add(host: &Object<'_>) -> Result<()> {
     host.set("now", Func::from(|| monotonic_clock::now() as f64 / 1e6))?;
     host.set("random", Func::from(rand::random::<f64>))?;
     host.set("memorySize", Func::from(|| (core::arch::wasm32::memory_size(0) * PAGE) as f64))?;
+    host.set("memoryLimit", Func::from(|| common::limits::memory() as f64))?;
     let report =
         |need: String, advice: String, role: String| common::lacks::report(&need, &advice, &role);
     host.set("reportLack", Func::from(report))?;

@@ -3,15 +3,15 @@
 // The file is the bytecode, then an index in JSON, then the index's length in four bytes. It is the
 // guest's own, and disposable: one that is damaged or is for another package is made again.
 
-import { Buffer } from "node:buffer";
-import { constants } from "../fs/arguments.ts";
-import { attempt } from "../fs/errors.ts";
-import { CACHE, FileType, host, LAYER, PACKAGE } from "../host.ts";
-import { doChore, whenIdle } from "../loop.ts";
-import { asBuffer } from "../stdio.ts";
+import CONSTANTS from "../bindings/constants.json";
+import { asBuffer } from "../bytes.ts";
+import { CACHE, FileType, host, LAYER, PACKAGE, Stat } from "../host.ts";
+import { doChores, whenIdle } from "../loop.ts";
+import { attempt } from "../system_errors.ts";
 import { isInPlace } from "./layout.ts";
 
 const { files } = host;
+const { O_CREAT, O_RDONLY, O_RDWR } = CONSTANTS.fs;
 const FILE = `${CACHE}/modules`;
 
 interface Index {
@@ -33,14 +33,14 @@ export function openCache(digest: string): boolean {
 }
 
 function load(digest: string): boolean {
-  stored = attempt(() => files.open(FILE, constants.O_RDONLY, 0));
+  stored = attempt(() => files.open(FILE, O_RDONLY, 0));
   const found = stored === undefined ? undefined : readIndex(stored);
   index = found?.digest === digest ? found : { digest, facts: {}, code: {}, end: 0 };
   return index === found;
 }
 
 export function closeCache(): void {
-  doChore();
+  doChores();
   if (stored !== undefined) files.close(stored);
   [index, stored] = [undefined, undefined];
 }
@@ -60,8 +60,7 @@ export function codeKey(kind: string, file: string): string | undefined {
   if (isStable(file)) return `${kind} ${file}`;
   const stats = isInPlace() && file.startsWith("/") ? attempt(() => files.stat(file, true)) : undefined;
   if (!stats) return undefined;
-  const [, , size, , modified, changed] = stats;
-  return `${kind} ${file} ${size} ${modified} ${changed}`;
+  return `${kind} ${file} ${stats[Stat.Size]} ${stats.slice(Stat.Modified, Stat.Changed + 2).join(" ")}`;
 }
 
 export function recallFact(key: string): string | undefined {
@@ -88,7 +87,7 @@ export function rememberCode(key: string | undefined, bytecode: Uint8Array): voi
 
 function readIndex(fd: number): Index | undefined {
   try {
-    const end = files.fstat(fd)[2] - 4;
+    const end = files.fstat(fd)[Stat.Size] - 4;
     const length = asBuffer(files.read(fd, 4, end)).readUInt32LE();
     return JSON.parse(asBuffer(files.read(fd, length, end - length)).toString());
   } catch {
@@ -99,7 +98,7 @@ function readIndex(fd: number): Index | undefined {
 /** Other instances may be reading the file, so it is replaced whole. A failure costs only time. */
 function save(): void {
   const [old, partial] = [index!, `${FILE}.${Math.random().toString(36).slice(2)}`];
-  const fd = attempt(() => files.open(partial, constants.O_RDWR | constants.O_CREAT, 0o666));
+  const fd = attempt(() => files.open(partial, O_RDWR | O_CREAT, 0o666));
   if (fd === undefined) return unsaved.clear();
   const isWritten = attempt(() => write(fd, old));
   // Windows renames no file that is open, and replaces none.
@@ -116,12 +115,13 @@ function save(): void {
 
 function write(fd: number, old: Index): true {
   const next: Index = { ...old, code: { ...old.code } };
-  for (let at = 0; at < old.end; at += 1 << 20) files.write(fd, files.read(stored!, Math.min(1 << 20, old.end - at), at), undefined);
+  for (let at = 0; at < old.end; at += 1 << 20)
+    files.write(fd, files.read(stored!, Math.min(1 << 20, old.end - at), at), undefined);
   for (const [key, bytecode] of unsaved) {
     next.code[key] = [next.end, bytecode.length];
     next.end += files.write(fd, bytecode, undefined);
   }
-  const length = Buffer.alloc(4);
+  const length = asBuffer(new Uint8Array(4));
   length.writeUInt32LE(files.write(fd, JSON.stringify(next), undefined));
   files.write(fd, length, undefined);
   files.fsync(fd);

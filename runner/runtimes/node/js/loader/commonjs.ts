@@ -1,135 +1,114 @@
-// `require`, and `node:module`.
+// Node's own `require`, made to use the cache and to know what the sandbox lacks.
 
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { get_promise_details } from "borrowed:internal/binding/util_native";
-import { builtin, builtinModules, builtinName } from "../builtins.ts";
-import { invalidType, withCode } from "../errors.ts";
-import { host } from "../host.ts";
-import { onRejection } from "../tasks.ts";
-import { REPLACEMENTS } from "./replacements.ts";
-import { packageFolders, parseJson } from "./resolve.ts";
-import { commonJsFunction, compileCommonJs, isEsModule, locate, nativeAddon, REPLACED } from "./sources.ts";
+import { FunctionText } from "../host.ts";
+import { internals } from "../internals.ts";
+import { library } from "../library.ts";
+import { replacementFor } from "../special_cases.ts";
+import { loadOrStandIn, missingAddon } from "./addons.ts";
+import { locate, REPLACED, UNFETCHED } from "./resolve.ts";
+import { commonJsBytecode, compileCommonJs, hasModuleSyntax, isEsModule, isFirstLoad, sourceOf } from "./sources.ts";
 
-/** How our own ES modules reach the loader. */
-export const BRIDGE = Symbol.for("runner.loader");
-
-const cache: Record<string, Module> = Object.create(null);
-const namespaces = new Map<string, any>();
-let main: Module | undefined;
-
-export class Module {
-  static readonly _cache = cache;
-  static readonly _extensions: Record<string, typeof run | undefined> = { ".js": run, ".json": run, ".node": run };
-  static readonly builtinModules = builtinModules;
-  static readonly globalPaths: string[] = [];
-  static readonly Module = Module;
-
-  readonly id: string;
-  filename: string;
-  readonly parent: Module | undefined;
-  readonly children: Module[] = [];
-  exports: any = {};
-  loaded = false;
-
-  constructor(id: string = "", parent?: Module) {
-    this.id = this.filename = id;
-    this.parent = parent;
-  }
-
-  static createRequire = (from: string | URL): NodeJS.Require =>
-    makeRequire(new Module(String(from).startsWith("file:") ? fileURLToPath(from) : String(from)));
-
-  static isBuiltin = (specifier: string): boolean => builtinName(specifier) !== undefined;
-  static _nodeModulePaths = packageFolders;
-  static _resolveFilename = (specifier: string, parent?: Module): string => locate(specifier, parent?.filename ?? "/", "require");
-  static _load = (specifier: string, parent?: Module): unknown => load(Module._resolveFilename(specifier, parent), parent);
-  /** Code is always cached here. */
-  static enableCompileCache = (): object => ({ status: 2 });
-  static findSourceMap = (): undefined => undefined;
-
-  get path(): string {
-    return dirname(this.filename);
-  }
-
-  get paths(): string[] {
-    return packageFolders(this.path);
-  }
-
-  set paths(value: string[]) {
-    Object.defineProperty(this, "paths", { value, writable: true });
-  }
-
-  require(specifier: string): unknown {
-    if (typeof specifier !== "string") throw invalidType("id", "of type string", specifier);
-    return Module._load(specifier, this);
-  }
-
-  _compile(source: string, filename: string): void {
-    this.filename = filename;
-    call(host.runScript(compileCommonJs(filename, source.toWellFormed(), true)) as Function, this);
-  }
+interface Module {
+  filename: string | null;
+  path: string;
+  paths?: string[];
+  exports: unknown;
+  _compile(source: string, file: string, format?: string): void;
 }
 
-/** `name` is as `locate` gives it. Returns the exports. */
-export function load(name: string, parent?: Module, isMain: boolean = false): any {
-  if (name.startsWith("node:")) return builtin(name.slice("node:".length));
-  if (name.startsWith(REPLACED)) return REPLACEMENTS.get(name.slice(REPLACED.length));
-  if (cache[name]) return cache[name].exports;
-  const module = (cache[name] = new Module(name, parent));
-  if (isMain) main = module;
+/** Node's loader is given this for a file's source, so that one with bytecode need not be read. */
+const UNREAD = "\0";
+
+/** Whether the server is starting, so that no code of its own could catch a failure further out. */
+let isStarting = false;
+
+export function adaptRequire(): void {
+  const Module = library("module");
+  const { _compile } = Module.prototype;
+  const { _load, _resolveFilename, _nodeModulePaths, wrap, wrapper } = Module;
+  const { ".js": loadAsNode, ".json": loadJson } = Module._extensions;
+  const usualWrapper = wrapper.join();
+  const { loadHooks } = library("internal/modules/customization_hooks");
+
+  const folderLists = new Map<string, string[]>();
+  Module._nodeModulePaths = (folder: string): string[] => {
+    if (!folderLists.has(folder) || !folder.startsWith("/")) folderLists.set(folder, _nodeModulePaths(folder));
+    return [...folderLists.get(folder)!];
+  };
+
+  Module._resolveFilename = function (
+    request: string,
+    parent?: Module,
+    isMain?: boolean,
+    options?: { paths?: string[] },
+  ): string {
+    const importer = parent?.filename;
+    const asNode = (specifier: string, from: unknown): string =>
+      _resolveFilename.call(this, specifier, from, isMain, options);
+    // The cache knows only what follows from a file's place.
+    const isUsual =
+      importer && options?.paths === undefined && parent.paths?.join() === folderLists.get(parent.path)?.join();
+    if (!isUsual || typeof request !== "string" || Module.isBuiltin(request)) return asNode(request, parent);
+    return locate(request, importer, "require", (specifier, from) =>
+      asNode(
+        specifier,
+        from === importer
+          ? parent
+          : { filename: from, id: from, paths: Module._nodeModulePaths(library("path").dirname(from)) },
+      ),
+    );
+  };
+
+  Module._load = function (request: string, ...rest: unknown[]): unknown {
+    const load = (): unknown => _load.call(this, request, ...rest);
+    return isStarting && /^[@a-z]/.test(request) && !Module.isBuiltin(request) ? loadOrStandIn(load) : load();
+  };
+
+  Module._extensions[".js"] = (module: Module, file: string): void => {
+    if (file.startsWith(REPLACED)) return void (module.exports = replacementFor(file.slice(REPLACED.length)));
+    if (file.startsWith(UNFETCHED)) throw missingPackage(file);
+    const isWatched =
+      module._compile !== _compile ||
+      loadHooks.length > 0 ||
+      Module.wrap !== wrap ||
+      Module.wrapper.join() !== usualWrapper;
+    if (isWatched && !/\.[cm]?ts$/.test(file)) return loadAsNode(module, file);
+    module._compile(
+      isFirstLoad(file) && !isWatched ? UNREAD : sourceOf(file),
+      file,
+      isEsModule(file) ? "module" : "commonjs",
+    );
+  };
+
+  Module._extensions[".json"] = (module: Module, file: string): void => {
+    if (file.startsWith(UNFETCHED)) throw missingPackage(file);
+    loadJson(module, file);
+  };
+}
+
+/** `file` has been resolved. Returns the exports. */
+export function loadCommonJs(file: string, isMain: boolean = false): any {
+  const resolved = { __proto__: null, filename: file };
+  return library("module")._load(file, undefined, isMain, { __proto__: null, resolved });
+}
+
+/** What `load` requires gets a stand-in if it cannot load for want of an addon. */
+export function whileStarting<T>(isOutermost: boolean, load: () => T): T {
+  const outer = isStarting;
+  isStarting = isOutermost;
   try {
-    (Module._extensions[name.slice(name.lastIndexOf("."))] ?? run)(module, name);
-  } catch (error) {
-    delete cache[name];
-    throw error;
+    return load();
+  } finally {
+    isStarting = outer;
   }
-  module.loaded = true;
-  return module.exports;
 }
 
-export function receiveNamespace(file: string, namespace: object): void {
-  namespaces.set(file, namespace);
+export function compileForRequire(source: string, file: string, _isSea: boolean, mayBeModule: boolean): object {
+  if (source !== UNREAD && mayBeModule && hasModuleSyntax(source, file)) return { canParseAsESM: true };
+  const bytecode = source === UNREAD ? commonJsBytecode(file) : compileCommonJs(file, source, FunctionText.All);
+  return { function: internals.runScript(bytecode) };
 }
 
-function run(module: Module, file: string): void {
-  if (file.endsWith(".node")) throw nativeAddon(file);
-  if (file.endsWith(".json")) module.exports = parseJson(file);
-  else if (isEsModule(file)) module.exports = requireEsModule(file);
-  else call(commonJsFunction(file), module);
-}
-
-function call(wrapper: Function, module: Module): void {
-  const { exports, filename } = module;
-  wrapper.call(exports, exports, makeRequire(module), module, filename, filename.slice(0, filename.lastIndexOf("/")) || "/");
-}
-
-function requireEsModule(file: string): unknown {
-  const name = JSON.stringify(file);
-  const source = `import * as namespace from ${name}; globalThis[Symbol.for("${BRIDGE.description}")].receiveNamespace(${name}, namespace);`;
-  const ended = host.runModule(`${file}#require`, source);
-  const [state, failure] = get_promise_details(ended);
-  onRejection(ended, failure, true);
-  if (state === 2) throw failure;
-  const namespace = namespaces.get(file);
-  if (!namespace) throw withCode(new Error(`require() cannot be used on ${file}, which has top-level await`), "ERR_REQUIRE_ASYNC_MODULE");
-  if ("module.exports" in namespace) return namespace["module.exports"];
-  return "default" in namespace ? { __esModule: true, ...namespace } : namespace;
-}
-
-function makeRequire(module: Module): NodeJS.Require {
-  const require = (specifier: string): unknown => module.require(specifier);
-  const resolve = (specifier: string, options?: { paths?: string[] }): string =>
-    builtinName(specifier) ? specifier : resolveFrom(specifier, options?.paths?.map((folder) => join(folder, "index")) ?? [module.filename]);
-  resolve.paths = (): string[] => module.paths;
-  return Object.assign(require, { resolve, cache, main, extensions: Module._extensions }) as unknown as NodeJS.Require;
-}
-
-function resolveFrom(specifier: string, [importer, ...others]: string[]): string {
-  try {
-    return locate(specifier, importer, "require");
-  } catch (error) {
-    if (others.length === 0) throw error;
-    return resolveFrom(specifier, others);
-  }
+function missingPackage(file: string): Error {
+  return missingAddon(/^(@[^/]*\/)?[^/]*/.exec(file.slice(UNFETCHED.length))![0]);
 }

@@ -1,34 +1,50 @@
-// ES modules. What is not one is given a small module that stands for it.
+// ES modules, which QuickJS links and runs. What is not one is given a small module that stands for it.
+//
+// A module's name is its path. With a query or a fragment, or if it is no file, its name is its URL.
 
-import { dirname } from "node:path";
-import { pathToFileURL } from "node:url";
-import { builtinExports, builtinName } from "../builtins.ts";
-import { report, Unsupported } from "../errors.ts";
-import { type Hooks, host } from "../host.ts";
-import { parseDataUrl } from "../http/fetch.ts";
+import { withCode } from "../errors.ts";
+import { FunctionText, type Hooks, host } from "../host.ts";
+import { internals, PromiseState } from "../internals.ts";
+import { binding, library, nodeError } from "../library.ts";
+import { loadOrStandIn } from "./addons.ts";
 import { codeKey, isStable, recallCode, rememberCode } from "./cache.ts";
-import { BRIDGE, load, receiveNamespace } from "./commonjs.ts";
-import { commonJsExports, isEsModule, locate, REPLACED, sourceOf } from "./sources.ts";
+import { loadCommonJs, whileStarting } from "./commonjs.ts";
+import { locate, REPLACED, UNFETCHED } from "./resolve.ts";
+import { commonJsExports, isEsModule, keptText, sourceOf } from "./sources.ts";
+
+/** How our own ES modules reach the loader. */
+const BRIDGE = "runner.loader";
+
+/** Reading one of these loads undici, which most importers of `node:http` have no use for. */
+const COSTLY_EXPORTS = ["CloseEvent", "MessageEvent", "WebSocket"];
 
 /** Modules that have no file: the server of a guest that `runner build` made. */
 const embedded = new Map<string, string>();
 const importedStatically = new Set<string>();
 /** The key that each had before its source was read, since an edit may follow. */
 const compiling = new Map<string, string | undefined>();
+/** Of the modules that `require` has asked for. */
+const namespaces = new Map<string, object>();
+/** Each reads the exports of one of Node's modules again. */
+const synchronizers: (() => void)[] = [];
 let entry: string | undefined;
 
 export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describe"> = {
-  resolve: (specifier, importer) => (specifier.startsWith("data:") || specifier === entry ? specifier : locate(specifier, importer, "import")),
+  resolve(specifier, importer) {
+    // Our own modules name what has been resolved already.
+    return importer === "runner:entry" || importer.endsWith("#require")
+      ? specifier
+      : locate(specifier, pathOf(importer), "import", resolveAsNode);
+  },
 
   load(name, isStatic) {
     if (isStatic) importedStatically.add(name);
-    if (name.startsWith("data:")) return parseDataUrl(name).content.toString();
     const own = embedded.get(name);
-    if (own !== undefined) return own;
+    if (own !== undefined) return [own, FunctionText.Nothing];
     const key = keyOf(name);
     const known = recallCode(key);
     if (!known) compiling.set(name, key);
-    return known ?? sourceFor(name);
+    return known ?? [sourceFor(name), keptText(name)];
   },
 
   compiled(name, bytecode) {
@@ -37,8 +53,9 @@ export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describ
   },
 
   describe(name, meta) {
-    if (!name.startsWith("/")) return void Object.assign(meta, { url: name });
-    Object.setPrototypeOf(Object.assign(meta, { filename: name }), META);
+    if (name.startsWith("/")) return void Object.setPrototypeOf(Object.assign(meta, { filename: name }), META);
+    if (name.startsWith("file:")) Object.setPrototypeOf(Object.assign(meta, { filename: pathOf(name) }), META);
+    Object.defineProperty(meta, "url", { value: name, writable: true, enumerable: true, configurable: true });
   },
 };
 
@@ -46,24 +63,27 @@ export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describ
 const META: object = {
   __proto__: null,
   get url(): string {
-    return pathToFileURL(filenameOf(this)).href;
+    return urlOf(filenameOf(this));
   },
   get dirname(): string {
-    return dirname(filenameOf(this));
+    return library("path").dirname(filenameOf(this));
   },
   get main(): boolean {
     return filenameOf(this) === entry;
   },
   get resolve(): (specifier: string) => string {
     return (specifier) => {
-      if (/^\.{0,2}\//.test(specifier)) return new URL(specifier, pathToFileURL(filenameOf(this))).href;
-      const found = locate(specifier, filenameOf(this), "import");
-      return found.startsWith("/") ? pathToFileURL(found).href : found;
+      if (/^\.{0,2}\//.test(specifier)) return new URL(specifier, urlOf(filenameOf(this))).href;
+      return urlOf(locate(specifier, filenameOf(this), "import", resolveAsNode));
     };
   },
 };
 
-Object.defineProperty(globalThis, BRIDGE, { value: { exportsOf, receiveNamespace } });
+export function installBridge(): void {
+  const receiveNamespace = (file: string, namespace: object): void => void namespaces.set(file, namespace);
+  Object.defineProperty(globalThis, Symbol.for(BRIDGE), { value: { exportsOf, receiveNamespace, synchronizers } });
+  library("module").syncBuiltinESMExports = (): void => synchronizers.forEach((synchronize) => synchronize());
+}
 
 /** Compiles it now, ahead of the snapshot, and makes it the server. */
 export function embed(name: string, source: string): void {
@@ -77,8 +97,36 @@ export function embed(name: string, source: string): void {
 export function runEntry(file: string): Promise<void> {
   entry = file;
   if (embedded.has(file) || isEsModule(file)) return host.runModule("runner:entry", `import ${JSON.stringify(file)};`);
-  load(file, undefined, true);
+  whileStarting(true, () => loadCommonJs(file, true));
   return Promise.resolve();
+}
+
+/** For Node's `require`, which has found that a file is an ES module. */
+export function requireEsModule(file: string): object {
+  const name = JSON.stringify(file);
+  const source = `import * as namespace from ${name}; globalThis[Symbol.for("${BRIDGE}")].receiveNamespace(${name}, namespace);`;
+  const ended = host.runModule(`${file}#require`, source);
+  binding("util").markPromiseAsHandled(ended);
+  const [state, failure] = internals.promiseDetails(ended)!;
+  if (state === PromiseState.Rejected) throw failure;
+  const namespace = namespaces.get(file);
+  if (namespace) return namespace;
+  throw withCode(
+    new Error(
+      `require() cannot be used on an ESM graph with top-level await. Use import() instead.\n  Requiring ${file}`,
+    ),
+    "ERR_REQUIRE_ASYNC_MODULE",
+  );
+}
+
+function resolveAsNode(specifier: string, importer: string): string {
+  const parentURL =
+    /^[a-z]+:/.test(importer) && !importer.startsWith("node:") ? importer : urlOf(library("path").resolve(importer));
+  const { url } = library("internal/modules/esm/resolve").defaultResolve(specifier, { parentURL });
+  if (url.startsWith("node:") && !library("module").isBuiltin(url)) throw nodeError("ERR_UNKNOWN_BUILTIN_MODULE", url);
+  if (!/^(node|data|file):/.test(url))
+    throw nodeError("ERR_UNSUPPORTED_ESM_URL_SCHEME", new URL(url), ["file", "data", "node"]);
+  return url.startsWith("file:") && !/[?#]/.test(url) ? pathOf(url) : url;
 }
 
 /** What stands for a CommonJS file of the user's is not kept, since it depends on other files too. */
@@ -88,23 +136,48 @@ function keyOf(name: string): string | undefined {
 }
 
 function sourceFor(name: string): string {
-  const builtin = name.startsWith("node:") ? builtinName(name) : undefined;
-  if (builtin !== undefined) return facade(name, builtinExports(builtin));
-  if (name.startsWith(REPLACED)) return facade(name, Object.keys(load(name)));
-  return isEsModule(name) ? sourceOf(name) : facade(name, commonJsExports(name));
+  if (name.startsWith("data:")) return sourceOfData(name);
+  if (name.startsWith("node:") || name.startsWith(REPLACED)) return facade(name, Object.keys(exportsOf(name)[0]));
+  const file = pathOf(name);
+  if (file.startsWith(UNFETCHED)) return facade(file, []);
+  if (!/\.([cm]?[jt]s|json|node)$|\/[^./]*$|\/\.[^./]*$/.test(file))
+    throw nodeError("ERR_UNKNOWN_FILE_EXTENSION", library("path").extname(file), file);
+  if (file !== name && file.endsWith(".json")) return `export default JSON.parse(${JSON.stringify(sourceOf(file))});`;
+  return isEsModule(file)
+    ? sourceOf(file)
+    : facade(file, [...commonJsExports(file), ...(file.endsWith(".json") ? [] : ["module.exports"])]);
+}
+
+function sourceOfData(url: string): string {
+  const [, type, isBase64, data] = /^data:([^;,]*)[^,]*?(;base64)?,([^#]*)/s.exec(url) ?? [];
+  const text = isBase64 ? Buffer.from(decodeURIComponent(data), "base64").toString() : decodeURIComponent(data);
+  if (type === "application/json") return `export default JSON.parse(${JSON.stringify(text)});`;
+  if (!/^\s*(text|application)\/javascript\s*$/i.test(type)) throw nodeError("ERR_UNKNOWN_MODULE_FORMAT", type, url);
+  return text;
 }
 
 function facade(name: string, names: string[]): string {
-  const named = [...new Set(names)].filter((key) => key !== "default" && key.isWellFormed()).map((key) => JSON.stringify(key));
+  const named = [...new Set(names)]
+    .filter((key) => key !== "default" && key.isWellFormed())
+    .map((key) => JSON.stringify(key));
   return `
-    const [all, pick] = globalThis[Symbol.for("${BRIDGE.description}")].exportsOf(${JSON.stringify(name)});
+    const bridge = globalThis[Symbol.for("${BRIDGE}")];
+    const [all, pick] = bridge.exportsOf(${JSON.stringify(name)});
     export default all;
-    ${named.map((key, index) => `const _${index} = pick(${key}); export { _${index} as ${key} };`).join("\n")}`;
+    ${named.map((key, index) => `let _${index}; export { _${index} as ${key} };`).join("\n")}
+    function synchronize() { ${named.map((key, index) => `_${index} = pick(${key});`).join("\n")} }
+    synchronize();
+    ${name.startsWith("node:") ? "bridge.synchronizers.push(synchronize);" : ""}`;
 }
 
-function exportsOf(name: string): [all: unknown, pick: (key: string) => unknown] {
-  const all = loadOrStandIn(name);
+function exportsOf(name: string): [all: any, pick: (key: string) => unknown] {
+  const isStatic = importedStatically.has(name);
+  const load = (): unknown => whileStarting(isStatic, () => loadCommonJs(name));
+  // A static import cannot be caught.
+  const all = name.startsWith("node:") ? library(name.slice("node:".length)) : isStatic ? loadOrStandIn(load) : load();
   const pick = (key: string): unknown => {
+    if (key === "module.exports") return all;
+    if (name === "node:http" && COSTLY_EXPORTS.includes(key)) return forwardingTo(() => all[key]);
     try {
       return all[key];
     } catch {
@@ -115,25 +188,20 @@ function exportsOf(name: string): [all: unknown, pick: (key: string) => unknown]
   return [all, pick];
 }
 
-/**
- * A static import cannot be caught, so a package that imports a native addon would stop whether or
- * not it ever uses it. In that case it gets something that fails when it is used.
- */
-function loadOrStandIn(name: string): any {
-  try {
-    return load(name);
-  } catch (error) {
-    if (!(error instanceof Unsupported) || !importedStatically.has(name)) throw error;
-    const fail = (): never => {
-      throw report(error);
-    };
-    const standIn: Function = new Proxy(function standIn() {}, {
-      get: (own, key) => (key === "prototype" ? own.prototype : key === "then" || typeof key === "symbol" ? undefined : standIn),
-      apply: fail,
-      construct: fail,
-    });
-    return standIn;
-  }
+function forwardingTo(find: () => any): Function {
+  const proxy: Function = new Proxy(function () {}.bind(null), {
+    get: (_, key) => find()[key],
+    construct: (_, args, subclass) => Reflect.construct(find(), args, subclass === proxy ? find() : subclass),
+  });
+  return proxy;
+}
+
+function pathOf(name: string): string {
+  return name.startsWith("file:") ? library("url").fileURLToPath(name) : name;
+}
+
+function urlOf(name: string): string {
+  return name.startsWith("/") ? library("url").pathToFileURL(name).href : name;
 }
 
 function filenameOf(meta: object): string {

@@ -3,14 +3,14 @@
 // They are those that the package imported when it last ran. They see no variable; the runner uses
 // the memory only if those that they looked for are indeed not set.
 
-import { builtin } from "../builtins.ts";
+import { timeUntilDue } from "../bindings/timers.ts";
+import { watchVariables } from "../environment.ts";
 import { host } from "../host.ts";
+import { library } from "../library.ts";
 import { hasWork } from "../loop.ts";
-import { watchVariables } from "../process.ts";
-import { runTask } from "../tasks.ts";
-import { timeUntilDue } from "../timers.ts";
+import { runTask } from "../scope.ts";
 import { closeCache, openCache } from "./cache.ts";
-import { load } from "./commonjs.ts";
+import { loadCommonJs } from "./commonjs.ts";
 import { usedLibraries } from "./libraries.ts";
 import { isEsModule } from "./sources.ts";
 
@@ -32,7 +32,14 @@ function loadAll(files: string[]): Readiness {
   const hasDrawn = drawsRandomNumbers(() => {
     for (const file of files) {
       // If the server imports one that fails, it is told then.
-      runTask(undefined, () => void loadOne(file).then(() => loaded++, () => {}));
+      runTask(
+        undefined,
+        () =>
+          void loadOne(file).then(
+            () => loaded++,
+            () => {},
+          ),
+      );
     }
   });
   const hasListedVariables = stopWatching();
@@ -42,22 +49,22 @@ function loadAll(files: string[]): Readiness {
 }
 
 async function loadOne(file: string): Promise<void> {
-  if (isEsModule(file)) await host.runModule(`${file}#preload`, `import ${JSON.stringify(file)};`);
-  else load(file);
+  if (isEsModule(file)) await host.runModule(`${file}#require`, `import ${JSON.stringify(file)};`);
+  else loadCommonJs(file);
 }
 
 function drawsRandomNumbers(work: () => void): boolean {
   let hasDrawn = false;
   const sources: [owner: any, names: string[]][] = [
     [Math, ["random"]],
-    [crypto, ["getRandomValues", "randomUUID"]],
-    [builtin("crypto"), ["randomBytes", "randomFillSync", "randomInt", "randomUUID"]],
+    [Object.getPrototypeOf(crypto), ["getRandomValues", "randomUUID"]],
+    [library("crypto"), ["randomBytes", "randomFillSync", "randomInt", "randomUUID"]],
   ];
   const watch = (owner: any, name: string): (() => void) => {
     const real = owner[name];
-    owner[name] = (...args: unknown[]): unknown => {
+    owner[name] = function (this: unknown, ...args: unknown[]): unknown {
       hasDrawn = true;
-      return real.apply(owner, args);
+      return real.apply(this, args);
     };
     return () => void (owner[name] = real);
   };

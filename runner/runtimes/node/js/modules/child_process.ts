@@ -1,16 +1,19 @@
 // `child_process`. Nothing starts, and each function fails by the route that it takes for a missing
 // program, so that a server which only tries one can go on.
 
-import { EventEmitter } from "node:events";
-import { basename } from "node:path";
-import { PassThrough } from "node:stream";
 import { type Unsupported, unsupported } from "../errors.ts";
-import { type Callback, nextTick } from "../tasks.ts";
+import { library } from "../library.ts";
+import { process } from "../process.ts";
+
+type Callback = (error: Error, stdout: string, stderr: string) => void;
+
+/** What a child that never started has for its status. */
+const NOT_FOUND = -2;
 
 const BROWSER = /chrom|firefox|webkit|edge|headless_shell|xdg-open|browser/i;
 
 function failure(command: string): Unsupported {
-  const program = basename(String(command));
+  const program = library("path").basename(String(command));
   return unsupported(BROWSER.test(program) ? `a browser (${program})` : `a child process (${program})`);
 }
 
@@ -20,48 +23,64 @@ function firstWord(line: string): string {
   return quoted ?? bare;
 }
 
-class ChildProcess extends EventEmitter {
-  readonly stdin = new PassThrough().resume();
-  readonly stdout = new PassThrough().end();
-  readonly stderr = new PassThrough().end();
-  readonly stdio = [this.stdin, this.stdout, this.stderr];
-  readonly exitCode = -2;
-  readonly killed = false;
+export default function childProcess(): object {
+  const { EventEmitter } = library("events");
+  const { PassThrough } = library("stream");
 
-  kill(): boolean { return false; }
-  ref(): void {}
-  unref(): void {}
+  class ChildProcess extends EventEmitter {
+    readonly stdin = new PassThrough().resume();
+    readonly stdout = new PassThrough().end();
+    readonly stderr = new PassThrough().end();
+    readonly stdio = [this.stdin, this.stdout, this.stderr];
+    readonly exitCode = NOT_FOUND;
+    readonly killed = false;
+
+    kill(): boolean {
+      return false;
+    }
+    ref(): void {}
+    unref(): void {}
+  }
+
+  function spawn(command: string, ...rest: any[]): ChildProcess {
+    const child = new ChildProcess();
+    const error = failure(command);
+    // Whoever asks for more pipes uses them at once, as Puppeteer does, and would fail in its own words.
+    if (rest.some((options) => Array.isArray(options?.stdio) && options.stdio.slice(3).includes("pipe"))) throw error;
+    // Nothing waits for a detached child, such as a check for updates, so the log alone tells of it.
+    if (rest.some((options) => options?.detached)) child.on("error", () => {});
+    process.nextTick(() => {
+      child.emit("error", error);
+      child.emit("close", child.exitCode, null);
+    });
+    return child;
+  }
+
+  function execFile(command: string, ...rest: unknown[]): ChildProcess {
+    const done = rest.findLast((arg) => typeof arg === "function") as Callback | undefined;
+    return spawn(command).on("error", (error: Error) => done?.(error, "", ""));
+  }
+
+  function execFileSync(command: string): never {
+    throw failure(command);
+  }
+
+  return {
+    ChildProcess,
+    spawn,
+    fork: (...args: unknown[]): ChildProcess => spawn("node", ...args),
+    exec: (line: string, ...rest: unknown[]): ChildProcess => execFile(firstWord(line), ...rest),
+    execFile,
+    execSync: (line: string): never => execFileSync(firstWord(line)),
+    execFileSync,
+    spawnSync: (command: string): object => ({
+      error: failure(command),
+      status: null,
+      signal: null,
+      output: null,
+      pid: 0,
+      stdout: null,
+      stderr: null,
+    }),
+  };
 }
-
-function spawn(command: string, ...rest: any[]): ChildProcess {
-  const [child, error] = [new ChildProcess(), failure(command)];
-  // Whoever asks for more pipes uses them at once, as Puppeteer does, and would fail in its own words.
-  if (rest.some((options) => Array.isArray(options?.stdio) && options.stdio.slice(3).includes("pipe"))) throw error;
-  // Nothing waits for a detached child, such as a check for updates, so the log alone tells of it.
-  if (rest.some((options) => options?.detached)) child.on("error", () => {});
-  nextTick(() => {
-    child.emit("error", error);
-    child.emit("close", child.exitCode, null);
-  });
-  return child;
-}
-
-function execFile(command: string, ...rest: unknown[]): ChildProcess {
-  const done = rest.findLast((arg) => typeof arg === "function") as Callback | undefined;
-  return spawn(command).on("error", (error) => done?.(error, "", ""));
-}
-
-function execFileSync(command: string): never {
-  throw failure(command);
-}
-
-export default {
-  ChildProcess,
-  spawn,
-  fork: (...args: unknown[]): ChildProcess => spawn("node", ...args),
-  exec: (line: string, ...rest: unknown[]): ChildProcess => execFile(firstWord(line), ...rest),
-  execFile,
-  execSync: (line: string): never => execFileSync(firstWord(line)),
-  execFileSync,
-  spawnSync: (command: string): object => ({ error: failure(command), status: null, signal: null, output: null, pid: 0, stdout: null, stderr: null }),
-};

@@ -49,8 +49,8 @@ pub(crate) fn send_request(number: i32, request: Outgoing, content: &[u8]) -> Py
     let (_, incoming) = socket(number)?;
     let Outgoing { method, is_secure, authority, path, headers, closes_connection } = request;
     let request =
-        Request { method, is_secure, authority: &authority, path: &path, headers, content };
-    match Response::start(request, closes_connection) {
+        Request { method, is_secure, authority: &authority, path: &path, headers };
+    match Response::start(request, content, closes_connection) {
         Ok(response) => incoming.set_feed(Feed::Response(response)),
         Err(Failure::Connection(cause)) => incoming.fail(cause),
         Err(Failure::Invalid(part)) => {

@@ -67,21 +67,22 @@ pub(super) fn open_flags(flags: u32) -> OpenFlags {
 
 /// As `RawStats` in `js/host.ts`.
 pub(super) fn numbers(status: Status) -> Vec<f64> {
-    let milliseconds = |time: Time| time.seconds as f64 * 1e3 + f64::from(time.nanoseconds) / 1e6;
-    vec![
+    let mut numbers = vec![
+        status.device as f64,
         status.mode.into(),
         status.links as f64,
-        status.size as f64,
-        milliseconds(status.accessed),
-        milliseconds(status.modified),
-        milliseconds(status.changed),
-        milliseconds(status.created),
-        status.device as f64,
-        status.inode as f64,
         status.user.into(),
         status.group.into(),
+        0.0,
+        4096.0,
+        status.inode as f64,
+        status.size as f64,
         status.blocks as f64,
-    ]
+    ];
+    for time in [status.accessed, status.modified, status.changed, status.created] {
+        numbers.extend([time.seconds as f64, time.nanoseconds.into()]);
+    }
+    numbers
 }
 
 /// Each is in seconds. What is not a number leaves that time as it is.

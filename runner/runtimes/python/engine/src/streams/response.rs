@@ -14,9 +14,9 @@ pub(crate) struct Response {
 }
 
 impl Response {
-    pub(crate) fn start(request: Request<'_>, closes_connection: bool) -> Result<Self, Failure> {
+    pub(crate) fn start(request: Request<'_>, content: &[u8], closes_connection: bool) -> Result<Self, Failure> {
         let answers_head_request = request.method == "HEAD";
-        let exchange = Exchange::start(request)?;
+        let exchange = Exchange::start(request, content)?;
         Ok(Self {
             exchange,
             answers_head_request,

@@ -1,1 +1,0 @@
-../../../../runtimes/node/bundle.mjs

@@ -1,1 +1,0 @@
-../../../../../runtimes/node/engine/prelude.h

@@ -1,0 +1,265 @@
+// The handles of TCP and Unix sockets.
+//
+// A connection goes to the server's own listener if it has one there. Otherwise it goes through the
+// runner: as requests if it is for HTTP, and as TCP if not.
+
+import { unsupported } from "../errors.ts";
+import { later } from "../loop.ts";
+import { Connection, networkErrno } from "../net/connection.ts";
+import { Gateway } from "../net/gateway.ts";
+import { type Listener, watchForVisitors } from "../net/listeners.ts";
+import { connectedPair } from "../net/memory_pipe.ts";
+import { type Route, routes } from "../net/routes.ts";
+import { type Request, StreamField, StreamHandle, streamState } from "../net/stream_handle.ts";
+import type { Address } from "../net/transport.ts";
+import { errno } from "../system_errors.ts";
+import { symbols } from "./symbols.ts";
+
+/** The ports that Linux hands out. */
+const FIRST_FREE_PORT = 32768;
+const FREE_PORTS = 28232;
+
+const LOCAL = /^(127\.|::1$|::$|0\.0\.0\.0$|::ffff:127\.)/;
+
+/** By port or by path. */
+const bound = new Map<number | string, Socket>();
+/** Where the server has listened before. Nothing outside is meant by those. */
+const everListened = new Set<number | string>();
+let portsGiven = 0;
+
+abstract class Socket extends StreamHandle implements Listener {
+  declare onconnection: (status: number, client: Socket) => void;
+  isVisited = false;
+  #place: number | string | undefined;
+  #isListening = false;
+  /** As libuv does, `bind` leaves its failure for `listen` or `connect` to return. */
+  protected bindError = 0;
+
+  /** The server's end of a connection from `client`. */
+  protected abstract accepted(client: this): Socket;
+
+  listen(): number {
+    if (this.bindError) return this.bindError;
+    this.#isListening = true;
+    everListened.add(this.#place!);
+    this.setActive(true);
+    watchForVisitors(this);
+    return 0;
+  }
+
+  fail(error: Error): void {
+    const server = this.owner;
+    server.close();
+    server.emit("error", error);
+  }
+
+  open(): never {
+    throw unsupported("a socket from a file descriptor");
+  }
+
+  protected get owner(): any {
+    return (this as any)[symbols.owner_symbol];
+  }
+
+  /** Returns whether it was free. */
+  protected take(place: number | string): boolean {
+    if (bound.has(place)) return false;
+    bound.set((this.#place = place), this);
+    return true;
+  }
+
+  /** Returns whether there is a listener there. */
+  protected connectWithin(place: number | string): boolean {
+    const listener = bound.get(place);
+    if (!listener || !listener.#isListening) return false;
+    const [own, other] = connectedPair();
+    this.attach(own);
+    listener.isVisited = true;
+    later(() => {
+      if (listener.isClosed) return other.close(true);
+      listener.notify(() => {
+        const client = listener.accepted(this as never);
+        client.attach(other);
+        listener.onconnection(0, client);
+      });
+    });
+    return true;
+  }
+
+  /** `connect` returns the status. */
+  protected finishConnecting(request: Request, connect: () => number): number {
+    later(() => {
+      const status = this.isClosed ? errno("ECANCELED") : connect();
+      later(() => request.oncomplete(this.isClosed ? errno("ECANCELED") : status, this, request, true, true));
+    }, "TCPCONNECTWRAP");
+    return this.bindError;
+  }
+
+  protected override release(): void {
+    if (this.#place !== undefined) bound.delete(this.#place);
+    super.release();
+  }
+}
+
+class TCP extends Socket {
+  #local: Address | undefined;
+  #remote: Address | undefined;
+  #gateway: Gateway | undefined;
+
+  constructor(isServer: number = 0) {
+    super(isServer ? "TCPSERVERWRAP" : "TCPWRAP");
+  }
+
+  bind(address: string, port: number): number {
+    if (!LOCAL.test(address)) return errno("EADDRNOTAVAIL");
+    const chosen = port || freePort();
+    if (chosen !== undefined && this.take(chosen)) this.#local = addressOf(address, chosen);
+    else this.bindError = errno("EADDRINUSE");
+    return 0;
+  }
+
+  bind6(address: string, port: number): number {
+    return this.bind(address, port);
+  }
+
+  connect(request: Request, address: string, port: number): number {
+    const route = routes.get(this.owner) ?? { name: address, protocol: "tcp" };
+    const isLocal = LOCAL.test(address);
+    if (!this.#local) this.bind(address.includes(":") ? "::1" : "127.0.0.1", 0);
+    // A name that has not been looked up has no address to show.
+    this.#remote = addressOf(address === UNKNOWN_ADDRESS ? route.name : address, port);
+    return this.finishConnecting(request, () => {
+      if (isLocal && route.protocol !== "https" && this.connectWithin(port)) return 0;
+      if (isLocal && everListened.has(port)) return errno("ECONNREFUSED");
+      return route.protocol === "tcp" ? this.#connectByTcp(route, port) : this.#connectForHttp(route, port);
+    });
+  }
+
+  connect6(request: Request, address: string, port: number): number {
+    return this.connect(request, address, port);
+  }
+
+  getsockname(out: object): number {
+    Object.assign(out, this.#local);
+    return this.bindError;
+  }
+
+  getpeername(out: object): number {
+    Object.assign(out, this.#remote);
+    return this.#remote ? 0 : errno("ENOTCONN");
+  }
+
+  // None of these changes what either end reads.
+  setNoDelay(): number {
+    return 0;
+  }
+  setKeepAlive(): number {
+    return 0;
+  }
+  setTypeOfService(): number {
+    return 0;
+  }
+  getTypeOfService(): number {
+    return 0;
+  }
+
+  protected accepted(client: TCP): TCP {
+    const accepted = new TCP();
+    const isMapped = this.#local!.family === "IPv6" && client.#local!.family === "IPv4";
+    const asSeen = ({ address, port }: Address): Address => addressOf(isMapped ? `::ffff:${address}` : address, port);
+    accepted.#local = asSeen(client.#remote!);
+    accepted.#remote = asSeen(client.#local!);
+    return accepted;
+  }
+
+  protected override release(): void {
+    this.#gateway?.close();
+    super.release();
+  }
+
+  #connectByTcp({ name }: Route, port: number): number {
+    try {
+      this.attach(new Connection(name, port));
+      return 0;
+    } catch (failure) {
+      return networkErrno(failure);
+    }
+  }
+
+  #connectForHttp(route: Route, port: number): number {
+    const [own, other] = connectedPair();
+    this.attach(own);
+    this.#gateway = new Gateway(other, route, port, (error) => this.notify(() => this.owner.destroy(error)));
+    return 0;
+  }
+}
+
+class Pipe extends Socket {
+  constructor(isServer: number = 0) {
+    super(isServer ? "PIPESERVERWRAP" : "PIPEWRAP");
+  }
+
+  bind(path: string): number {
+    return this.take(path) ? 0 : errno("EADDRINUSE");
+  }
+
+  connect(request: Request, path: string): number {
+    return this.finishConnecting(request, () => {
+      if (this.connectWithin(path)) return 0;
+      // The error is the one that programs expect, and the call's result says why.
+      if (!everListened.has(path)) unsupported("a Unix socket of the machine's");
+      return errno("ENOENT");
+    });
+  }
+
+  fchmod(): number {
+    return 0;
+  }
+
+  protected accepted(): Pipe {
+    return new Pipe();
+  }
+}
+
+/** What a name resolves to when only the runner needs its address. It is reserved, and leads nowhere. */
+export const UNKNOWN_ADDRESS = "192.0.2.2";
+
+export function tcpWrap(): object {
+  return {
+    TCP,
+    TCPConnectWrap: class TCPConnectWrap {},
+    constants: { SOCKET: 0, SERVER: 1, UV_TCP_IPV6ONLY: 1, UV_TCP_REUSEPORT: 2 },
+  };
+}
+
+export function pipeWrap(): object {
+  return {
+    Pipe,
+    PipeConnectWrap: class PipeConnectWrap {},
+    constants: { SOCKET: 0, SERVER: 1, IPC: 2, UV_READABLE: 1, UV_WRITABLE: 2 },
+  };
+}
+
+export function streamWrap(): object {
+  return {
+    streamBaseState: streamState,
+    kReadBytesOrError: StreamField.ReadOrError,
+    kArrayBufferOffset: StreamField.Offset,
+    kBytesWritten: StreamField.Written,
+    kLastWriteWasAsync: StreamField.IsWriteQueued,
+    WriteWrap: class WriteWrap {},
+    ShutdownWrap: class ShutdownWrap {},
+  };
+}
+
+function freePort(): number | undefined {
+  for (let tries = 0; tries < FREE_PORTS; tries++) {
+    const port = FIRST_FREE_PORT + (portsGiven++ % FREE_PORTS);
+    if (!bound.has(port)) return port;
+  }
+  return undefined;
+}
+
+function addressOf(address: string, port: number): Address {
+  return { address, family: address.includes(":") ? "IPv6" : "IPv4", port };
+}

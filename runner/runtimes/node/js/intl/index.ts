@@ -1,0 +1,157 @@
+// Intl, which QuickJS lacks. FormatJS supplies most of it, a part and a locale at a time as they
+// are first used: servers often make a formatter that they never call.
+
+import { timeZone } from "../environment.ts";
+import { lacking, unsupported } from "../errors.ts";
+import { Collator, compareStrings } from "./collator.ts";
+import { chooseLocale, dataFor, DEFAULT_LOCALE, tags } from "./locales.ts";
+import { useScript } from "../scripts.ts";
+
+type Part = "intl-core" | "intl-dates" | "intl-segmenter";
+type Api = Record<string, any>;
+
+const intl: Api = {};
+/** FormatJS installs itself here, and finds its other parts here. */
+const formatjs: Api = {};
+const loaded = new Set<string>();
+
+export function installIntl(global: typeof globalThis): void {
+  if (!intl.Collator) fillIntl();
+  Object.defineProperty(global, "Intl", { value: intl, writable: true, configurable: true });
+  installMethods(global);
+}
+
+function fillIntl(): void {
+  for (const name of ["ListFormat", "NumberFormat", "PluralRules", "RelativeTimeFormat"])
+    intl[name] = deferred(name, "intl-core");
+  Object.assign(intl, {
+    DateTimeFormat: deferred("DateTimeFormat", "intl-dates"),
+    Segmenter: deferred("Segmenter", "intl-segmenter"),
+    Collator,
+    Locale: function Locale(...args: unknown[]): unknown {
+      return new (load("intl-core").Locale)(...args);
+    },
+    getCanonicalLocales: (locales: unknown): string[] => load("intl-core").getCanonicalLocales(locales),
+    supportedValuesOf(key: string): string[] {
+      if (key !== "timeZone") throw unsupported(`Intl.supportedValuesOf("${key}")`);
+      return Object.keys(load("intl-dates").DateTimeFormat.tzData).sort();
+    },
+    DisplayNames: lacking("Intl.DisplayNames"),
+    DurationFormat: lacking("Intl.DurationFormat"),
+  });
+}
+
+/** A constructor whose instances stand for FormatJS's, which are made when first asked anything. */
+function deferred(name: string, part: Part): Function {
+  function create(locales: unknown, options: Api | undefined): Api {
+    const chosen = part === "intl-segmenter" ? locales : chooseLocale(locales);
+    const api = load(part, part === "intl-segmenter" ? undefined : (chosen as string));
+    return new api[name](chosen, name === "DateTimeFormat" ? withTimeZone(options) : options);
+  }
+  function Constructor(locales?: unknown, options?: Api): object {
+    // Programs try a time zone in the constructor to find out whether it is valid.
+    let real: Api | undefined = options?.timeZone === undefined ? undefined : create(locales, options);
+    return new Proxy(Object.create(Constructor.prototype), {
+      get(own: Api, key: string): unknown {
+        if (key in own) return own[key];
+        // Asking for the local zone is common, and should not cost the loading of every zone.
+        if (name === "DateTimeFormat" && key === "resolvedOptions" && !locales && !options) return defaultDateOptions;
+        const value = (real ??= create(locales, options))[key];
+        if (name === "DateTimeFormat" && key === "format")
+          return (date: unknown): string => withPlainSpaces(value(date));
+        return typeof value === "function" ? value.bind(real) : value;
+      },
+    });
+  }
+  Object.defineProperty(Constructor, "name", { value: name });
+  return Object.assign(Constructor, {
+    supportedLocalesOf: (locales: unknown): string[] => tags(locales).filter(dataFor),
+  });
+}
+
+/** Unicode puts a narrow space before "PM". Node does not, since so many programs parse what they format. */
+function withPlainSpaces(date: string): string {
+  return date.replaceAll("\u202f", " ");
+}
+
+function defaultDateOptions(): Intl.ResolvedDateTimeFormatOptions {
+  return {
+    locale: DEFAULT_LOCALE,
+    calendar: "gregory",
+    numberingSystem: "latn",
+    timeZone,
+    year: "numeric",
+    month: "numeric",
+    day: "numeric",
+  };
+}
+
+function withTimeZone(options: Api | undefined): Api {
+  return { ...options, timeZone: options?.timeZone ?? timeZone };
+}
+
+/** Loads a part, and its data for a locale. FormatJS sees its own Intl meanwhile. */
+function load(part: Part, locale: string = DEFAULT_LOCALE): Api {
+  const key = `${part} ${locale}`;
+  if (loaded.has(key)) return formatjs;
+  const withData = (name: Part): string[] => [name, `${name}-en`, `${name}-${dataFor(locale)}`];
+  const scripts = part === "intl-segmenter" ? [part] : [...withData("intl-core"), ...withData(part)];
+  Object.assign(globalThis, { Intl: formatjs });
+  try {
+    for (const script of scripts) useScript(script);
+  } finally {
+    Object.assign(globalThis, { Intl: intl });
+    if (formatjs.Locale) intl.Locale = formatjs.Locale;
+    installMethods(globalThis);
+  }
+  loaded.add(key);
+  return formatjs;
+}
+
+const numberMethods = {
+  toLocaleString(this: number | bigint, locales?: unknown, options?: Api): string {
+    const value = this.valueOf();
+    // By far the commonest use, and it needs no data.
+    if (!locales && !options && Number.isSafeInteger(value)) return String(value).replace(/\B(?=(\d{3})+$)/g, ",");
+    return new intl.NumberFormat(locales, options).format(value);
+  },
+};
+
+const DATE = { year: "numeric", month: "numeric", day: "numeric" };
+const TIME = { hour: "numeric", minute: "numeric", second: "numeric" };
+const DATE_FIELDS = [...Object.keys(DATE), "weekday", "dateStyle"];
+const TIME_FIELDS = [...Object.keys(TIME), "dayPeriod", "fractionalSecondDigits", "timeStyle"];
+
+function dateMethod(defaults: Api, fields: string[]): (this: Date, locales?: unknown, options?: Api) => string {
+  return function (locales, options) {
+    if (Number.isNaN(this.getTime())) return "Invalid Date";
+    const hasFields = fields.some((field) => options?.[field] !== undefined);
+    return new intl.DateTimeFormat(locales, hasFields ? options : { ...options, ...defaults }).format(this);
+  };
+}
+
+const dateMethods = {
+  toLocaleString: dateMethod({ ...DATE, ...TIME }, [...DATE_FIELDS, ...TIME_FIELDS]),
+  toLocaleDateString: dateMethod(DATE, DATE_FIELDS),
+  toLocaleTimeString: dateMethod(TIME, TIME_FIELDS),
+};
+
+const stringMethods = {
+  localeCompare(this: string, other: unknown, locales?: unknown, options?: Intl.CollatorOptions): number {
+    return compareStrings(String(this), String(other), locales, options);
+  },
+};
+
+/** FormatJS puts its own in their place as it loads. */
+function installMethods({ Number, BigInt, Date, String }: typeof globalThis): void {
+  const methods: [object, object][] = [
+    [Number.prototype, numberMethods],
+    [BigInt.prototype, numberMethods],
+    [Date.prototype, dateMethods],
+    [String.prototype, stringMethods],
+  ];
+  for (const [prototype, own] of methods) {
+    for (const [name, value] of Object.entries(own))
+      Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
+  }
+}

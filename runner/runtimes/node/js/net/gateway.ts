@@ -1,0 +1,234 @@
+// The far end of a socket that is for HTTP. It reads the requests that the server writes, has the
+// runner make them, and writes the responses back. So Node's client, undici and any agent work as they are.
+
+import { HTTPParser } from "../bindings/http_parser.ts";
+import CONSTANTS from "../bindings/constants.json";
+import { unsupported, withCode } from "../errors.ts";
+import { host, type RequestHead, type ResponseHead } from "../host.ts";
+import { library } from "../library.ts";
+import { newSource, unwatch, watch } from "../loop.ts";
+import { errno } from "../system_errors.ts";
+import type { Route } from "./routes.ts";
+import type { Transport } from "./transport.ts";
+
+/** A request that has been read, as far as it has. */
+interface Pending {
+  head: RequestHead;
+  expectsContinue: boolean;
+  keepsAlive: boolean;
+  body: Uint8Array[];
+  isWhole: boolean;
+}
+
+/** The runner gives the server's own words for the status under this name, since WASI has no place for them. */
+const REASON_HEADER = "runner-reason-phrase";
+
+const MAX_HEAD = 1 << 20;
+
+/** By WASI's name for the failure. */
+const FAILURES: Record<string, [code: string, description: string]> = {
+  ConnectionLimitReached: ["EAGAIN", "too many requests are under way"],
+  ConnectionReadTimeout: ["ETIMEDOUT", "the server did not answer in time"],
+  ConnectionRefused: ["ECONNREFUSED", "the connection was refused"],
+  ConnectionTimeout: ["ETIMEDOUT", "the connection timed out"],
+  DestinationIpProhibited: ["EACCES", "the sandbox does not allow that address"],
+  DnsError: ["ENOTFOUND", "the name was not found"],
+  HttpRequestBodySize: ["EMSGSIZE", "the request is larger than the sandbox allows"],
+  HttpRequestDenied: ["EACCES", "the sandbox does not allow that host"],
+  HttpResponseBodySize: ["EMSGSIZE", "the response is larger than the sandbox allows"],
+  TlsCertificateError: ["UNABLE_TO_VERIFY_LEAF_SIGNATURE", "the certificate is not trusted"],
+};
+
+export class Gateway {
+  readonly #pipe: Transport;
+  readonly #route: Route;
+  readonly #port: number;
+  readonly #onFailure: (error: Error) => void;
+  readonly #parser = new HTTPParser();
+  /** Only the first is under way. */
+  readonly #requests: Pending[] = [];
+  #exchange: number | undefined;
+  /** What the pipe has had no room for. Nothing more of the response is taken meanwhile. */
+  #unsent: Uint8Array[] = [];
+  #isChunked = false;
+  #isDone = false;
+
+  constructor(pipe: Transport, route: Route, port: number, onFailure: (error: Error) => void) {
+    this.#pipe = pipe;
+    this.#route = route;
+    this.#port = port;
+    this.#onFailure = onFailure;
+    const latest = (): Pending => this.#requests.at(-1)!;
+    this.#parser.initialize(HTTPParser.REQUEST, {}, MAX_HEAD);
+    Object.assign(this.#parser, {
+      [HTTPParser.kOnHeadersComplete]: this.#onHead,
+      [HTTPParser.kOnBody]: (bytes: Uint8Array) => latest().body.push(bytes),
+      [HTTPParser.kOnMessageComplete]: () => (latest().isWhole = true),
+    });
+    this.#advance();
+  }
+
+  close(): void {
+    this.#isDone = true;
+    this.#endExchange();
+    this.#parser.close();
+    this.#pipe.onReadable(undefined);
+    this.#pipe.onWritable(undefined);
+  }
+
+  readonly #onHead = (
+    _major: number,
+    _minor: number,
+    flat: string[],
+    method: number,
+    path: string,
+    _status: unknown,
+    _reason: unknown,
+    isUpgrade: boolean,
+    keepsAlive: boolean,
+  ): number => {
+    const all = flat.flatMap((name, index): [string, string][] =>
+      index % 2 === 0 ? [[name.toLowerCase(), flat[index + 1]]] : [],
+    );
+    const valueOf = (wanted: string): string | undefined => all.find(([name]) => name === wanted)?.[1].toLowerCase();
+    const methodName = CONSTANTS.http.allMethods[method];
+    if (methodName === "CONNECT" || !/^[/*]/.test(path)) throw unsupported("an HTTP proxy");
+    if (isUpgrade) throw unsupported("a WebSocket or another upgraded connection");
+    const authority = this.#authority();
+    const withoutPort = (text: string): string => text.toLowerCase().replace(/:\d+$/, "");
+    if (withoutPort(valueOf("host") ?? authority) !== withoutPort(authority))
+      throw unsupported("a Host header that names another host than the request goes to");
+    const head = {
+      method: methodName,
+      isSecure: this.#route.protocol === "https",
+      authority,
+      path,
+      headers: all.filter(([name]) => name !== "expect"),
+    };
+    this.#requests.push({
+      head,
+      expectsContinue: valueOf("expect") === "100-continue",
+      keepsAlive,
+      body: [],
+      isWhole: false,
+    });
+    return 0;
+  };
+
+  #authority(): string {
+    const { name, protocol } = this.#route;
+    const bracketed = name.includes(":") ? `[${name}]` : name;
+    return this.#port === (protocol === "https" ? 443 : 80) ? bracketed : `${bracketed}:${this.#port}`;
+  }
+
+  /** Does a step, then all that can be done without waiting, and then says what it waits for. */
+  #advance(step?: () => void): void {
+    try {
+      step?.();
+      if (this.#isDone) return;
+      if (this.#exchange === undefined && this.#requests.length > 0) this.#start(this.#requests[0]);
+      if (this.#exchange !== undefined) this.#sendBody(this.#exchange, this.#requests[0]);
+      this.#flush();
+      this.#listen();
+    } catch (failure) {
+      this.close();
+      this.#onFailure(typeof failure === "string" ? this.#errorFor(failure) : (failure as Error));
+    }
+  }
+
+  #listen(): void {
+    const hasBodyWaiting = this.#requests[0]?.body.length > 0;
+    const mayRead = !hasBodyWaiting && this.#requests.length < 2;
+    this.#pipe.onReadable(mayRead ? () => this.#advance(() => this.#readRequest()) : undefined);
+    this.#pipe.onWritable(this.#unsent.length > 0 ? () => this.#advance() : undefined);
+    const id = this.#exchange;
+    if (id === undefined) return;
+    if (this.#unsent.length === 0) watch(id, () => this.#advance(() => this.#readResponse(id)));
+    else unwatch(id);
+    if (hasBodyWaiting) watch(-id, () => this.#advance());
+    else unwatch(-id);
+  }
+
+  #readRequest(): void {
+    const bytes = this.#pipe.read();
+    if (typeof bytes === "number") {
+      this.close();
+      this.#pipe.end();
+    } else if (bytes && typeof this.#parser.execute(bytes) !== "number") {
+      throw unsupported(`a connection to ${this.#authority()} for something other than HTTP`);
+    }
+  }
+
+  #start({ head, expectsContinue }: Pending): void {
+    this.#exchange = newSource();
+    host.startRequest(this.#exchange, head);
+    // The runner sends the body without asking, which HTTP allows.
+    if (expectsContinue) this.#write("HTTP/1.1 100 Continue\r\n\r\n");
+  }
+
+  #sendBody(id: number, { body, isWhole }: Pending): void {
+    while (body.length > 0) {
+      // If no more can be sent, the response says why.
+      const sent = host.writeRequest(id, body[0]) ?? body[0].length;
+      if (sent === body[0].length) body.shift();
+      else if (sent > 0) body[0] = body[0].subarray(sent);
+      else return;
+    }
+    if (isWhole) host.endRequest(id);
+  }
+
+  #readResponse(id: number): void {
+    const step = host.stepRequest(id);
+    if (step instanceof Uint8Array) {
+      if (this.#isChunked) this.#write(`${step.length.toString(16)}\r\n`, step, "\r\n");
+      else this.#write(step);
+    } else if (step) {
+      this.#writeHead(step, this.#requests[0]);
+    } else if (step === null) {
+      if (this.#isChunked) this.#write("0\r\n\r\n");
+      this.#endExchange();
+      this.#requests.shift();
+    }
+  }
+
+  #writeHead({ status, headers }: ResponseHead, request: Pending): void {
+    const reason = headers.find(([name]) => name === REASON_HEADER)?.[1] ?? library("http").STATUS_CODES[status] ?? "";
+    const lines = headers.filter(([name]) => name !== REASON_HEADER).map(([name, value]) => `${name}: ${value}\r\n`);
+    const hasBody = request.head.method !== "HEAD" && status !== 204 && status !== 304;
+    this.#isChunked = hasBody && !headers.some(([name]) => name === "content-length");
+    if (this.#isChunked) lines.push("transfer-encoding: chunked\r\n");
+    // One that is answered before it has been written whole cannot be followed by another.
+    lines.push(`connection: ${request.keepsAlive && request.isWhole ? "keep-alive" : "close"}\r\n`);
+    this.#write(`HTTP/1.1 ${status} ${reason}\r\n${lines.join("")}\r\n`);
+  }
+
+  #write(...pieces: (string | Uint8Array)[]): void {
+    this.#unsent.push(
+      ...pieces.map((piece) => (typeof piece === "string" ? library("buffer").Buffer.from(piece, "latin1") : piece)),
+    );
+  }
+
+  #flush(): void {
+    while (this.#unsent.length > 0) {
+      const [next] = this.#unsent;
+      const written = this.#pipe.write(next);
+      if (written < 0) return void (this.#unsent = []);
+      if (written < next.length) return void (this.#unsent[0] = next.subarray(written));
+      this.#unsent.shift();
+    }
+  }
+
+  #endExchange(): void {
+    if (this.#exchange === undefined) return;
+    unwatch(this.#exchange);
+    unwatch(-this.#exchange);
+    host.closeRequest(this.#exchange);
+    this.#exchange = undefined;
+  }
+
+  #errorFor(failure: string): Error {
+    const [code, description] = FAILURES[failure] ?? ["ECONNRESET", `the connection failed (${failure})`];
+    const error = withCode(new Error(`${code} ${this.#authority()}: ${description}`), code);
+    return Object.assign(error, { errno: errno(code), address: this.#route.name, port: this.#port });
+  }
+}

@@ -1,0 +1,44 @@
+// What a connection is for. Node's `net` hands its handle only an address, and the runner needs the name and the purpose.
+
+import { library } from "../library.ts";
+import { connectsForHttp } from "../special_cases.ts";
+
+export interface Route {
+  name: string;
+  protocol: "tcp" | "http" | "https";
+}
+
+/** A socket that has this is one of `tls`'s. */
+export const SECURE = Symbol("secure");
+
+export const routes = new WeakMap<object, Route>();
+
+/** The socket for which Node's `net` is looking a name up at this moment, if the server has left that to it. */
+export let lookingUpFor: NodeJS.EventEmitter | undefined;
+
+/** An agent passes on its key, and a request that has no agent passes on its own options. */
+export function isForHttp(options: Record<string, any>): boolean {
+  return (
+    "_agentKey" in options ||
+    "_defaultAgent" in options ||
+    "method" in options ||
+    "headers" in options ||
+    connectsForHttp(options)
+  );
+}
+
+export function installRoutes(): void {
+  const net = library("net");
+  const { connect } = net.Socket.prototype;
+  net.Socket.prototype.connect = function (this: any, ...given: any[]): object {
+    const [options] = Array.isArray(given[0]) ? given[0] : net._normalizeArgs(given);
+    const protocol = this[SECURE] ? "https" : options && isForHttp(options) ? "http" : "tcp";
+    routes.set(this, { name: String(options?.host || "localhost"), protocol });
+    lookingUpFor = options?.lookup ? undefined : this;
+    try {
+      return connect.apply(this, given);
+    } finally {
+      lookingUpFor = undefined;
+    }
+  };
+}

@@ -1,0 +1,20 @@
+// What is under a socket: a pipe in memory, or a TCP connection through the runner.
+
+export interface Transport {
+  /** What has arrived, nothing yet, or an error's number, which is that of `EOF` at the end. */
+  read(): Uint8Array | number | undefined;
+  /** Returns how much there was room for, or an error's number. */
+  write(bytes: Uint8Array): number;
+  /** Each listener is called whenever there may be something to do, until it is taken away. */
+  onReadable(listener: (() => void) | undefined): void;
+  onWritable(listener: (() => void) | undefined): void;
+  /** Tells the other end that nothing more will be written. */
+  end(): void;
+  close(isReset: boolean): void;
+}
+
+export interface Address {
+  address: string;
+  family: "IPv4" | "IPv6";
+  port: number;
+}

@@ -1,0 +1,89 @@
+// All that the runtime does for particular packages, each with its reason.
+//
+// Each is a building block that many servers share, never a server.
+
+import { lacking } from "./errors.ts";
+import { host } from "./host.ts";
+import { library } from "./library.ts";
+import { findAddon } from "./loader/addons.ts";
+
+interface SpecialCase {
+  /** What `require` and `import` give in place of the package. */
+  replacement?: () => unknown;
+  /** What stands for its native addon, by the name of that file. */
+  addon?: [file: string, make: () => object];
+  /** A file that seems to exist. */
+  seemsInstalled?: string;
+  /** Whether it is for HTTP that `net.connect` or `tls.connect` has been given these options. */
+  connectsForHttp?: (options: Record<string, any>) => boolean;
+}
+
+const SPECIAL_CASES: Record<string, SpecialCase> = {
+  // The agents for proxies are built on it, and pass on no sign of `http.Agent`'s.
+  "agent-base": { connectsForHttp: (options) => "secureEndpoint" in options },
+
+  // These two search for an addon's file, and would report every place that they had looked in.
+  bindings: { replacement: () => findAddon },
+  "node-gyp-build": { replacement: () => findAddon },
+
+  // It and Puppeteer ask whether Chrome is here, and if not tell the user to install it, which cannot help.
+  // Told that it is, they go on to start it, and hear what the sandbox lacks.
+  playwright: { seemsInstalled: "/opt/google/chrome/chrome" },
+
+  // It would tell the user to download a Chrome of its own.
+  puppeteer: {
+    replacement: () => ({
+      ...Object.fromEntries(
+        ["connect", "defaultArgs", "executablePath", "launch"].map((name) => [name, lacking("a browser")]),
+      ),
+      KnownDevices: {},
+      TimeoutError: class TimeoutError extends Error {},
+    }),
+  },
+
+  // pino's transports run in a worker thread. Their lines go to the log instead.
+  "thread-stream": {
+    replacement: () =>
+      class ThreadStream extends library("events") {
+        readonly ready = true;
+        write(text: string): boolean {
+          return host.writeOutput(2, text);
+        }
+        flush(done?: () => void): void {
+          done?.();
+        }
+        flushSync(): void {}
+        end(): void {}
+        ref(): void {}
+        unref(): void {}
+      },
+  },
+
+  // It makes its own connections, for `fetch` too. Servers bundle it, so only its options give it away.
+  undici: { connectsForHttp: (options) => "highWaterMark" in options && "localAddress" in options },
+};
+
+const ALL = Object.values(SPECIAL_CASES);
+
+const replacements = new Map<string, unknown>();
+
+export function isReplaced(specifier: string): boolean {
+  return Object.hasOwn(SPECIAL_CASES, specifier) && SPECIAL_CASES[specifier].replacement !== undefined;
+}
+
+export function replacementFor(name: string): any {
+  if (!replacements.has(name)) replacements.set(name, SPECIAL_CASES[name].replacement!());
+  return replacements.get(name);
+}
+
+export function addonFor(file: string): (() => object) | undefined {
+  return ALL.find(({ addon }) => addon?.[0] === file)?.addon![1];
+}
+
+export function seemsInstalled(path: unknown): boolean {
+  return ALL.some((special) => special.seemsInstalled === path);
+}
+
+export function connectsForHttp(options: Record<string, any>): boolean {
+  return ALL.some((special) => special.connectsForHttp?.(options));
+}

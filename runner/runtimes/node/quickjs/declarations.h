@@ -1,0 +1,31 @@
+// What QuickJS's own code calls of ours, once recipe/quickjs.mjs has edited it. The files beside
+// this one are added to the end of quickjs.c, since they need its private types.
+
+struct JSFunctionBytecode;
+
+// reflection.c
+static JSValue call_hook(JSContext *ctx, const char *name, int argc, JSValueConst *argv);
+static JSValue do_nothing(JSContext *ctx, int argc, JSValueConst *argv);
+
+// stacks.c
+static void attach_stack(JSContext *ctx, JSValueConst target, JSValueConst hidden,
+                         const char *filename, int line, int column, int flags);
+
+// continuations.c
+static JSValue current_continuation;
+static JSValue capture_continuation(JSContext *ctx);
+static JSValue run_in_continuation(JSContext *ctx, JSValue continuation, JSJobFunc *job, int argc,
+                                   JSValueConst *argv);
+static void enqueue_reaction(JSContext *ctx, JSValueConst continuation, JSValueConst *argv);
+
+// matches.c
+static void remember_match(JSContext *ctx, JSValueConst match);
+
+// function_text.c
+static char *store_function_text(JSContext *ctx, const uint8_t *script, const uint8_t *text, int *len);
+static JSValue read_function_text(JSContext *ctx, struct JSFunctionBytecode *code);
+
+// engine/src/zone.rs. Each takes milliseconds, and gives seconds east of Greenwich.
+// They are weak since rquickjs's macros link a copy of QuickJS too.
+__attribute__((weak)) int offset_at_instant(int64_t instant);
+__attribute__((weak)) int offset_at_wall_clock(int64_t wall_clock);

@@ -1,0 +1,157 @@
+// Makes a copy of rquickjs-sys whose QuickJS behaves as V8 does, where programs can tell them apart.
+
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+/** In quickjs/. Each may use those before it. */
+const ADDITIONS = ["stacks.c", "continuations.c", "matches.c", "function_text.c", "realms.c", "reflection.c"];
+
+/**
+ * Each has the text to find in quickjs.c, what takes its place, and how often it is there if that
+ * is not once. `$&` stands for the text that was found.
+ * @type {Record<string, [old: string, replacement: string, count?: number][]>}
+ */
+const EDITS = {
+  "QuickJS checks its stack only where it does not know that it is on WASI, and all else that it does for WASI it does for glibc too":
+    [
+      [
+        '#include "cutils.h"',
+        "#ifdef __wasi__\n#include <wasi/api.h>\n#undef __wasi__\n#define __GLIBC__ 2\n#endif\n$&",
+      ],
+    ],
+
+  "A stack is an own property, which begins with the message": [
+    [
+      "    rt = ctx->rt;\n    if (rt->in_build_stack_trace)",
+      "    return attach_stack(ctx, error_val, filter_func, filename, line_num, col_num, backtrace_flags);\n$&",
+    ],
+    [
+      "    switch (magic) {\n    case JS_AGGREGATE_ERROR:\n        message = argv[1];",
+      "    attach_stack(ctx, obj, new_target, NULL, 0, 0, JS_BACKTRACE_FLAG_SKIP_FIRST_LEVEL);\n$&",
+    ],
+    ['    JS_CGETSET_DEF("stack", js_error_get_stack, js_error_set_stack ),', ""],
+  ],
+
+  "A job has a continuation": [
+    ["    JSJobFunc *job_func;\n", "$&    JSValue continuation;\n"],
+    ["    e->job_func = job_func;\n", "$&    e->continuation = js_dup(current_continuation);\n"],
+    [
+      "e->job_func(e->ctx, e->argc, vc(e->argv))",
+      "run_in_continuation(ctx, e->continuation, e->job_func, e->argc, vc(e->argv))",
+    ],
+    ["} JSPromiseReactionData;", "    JSValue continuation;\n$&"],
+    [
+      "        rd->handler = js_dup(handler);\n",
+      "$&        rd->continuation = i ? js_dup(rd_array[0]->continuation) : capture_continuation(ctx);\n",
+    ],
+    ["    JS_FreeValueRT(rt, rd->handler);\n", "$&    JS_FreeValueRT(rt, rd->continuation);\n"],
+    [
+      "            JS_MarkValue(rt, rd->handler, mark_func);\n",
+      "$&            JS_MarkValue(rt, rd->continuation, mark_func);\n",
+    ],
+    ["JS_EnqueueJob(ctx, promise_reaction_job, 5, args);", "enqueue_reaction(ctx, rd->continuation, args);", 2],
+  ],
+
+  "A match is remembered, and so is each that a replacer is called for": [
+    [
+      "    ret = obj;\n    obj = JS_UNDEFINED;\nfail:\n    JS_FreeAtom(ctx, group_name);",
+      "    remember_match(ctx, obj);\n$&",
+    ],
+    [
+      "        namedCaptures = JS_GetProperty(ctx, result, JS_ATOM_groups);\n",
+      "        remember_match(ctx, result);\n$&",
+    ],
+  ],
+
+  "A function need not keep its text": [
+    [
+      "js_strndup(ctx, (const char *)class_start_ptr, ctor_fd->source_len)",
+      "store_function_text(ctx, s->buf_start, class_start_ptr, &ctor_fd->source_len)",
+    ],
+    [
+      "js_strndup(ctx, (const char *)ptr, fd->source_len)",
+      "store_function_text(ctx, s->buf_start, ptr, &fd->source_len)",
+      2,
+    ],
+    [
+      "        if (b->source)\n            return JS_NewStringLen(ctx, b->source, b->source_len);",
+      "        if (b->source && b->source_len)\n            return read_function_text(ctx, b);",
+    ],
+    ['"() {\\n    [native code]\\n}"', '"() { [native code] }"'],
+  ],
+
+  "The global object may be a proxy": [
+    [
+      "    return JS_GetPropertyInternal(ctx, ctx->global_obj, prop,\n",
+      "    if (throw_ref_error && p->class_id == JS_CLASS_PROXY && !JS_HasProperty(ctx, ctx->global_obj, prop))\n        return JS_ThrowReferenceErrorNotDefined(ctx, prop);\n$&",
+    ],
+    [
+      "        val = JS_UNDEFINED;\n    }\n    prs = find_own_property1(p, prop);\n",
+      "$&    if (p->class_id == JS_CLASS_PROXY) {\n        int is_there = JS_GetOwnProperty(ctx, NULL, ctx->global_obj, prop);\n        return min_int(0, is_there ? is_there : JS_DefinePropertyValue(ctx, ctx->global_obj, prop, val, flags));\n    }\n",
+    ],
+  ],
+
+  "A call may have more than 65,535 arguments": [
+    ["    uint16_t arg_count;\n    bool is_strict_mode;", "    uint32_t arg_count;\n    bool is_strict_mode;"],
+    [
+      '    if (len > JS_MAX_LOCAL_VARS) {\n        // XXX: check for stack overflow?\n        JS_ThrowRangeError(ctx, "too many arguments in function call (only %d allowed)",\n                           JS_MAX_LOCAL_VARS);',
+      "    if (len > 1 << 18) {\n        JS_ThrowStackOverflow(ctx);",
+    ],
+  ],
+
+  "A WeakRef keeps its target until the code that made it has ended": [
+    [
+      "    insert_weakref_record(arg, wr);\n\n    JS_SetOpaqueInternal(obj, wrd);",
+      "$&\n    JS_EnqueueJob(ctx, do_nothing, 1, &arg);",
+    ],
+  ],
+
+  "Local time follows the zone, to the second and across a change of the clocks": [
+    ["tv += getTimezoneOffset(ti) * 60000;", "tv -= offset_at_wall_clock(ti) * 1000.0;"],
+    [
+      "tz = -getTimezoneOffset(d);\n            d += tz * 60000;",
+      "tz = offset_at_instant(d) / 60;\n            d += offset_at_instant(d) * 1000;",
+    ],
+    ["getTimezoneOffset((int64_t)trunc(v))", "-offset_at_instant((int64_t)trunc(v)) / 60"],
+  ],
+
+  "Programs look for V8's words in these messages, and servers pass them on": [
+    ...["null", "undefined"].flatMap(
+      (value) =>
+        /** @type {[string, string, number][]} */ ([
+          [`"cannot read property '%s' of ${value}"`, `"Cannot read properties of ${value} (reading '%s')"`, 2],
+          [`"cannot set property '%s' of ${value}"`, `"Cannot set properties of ${value} (setting '%s')"`, 1],
+        ]),
+    ),
+    ['"%s is not initialized"', `"Cannot access '%s' before initialization"`],
+    [`"'%s' is read-only"`, `"Cannot assign to read only property '%s' of object"`],
+    ['JS_ThrowTypeError(ctx, "circular reference")', 'JS_ThrowTypeError(ctx, "Converting circular structure to JSON")'],
+    ['"Date value is NaN"', '"Invalid time value"'],
+    ['"invalid array length"', '"Invalid array length"', 4],
+  ],
+};
+
+/**
+ * Leaves the copy alone if it is as it should be, so that cargo does not compile it again.
+ * @param {string} crate @param {string} additions @param {string} copy
+ */
+export function adaptQuickJs(crate, additions, copy) {
+  const ours = (/** @type {string} */ name) => readFileSync(join(additions, name), "utf8");
+  let source = readFileSync(join(crate, "quickjs/quickjs.c"), "utf8");
+  for (const [reason, edits] of Object.entries(EDITS)) {
+    for (const [old, replacement, count = 1] of edits) {
+      const found = source.split(old).length - 1;
+      if (found !== count)
+        throw new Error(`QuickJS has ${JSON.stringify(old)} ${found} times, not ${count} (${reason})`);
+      source = source.replaceAll(old, replacement);
+    }
+  }
+  source = source.replace("#define JS_MAX_LOCAL_VARS", (line) => `${ours("declarations.h")}\n${line}`);
+  source += ADDITIONS.map(ours).join("\n");
+
+  const file = join(copy, "quickjs/quickjs.c");
+  if (existsSync(file) && readFileSync(file, "utf8") === source) return;
+  rmSync(copy, { recursive: true, force: true });
+  cpSync(crate, copy, { recursive: true });
+  writeFileSync(file, source);
+}
