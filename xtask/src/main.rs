@@ -16,6 +16,7 @@ mod lint;
 mod manual;
 mod moving;
 mod node;
+mod node_tests;
 mod package;
 mod package_managers;
 mod platforms;
@@ -60,6 +61,9 @@ usage: cargo xtask COMMAND
   cpython-tests DIR
                 run CPython's own tests, from its Lib/test in DIR, natively and in the runtime, and
                 write the manual's table; a further word chooses modules; needs Linux
+  node-tests [DIR [PATTERN]]
+                run Node's own tests natively and in the runtime, and write the manual's table; DIR
+                is the folder `test` of Node's source, which is otherwise fetched; needs Linux
   moving        import official servers from a client's file, use them and undo it; needs what
                 `servers` does, and PostgreSQL
   databases     have a native program and two runners write to one SQLite database, and be killed
@@ -109,6 +113,9 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["servers"] => servers::run("all"),
         ["servers", "--ci"] => servers::run("ci"),
         ["servers", part] => servers::run(part),
+        ["node-tests"] => node_tests::run(None, ""),
+        ["node-tests", tests] => node_tests::run(Some(tests.as_ref()), ""),
+        ["node-tests", tests, filter] => node_tests::run(Some(tests.as_ref()), filter),
         ["cpython-tests", tests] => cpython_tests::run(tests.as_ref(), ""),
         ["cpython-tests", tests, filter] => cpython_tests::run(tests.as_ref(), filter),
         ["moving"] => moving::run(),

@@ -1,6 +1,7 @@
-// Builds the Node.js runtime from pinned registry packages: `node recipe.mjs WORK [--lint]`.
+// Builds the Node.js runtime from pinned registry packages: `node recipe.mjs WORK [--lint | --tests]`.
 //
-// It leaves WORK/engine.wasm and WORK/scripts, of which the runner makes one snapshot.
+// It leaves WORK/engine.wasm and WORK/scripts, of which the runner makes one snapshot. With `--tests`
+// it only unpacks Node's own tests, and prints where they are.
 // Each line on stdout is progress for a person. If it fails, the end of stderr says why.
 
 import { spawn, spawnSync } from "node:child_process";
@@ -30,6 +31,7 @@ try {
   installPackages();
   adaptQuickJs(findCrate("rquickjs-sys"), join(here, "quickjs"), quickJs);
   if (lints) lint();
+  else if (process.argv[3] === "--tests") console.log(await unpack("test"));
   else await build();
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);
@@ -37,14 +39,19 @@ try {
 }
 
 async function build() {
-  // These two need the packages that have just been installed.
-  const { unpackSource } = await import("./recipe/library.mjs");
-  const { bundle } = await import("./recipe/bundle.mjs");
-  const library = await unpackSource(join(work, "downloads"), "lib");
+  const library = await unpack("lib");
   await compile();
   copyFileSync(join(work, "target", TARGET, "release/engine.wasm"), join(work, "engine.wasm"));
   console.log("bundling Node's modules");
+  const { bundle } = await import("./recipe/bundle.mjs");
   await bundle(library, join(work, "scripts"));
+}
+
+/** @param {string} part Of Node's source. */
+async function unpack(part) {
+  // It needs the packages that have just been installed, as the bundler does.
+  const { unpackSource } = await import("./recipe/library.mjs");
+  return unpackSource(join(work, "downloads"), part);
 }
 
 function lint() {

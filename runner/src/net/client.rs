@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::uri::Scheme;
-use http::{Method, Request, Response, Uri};
+use http::{HeaderName, HeaderValue, Method, Request, Response, Uri};
 use hyper::body::Incoming;
 use hyper::client::conn::http1;
+use hyper::ext::ReasonPhrase;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -29,6 +30,13 @@ pub(crate) const MAX_REQUESTS: usize = 64;
 
 /// The most that a connection buffers in each direction, and so the longest head of a response.
 pub(crate) const BUFFER: usize = 64 * KIB;
+
+/// As many as Node.js keeps.
+const MAX_HEADERS: usize = 2000;
+
+/// It has a server's own words for its status, if they are not the usual ones. WASI has no other
+/// place for them, and as a header they are searched for secrets like the rest.
+pub(crate) const REASON_PHRASE: HeaderName = HeaderName::from_static("runner-reason-phrase");
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
@@ -97,6 +105,7 @@ impl Client {
             proxy.address(&mut request, target)?;
         }
         let (mut response, mut connection) = self.exchange(request, destination, &timeouts).await?;
+        keep_reason_phrase(&mut response);
         let scrubber = secrets.finish(&mut response)?;
         let pool = (!self.is_simulated).then(|| self.pool.clone());
         let mut receiving = self.receiving.lock();
@@ -146,13 +155,21 @@ impl Client {
     async fn open(&self, destination: Destination) -> Result<Connection, Error> {
         let stream = TokioIo::new(self.connector.connect(&destination).await?);
         let (mut sender, driver) =
-            http1::Builder::new().max_buf_size(BUFFER).handshake(stream).await?;
+            http1::Builder::new().max_buf_size(BUFFER).max_headers(MAX_HEADERS).handshake(stream).await?;
         // Whatever goes wrong with it is told to the request or the response that it concerns.
         let task = AbortOnDropHandle::new(tokio::spawn(async { drop(driver.await) }));
         // A request that overtook this would leave it looking ready while the response still came.
         sender.ready().await?;
         Ok(Connection { destination, sender, _task: task })
     }
+}
+
+fn keep_reason_phrase(response: &mut Response<Incoming>) {
+    let phrase = response.extensions_mut().remove::<ReasonPhrase>();
+    match phrase.and_then(|phrase| HeaderValue::from_bytes(phrase.as_bytes()).ok()) {
+        Some(phrase) => response.headers_mut().insert(REASON_PHRASE, phrase),
+        None => response.headers_mut().remove(REASON_PHRASE),
+    };
 }
 
 /// A `GET` or a `HEAD` that declares no body is sent with none, and may be sent twice.

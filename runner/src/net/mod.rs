@@ -9,7 +9,7 @@ mod proxy;
 mod secrets;
 mod tls;
 
-pub(crate) use client::{BUFFER, Client, MAX_REQUESTS, Timeouts};
+pub(crate) use client::{BUFFER, Client, MAX_REQUESTS, REASON_PHRASE, Timeouts};
 pub(crate) use error::Error;
 pub(crate) use proxy::{Routes, is_proxy_address, proxy_variable};
 pub(crate) use secrets::Withheld;

@@ -106,7 +106,8 @@ impl fmt::Display for Cause {
             Self::NotReading => f.write_str("stopped reading its stdin"),
             Self::Stalled { unfinished: 0 } => f.write_str(
                 "took the request and went back to waiting for input, so it can never answer; \
-                 it may have forgotten to flush stdout, or the newline after its reply",
+                 it may be waiting for a promise that nothing will settle, or have forgotten to \
+                 flush stdout, or the newline after its reply",
             ),
             Self::Stalled { unfinished } => write!(
                 f,

@@ -10,6 +10,9 @@ use wasip2::io::streams::{InputStream, OutputStream, StreamError};
 
 const READ_SIZE: u64 = 64 << 10;
 
+/// The runner adds this header, since WASI has no place for the phrase.
+const REASON_PHRASE: &str = "runner-reason-phrase";
+
 pub struct Request<'a> {
     pub method: String,
     pub is_secure: bool,
@@ -46,6 +49,8 @@ pub enum Step {
     Pending,
     Head {
         status: u16,
+        /// The server's own words for the status, if they are not the usual ones.
+        reason: Option<Vec<u8>>,
         headers: Vec<(String, Vec<u8>)>,
     },
     /// It is never empty.
@@ -100,8 +105,10 @@ impl Exchange {
             State::Waiting(response) => {
                 let Some(response) = response.get() else { return Ok(Step::Pending) };
                 let response = response.expect("the response is taken once").map_err(failure)?;
-                let head =
-                    Step::Head { status: response.status(), headers: response.headers().entries() };
+                let mut headers = response.headers().entries();
+                let reason = headers.extract_if(.., |(name, _)| name == REASON_PHRASE).next();
+                let reason = reason.map(|(_, phrase)| phrase);
+                let head = Step::Head { status: response.status(), reason, headers };
                 let body = response.consume().expect("the body is taken once");
                 let stream = body.stream().expect("the stream is taken once");
                 self.0 = State::Receiving { stream, _body: body };

@@ -99,6 +99,8 @@ export interface RequestHead {
 
 export interface ResponseHead {
   status: number;
+  /** The server's own words for the status, if they are not the usual ones. */
+  reason: string | undefined;
   headers: [string, string][];
 }
 

@@ -19,17 +19,18 @@ const TIMEOUT_MS = 600_000;
  * @param {string} downloads @param {string} part
  */
 export async function unpackSource(downloads, part) {
-  const folder = join(downloads, `${part}-${SHA256.slice(0, 16)}`);
-  if (existsSync(folder)) return folder;
+  // The tests expect their folder to have its own name.
+  const folder = join(downloads, `${SHA256.slice(0, 16)}-${part}`);
+  if (existsSync(folder)) return join(folder, part);
   const archive = await fetchArchive(downloads);
   const partial = `${folder}.partial`;
   rmSync(partial, { recursive: true, force: true });
   mkdirSync(partial);
   const input = new xz.XzReadableStream(new Blob([archive]).stream());
   const filter = (/** @type {string} */ path) => path.split("/")[1] === part;
-  await extract({ input, cwd: partial, strip: 2, filter, preserveOwner: false });
+  await extract({ input, cwd: partial, strip: 1, filter, preserveOwner: false });
   renameSync(partial, folder);
-  return folder;
+  return join(folder, part);
 }
 
 /** @param {string} downloads */

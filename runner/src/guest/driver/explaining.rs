@@ -33,8 +33,10 @@ impl Driver {
         let mut denials = Vec::new();
         for note in instance.map(|instance| instance.take_notes(client)).unwrap_or_default() {
             match note {
-                Note::Trouble(sentence) => denials.push(sentence),
-                Note::Lack(sentence) => answer = with_lack(answer, &sentence),
+                Note::Trouble(sentence) if !self.is_package => denials.push(sentence),
+                Note::Trouble(sentence) | Note::Lack(sentence) => {
+                    answer = with_sentence(answer, &sentence)
+                }
             }
         }
         denials.extend_from_slice(&self.missing);
@@ -114,8 +116,9 @@ impl Driver {
     }
 }
 
-/// A server may have caught the error, and answered with less than it should have.
-fn with_lack(answer: Answer, sentence: &str) -> Answer {
+/// A package was not written for a sandbox. It may have caught the error, and answered with less
+/// than it should have.
+fn with_sentence(answer: Answer, sentence: &str) -> Answer {
     if content::first_text(&answer).contains(sentence) {
         return answer;
     }

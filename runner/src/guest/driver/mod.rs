@@ -88,6 +88,7 @@ pub(super) struct Driver {
     background: Accesses,
     /// A sentence for each thing that it is known to lack, such as a variable or its newest release.
     missing: Vec<String>,
+    is_package: bool,
     /// Only a guest with folders follows them.
     roots: Option<watch::Receiver<ClientRoots>>,
     /// Last, so that its turn ends after its instances have.
@@ -143,9 +144,9 @@ impl Driver {
         for sentence in identified.iter().flat_map(|contents| &contents.warnings) {
             spec.logger().warn(None, sentence);
         }
-        if let Some(contents) = identified.or_else(|| inherited?.contents.as_ref()) {
-            missing.extend(contents.notes(&spec.sandbox.grants));
-        }
+        let contents = identified.or_else(|| inherited?.contents.as_ref());
+        missing.extend(contents.iter().flat_map(|contents| contents.notes(&spec.sandbox.grants)));
+        let is_package = contents.is_some();
         let mut supervisor = Supervisor::new(
             &spec.logger(),
             spec.policy,
@@ -163,6 +164,7 @@ impl Driver {
             recorder,
             background: Accesses::default(),
             missing,
+            is_package,
             roots,
             own,
             loader,

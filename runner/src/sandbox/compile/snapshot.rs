@@ -88,7 +88,7 @@ async fn run(
     let overwrites = Overwrites::new(None).into();
     let files = Files::new(mounts, grants, Arc::default(), overwrites, Arc::default(), false);
     let wasi = wasi.build();
-    let network = Network::new(&Settings::new(""), Arc::default());
+    let network = Network::new(&Settings::new(""), Arc::default(), false);
     let bare = Bare { wasi, files, http: WasiHttpCtx::new(), network, table: ResourceTable::new() };
     let mut store = Store::new(&engine, bare);
     store.set_hostcall_fuel(GIB as usize);

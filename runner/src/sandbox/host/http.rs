@@ -12,7 +12,7 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::access_log::AccessLog;
 use crate::grants::Target;
-use crate::net::{self, BUFFER, Client, MAX_REQUESTS, Timeouts, Withheld};
+use crate::net::{self, BUFFER, Client, MAX_REQUESTS, REASON_PHRASE, Timeouts, Withheld};
 use crate::sandbox::Settings;
 use crate::units::Size;
 
@@ -25,6 +25,8 @@ pub(crate) struct Network {
     access_log: Arc<AccessLog>,
     max_body: u64,
     has_proxy: bool,
+    /// Only the runtimes know what to make of [`REASON_PHRASE`].
+    is_package: bool,
 }
 
 impl WasiHttpHooks for Network {
@@ -49,12 +51,12 @@ impl WasiHttpHooks for Network {
 }
 
 impl Network {
-    pub(crate) fn new(settings: &Settings, access_log: Arc<AccessLog>) -> Self {
+    pub(crate) fn new(settings: &Settings, access_log: Arc<AccessLog>, is_package: bool) -> Self {
         let log = access_log.clone();
         let on_sending = move |target: &Target| log.reached(target);
         let client = Client::new(settings.grants.clone(), settings.simulated.is_some(), on_sending);
         let has_proxy = settings.grants.proxies.is_some();
-        Self { client: client.into(), access_log, max_body: settings.max_http_body, has_proxy }
+        Self { client: client.into(), access_log, max_body: settings.max_http_body, has_proxy, is_package }
     }
 
     /// On a machine that seems to need a proxy, that is suggested.
@@ -86,7 +88,10 @@ impl Network {
             self.limit(body, Error::HttpRequestBodySize).map_err(Into::into).boxed_unsync()
         });
         let response = self.client.send(request, timeouts).await;
-        let response = response.inspect_err(|error| self.note(error)).map_err(for_guest)?;
+        let mut response = response.inspect_err(|error| self.note(error)).map_err(for_guest)?;
+        if !self.is_package {
+            response.headers_mut().remove(REASON_PHRASE);
+        }
         if let Some(withheld) = response.extensions().get() {
             self.note_withheld(withheld);
         }

@@ -118,7 +118,7 @@ impl Host {
             lookups: Lookups::default(),
             tcp,
             http,
-            network: Network::new(settings, access_log.clone()),
+            network: Network::new(settings, access_log.clone(), contents.is_some()),
             access_log,
             grants: grants.clone(),
             budget: Budget::new(settings.memory),

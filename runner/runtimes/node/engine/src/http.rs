@@ -66,11 +66,12 @@ fn step(ctx: Ctx<'_>, id: u32) -> Result<Value<'_>> {
         Step::Pending => Ok(Value::new_undefined(ctx)),
         Step::End => Ok(Value::new_null(ctx)),
         Step::Data(data) => bytes::array(&ctx, data),
-        Step::Head { status, headers } => {
+        Step::Head { status, reason, headers } => {
             let latin1 = |value: Vec<u8>| value.into_iter().map(char::from).collect::<String>();
             let headers = headers.into_iter().map(|(name, value)| List((name, latin1(value))));
             let head = Object::new(ctx)?;
             head.set("status", status)?;
+            head.set("reason", reason.map(latin1))?;
             head.set("headers", headers.collect::<Vec<_>>())?;
             Ok(head.into_value())
         }

@@ -20,9 +20,6 @@ interface Pending {
   isWhole: boolean;
 }
 
-/** The runner gives the server's own words for the status under this name, since WASI has no place for them. */
-const REASON_HEADER = "runner-reason-phrase";
-
 const MAX_HEAD = 1 << 20;
 
 /** By WASI's name for the failure. */
@@ -191,15 +188,14 @@ export class Gateway {
     }
   }
 
-  #writeHead({ status, headers }: ResponseHead, request: Pending): void {
-    const reason = headers.find(([name]) => name === REASON_HEADER)?.[1] ?? library("http").STATUS_CODES[status] ?? "";
-    const lines = headers.filter(([name]) => name !== REASON_HEADER).map(([name, value]) => `${name}: ${value}\r\n`);
+  #writeHead({ status, reason, headers }: ResponseHead, request: Pending): void {
+    const lines = headers.map(([name, value]) => `${name}: ${value}\r\n`);
     const hasBody = request.head.method !== "HEAD" && status !== 204 && status !== 304;
     this.#isChunked = hasBody && !headers.some(([name]) => name === "content-length");
     if (this.#isChunked) lines.push("transfer-encoding: chunked\r\n");
     // One that is answered before it has been written whole cannot be followed by another.
     lines.push(`connection: ${request.keepsAlive && request.isWhole ? "keep-alive" : "close"}\r\n`);
-    this.#write(`HTTP/1.1 ${status} ${reason}\r\n${lines.join("")}\r\n`);
+    this.#write(`HTTP/1.1 ${status} ${reason ?? library("http").STATUS_CODES[status] ?? ""}\r\n${lines.join("")}\r\n`);
   }
 
   #write(...pieces: (string | Uint8Array)[]): void {

@@ -33,7 +33,7 @@ impl Response {
         })?;
         Ok(Some(match step {
             Step::Pending => Vec::new(),
-            Step::Head { status, headers } => self.head(status, headers),
+            Step::Head { status, reason, headers } => self.head(status, reason, headers),
             Step::Data(data) => {
                 self.left = self.left.map(|left| left.saturating_sub(data.len() as u64));
                 self.frame(data)
@@ -60,7 +60,7 @@ impl Response {
         self.exchange.subscribe()
     }
 
-    fn head(&mut self, status: u16, mut headers: Vec<(String, Vec<u8>)>) -> Vec<u8> {
+    fn head(&mut self, status: u16, reason: Option<Vec<u8>>, mut headers: Vec<(String, Vec<u8>)>) -> Vec<u8> {
         let length = headers.iter().find(|(name, _)| name == "content-length");
         self.left = match self.answers_head_request || [204, 304].contains(&status) {
             true => Some(0),
@@ -70,8 +70,10 @@ impl Response {
         if self.is_chunked {
             headers.push(("transfer-encoding".into(), b"chunked".into()));
         }
-        let reason = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
-        let mut head = format!("HTTP/1.1 {status} {}\r\n", reason.unwrap_or_default()).into_bytes();
+        let usual = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
+        let mut head = format!("HTTP/1.1 {status} ").into_bytes();
+        head.extend(reason.unwrap_or_else(|| usual.unwrap_or_default().into()));
+        head.extend(b"\r\n");
         for (name, value) in headers {
             head.extend([name.as_bytes(), b": ", &value, b"\r\n"].concat());
         }
