@@ -44,7 +44,6 @@ const READY = [
   "stream/promises",
   "string_decoder",
   "tty",
-  "zlib",
 ];
 
 /** Loading makes little garbage, and a collection would touch every page of the snapshot. */

@@ -67,6 +67,8 @@ const INTERNAL: Factories = {
     },
   }),
 
+  "internal/test_runner/runner": () => ({ run: lacking("a child process") }),
+
   "internal/modules/typescript": () => ({
     stripTypeScriptTypes: (source: string) =>
       useScript<typeof import("../lazy/typescript.ts")>("typescript").stripTypes(source, "source.ts"),

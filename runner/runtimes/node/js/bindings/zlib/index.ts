@@ -135,7 +135,7 @@ class ZstdDecompress extends Zstd {
 
 export default function zlib(): object {
   const crc32 = (data: Bytes | string, start: number): number =>
-    compression.crc32(typeof data === "string" ? host.encodeUtf8(data) : toBytes(data), start);
+    compression.crc32(typeof data === "string" ? host.encodeUtf8(data) : toBytes(data), start) >>> 0;
   return { Zlib, BrotliEncoder, BrotliDecoder, ZstdCompress, ZstdDecompress, crc32 };
 }
 
