@@ -9,6 +9,7 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSyn
 import { delimiter, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { buildOpenssl, opensslVariables } from "./recipe/openssl.mjs";
 import { adaptQuickJs } from "./recipe/quickjs.mjs";
 
 const TARGET = "wasm32-wasip2";
@@ -19,6 +20,7 @@ const STACK_SIZE = 4 << 20;
 const here = dirname(fileURLToPath(import.meta.url));
 const work = resolve(process.argv[2]);
 const quickJs = join(work, "rquickjs-sys");
+const openssl = join(work, "openssl");
 const lints = process.argv[3] === "--lint";
 
 /** Cargo takes our copy of that crate for the one that the lock names. */
@@ -29,7 +31,9 @@ try {
   checkRust();
   installCompiler();
   installPackages();
+  console.log("fetching Rust libraries");
   adaptQuickJs(findCrate("rquickjs-sys"), join(here, "quickjs"), quickJs);
+  await buildOpenssl(join(findCrate("openssl-src"), "openssl"), openssl, cargoEnvironment());
   if (lints) lint();
   else if (process.argv[3] === "--tests") console.log(await unpack("test"));
   else await build();
@@ -120,7 +124,6 @@ function unlessDone(manifest, folder, manner, install) {
 
 /** @param {string} wanted */
 function findCrate(wanted) {
-  console.log("fetching Rust libraries");
   /** @type {{ packages: { name: string, manifest_path: string }[] }} */
   const { packages } = JSON.parse(read("cargo", ["metadata", "--quiet", "--locked", "--format-version=1"]));
   const manifest = packages.find(({ name }) => name === wanted)?.manifest_path;
@@ -158,6 +161,7 @@ function cargoEnvironment() {
     PATH: join(work, "compiler/ziglang") + delimiter + process.env.PATH,
     ZIG_GLOBAL_CACHE_DIR: join(work, "compiler-cache"),
     ZIG_LOCAL_CACHE_DIR: join(work, "compiler-cache"),
+    ...opensslVariables(openssl),
     RQUICKJS_SYS_NO_WASI_SDK: "1",
     // rquickjs's macros have QuickJS compiled for this machine too, and never run it.
     HOST_CFLAGS: "-O0",

@@ -1,5 +1,6 @@
 // What the engine offers, and what it asks of us. The other side of each is in engine/src.
 
+import type { Native as Crypto } from "./bindings/crypto/native.ts";
 import type { Compression } from "./bindings/zlib/codec.ts";
 import type { Internals } from "./internals.ts";
 
@@ -127,6 +128,7 @@ interface Host {
   files: Files;
   internals: Internals;
   createCompression(): Compression;
+  createCrypto(): Crypto;
 
   compileScript(name: Text, source: Text | Uint8Array, kept: FunctionText): Uint8Array;
   /** Runs a module as far as it goes without waiting. */

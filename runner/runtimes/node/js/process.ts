@@ -25,7 +25,7 @@ export const process: any = Object.assign(new (function process(): void {} as an
     napi: "10",
     v8: "13.6.0.0",
     uv: "1.52.0",
-    openssl: "3.5.0",
+    openssl: "3.6.3",
     zlib: "1.3.1",
     undici: "7.30.4",
   },

@@ -111,6 +111,7 @@ struct Host<'js>(Object<'js>);
 fn boot<'js>(ctx: &Ctx<'js>, source: &str) -> Result<()> {
     let host = Object::new(ctx.clone())?;
     host.set("createCompression", Func::from(|ctx: Ctx<'js>| compression::create(&ctx)))?;
+    host.set("createCrypto", Func::from(|ctx: Ctx<'js>| crypto::create(&ctx)))?;
     address::add(&host)?;
     buffer::add(&host)?;
     code::add(&host)?;

@@ -7,6 +7,7 @@ import blockList from "./block_list.ts";
 import buffer from "./buffer.ts";
 import caresWrap from "./cares_wrap.ts";
 import contextify from "./contextify.ts";
+import crypto from "./crypto/index.ts";
 import { encodingBinding, icu } from "./encodings.ts";
 import errors from "./errors.ts";
 import fs from "./fs/index.ts";
@@ -36,6 +37,7 @@ export const bindings: Factories = {
   cares_wrap: caresWrap,
   contextify,
   credentials,
+  crypto,
   encoding_binding: encodingBinding,
   errors,
   fs,

@@ -7,6 +7,7 @@ import type { Factories } from "../library.ts";
 import { elapsed } from "../process.ts";
 import { ERRORS } from "../system_errors.ts";
 import CONSTANTS from "./constants.json";
+import cryptoConstants from "./crypto/constants.ts";
 
 const nothing = (): void => {};
 
@@ -78,7 +79,7 @@ export const small: Factories = {
     os: constantsOf(CONSTANTS.os),
     fs: constantsOf(CONSTANTS.fs),
     zlib: constantsOf({ ...CONSTANTS.zlib, Z_MAX_CHUNK: Infinity }),
-    crypto: constantsOf({}),
+    crypto: constantsOf(cryptoConstants),
     trace: {},
     internal: {},
   }),

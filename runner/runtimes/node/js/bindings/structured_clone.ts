@@ -2,6 +2,7 @@
 
 import { internals } from "../internals.ts";
 import { binding, perContext } from "../library.ts";
+import { cloneKey } from "./crypto/keys/objects.ts";
 import { privateSymbols, symbols } from "./symbols.ts";
 
 /** Something of ours that moves by itself, as a port does. */
@@ -102,7 +103,7 @@ class Cloner {
     if (types.isSharedArrayBuffer(value)) return value;
     if (types.isArrayBuffer(value)) return copyBuffer(value);
     if (binding("types").isBoxedPrimitive(value)) return Object(value.valueOf());
-    if (!ArrayBuffer.isView(value)) return undefined;
+    if (!ArrayBuffer.isView(value)) return cloneKey(value);
     const View = (globalThis as any)[VIEW_NAME.call(value) ?? "DataView"];
     return new View(this.clone(value.buffer), value.byteOffset, value.byteLength / (View.BYTES_PER_ELEMENT ?? 1));
   }

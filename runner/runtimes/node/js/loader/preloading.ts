@@ -3,10 +3,10 @@
 // They are those that the package imported when it last ran. They see no variable; the runner uses
 // the memory only if those that they looked for are indeed not set.
 
+import { hasDrawnRandomBytes } from "../bindings/crypto/native.ts";
 import { timeUntilDue } from "../bindings/timers.ts";
 import { watchVariables } from "../environment.ts";
 import { host } from "../host.ts";
-import { library } from "../library.ts";
 import { hasWork } from "../loop.ts";
 import { runTask } from "../scope.ts";
 import { closeCache, openCache } from "./cache.ts";
@@ -55,21 +55,12 @@ async function loadOne(file: string): Promise<void> {
 
 function drawsRandomNumbers(work: () => void): boolean {
   let hasDrawn = false;
-  const sources: [owner: any, names: string[]][] = [
-    [Math, ["random"]],
-    [Object.getPrototypeOf(crypto), ["getRandomValues", "randomUUID"]],
-    [library("crypto"), ["randomBytes", "randomFillSync", "randomInt", "randomUUID"]],
-  ];
-  const watch = (owner: any, name: string): (() => void) => {
-    const real = owner[name];
-    owner[name] = function (this: unknown, ...args: unknown[]): unknown {
-      hasDrawn = true;
-      return real.apply(this, args);
-    };
-    return () => void (owner[name] = real);
+  const { random } = Math;
+  Math.random = () => {
+    hasDrawn = true;
+    return random();
   };
-  const restorers = sources.flatMap(([owner, names]) => names.map((name) => watch(owner, name)));
   work();
-  for (const restore of restorers) restore();
-  return hasDrawn;
+  Math.random = random;
+  return hasDrawn || hasDrawnRandomBytes();
 }
