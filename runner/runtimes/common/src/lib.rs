@@ -6,6 +6,7 @@ pub mod lacks;
 mod layer;
 pub mod memory;
 pub mod paths;
+pub mod posix;
 pub mod stdio;
 pub mod tcp;
 pub mod tree;

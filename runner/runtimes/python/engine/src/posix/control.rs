@@ -1,31 +1,14 @@
 //! `fcntl` and `ioctl`: a descriptor's flags, and locks on ranges of its file.
 
-use std::ffi::{c_int, c_short};
+use std::ffi::c_int;
 
-use common::files::{LockKind, OpenFlags, RangeLock};
+use common::files::OpenFlags;
+use common::posix::flags_to_c;
+use common::posix::locks::{F_GETLK, F_SETLK, Lock, lock};
 use common::{Outcome, descriptors};
-use libc::off_t;
 
-use super::descriptors::to_c;
 use super::{or_errno, status_of};
 use crate::streams;
-
-/// wasi-libc has no numbers for locks. These are the ones in `common/sqlite/library.c`.
-const F_GETLK: c_int = 12;
-const F_SETLK: c_int = 13;
-const F_RDLCK: c_short = 0;
-const F_WRLCK: c_short = 1;
-const F_UNLCK: c_short = 2;
-
-/// wasi-libc's `struct flock`.
-#[repr(C)]
-struct Lock {
-    kind: c_short,
-    origin: c_short,
-    start: off_t,
-    length: off_t,
-    process: c_int,
-}
 
 /// The commands that take a number or nothing.
 pub(crate) fn control(number: c_int, command: c_int, argument: c_int) -> Outcome<c_int> {
@@ -41,7 +24,7 @@ pub(crate) fn control(number: c_int, command: c_int, argument: c_int) -> Outcome
         }
         (libc::F_GETFL, None) => {
             let lasting = OpenFlags::READ | OpenFlags::WRITE | OpenFlags::APPEND | OpenFlags::SYNC;
-            Ok(to_c(descriptors::get(number)?.flags.get() & lasting))
+            Ok(flags_to_c(descriptors::get(number)?.flags.get() & lasting))
         }
         (libc::F_SETFL, None) => {
             let open = descriptors::get(number)?;
@@ -80,32 +63,4 @@ unsafe extern "C" fn fcntl(number: c_int, command: c_int, rest: *const c_int) ->
         libc::F_SETFL => control(number, command, unsafe { *rest }),
         _ => control(number, command, 0),
     })
-}
-
-fn lock(number: c_int, command: c_int, lock: &mut Lock) -> Outcome<()> {
-    let file = &descriptors::get(number)?.file;
-    let kind = match lock.kind {
-        F_RDLCK => Some(LockKind::Shared),
-        F_WRLCK => Some(LockKind::Exclusive),
-        F_UNLCK => None,
-        _ => return Err(libc::EINVAL),
-    };
-    let (libc::SEEK_SET, Ok(start), Ok(length)) =
-        (lock.origin.into(), lock.start.try_into(), lock.length.try_into())
-    else {
-        return Err(libc::EINVAL);
-    };
-    if command == F_SETLK {
-        return Ok(file.lock_range(start, length, kind)?);
-    }
-    lock.kind = F_UNLCK;
-    if let Some(found) =
-        file.find_conflict(RangeLock { start, length, kind: kind.ok_or(libc::EINVAL)? })?
-    {
-        lock.kind = if found.kind == LockKind::Shared { F_RDLCK } else { F_WRLCK };
-        lock.start = found.start as off_t;
-        lock.length = found.length as off_t;
-        lock.process = -1;
-    }
-    Ok(())
 }

@@ -2,32 +2,15 @@
 
 use std::ffi::c_int;
 
-use common::files::{OpenFlags, Origin};
+use common::files::Origin;
+use common::posix::{self, unsigned};
 use common::{Outcome, descriptors};
 use libc::{mode_t, off_t};
 
-use super::{CPath, or_errno, status_of};
+use super::{CPath, or_errno, slice, slice_mut, status_of};
 use crate::streams::{self, Kind};
 
 pub(super) const NULL_DEVICE: &[u8] = b"/dev/null";
-
-const FLAGS: [(c_int, OpenFlags); 10] = [
-    (libc::O_RDONLY, OpenFlags::READ),
-    (libc::O_WRONLY, OpenFlags::WRITE),
-    (libc::O_APPEND, OpenFlags::APPEND),
-    (libc::O_CREAT, OpenFlags::CREATE),
-    (libc::O_EXCL, OpenFlags::EXCLUSIVE),
-    (libc::O_TRUNC, OpenFlags::TRUNCATE),
-    (libc::O_DIRECTORY, OpenFlags::FOLDER),
-    (libc::O_NOFOLLOW, OpenFlags::NO_FOLLOW),
-    (libc::O_SYNC, OpenFlags::SYNC),
-    (libc::O_DSYNC, OpenFlags::SYNC),
-];
-
-pub(super) fn to_c(flags: OpenFlags) -> c_int {
-    let set = FLAGS.into_iter().filter(|(_, flag)| flags.contains(*flag));
-    set.fold(0, |all, (bit, _)| all | bit)
-}
 
 /// C passes the arguments after `...` by their address.
 #[unsafe(no_mangle)]
@@ -40,10 +23,7 @@ pub(super) extern "C" fn openat(
     if path.bytes() == Ok(NULL_DEVICE) {
         return or_errno(-1, streams::open_null);
     }
-    let set = FLAGS.into_iter().filter(|(bit, _)| flags & bit != 0);
-    let flags = set.fold(OpenFlags::empty(), |all, (_, flag)| all | flag);
-    let mode = mode.filter(|_| flags.contains(OpenFlags::CREATE)).copied().unwrap_or_default();
-    or_errno(-1, || common::tree::open(&path.at(folder)?, flags, mode))
+    or_errno(-1, || posix::open(&path.at(folder)?, flags, mode))
 }
 
 #[unsafe(no_mangle)]
@@ -141,33 +121,22 @@ extern "C" fn isatty(_number: c_int) -> c_int {
     or_errno(0, || Err(libc::ENOTTY))
 }
 
-fn unsigned(offset: off_t) -> Outcome<u64> {
-    offset.try_into().map_err(|_| libc::EINVAL)
-}
-
 /// # Safety
 ///
 /// `buffer` must have room for `len` bytes.
 unsafe fn read_into(
     number: c_int,
-    mut buffer: *mut u8,
+    buffer: *mut u8,
     len: usize,
     offset: Option<u64>,
 ) -> Outcome<isize> {
     match streams::find(number) {
-        Some(_) if offset.is_some() => return Err(libc::ESPIPE),
+        Some(_) if offset.is_some() => Err(libc::ESPIPE),
         // SAFETY: the caller says so.
-        Some(stream) => return Ok(stream.read(unsafe { slice_mut(buffer, len) })? as isize),
-        None => {}
+        Some(stream) => Ok(stream.read(unsafe { slice_mut(buffer, len) })? as isize),
+        // SAFETY: the caller says so.
+        None => unsafe { posix::read(number, buffer, len, offset) },
     }
-    let read = descriptors::get(number)?.read(len, offset, |piece| {
-        // SAFETY: the pieces come to no more than `len` bytes.
-        unsafe {
-            buffer.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
-            buffer = buffer.add(piece.len());
-        }
-    })?;
-    Ok(read as isize)
 }
 
 fn write_all(number: c_int, bytes: &[u8], offset: Option<u64>) -> Outcome<isize> {
@@ -177,20 +146,4 @@ fn write_all(number: c_int, bytes: &[u8], offset: Option<u64>) -> Outcome<isize>
         None => descriptors::get(number)?.write_all(bytes, offset).map(|()| bytes.len())?,
     };
     Ok(written as isize)
-}
-
-/// # Safety
-///
-/// There must be `len` bytes at `start`.
-pub(crate) unsafe fn slice<'a>(start: *const u8, len: usize) -> &'a [u8] {
-    // SAFETY: the caller says so. C may pass a null pointer to no bytes, which Rust may not.
-    if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, len) } }
-}
-
-/// # Safety
-///
-/// There must be `len` items at `start`, which nothing else uses.
-pub(crate) unsafe fn slice_mut<'a, T>(start: *mut T, len: usize) -> &'a mut [T] {
-    // SAFETY: the caller says so.
-    if len == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(start, len) } }
 }

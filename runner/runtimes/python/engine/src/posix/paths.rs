@@ -3,7 +3,8 @@
 use std::ffi::{c_char, c_int};
 use std::ptr::null_mut;
 
-use common::{Outcome, paths, tree};
+use common::posix::{give, read_link};
+use common::{paths, tree};
 use libc::{AT_FDCWD, mode_t};
 
 use super::{CPath, or_errno, status_of};
@@ -66,13 +67,8 @@ extern "C" fn symlink(target: CPath, path: CPath) -> c_int {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn readlinkat(folder: c_int, path: CPath, buffer: *mut u8, room: usize) -> isize {
-    or_errno(-1, || {
-        let target = tree::read_link(&path.at(folder)?)?;
-        let len = target.len().min(room);
-        // SAFETY: the caller gives that much room.
-        unsafe { buffer.copy_from_nonoverlapping(target.as_ptr(), len) };
-        Ok(len as isize)
-    })
+    // SAFETY: the caller gives that much room.
+    or_errno(-1, || unsafe { read_link(&path.at(folder)?, buffer, room) })
 }
 
 #[unsafe(no_mangle)]
@@ -99,22 +95,4 @@ unsafe extern "C" fn realpath(path: CPath, buffer: *mut c_char) -> *mut c_char {
         // SAFETY: the caller gives room for the longest path, or no buffer.
         unsafe { give(&real, buffer, PATH_MAX) }
     })
-}
-
-/// Returns `text` as a C string: in `buffer`, or if that is null, in memory that the caller must free.
-///
-/// # Safety
-///
-/// A buffer must have `room` bytes.
-unsafe fn give(text: &[u8], buffer: *mut c_char, room: usize) -> Outcome<*mut c_char> {
-    if !buffer.is_null() && room <= text.len() {
-        return Err(libc::ERANGE);
-    }
-    // SAFETY: there is room for the text and a zero. If memory ran out, the instance has been stopped.
-    unsafe {
-        let buffer = if buffer.is_null() { libc::malloc(text.len() + 1).cast() } else { buffer };
-        buffer.copy_from_nonoverlapping(text.as_ptr().cast(), text.len());
-        buffer.add(text.len()).write(0);
-        Ok(buffer)
-    }
 }

@@ -3,15 +3,14 @@
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use common::files::{self, Attribute, NewTime, Permits, Status, Time};
+use common::files::{self, Attribute, NewTime, Time};
+use common::posix::{describe, owner, permits};
 use common::{Outcome, descriptors, tree};
 use libc::{mode_t, timespec, timeval};
 
 use super::descriptors::NULL_DEVICE;
 use super::{CPath, status_of};
 use crate::streams::{self, Kind};
-
-const BLOCK_SIZE: libc::blksize_t = 4096;
 
 #[unsafe(no_mangle)]
 extern "C" fn fstatat(folder: c_int, path: CPath, out: &mut libc::stat, flags: c_int) -> c_int {
@@ -53,11 +52,7 @@ extern "C" fn faccessat(folder: c_int, path: CPath, mode: c_int, flags: c_int) -
         if !follows(flags) && tree::read_link(&path).is_ok() {
             return Ok(());
         }
-        let mut wanted = Permits::empty();
-        wanted.set(Permits::READ, mode & libc::R_OK != 0);
-        wanted.set(Permits::WRITE, mode & libc::W_OK != 0);
-        wanted.set(Permits::EXECUTE, mode & libc::X_OK != 0);
-        tree::check_access(&path, wanted)
+        tree::check_access(&path, permits(mode))
     })
 }
 
@@ -73,9 +68,7 @@ extern "C" fn fchmod(number: c_int, mode: mode_t) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn fchown(number: c_int, user: libc::uid_t, group: libc::gid_t) -> c_int {
-    let given = |id: u32| (id != u32::MAX).then_some(id);
-    let owner = Attribute::Owner((given(user), given(group)));
-    status_of(|| Ok(descriptors::get(number)?.file.set_attribute(owner)?))
+    status_of(|| Ok(descriptors::get(number)?.file.set_attribute(owner(user, group))?))
 }
 
 #[unsafe(no_mangle)]
@@ -121,24 +114,6 @@ fn describe_stream(kind: Kind, inode: usize, out: &mut libc::stat) {
         Kind::Null => libc::S_IFCHR | 0o666,
         Kind::Socket { .. } => libc::S_IFSOCK | 0o777,
     };
-}
-
-fn describe(status: &Status, out: &mut libc::stat) {
-    let time =
-        |time: Time| timespec { tv_sec: time.seconds, tv_nsec: time.nanoseconds as libc::c_long };
-    out.st_dev = status.device;
-    out.st_ino = status.inode;
-    out.st_nlink = status.links;
-    out.st_mode = status.mode;
-    out.st_uid = status.user;
-    out.st_gid = status.group;
-    out.st_rdev = 0;
-    out.st_size = status.size as libc::off_t;
-    out.st_blksize = BLOCK_SIZE;
-    out.st_blocks = status.blocks as libc::blkcnt_t;
-    out.st_atim = time(status.accessed);
-    out.st_mtim = time(status.modified);
-    out.st_ctim = time(status.changed);
 }
 
 /// With none given, both are now.
