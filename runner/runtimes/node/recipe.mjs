@@ -29,6 +29,7 @@ try {
   checkRust();
   installCompiler();
   installPackages();
+  console.log("fetching Rust libraries");
   adaptQuickJs(findCrate("rquickjs-sys"), join(here, "quickjs"), quickJs);
   if (lints) lint();
   else if (process.argv[3] === "--tests") console.log(await unpack("test"));
@@ -120,7 +121,6 @@ function unlessDone(manifest, folder, manner, install) {
 
 /** @param {string} wanted */
 function findCrate(wanted) {
-  console.log("fetching Rust libraries");
   /** @type {{ packages: { name: string, manifest_path: string }[] }} */
   const { packages } = JSON.parse(read("cargo", ["metadata", "--quiet", "--locked", "--format-version=1"]));
   const manifest = packages.find(({ name }) => name === wanted)?.manifest_path;
@@ -159,6 +159,7 @@ function cargoEnvironment() {
     ZIG_GLOBAL_CACHE_DIR: join(work, "compiler-cache"),
     ZIG_LOCAL_CACHE_DIR: join(work, "compiler-cache"),
     RQUICKJS_SYS_NO_WASI_SDK: "1",
+    SQLITE_SOURCES: join(findCrate("libsqlite3-sys"), "sqlite3"),
     // rquickjs's macros have QuickJS compiled for this machine too, and never run it.
     HOST_CFLAGS: "-O0",
     CC_wasm32_wasip2: "zig cc",

@@ -1,7 +1,9 @@
 // What the engine offers, and what it asks of us. The other side of each is in engine/src.
 
+import type { Sqlite } from "./bindings/sqlite/native.ts";
 import type { Compression } from "./bindings/zlib/codec.ts";
 import type { Internals } from "./internals.ts";
+import type { Interpreter } from "./webassembly/native.ts";
 
 /** In the order that Node's modules take them in. Each time is its seconds and then its nanoseconds. */
 export type RawStats = number[];
@@ -127,6 +129,8 @@ interface Host {
   files: Files;
   internals: Internals;
   createCompression(): Compression;
+  createSqlite(): Sqlite;
+  createWebAssembly(): Interpreter;
 
   compileScript(name: Text, source: Text | Uint8Array, kept: FunctionText): Uint8Array;
   /** Runs a module as far as it goes without waiting. */

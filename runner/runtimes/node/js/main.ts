@@ -3,6 +3,7 @@
 import { bindings } from "./bindings/index.ts";
 import { markTimeOrigin } from "./bindings/small.ts";
 import { onRejection } from "./bindings/task_queue.ts";
+import { defineLazily } from "./bindings/util.ts";
 import { watchCatches } from "./blame.ts";
 import { env } from "./environment.ts";
 import { HOME, host } from "./host.ts";
@@ -25,6 +26,7 @@ import { exit, onUncaught, process, startClock } from "./process.ts";
 import { runTask } from "./scope.ts";
 import { storeScript } from "./scripts.ts";
 import { installStdio } from "./stdio.ts";
+import createWebAssembly from "./webassembly/index.ts";
 
 /** The script that `runner build` preloads, and the path that it seems to have. */
 const SERVER = "server";
@@ -76,6 +78,7 @@ function preloaded(): void {
   isSetUp = true;
   completeRealm(globalThis);
   installIntl(globalThis);
+  defineLazily(globalThis, "WebAssembly", createWebAssembly, false);
   process.env = env;
   bootstrap({ process, bindings, substitutes });
   installStdio();

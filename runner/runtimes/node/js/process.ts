@@ -26,6 +26,7 @@ export const process: any = Object.assign(new (function process(): void {} as an
     v8: "13.6.0.0",
     uv: "1.52.0",
     openssl: "3.5.0",
+    sqlite: "3.55.0",
     zlib: "1.3.1",
     undici: "7.30.4",
   },

@@ -2,6 +2,7 @@
 //
 // Each is a building block that many servers share, never a server.
 
+import createBetterSqlite3 from "./addons/better_sqlite3/index.ts";
 import { lacking } from "./errors.ts";
 import { host } from "./host.ts";
 import { library } from "./library.ts";
@@ -10,8 +11,8 @@ import { findAddon } from "./loader/addons.ts";
 interface SpecialCase {
   /** What `require` and `import` give in place of the package. */
   replacement?: () => unknown;
-  /** What stands for its native addon, by the name of that file. */
-  addon?: [file: string, make: () => object];
+  /** What stands for its native addon, by the name or the path of that file. */
+  addon?: [file: RegExp, make: () => object];
   /** A file that seems to exist. */
   seemsInstalled?: string;
   /** Whether it is for HTTP that `net.connect` or `tls.connect` has been given these options. */
@@ -21,6 +22,11 @@ interface SpecialCase {
 const SPECIAL_CASES: Record<string, SpecialCase> = {
   // The agents for proxies are built on it, and pass on no sign of `http.Agent`'s.
   "agent-base": { connectsForHttp: (options) => "secureEndpoint" in options },
+
+  // Its addon is SQLite, which we have. Since version 13 it brings one for each platform.
+  "better-sqlite3": {
+    addon: [/(^|\/)(better_sqlite3|better-sqlite3\/prebuilds\/[\w-]+)\.node$/, createBetterSqlite3],
+  },
 
   // These two search for an addon's file, and would report every place that they had looked in.
   bindings: { replacement: () => findAddon },
@@ -77,7 +83,7 @@ export function replacementFor(name: string): any {
 }
 
 export function addonFor(file: string): (() => object) | undefined {
-  return ALL.find(({ addon }) => addon?.[0] === file)?.addon![1];
+  return ALL.find(({ addon }) => addon?.[0].test(file))?.addon![1];
 }
 
 export function seemsInstalled(path: unknown): boolean {

@@ -111,6 +111,8 @@ struct Host<'js>(Object<'js>);
 fn boot<'js>(ctx: &Ctx<'js>, source: &str) -> Result<()> {
     let host = Object::new(ctx.clone())?;
     host.set("createCompression", Func::from(|ctx: Ctx<'js>| compression::create(&ctx)))?;
+    host.set("createSqlite", Func::from(|ctx: Ctx<'js>| sqlite::create(&ctx)))?;
+    host.set("createWebAssembly", Func::from(|ctx: Ctx<'js>| webassembly::create(&ctx)))?;
     address::add(&host)?;
     buffer::add(&host)?;
     code::add(&host)?;

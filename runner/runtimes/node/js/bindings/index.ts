@@ -19,6 +19,7 @@ import os from "./os.ts";
 import { credentials, processMethods, report, signalWrap } from "./process.ts";
 import { small } from "./small.ts";
 import { pipeWrap, streamWrap, tcpWrap } from "./sockets.ts";
+import sqlite from "./sqlite/index.ts";
 import stringDecoder from "./string_decoder.ts";
 import { symbols } from "./symbols.ts";
 import taskQueue from "./task_queue.ts";
@@ -50,6 +51,7 @@ export const bindings: Factories = {
   process_methods: processMethods,
   report,
   signal_wrap: signalWrap,
+  sqlite,
   stream_wrap: streamWrap,
   string_decoder: stringDecoder,
   symbols: () => symbols,

@@ -20,10 +20,10 @@ export function loadAddon(module: { exports: unknown }, file: string): void {
 }
 
 export function findAddon(file: unknown): object {
-  const name = typeof file === "string" ? file.slice(file.lastIndexOf("/") + 1) : "";
-  const ours = addonFor(name);
+  const path = typeof file === "string" ? file : "";
+  const ours = addonFor(path);
   if (ours) return ours();
-  throw missingAddon(name);
+  throw missingAddon(path.slice(path.lastIndexOf("/") + 1));
 }
 
 /**
