@@ -29,3 +29,6 @@ static JSValue read_function_text(JSContext *ctx, struct JSFunctionBytecode *cod
 // They are weak since rquickjs's macros link a copy of QuickJS too.
 __attribute__((weak)) int offset_at_instant(int64_t instant);
 __attribute__((weak)) int offset_at_wall_clock(int64_t wall_clock);
+
+// webassembly/src/buffers.rs. It is weak for the same reason.
+__attribute__((weak)) JSReallocArrayBufferDataFunc release_webassembly_memory;

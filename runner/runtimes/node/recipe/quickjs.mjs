@@ -99,6 +99,13 @@ const EDITS = {
     ],
   ],
 
+  "The buffer of a WebAssembly memory cannot be transferred, since it must be detached when the memory grows": [
+    [
+      '        return JS_ThrowTypeError(ctx, "cannot transfer a SharedArrayBuffer");\n',
+      '$&    if (abuf->realloc_func == release_webassembly_memory)\n        return JS_ThrowTypeError(ctx, "ArrayBuffer is not detachable and could not be cloned.");\n',
+    ],
+  ],
+
   "A WeakRef keeps its target until the code that made it has ended": [
     [
       "    insert_weakref_record(arg, wr);\n\n    JS_SetOpaqueInternal(obj, wrd);",

@@ -45,6 +45,8 @@ export default function createWebAssembly(): object {
     makeEnumerable(constructor, ["length", "name", "prototype"]);
     makeEnumerable(constructor.prototype, ["constructor"]);
     setTag(constructor.prototype, `WebAssembly.${name}`);
+    // `structuredClone` would give an empty object.
+    library("internal/worker/js_transferable").markTransferMode(constructor.prototype, false, false);
   }
   const { compile: CompileError, link: LinkError, runtime: RuntimeError } = errorClasses();
   const Tag = lacking("WebAssembly's exception handling");

@@ -17,7 +17,6 @@ export function defineItems(native: Interpreter) {
     table: new WeakMap<object, ItemHandle>(),
     global: new WeakMap<object, ItemHandle>(),
   };
-  const buffers = guardBuffers();
 
   function own(kind: ItemKind, receiver: object): ItemHandle {
     const handle = handles[kind].get(receiver);
@@ -44,9 +43,7 @@ export function defineItems(native: Interpreter) {
     }
 
     get buffer(): ArrayBuffer {
-      const buffer = native.buffer(own("memory", this));
-      buffers.add(buffer);
-      return buffer;
+      return native.buffer(own("memory", this));
     }
   }
 
@@ -119,25 +116,4 @@ export function defineItems(native: Interpreter) {
       return item;
     },
   };
-}
-
-/**
- * Returns a set whose buffers cannot be transferred. QuickJS has no such mark of its own, and the new buffer
- * would go on pointing at where a memory was before it grew.
- */
-function guardBuffers(): WeakSet<ArrayBuffer> {
-  const buffers = new WeakSet<ArrayBuffer>();
-  for (const name of ["transfer", "transferToFixedLength", "transferToImmutable"]) {
-    const transfer = Reflect.get(ArrayBuffer.prototype, name);
-    if (!transfer) continue;
-    const guarded = {
-      [name](this: ArrayBuffer, ...length: unknown[]): ArrayBuffer {
-        if (buffers.has(this))
-          throw new TypeError(`ArrayBuffer.prototype.${name}: ArrayBuffer is not detachable and could not be cloned.`);
-        return Reflect.apply(transfer, this, length);
-      },
-    };
-    Reflect.set(ArrayBuffer.prototype, name, guarded[name]);
-  }
-  return buffers;
 }

@@ -34,13 +34,13 @@ impl<'js> Buffers<'js> {
         let (start, len) =
             store.with(|context| (memory.data_ptr(&context), memory.data_size(&context)));
         let core = Rc::into_raw(store.state().core.clone()).cast_mut().cast();
+        let release = Some(release_webassembly_memory as _);
         let ctx = store.ctx();
         // SAFETY: the bytes live as long as `core`, which the buffer holds. They move only when the
         // memory grows, and then the buffer is detached before any JavaScript runs.
         let object = unsafe {
             let raw = ctx.as_raw().as_ptr();
-            let object =
-                qjs::JS_NewArrayBuffer(raw, start, len as _, 0, Some(release), core, false);
+            let object = qjs::JS_NewArrayBuffer(raw, start, len as _, 0, release, core, false);
             Value::from_raw(ctx.clone(), object)
         };
         if object.is_exception() {
@@ -84,7 +84,10 @@ impl<'js> Trace<'js> for Buffers<'js> {
 }
 
 /// QuickJS asks for a size of 0 when it is done with the bytes. Any other is refused.
-unsafe extern "C" fn release(
+///
+/// QuickJS is edited to know a memory's buffer by this function, and not to transfer it.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn release_webassembly_memory(
     _: *mut qjs::JSRuntime,
     core: *mut c_void,
     _: *mut c_void,

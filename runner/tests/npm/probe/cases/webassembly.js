@@ -242,6 +242,7 @@ export default {
     assert.deepEqual([String(WebAssembly), String(new Module(numbers))], ["[object WebAssembly]", "[object WebAssembly.Module]"]);
     assert.throws(() => Memory.prototype.buffer, TypeError);
     assert.throws(() => Module(numbers), TypeError);
+    assert.throws(() => structuredClone(new Memory({ initial: 1 })), { name: "DataCloneError" });
   },
   async "promises and responses"() {
     const { module, instance } = await WebAssembly.instantiate(new Uint8Array(numbers).buffer);
