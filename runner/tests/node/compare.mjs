@@ -36,17 +36,18 @@ const AREAS = {
 const NOT_COUNTED = {
   "a flag": /^\/\/ (Flags|Env):/m,
   "Node's internals": /require\(['"]internal\/|from ['"]internal\/|internalBinding|process\.binding/,
-  "a child process": /child_process|spawnPromisified|['"](node:)?cluster['"]/,
+  "a child process": /child_process|spawnPromisified|inspector-helper|['"](node:)?cluster['"]/,
   "a worker": /\bWorker\b/,
 };
 
 const TIMEOUT_S = 60;
 const JOBS = 2;
 
-const { values: options, positionals: [runner, ...runnerFlags] } = parseArgs({
+const { values: options, positionals: [program, ...runnerFlags] } = parseArgs({
   allowPositionals: true,
   options: Object.fromEntries(["tests", "work", "filter", "native", "harness", "lists"].map((name) => [name, { type: "string" }])),
 });
+const runner = resolve(program);
 const tests = resolve(options.tests);
 const work = resolve(options.work);
 const nativeFolder = options.native ?? join(work, `native-${process.version}`);
@@ -88,9 +89,9 @@ async function compare({ test, area }, job) {
   if (!(await passesNatively(test, emptied(scratch)))) return undefined;
   const grants = [`--dir=${resolve(tests, "..")}`, `--dir-rw=${emptied(scratch)}`, `--env=NODE_TEST_DIR=${scratch}`, "--env=TZ=UTC"];
   const limits = [`--timeout=${TIMEOUT_S}s`, "--memory=1GiB", "--log-level=info"];
-  const { output } = await run(runner, ["list", `npm:${harness}`, `--arg=${join(tests, test)}`, ...grants, ...limits, ...runnerFlags], {});
+  const { output } = await run(runner, ["list", `npm:${harness}`, `--arg=${join(tests, test)}`, ...grants, ...limits, ...runnerFlags], { cwd: resolve(tests, "..") });
   const hasPassed = /exited with status 0\b/.test(output) && !isSkipped(output);
-  return { test, area, cause: hasPassed ? undefined : output.replace(/^End of its log:.*/ms, "").slice(-3000) };
+  return { test, area, cause: hasPassed ? undefined : output.replace(/^(End of its log:| {2}).*\n/gm, "").slice(-3000) };
 }
 
 /** The answer is kept for as long as the test's text stays the same. */

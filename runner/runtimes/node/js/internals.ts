@@ -29,6 +29,7 @@ export interface Internals extends ScriptRunner {
   proxyDetails(value: unknown): [target: object | null, handler: object | null] | undefined;
   previewEntries(collection: object): [hasPairs: boolean, ...entries: unknown[]];
   namedKeys(array: object): (string | symbol)[] | undefined;
+  moduleDetails(name: string): [isAsync: boolean, ...imports: string[]] | undefined;
   /** The match, nine groups, the last group, the index and the input. */
   lastMatch(): (string | number | undefined)[];
 

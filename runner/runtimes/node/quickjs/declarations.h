@@ -10,6 +10,7 @@ static JSValue do_nothing(JSContext *ctx, int argc, JSValueConst *argv);
 // stacks.c
 static void attach_stack(JSContext *ctx, JSValueConst target, JSValueConst hidden,
                          const char *filename, int line, int column, int flags);
+static const char *name_for_eval(JSContext *ctx);
 
 // continuations.c
 static JSValue current_continuation;

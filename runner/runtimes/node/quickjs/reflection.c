@@ -98,6 +98,24 @@ static JSValue named_keys(JSContext *ctx, JSValueConst self, int argc, JSValueCo
     return keys;
 }
 
+// For the module of that name, whether it has a top-level `await`, and then the names of those that it imports.
+static JSValue module_details(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
+{
+    JSAtom name = JS_ValueToAtom(ctx, argv[0]);
+    JSModuleDef *module = js_find_loaded_module(ctx, name, JS_UNDEFINED);
+    JS_FreeAtom(ctx, name);
+    JSValue details = module ? JS_NewArray(ctx) : JS_UNDEFINED;
+    if (!JS_IsObject(details))
+        return details;
+    append(ctx, details, js_bool(module->has_tla));
+    for (int number = 0; number < module->req_module_entries_count; number++) {
+        JSModuleDef *imported = module->req_module_entries[number].module;
+        if (imported)
+            append(ctx, details, JS_AtomToString(ctx, imported->module_name));
+    }
+    return details;
+}
+
 static const JSCFunctionListEntry type_checks[] = {
     JS_CFUNC_MAGIC_DEF("isArrayBuffer", 1, is_of_class, JS_CLASS_ARRAY_BUFFER),
     JS_CFUNC_MAGIC_DEF("isAsyncGeneratorFunction", 1, is_of_class, JS_CLASS_ASYNC_GENERATOR_FUNCTION),
@@ -135,6 +153,7 @@ static const JSCFunctionListEntry internal_functions[] = {
     JS_CFUNC_DEF("isGuarded", 2, is_guarded),
     JS_CFUNC_DEF("lastMatch", 0, get_last_match),
     JS_CFUNC_DEF("locate", 2, locate),
+    JS_CFUNC_DEF("moduleDetails", 1, module_details),
     JS_CFUNC_DEF("namedKeys", 1, named_keys),
     JS_CFUNC_DEF("newRealm", 0, new_realm),
     JS_CFUNC_DEF("previewEntries", 1, preview_entries),

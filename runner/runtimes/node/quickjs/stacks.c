@@ -7,6 +7,8 @@
 #define MAX_FRAMES 200
 
 static JSAtom stack_key;
+// As `RUNTIME_FILE` in engine/src/lib.rs.
+static JSAtom runtime_file;
 static JSValue stack_getter, stack_setter;
 
 static void append(JSContext *ctx, JSValueConst array, JSValue item)
@@ -35,10 +37,16 @@ static bool only_forwards(JSValueConst function)
 
 static void append_frames(JSContext *ctx, JSValueConst record, JSStackFrame *frame, int limit)
 {
+    bool is_innermost = true;
     for (; frame && limit > 0; frame = frame->prev_frame) {
         if (!JS_IsObject(frame->cur_func) || only_forwards(frame->cur_func))
             continue;
         JSFunctionBytecode *code = code_of(frame->cur_func);
+        // Node has native code where we have our script, so its frames are shown only where it throws.
+        bool is_ours = code && code->filename == runtime_file;
+        is_innermost &= is_ours || !code;
+        if (is_ours && !is_innermost)
+            continue;
         append(ctx, record, js_dup(frame->cur_func));
         append(ctx, record, js_int32(code && frame->cur_pc ? frame->cur_pc - code->byte_code_buf - 1 : 0));
         append(ctx, record, js_bool(frame->is_constructor));
@@ -179,8 +187,23 @@ static JSValue is_guarded(JSContext *ctx, JSValueConst self, int argc, JSValueCo
     return JS_FALSE;
 }
 
+// It is "eval at FILE", and is good until the next call.
+static const char *name_for_eval(JSContext *ctx)
+{
+    static char name[1024];
+    JSStackFrame *frame = ctx->rt->current_stack_frame;
+    while (frame && !code_of(frame->cur_func))
+        frame = frame->prev_frame;
+    const char *file = frame ? JS_AtomToCString(ctx, code_of(frame->cur_func)->filename) : NULL;
+    bool is_nested = file && !strncmp(file, "eval at ", 8);
+    snprintf(name, sizeof(name), is_nested ? "%s" : "eval at %s", file ? file : "<anonymous>");
+    JS_FreeCString(ctx, file);
+    return name;
+}
+
 static void prepare_stacks(JSContext *ctx)
 {
+    runtime_file = JS_NewAtom(ctx, "node:internal/runner");
     stack_key = JS_NewAtom(ctx, "stack record");
     JSValue key = JS_NewSymbolFromAtom(ctx, stack_key, JS_ATOM_TYPE_PRIVATE);
     stack_key = JS_ValueToAtom(ctx, key);

@@ -91,6 +91,15 @@ const EDITS = {
     ],
   ],
 
+  "A proxy may change the value of a property that is writable and not configurable": [
+    ["JS_PROP_WRITABLE && !(flags & JS_PROP_WRITABLE)) {\n                /* missing-proxy-check", "JS_PROP_WRITABLE && (flags & JS_PROP_HAS_WRITABLE) && !(flags & JS_PROP_WRITABLE)) {\n                /* missing-proxy-check"],
+    ["        if (flags & JS_PROP_HAS_WRITABLE) {\n            if ((desc.flags & (JS_PROP_GETSET |", "        if ((flags & JS_PROP_HAS_WRITABLE) && !(flags & JS_PROP_WRITABLE)) {\n            if ((desc.flags & (JS_PROP_GETSET |"],
+  ],
+
+  "Code from a string knows the file that made it, from which its `import()` starts": [
+    ['JS_EvalInternal(ctx, this_obj, str, len, "<input>", 1, flags, scope_idx);', "JS_EvalInternal(ctx, this_obj, str, len, name_for_eval(ctx), 1, flags, scope_idx);"],
+  ],
+
   "A call may have more than 65,535 arguments": [
     ["    uint16_t arg_count;\n    bool is_strict_mode;", "    uint32_t arg_count;\n    bool is_strict_mode;"],
     [
@@ -133,6 +142,14 @@ const EDITS = {
     ['"%s is not initialized"', `"Cannot access '%s' before initialization"`],
     [`"'%s' is read-only"`, `"Cannot assign to read only property '%s' of object"`],
     ['JS_ThrowTypeError(ctx, "circular reference")', 'JS_ThrowTypeError(ctx, "Converting circular structure to JSON")'],
+    ['"cannot convert symbol to string"', '"Cannot convert a Symbol value to a string"'],
+    ['"cannot convert symbol to number"', '"Cannot convert a Symbol value to a number"'],
+    ['"cannot convert BigInt to number"', '"Cannot convert a BigInt value to a number"'],
+    ['"BigInt are forbidden in JSON.stringify"', '"Do not know how to serialize a BigInt"'],
+    ['"invalid string length"', '"Invalid string length"', 6],
+    ['"invalid brand on object"', '"Receiver must be an instance of class"'],
+    ['"invalid array buffer length"', '"Array buffer allocation failed"', 5],
+    ['"property is not configurable"', '"Cannot redefine property"', 2],
     ['"Date value is NaN"', '"Invalid time value"'],
     ['"invalid array length"', '"Invalid array length"', 4],
   ],

@@ -48,7 +48,7 @@ export default function blob(): object {
       new BlobHandle(sources.flatMap((source) => (source instanceof BlobHandle ? source.pieces : [toBytes(source)]))),
     createBlobFromFilePath(path: string): object {
       const content = library("fs").readFileSync(path);
-      return { blob: new BlobHandle([content]), size: content.length };
+      return [new BlobHandle([content]), content.length];
     },
     concat: (pieces: ArrayBuffer[]): ArrayBuffer => concatenate(pieces.map(toBytes)).buffer,
     storeDataObject: (id: string, ...parts: unknown[]): void => void named.set(id, parts),

@@ -23,7 +23,7 @@ type Writer = (target: Uint8Array, text: string, start: number, end: number) => 
 
 /** The longest that QuickJS can make. */
 const MAX_LENGTH = 2 ** 31 - 1;
-const MAX_STRING_LENGTH = 2 ** 29 - 24;
+const MAX_STRING_LENGTH = 2 ** 30 - 1;
 
 const { fill: fillArray, copyWithin, set: setArray } = Uint8Array.prototype;
 

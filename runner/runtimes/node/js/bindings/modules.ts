@@ -49,7 +49,7 @@ function read(file: string, isImport?: boolean, importer?: string, specifier?: s
   if (known || typeOf(file.toWellFormed()) !== FileType.File) return known;
   let manifest: Manifest;
   try {
-    const { name, main, type, imports, exports } = JSON.parse(readText(file));
+    const { name, main, type, imports, exports } = Object.setPrototypeOf(JSON.parse(readText(file)), null);
     const text = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
     const map = (value: unknown): string | undefined =>
       typeof value === "object" && value !== null ? JSON.stringify(value) : text(value);

@@ -103,8 +103,7 @@ export const small: Factories = {
     getCLIOptionsValues: () => OPTIONS,
     getCLIOptionsInfo: () => ({ options: new Map(), aliases: new Map() }),
     getOptionsAsFlags: () => [],
-    // Code in the home folder would outlast the version that wrote it.
-    getEmbedderOptions: () => ({ noGlobalSearchPaths: true }),
+    getEmbedderOptions: () => ({}),
     envSettings: {},
     types: {},
   }),

@@ -75,7 +75,7 @@ function pathToFileURL(path: string, isWindows: boolean, server?: string): strin
   const escape = (mark: string): string => `%${mark.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`;
   const escaped = slashed.replace(/[\0\t\n\r "#%?[\\\]^|~]/g, escape);
   let parsed = host.changeUrl("file:///", "pathname", escaped)!;
-  if (isWindows && server !== undefined) {
+  if (isWindows && server !== undefined && server !== "?") {
     const onServer = host.changeUrl(parsed[0], "hostname", server);
     if (!onServer) throw invalid(path, server);
     parsed = onServer;

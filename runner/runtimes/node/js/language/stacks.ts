@@ -4,6 +4,9 @@ import { internals, type StackRecord } from "../internals.ts";
 
 type Place = [file: string, line: number, column: number];
 
+/** The name of code from a string is this and the name of the file that made it. */
+export const EVAL = "eval at ";
+
 export class CallSite {
   readonly #code: Function | undefined;
   readonly #offset: number;
@@ -51,7 +54,7 @@ export class CallSite {
     return this.#isConstructor;
   }
   isEval(): boolean {
-    return this.getFileName() === "<input>";
+    return this.getFileName()?.startsWith(EVAL) ?? false;
   }
   isToplevel(): boolean {
     return !this.#isConstructor;

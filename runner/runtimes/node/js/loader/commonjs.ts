@@ -1,5 +1,6 @@
 // Node's own `require`, made to use the cache and to know what the sandbox lacks.
 
+import { privateSymbols } from "../bindings/symbols.ts";
 import { FunctionText } from "../host.ts";
 import { internals } from "../internals.ts";
 import { library } from "../library.ts";
@@ -88,6 +89,9 @@ export function adaptRequire(): void {
 
 /** `file` has been resolved. Returns the exports. */
 export function loadCommonJs(file: string, isMain: boolean = false): any {
+  const known = library("module")._cache[file];
+  // As in Node, an importer gets what the module had when it ended, whatever has been put there since.
+  if (known?.loaded && privateSymbols.module_export_private_symbol in known) return known[privateSymbols.module_export_private_symbol];
   const resolved = { __proto__: null, filename: file };
   return library("module")._load(file, undefined, isMain, { __proto__: null, resolved });
 }

@@ -5,6 +5,7 @@
 import { withCode } from "../errors.ts";
 import { FunctionText, type Hooks, host } from "../host.ts";
 import { internals, PromiseState } from "../internals.ts";
+import { EVAL } from "../language/stacks.ts";
 import { binding, library, nodeError } from "../library.ts";
 import { loadOrStandIn } from "./addons.ts";
 import { codeKey, isStable, recallCode, rememberCode } from "./cache.ts";
@@ -23,6 +24,8 @@ const embedded = new Map<string, string>();
 const importedStatically = new Set<string>();
 /** The key that each had before its source was read, since an edit may follow. */
 const compiling = new Map<string, string | undefined>();
+/** As in Node, a specifier goes on naming its module after the file is gone. */
+const resolved = new Map<string, string>();
 /** Of the modules that `require` has asked for. */
 const namespaces = new Map<string, object>();
 /** Each reads the exports of one of Node's modules again. */
@@ -30,11 +33,16 @@ const synchronizers: (() => void)[] = [];
 let entry: string | undefined;
 
 export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describe"> = {
-  resolve(specifier, importer) {
+  resolve(specifier, importer, type) {
     // Our own modules name what has been resolved already.
-    return importer === "runner:entry" || importer.endsWith("#require")
-      ? specifier
-      : locate(specifier, pathOf(importer), "import", resolveAsNode);
+    if (importer === "runner:entry" || importer.endsWith("#require")) return specifier;
+    const from = pathOf(importer.startsWith(EVAL) ? importer.slice(EVAL.length) : importer);
+    const key = `${from.slice(0, from.lastIndexOf("/"))} ${specifier}`;
+    const name = resolved.get(key) ?? locate(specifier, from, "import", resolveAsNode);
+    if (!isStable(name)) resolved.set(key, name);
+    // Under tsx, JSON needs no attribute.
+    if (type !== undefined || (isJson(name) && !/\.[cm]?ts$/.test(from))) checkType(name, type);
+    return name;
   },
 
   load(name, isStatic) {
@@ -53,29 +61,12 @@ export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describ
   },
 
   describe(name, meta) {
-    if (name.startsWith("/")) return void Object.setPrototypeOf(Object.assign(meta, { filename: name }), META);
-    if (name.startsWith("file:")) Object.setPrototypeOf(Object.assign(meta, { filename: pathOf(name) }), META);
-    Object.defineProperty(meta, "url", { value: name, writable: true, enumerable: true, configurable: true });
-  },
-};
-
-/** Few modules look at `import.meta`, so its members are worked out when asked for. */
-const META: object = {
-  __proto__: null,
-  get url(): string {
-    return urlOf(filenameOf(this));
-  },
-  get dirname(): string {
-    return library("path").dirname(filenameOf(this));
-  },
-  get main(): boolean {
-    return filenameOf(this) === entry;
-  },
-  get resolve(): (specifier: string) => string {
-    return (specifier) => {
-      if (/^\.{0,2}\//.test(specifier)) return new URL(specifier, urlOf(filenameOf(this))).href;
-      return urlOf(locate(specifier, filenameOf(this), "import", resolveAsNode));
-    };
+    const file = pathOf(name);
+    const url = urlOf(name);
+    if (file.startsWith("/")) Object.assign(meta, { dirname: file.slice(0, file.lastIndexOf("/")) || "/", filename: file });
+    const resolve = (specifier: string): string =>
+      /^\.{0,2}\//.test(specifier) ? new URL(specifier, url).href : urlOf(locate(specifier, file, "import", resolveAsNode));
+    Object.assign(meta, { main: name === entry, resolve, url });
   },
 };
 
@@ -96,7 +87,9 @@ export function embed(name: string, source: string): void {
 /** Runs the server. The promise ends when its top level does. */
 export function runEntry(file: string): Promise<void> {
   entry = file;
-  if (embedded.has(file) || isEsModule(file)) return host.runModule("runner:entry", `import ${JSON.stringify(file)};`);
+  // As in Node, an ES module runs within a promise job, so its own jobs come before its ticks.
+  const run = (): Promise<void> => host.runModule("runner:entry", `import ${JSON.stringify(file)};`);
+  if (embedded.has(file) || isEsModule(file)) return Promise.resolve().then(run);
   whileStarting(true, () => loadCommonJs(file, true));
   return Promise.resolve();
 }
@@ -110,13 +103,33 @@ export function requireEsModule(file: string): object {
   const [state, failure] = internals.promiseDetails(ended)!;
   if (state === PromiseState.Rejected) throw failure;
   const namespace = namespaces.get(file);
-  if (namespace) return namespace;
+  if (namespace && !awaitsAtTop(file)) return namespace;
   throw withCode(
     new Error(
       `require() cannot be used on an ESM graph with top-level await. Use import() instead.\n  Requiring ${file}`,
     ),
     "ERR_REQUIRE_ASYNC_MODULE",
   );
+}
+
+/** Whether that module or any that it imports has a top-level `await`. */
+function awaitsAtTop(name: string): boolean {
+  const names = new Set([name]);
+  for (const each of names) {
+    const [isAsync, ...imports] = internals.moduleDetails(each) ?? [false];
+    if (isAsync) return true;
+    for (const imported of imports) names.add(imported);
+  }
+  return false;
+}
+
+function isJson(name: string): boolean {
+  return name.startsWith("data:") ? /^data:application\/json[;,]/.test(name) : /\.json($|[?#])/.test(name);
+}
+
+function checkType(name: string, type: string | undefined): void {
+  const { validateAttributes } = library("internal/modules/esm/assert");
+  validateAttributes(urlOf(name), isJson(name) ? "json" : "module", type === undefined ? {} : { type });
 }
 
 function resolveAsNode(specifier: string, importer: string): string {
@@ -142,7 +155,7 @@ function sourceFor(name: string): string {
   if (file.startsWith(UNFETCHED)) return facade(file, []);
   if (!/\.([cm]?[jt]s|json|node)$|\/[^./]*$|\/\.[^./]*$/.test(file))
     throw nodeError("ERR_UNKNOWN_FILE_EXTENSION", library("path").extname(file), file);
-  if (file !== name && file.endsWith(".json")) return `export default JSON.parse(${JSON.stringify(sourceOf(file))});`;
+  if (file !== name && file.endsWith(".json")) return jsonModule(file, sourceOf(file));
   return isEsModule(file)
     ? sourceOf(file)
     : facade(file, [...commonJsExports(file), ...(file.endsWith(".json") ? [] : ["module.exports"])]);
@@ -151,9 +164,18 @@ function sourceFor(name: string): string {
 function sourceOfData(url: string): string {
   const [, type, isBase64, data] = /^data:([^;,]*)[^,]*?(;base64)?,([^#]*)/s.exec(url) ?? [];
   const text = isBase64 ? Buffer.from(decodeURIComponent(data), "base64").toString() : decodeURIComponent(data);
-  if (type === "application/json") return `export default JSON.parse(${JSON.stringify(text)});`;
+  if (type === "application/json") return jsonModule(url, text);
   if (!/^\s*(text|application)\/javascript\s*$/i.test(type)) throw nodeError("ERR_UNKNOWN_MODULE_FORMAT", type, url);
   return text;
+}
+
+function jsonModule(name: string, text: string): string {
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    throw new SyntaxError(`${name}: ${(error as Error).message}`);
+  }
+  return `export default JSON.parse(${JSON.stringify(text)});`;
 }
 
 function facade(name: string, names: string[]): string {
@@ -201,9 +223,7 @@ function pathOf(name: string): string {
 }
 
 function urlOf(name: string): string {
-  return name.startsWith("/") ? library("url").pathToFileURL(name).href : name;
-}
-
-function filenameOf(meta: object): string {
-  return (meta as { filename: string }).filename;
+  if (!name.startsWith("/")) return name;
+  // Every module is given its URL, and few paths have anything to escape.
+  return /^[\w/.@-]+$/.test(name) ? `file://${name}` : library("url").pathToFileURL(name).href;
 }

@@ -159,6 +159,8 @@ function fstat(fd: number): RawStats {
 }
 
 function read(fd: number, target: Uint8Array, at: number | undefined): number {
+  // No file is that long, and the engine would take the offset for a mistake.
+  if (at !== undefined && at + target.length > Number.MAX_SAFE_INTEGER) at = 2 ** 52;
   const bytes = fd === 0 ? readStdin(target.length) : onFile("read", fd, () => files.read(fd, target.length, at));
   target.set(bytes ?? []);
   return bytes?.length ?? 0;
