@@ -40,7 +40,7 @@ const NOT_COUNTED = {
   "a worker": /\bWorker\b/,
 };
 
-const TIMEOUT_S = 60;
+const TIMEOUT_S = 30;
 const JOBS = 2;
 
 const { values: options, positionals: [program, ...runnerFlags] } = parseArgs({

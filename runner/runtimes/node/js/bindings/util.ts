@@ -61,6 +61,10 @@ export function util(): object {
     shouldAbortOnUncaughtToggle: [0],
     defineLazyProperties,
     getCallSites,
+    getCallerLocation(): unknown[] | undefined {
+      const [site] = userCallSites(10);
+      return site && [site.getLineNumber(), site.getColumnNumber(), site.getFileName()];
+    },
     getOwnNonIndexProperties,
     parseEnv,
     getPromiseDetails: internals.promiseDetails,
