@@ -19,10 +19,14 @@ import { symbols } from "./symbols.ts";
 const FIRST_FREE_PORT = 32768;
 const FREE_PORTS = 28232;
 
+const ANY = "::";
+const ANY_IPV4 = "0.0.0.0";
+const IPV6_ONLY = 1;
+
 const LOCAL = /^(127\.|::1$|::$|0\.0\.0\.0$|::ffff:127\.)/;
 
-/** By port or by path. */
-const bound = new Map<number | string, Socket>();
+/** By port or by path, each with its address. */
+const bound = new Map<number | string, Map<Socket, string>>();
 /** Where the server has listened before. Nothing outside is meant by those. */
 const everListened = new Set<number | string>();
 let portsGiven = 0;
@@ -62,16 +66,18 @@ abstract class Socket extends StreamHandle implements Listener {
   }
 
   /** Returns whether it was free. */
-  protected take(place: number | string): boolean {
-    if (bound.has(place)) return false;
-    bound.set((this.#place = place), this);
+  protected take(place: number | string, address: string = ANY): boolean {
+    const others = bound.get(place) ?? new Map<Socket, string>();
+    if (others.values().some((other) => covers(other, address) || covers(address, other))) return false;
+    bound.set((this.#place = place), others.set(this, address));
     return true;
   }
 
-  /** Returns whether there is a listener there. */
-  protected connectWithin(place: number | string): boolean {
-    const listener = bound.get(place);
-    if (!listener || !listener.#isListening) return false;
+  /** Returns whether there is a listener there. With no address, any will do. */
+  protected connectWithin(place: number | string, address?: string): boolean {
+    const isThere = ([socket, own]: [Socket, string]): boolean => socket.#isListening && covers(own, address ?? own);
+    const listener = bound.get(place)?.entries().find(isThere)?.[0];
+    if (!listener) return false;
     const [own, other] = connectedPair();
     this.attach(own);
     listener.isVisited = true;
@@ -96,7 +102,8 @@ abstract class Socket extends StreamHandle implements Listener {
   }
 
   protected override release(): void {
-    if (this.#place !== undefined) bound.delete(this.#place);
+    const others = bound.get(this.#place!);
+    if (others?.delete(this) && others.size === 0) bound.delete(this.#place!);
     super.release();
   }
 }
@@ -105,31 +112,33 @@ class TCP extends Socket {
   #local: Address | undefined;
   #remote: Address | undefined;
   #gateway: Gateway | undefined;
+  #typeOfService = 0;
 
   constructor(isServer: number = 0) {
     super(isServer ? "TCPSERVERWRAP" : "TCPWRAP");
   }
 
-  bind(address: string, port: number): number {
+  bind(address: string, port: number, flags: number = 0): number {
     if (!LOCAL.test(address)) return errno("EADDRNOTAVAIL");
     const chosen = port || freePort();
-    if (chosen !== undefined && this.take(chosen)) this.#local = addressOf(address, chosen);
+    if (chosen !== undefined && this.take(chosen, address === ANY && flags & IPV6_ONLY ? "::1" : address)) this.#local = addressOf(address, chosen);
     else this.bindError = errno("EADDRINUSE");
     return 0;
   }
 
-  bind6(address: string, port: number): number {
-    return this.bind(address, port);
+  bind6(address: string, port: number, flags: number): number {
+    return this.bind(address, port, flags);
   }
 
   connect(request: Request, address: string, port: number): number {
     const route = routes.get(this.owner) ?? { name: address, protocol: "tcp" };
     const isLocal = LOCAL.test(address);
+    const isAnyLoopback = route.name === "localhost" || address === ANY || address === ANY_IPV4;
     if (!this.#local) this.bind(address.includes(":") ? "::1" : "127.0.0.1", 0);
     // A name that has not been looked up has no address to show.
     this.#remote = addressOf(address === UNKNOWN_ADDRESS ? route.name : address, port);
     return this.finishConnecting(request, () => {
-      if (isLocal && route.protocol !== "https" && this.connectWithin(port)) return 0;
+      if (isLocal && route.protocol !== "https" && this.connectWithin(port, isAnyLoopback ? undefined : address)) return 0;
       if (isLocal && everListened.has(port)) return errno("ECONNREFUSED");
       return route.protocol === "tcp" ? this.#connectByTcp(route, port) : this.#connectForHttp(route, port);
     });
@@ -156,11 +165,12 @@ class TCP extends Socket {
   setKeepAlive(): number {
     return 0;
   }
-  setTypeOfService(): number {
+  setTypeOfService(type: number): number {
+    this.#typeOfService = type;
     return 0;
   }
   getTypeOfService(): number {
-    return 0;
+    return this.#typeOfService;
   }
 
   protected accepted(client: TCP): TCP {
@@ -228,7 +238,7 @@ export function tcpWrap(): object {
   return {
     TCP,
     TCPConnectWrap: class TCPConnectWrap {},
-    constants: { SOCKET: 0, SERVER: 1, UV_TCP_IPV6ONLY: 1, UV_TCP_REUSEPORT: 2 },
+    constants: { SOCKET: 0, SERVER: 1, UV_TCP_IPV6ONLY: IPV6_ONLY, UV_TCP_REUSEPORT: 2 },
   };
 }
 
@@ -250,6 +260,11 @@ export function streamWrap(): object {
     WriteWrap: class WriteWrap {},
     ShutdownWrap: class ShutdownWrap {},
   };
+}
+
+/** Whether a socket that is bound to the first address gets what is sent to the second. */
+function covers(own: string, wanted: string): boolean {
+  return own === wanted || own === ANY || (own === ANY_IPV4 && !wanted.includes(":"));
 }
 
 function freePort(): number | undefined {

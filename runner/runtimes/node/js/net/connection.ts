@@ -9,7 +9,7 @@ import type { Transport } from "./transport.ts";
 const CODES: Record<string, string> = {
   "access-denied": "EACCES",
   "connection-refused": "ECONNREFUSED",
-  "invalid-argument": "EINVAL",
+  "invalid-argument": "EAI_NONAME",
   "name-unresolvable": "EAI_NONAME",
   "remote-unreachable": "EHOSTUNREACH",
   "temporary-resolver-failure": "EAI_AGAIN",

@@ -32,6 +32,7 @@ const FAILURES: Record<string, [code: string, description: string]> = {
   DnsError: ["ENOTFOUND", "the name was not found"],
   HttpRequestBodySize: ["EMSGSIZE", "the request is larger than the sandbox allows"],
   HttpRequestDenied: ["EACCES", "the sandbox does not allow that host"],
+  HttpRequestUriInvalid: ["ENOTFOUND", "the address is not valid"],
   HttpResponseBodySize: ["EMSGSIZE", "the response is larger than the sandbox allows"],
   TlsCertificateError: ["UNABLE_TO_VERIFY_LEAF_SIGNATURE", "the certificate is not trusted"],
 };
