@@ -20,7 +20,7 @@ const PRIVATE_ADDRESS = "127.0.0.1";
 const PUBLIC_ADDRESS = "11.0.0.1";
 
 /** These are about the connection, which in the sandbox is the runner's. */
-const CONNECTION_HEADERS = new Set(["accept-encoding", "connection", "content-length", "transfer-encoding"]);
+export const CONNECTION_HEADERS: Set<string> = new Set(["accept-encoding", "connection", "content-length", "transfer-encoding"]);
 
 export interface Request {
   line: string;
@@ -80,7 +80,7 @@ export class Mock {
 }
 
 /** Writes `CERTIFICATE`. */
-function newIdentity(hosts: string[]): https.ServerOptions {
+export function newIdentity(hosts: string[]): https.ServerOptions {
   const names = ["localhost", ...hosts].map((host) => `DNS:${host}`).join(",");
   const extensions = ["-addext", `subjectAltName=${names}`, "-addext", "basicConstraints=critical,CA:FALSE"];
   const files = ["-keyout", here("mock.key"), "-out", CERTIFICATE];

@@ -5,14 +5,14 @@
 // `import` needs the registries. `use` must have a network namespace of its own, and PostgreSQL's programs on the PATH.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { CERTIFICATE, Mock } from "./mock.js";
+import { startPostgres } from "./postgres.js";
 import { PUBLIC_HOST } from "./server.js";
 
 const PATIENCE = { timeout: 600_000 };
@@ -88,7 +88,7 @@ async function useAndUndo(): Promise<void> {
   const mock = new Mock();
   await mock.start(["api.github.com", PUBLIC_HOST], ["api.github.com"]);
   mock.pages = { "https://api.github.com/repos/tea/pot/issues": { title: `Thé ${TOKEN}` }, [`http://${PUBLIC_HOST}/tea`]: { drink: "thé" } };
-  const stopDatabase = await startPostgres();
+  const stopDatabase = await startPostgres(here(), PASSWORD);
   try {
     await use("filesystem", async (call) => {
       await call("write_file", { path: join(NOTES, "tea.txt"), content: "Boil." });
@@ -148,23 +148,4 @@ async function use(name: string, script: (call: Call, logged: Logged) => Promise
   } finally {
     await client.close();
   }
-}
-
-/** Returns what stops it. It refuses to run as root, which we seem to be in this namespace. */
-async function startPostgres(): Promise<() => Promise<void>> {
-  const asUser = ["--user", "--map-user=nobody"];
-  writeFileSync(here("password"), PASSWORD);
-  execFileSync("unshare", [...asUser, "initdb", "--no-sync", "--no-locale", "--encoding=UTF8", "--username=tea", "--auth=scram-sha-256", `--pwfile=${here("password")}`, here("database")]);
-  const server = spawn("unshare", [...asUser, "postgres", "-D", here("database"), "-k", "", "-h", "127.0.0.1"], { stdio: ["ignore", "ignore", "pipe"] });
-  let log = "";
-  for await (const line of createInterface({ input: server.stderr })) {
-    log += `${line}\n`;
-    if (line.includes("ready to accept connections")) break;
-  }
-  assertHas(log, "ready to accept connections");
-  server.stderr.resume();
-  return async () => {
-    server.kill("SIGINT");
-    await once(server, "exit");
-  };
 }
