@@ -1,6 +1,6 @@
 // Secrets that two keys agree on, and those that one key encapsulates.
 
-import { bytesOf, type Source, toBuffer } from "./bytes.ts";
+import { asBuffer, type Bytes, toBytes } from "../../bytes.ts";
 import { fail, failInOpenssl, failJob } from "./errors.ts";
 import { defineJob, JobMode } from "./jobs.ts";
 import { keyAt } from "./keys/handle.ts";
@@ -23,15 +23,15 @@ export const KEMEncapsulateJob = defineJob((mode, ...args: KeyArguments) => {
     const { 0: secret, 1: sealed } = native().encapsulate(key.handle) ?? failKem(mode, "encapsulation");
     return mode === JobMode.WebCrypto
       ? { sharedKey: secret.buffer, ciphertext: sealed.buffer }
-      : [toBuffer(secret), toBuffer(sealed)];
+      : [asBuffer(secret), asBuffer(sealed)];
   };
 });
 
-export const KEMDecapsulateJob = defineJob((mode, ...args: [...KeyArguments, sealed: Source]) => {
+export const KEMDecapsulateJob = defineJob((mode, ...args: [...KeyArguments, sealed: Bytes]) => {
   const key = keyAt(args, 0, KeyType.Private);
   return () => {
-    const secret = native().decapsulate(key.handle, bytesOf(args[5])) ?? failKem(mode, "decapsulation");
-    return mode === JobMode.WebCrypto ? secret.buffer : toBuffer(secret);
+    const secret = native().decapsulate(key.handle, toBytes(args[5])) ?? failKem(mode, "decapsulation");
+    return mode === JobMode.WebCrypto ? secret.buffer : asBuffer(secret);
   };
 });
 

@@ -1,47 +1,31 @@
 // Bytes, between the forms that Node's library passes and expects and those of the primitives.
 
+import { asBuffer, type Bytes, toBytes, view } from "../../bytes.ts";
 import { library } from "../../library.ts";
 import type { Input, Output } from "./native.ts";
 
-export type Source = ArrayBufferView | ArrayBufferLike;
-
 export const NO_BYTES = new Uint8Array(0);
 
-let FastBuffer: (new (buffer: ArrayBufferLike, offset?: number, length?: number) => Buffer) | undefined;
-
-/** The same memory. */
-export function bytesOf(source: Source): Uint8Array {
-  if (!ArrayBuffer.isView(source)) return source.byteLength === 0 ? NO_BYTES : new Uint8Array(source);
-  if (source instanceof Uint8Array) return source;
-  return source.byteLength === 0 ? NO_BYTES : new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
-}
-
-export function optionalBytesOf(source: Source | null | undefined): Uint8Array | undefined {
-  return source == null ? undefined : bytesOf(source);
+export function toOptionalBytes(source: Bytes | null | undefined): Uint8Array | undefined {
+  return source == null ? undefined : toBytes(source);
 }
 
 /** A Buffer's own `slice` would not copy. */
-export function copyOf(source: Source): Output {
-  return new Uint8Array(bytesOf(source));
-}
-
-/** The same memory. */
-export function toBuffer(bytes: Uint8Array): Buffer {
-  FastBuffer ??= library("internal/buffer").FastBuffer;
-  return new FastBuffer!(bytes.buffer, bytes.byteOffset, bytes.length);
+export function copyOf(source: Bytes): Output {
+  return new Uint8Array(toBytes(source));
 }
 
 /** An encoding that is not known means UTF-8. */
-export function decode(data: string | Source, encoding?: unknown): Input {
-  if (typeof data !== "string") return bytesOf(data);
+export function decode(data: string | Bytes, encoding?: unknown): Input {
+  if (typeof data !== "string") return toBytes(data);
   const known = knownEncoding(encoding);
   return known === undefined || known === "utf8" ? data.toWellFormed() : fromText(data, known);
 }
 
-/** An encoding that is not known means a Buffer. */
+/** An encoding that is not known means a Buffer, which the bytes themselves then become. */
 export function encode(bytes: Uint8Array, encoding: unknown): Buffer | string {
   const known = knownEncoding(encoding);
-  return known === undefined ? toBuffer(bytes) : toText(bytes, known);
+  return known === undefined ? asBuffer(bytes) : toText(bytes, known);
 }
 
 export function fromText(text: string, encoding: BufferEncoding): Uint8Array {
@@ -49,7 +33,7 @@ export function fromText(text: string, encoding: BufferEncoding): Uint8Array {
 }
 
 export function toText(bytes: Uint8Array, encoding: BufferEncoding): string {
-  return toBuffer(bytes).toString(encoding);
+  return asBuffer(view(bytes, 0, bytes.length)).toString(encoding);
 }
 
 export function concat(parts: ArrayLike<number>[]): Output {

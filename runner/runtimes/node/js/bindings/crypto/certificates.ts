@@ -1,6 +1,7 @@
 // The handle of an `X509Certificate`.
 
-import { bitLength, bytesOf, copyOf, type Source, toBigInt, toBuffer, toText } from "./bytes.ts";
+import { asBuffer, type Bytes, toBytes } from "../../bytes.ts";
+import { bitLength, copyOf, toBigInt, toText } from "./bytes.ts";
 import { curveOf } from "./curves.ts";
 import { childrenOf, type Element, MalformedDer, readElement, Tag, toPem, writeElement } from "./der.ts";
 import { hashOf, requireDigest } from "./digests.ts";
@@ -39,8 +40,8 @@ interface Fields {
   signatureAlgorithm: Element;
 }
 
-export function parseX509(data: Source): X509Certificate {
-  return new X509Certificate(native().readCertificate(bytesOf(data)) ?? failWithFirstError());
+export function parseX509(data: Bytes): X509Certificate {
+  return new X509Certificate(native().readCertificate(toBytes(data)) ?? failWithFirstError());
 }
 
 export class X509Certificate {
@@ -58,7 +59,7 @@ export class X509Certificate {
   }
 
   raw(): Buffer {
-    return toBuffer(copyOf(this.#der));
+    return asBuffer(copyOf(this.#der));
   }
 
   pem(): string {
@@ -205,14 +206,14 @@ export class X509Certificate {
       return {
         modulus: toHex(toBigInt(modulus)),
         exponent,
-        pubkey: toBuffer(key.algorithm === "rsa" ? spki : relabelPssKey(spki)),
+        pubkey: asBuffer(key.algorithm === "rsa" ? spki : relabelPssKey(spki)),
         bits: bitLength(modulus),
       };
     }
     const curve = key.algorithm === "ec" ? curveOf(handle) : undefined;
     const point = curve && native().keyBytes(handle, "pub");
     return curve && point
-      ? { pubkey: toBuffer(point), bits: bitLength(curve.order), asn1Curve: curve.name, nistCurve: curve.nistName }
+      ? { pubkey: asBuffer(point), bits: bitLength(curve.order), asn1Curve: curve.name, nistCurve: curve.nistName }
       : {};
   }
 

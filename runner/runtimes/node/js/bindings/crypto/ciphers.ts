@@ -1,6 +1,7 @@
 // The handle of a `Cipheriv` or a `Decipheriv`.
 
-import { bytesOf, copyOf, decode, fromText, NO_BYTES, optionalBytesOf, type Source, toBuffer } from "./bytes.ts";
+import { asBuffer, type Bytes, toBytes } from "../../bytes.ts";
+import { copyOf, decode, fromText, NO_BYTES, toOptionalBytes } from "./bytes.ts";
 import { describeCipher } from "./cipher_info.ts";
 import { fail, failWithWholeStack } from "./errors.ts";
 import { type KeyObjectHandle, secretOf } from "./keys/handle.ts";
@@ -30,8 +31,8 @@ export class CipherBase {
   constructor(
     encrypts: boolean,
     name: string,
-    key: KeyObjectHandle | Source,
-    ivSource: Source | null,
+    key: KeyObjectHandle | Bytes,
+    ivSource: Bytes | null,
     tagLength: number,
   ) {
     const info = describeCipher(name) ?? fail("ERR_CRYPTO_UNKNOWN_CIPHER");
@@ -39,7 +40,7 @@ export class CipherBase {
     this.#mode = info.name === "ChaCha20-Poly1305" ? "poly1305" : info.mode;
     this.#isAuthenticated = AUTHENTICATED_MODES.includes(this.#mode);
 
-    const iv = optionalBytesOf(ivSource) ?? NO_BYTES;
+    const iv = toOptionalBytes(ivSource) ?? NO_BYTES;
     const maxIvLength = this.#mode === "poly1305" ? MAX_CHACHA_IV_LENGTH : Infinity;
     const isIvValid = this.#isAuthenticated ? iv.length > 0 && iv.length <= maxIvLength : iv.length === info.ivLength;
     if (!isIvValid) fail("ERR_CRYPTO_INVALID_IV");
@@ -54,17 +55,17 @@ export class CipherBase {
     this.#cipher = cipher;
   }
 
-  update(source: string | Source, encoding: unknown): Buffer {
+  update(source: string | Bytes, encoding: unknown): Buffer {
     const problem = "Trying to add data in unsupported state";
     if (!this.#cipher) throw new Error(problem);
     const data = decode(source, encoding);
     if (this.#mode === "ccm")
       this.#checkMessageLength((typeof data === "string" ? fromText(data, "utf8") : data).length);
     const output = native().updateCipher(this.#cipher, data);
-    if (output) return toBuffer(output);
+    if (output) return asBuffer(output);
     if (this.#encrypts || this.#mode !== "ccm") throw new Error(problem);
     this.#isForged = true;
-    return toBuffer(new Uint8Array(0));
+    return asBuffer(new Uint8Array(0));
   }
 
   final(): Buffer {
@@ -72,13 +73,13 @@ export class CipherBase {
     this.#cipher = undefined;
     const problem = this.#isAuthenticated ? "Unsupported state or unable to authenticate data" : "Unsupported state";
     if (this.#isForged) throw new Error(problem);
-    if (this.#mode === "ccm" && !this.#encrypts) return toBuffer(new Uint8Array(0));
+    if (this.#mode === "ccm" && !this.#encrypts) return asBuffer(new Uint8Array(0));
 
     const output = native().finishCipher(cipher) ?? failWithWholeStack(problem);
     if (this.#encrypts && this.#isAuthenticated) {
       this.#computedTag = native().getTag(cipher, this.#tagLength ?? FULL_TAG_LENGTH) ?? failWithWholeStack(problem);
     }
-    return toBuffer(output);
+    return asBuffer(output);
   }
 
   setAutoPadding(pads: boolean): boolean {
@@ -86,12 +87,12 @@ export class CipherBase {
   }
 
   getAuthTag(): Buffer | undefined {
-    return this.#computedTag && toBuffer(copyOf(this.#computedTag));
+    return this.#computedTag && asBuffer(copyOf(this.#computedTag));
   }
 
-  setAuthTag(source: Source): boolean {
+  setAuthTag(source: Bytes): boolean {
     if (!this.#cipher || !this.#isAuthenticated || this.#encrypts || this.#hasGivenTag) return false;
-    const tag = bytesOf(source);
+    const tag = toBytes(source);
     const isValid = this.#tagLength === undefined ? isGcmTagLength(tag.length) : tag.length === this.#tagLength;
     if (!isValid) failTagLength(tag.length);
     if (this.#tagLength === undefined && tag.length !== FULL_TAG_LENGTH) warnOfShortTag();
@@ -100,14 +101,14 @@ export class CipherBase {
     return this.#hasGivenTag;
   }
 
-  setAAD(data: Source, messageLength: number): boolean {
+  setAAD(data: Bytes, messageLength: number): boolean {
     if (!this.#cipher || !this.#isAuthenticated) return false;
     if (this.#mode === "ccm") {
       if (messageLength < 0) fail("ERR_MISSING_ARGS", "options.plaintextLength required for CCM mode with AAD");
       this.#checkMessageLength(messageLength);
       if (!native().setMessageLength(this.#cipher, messageLength)) return false;
     }
-    return native().authenticate(this.#cipher, bytesOf(data));
+    return native().authenticate(this.#cipher, toBytes(data));
   }
 
   #prepareAuthentication(cipher: NativeCipher, name: string, ivLength: number, tagLength: number | undefined): void {

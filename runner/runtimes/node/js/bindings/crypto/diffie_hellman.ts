@@ -1,16 +1,7 @@
 // The handles of a `DiffieHellman` and a `DiffieHellmanGroup`.
 
-import {
-  bitLength,
-  bytesOf,
-  copyOf,
-  fromBigInt,
-  padTo,
-  type Source,
-  toBigInt,
-  toBuffer,
-  withoutZeros,
-} from "./bytes.ts";
+import { asBuffer, type Bytes, toBytes } from "../../bytes.ts";
+import { bitLength, copyOf, fromBigInt, padTo, toBigInt, withoutZeros } from "./bytes.ts";
 import { fail, failInOpenssl, REPORTS } from "./errors.ts";
 import { native, type NativeKey, type Output, Selection } from "./native.ts";
 
@@ -96,8 +87,8 @@ class Exchange {
     return this.getPublicKey();
   }
 
-  computeSecret(source: Source): Buffer {
-    const theirs = bytesOf(source);
+  computeSecret(source: Bytes): Buffer {
+    const theirs = toBytes(source);
     const number = toBigInt(theirs);
     if (number <= 1n) fail("ERR_CRYPTO_INVALID_KEYLEN", "Supplied key is too small");
     if (number >= toBigInt(this.#prime) - 1n) fail("ERR_CRYPTO_INVALID_KEYLEN", "Supplied key is too large");
@@ -110,15 +101,15 @@ class Exchange {
     const secret =
       (ourKey && native().agree(ourKey, theirKey, {})) ??
       fail("ERR_CRYPTO_OPERATION_FAILED", "Failed to compute shared secret");
-    return toBuffer(padTo(this.#prime.length, secret));
+    return asBuffer(padTo(this.#prime.length, secret));
   }
 
   getPrime(): Buffer {
-    return toBuffer(copyOf(this.#prime));
+    return asBuffer(copyOf(this.#prime));
   }
 
   getGenerator(): Buffer {
-    return toBuffer(copyOf(this.#generator));
+    return asBuffer(copyOf(this.#generator));
   }
 
   getPublicKey(): Buffer {
@@ -129,12 +120,12 @@ class Exchange {
     return present(this.#privateKey, "private");
   }
 
-  setPublicKey(key: Source): void {
-    this.#publicKey = withoutZeros(bytesOf(key));
+  setPublicKey(key: Bytes): void {
+    this.#publicKey = withoutZeros(toBytes(key));
   }
 
-  setPrivateKey(key: Source): void {
-    this.#privateKey = withoutZeros(bytesOf(key));
+  setPrivateKey(key: Bytes): void {
+    this.#privateKey = withoutZeros(toBytes(key));
   }
 
   #assemble(selection: Selection, part: "pub" | "priv", value: Uint8Array): NativeKey | undefined {
@@ -147,7 +138,7 @@ class Exchange {
 }
 
 export class DiffieHellman extends Exchange {
-  constructor(bitsOrPrime: number | Source, generatorSource: number | Source) {
+  constructor(bitsOrPrime: number | Bytes, generatorSource: number | Bytes) {
     if (typeof bitsOrPrime === "number") {
       if (bitsOrPrime < 2) failInOpenssl("", [REPORTS.modulusTooSmall]);
       if (typeof generatorSource !== "number") fail("ERR_INVALID_ARG_TYPE", "Second argument must be an int32");
@@ -155,7 +146,7 @@ export class DiffieHellman extends Exchange {
       const domain = generateDomain(bitsOrPrime, generatorSource);
       super((domain && native().keyNumber(domain, "p")) ?? failParameters(), generator, true);
     } else {
-      const prime = withoutZeros(bytesOf(bitsOrPrime));
+      const prime = withoutZeros(toBytes(bitsOrPrime));
       const generator = readGenerator(generatorSource);
       if (bitLength(prime) >= MIN_BITS && toBigInt(generator) >= toBigInt(prime))
         failInOpenssl("", [REPORTS.badGenerator]);
@@ -171,15 +162,15 @@ export class DiffieHellmanGroup extends Exchange {
   }
 }
 
-function readGenerator(source: number | Source): Output {
-  const generator = typeof source === "number" ? BigInt(source) : toBigInt(bytesOf(source));
+function readGenerator(source: number | Bytes): Output {
+  const generator = typeof source === "number" ? BigInt(source) : toBigInt(toBytes(source));
   if (generator < 2n) failInOpenssl("", [REPORTS.badGenerator]);
   return fromBigInt(generator);
 }
 
 function present(key: Uint8Array | undefined, kind: string): Buffer {
   if (!key?.length) fail("ERR_CRYPTO_INVALID_STATE", `No ${kind} key - did you forget to generate one?`);
-  return toBuffer(copyOf(key));
+  return asBuffer(copyOf(key));
 }
 
 function failParameters(): never {

@@ -1,6 +1,7 @@
 // The handle of an `ECDH`.
 
-import { bytesOf, copyOf, type Source, toBuffer, withoutZeros } from "./bytes.ts";
+import { asBuffer, type Bytes, toBytes } from "../../bytes.ts";
+import { copyOf, withoutZeros } from "./bytes.ts";
 import { assembleCurveKey, convertPoint, type Curve, isPrivateKeyOf, loadCurve, requireCurveName } from "./curves.ts";
 import { fail } from "./errors.ts";
 import { native } from "./native.ts";
@@ -25,38 +26,38 @@ export class ECDH {
   }
 
   /** Node's library takes a string to mean that their key is not valid. */
-  computeSecret(theirs: Source): Buffer | string {
+  computeSecret(theirs: Bytes): Buffer | string {
     const point = this.#publicKey;
     if (!point || (this.#ownPublicKey && !native().areEqual(point, this.#ownPublicKey)))
       fail("ERR_CRYPTO_INVALID_KEYPAIR");
-    const theirPoint = convertPoint(this.#curve, bytesOf(theirs));
+    const theirPoint = convertPoint(this.#curve, toBytes(theirs));
     if (!theirPoint) return "ERR_CRYPTO_ECDH_INVALID_PUBLIC_KEY";
 
     const ourKey = this.#privateKey && assembleCurveKey(this.#curve, point, this.#privateKey);
     const theirKey = assembleCurveKey(this.#curve, theirPoint);
-    return toBuffer(
+    return asBuffer(
       (ourKey && theirKey && native().agree(ourKey, theirKey, {})) ?? failOperation("Failed to compute ECDH key"),
     );
   }
 
   getPublicKey(form: number): Buffer {
-    return toBuffer(
+    return asBuffer(
       (this.#publicKey && convertPoint(this.#curve, this.#publicKey, form)) ??
         failOperation("Failed to get ECDH public key"),
     );
   }
 
   getPrivateKey(): Buffer {
-    return toBuffer(copyOf(this.#privateKey ?? failOperation("Failed to get ECDH private key")));
+    return asBuffer(copyOf(this.#privateKey ?? failOperation("Failed to get ECDH private key")));
   }
 
-  setPublicKey(point: Source): void {
+  setPublicKey(point: Bytes): void {
     this.#publicKey =
-      convertPoint(this.#curve, bytesOf(point)) ?? failOperation("Failed to convert Buffer to EC_POINT");
+      convertPoint(this.#curve, toBytes(point)) ?? failOperation("Failed to convert Buffer to EC_POINT");
   }
 
-  setPrivateKey(source: Source): void {
-    const scalar = withoutZeros(bytesOf(source));
+  setPrivateKey(source: Bytes): void {
+    const scalar = withoutZeros(toBytes(source));
     if (!isPrivateKeyOf(this.#curve, scalar))
       fail("ERR_CRYPTO_INVALID_KEYTYPE", "Private key is not valid for specified curve.");
     this.#ownPublicKey =
@@ -66,10 +67,10 @@ export class ECDH {
   }
 }
 
-export function ECDHConvertKey(point: Source, name: string, form: number): Buffer | "" {
+export function ECDHConvertKey(point: Bytes, name: string, form: number): Buffer | "" {
   if (point.byteLength === 0) return "";
   const curve = requireCurve(name, "Failed to get EC_GROUP");
-  return toBuffer(convertPoint(curve, bytesOf(point), form) ?? failOperation("Failed to convert Buffer to EC_POINT"));
+  return asBuffer(convertPoint(curve, toBytes(point), form) ?? failOperation("Failed to convert Buffer to EC_POINT"));
 }
 
 /** Here, Node.js does not take NIST's names. */

@@ -1,6 +1,7 @@
 // `Hash`, `Hmac`, and their forms that take all the data at once.
 
-import { bytesOf, decode, encode, type Source } from "./bytes.ts";
+import { type Bytes, toBytes } from "../../bytes.ts";
+import { decode, encode } from "./bytes.ts";
 import {
   type Digest,
   findDigest,
@@ -35,7 +36,7 @@ export class Hash {
         : (native().copyHash(source.#hash) ?? failInOpenssl("Digest copy error"));
   }
 
-  update(data: string | Source, encoding: unknown): boolean {
+  update(data: string | Bytes, encoding: unknown): boolean {
     return native().updateHash(this.#hash, decode(data, encoding));
   }
 
@@ -49,7 +50,7 @@ export function oneShotDigest(
   algorithm: string,
   _id: number,
   _cache: object,
-  data: string | Source,
+  data: string | Bytes,
   encoding: string,
   _encodingId: unknown,
   length: number | undefined,
@@ -61,20 +62,20 @@ export function oneShotDigest(
   return encode(hashOf(digest, decode(data), length), encoding);
 }
 
-export const HashJob = defineJob((_mode, algorithm: string, data: Source, bits?: number) => {
+export const HashJob = defineJob((_mode, algorithm: string, data: Bytes, bits?: number) => {
   const digest = requireDigest(algorithm);
-  return () => hashOf(digest, bytesOf(data), bits === undefined ? undefined : Math.floor(bits / 8)).buffer;
+  return () => hashOf(digest, toBytes(data), bits === undefined ? undefined : Math.floor(bits / 8)).buffer;
 });
 
 export class Hmac {
   #mac: NativeMac | undefined;
 
-  init(algorithm: string, key: KeyObjectHandle | Source): void {
+  init(algorithm: string, key: KeyObjectHandle | Bytes): void {
     const digest = findDigest(algorithm)?.name ?? requireDigestName(algorithm);
     this.#mac = native().startMac("HMAC", secretOf(key), { digest }) ?? failInOpenssl("Failed to initialize HMAC");
   }
 
-  update(data: string | Source, encoding: unknown): boolean {
+  update(data: string | Bytes, encoding: unknown): boolean {
     return this.#mac !== undefined && native().updateMac(this.#mac, decode(data, encoding));
   }
 
@@ -89,12 +90,12 @@ export class Hmac {
 }
 
 export const HmacJob = defineJob(
-  (_mode, signMode: SignMode, algorithm: string, key: KeyObjectHandle, data: Source, signature?: Source) => {
+  (_mode, signMode: SignMode, algorithm: string, key: KeyObjectHandle, data: Bytes, signature?: Bytes) => {
     const digest = requireDigestName(algorithm);
-    return () => macResult(signMode, hmacOf(digest, secretOf(key), bytesOf(data)) ?? failJob(), signature);
+    return () => macResult(signMode, hmacOf(digest, secretOf(key), toBytes(data)) ?? failJob(), signature);
   },
 );
 
-export function macResult(mode: SignMode, mac: Output, signature: Source | undefined): ArrayBuffer | boolean {
-  return mode === SignMode.Sign ? mac.buffer : mac.length > 0 && native().areEqual(mac, bytesOf(signature!));
+export function macResult(mode: SignMode, mac: Output, signature: Bytes | undefined): ArrayBuffer | boolean {
+  return mode === SignMode.Sign ? mac.buffer : mac.length > 0 && native().areEqual(mac, toBytes(signature!));
 }

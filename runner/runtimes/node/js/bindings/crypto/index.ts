@@ -1,9 +1,9 @@
 // `internalBinding("crypto")`, without its parts for TLS. Making it, and loading Node's modules on it, does not start OpenSSL.
 
+import { type Bytes, toBytes } from "../../bytes.ts";
 import { unsupported } from "../../errors.ts";
 import { library } from "../../library.ts";
 import { DHBitsJob, KEMDecapsulateJob, KEMEncapsulateJob } from "./agreement.ts";
-import { bytesOf, type Source } from "./bytes.ts";
 import { CHECK_FLAGS, parseX509 } from "./certificates.ts";
 import { getCipherInfo, getCiphers } from "./cipher_info.ts";
 import { CipherBase } from "./ciphers.ts";
@@ -118,7 +118,7 @@ function timingSafeEqual(left: unknown, right: unknown): boolean {
 
 function requireBytes(name: string, value: unknown): Uint8Array {
   if (ArrayBuffer.isView(value) || library("internal/util/types").isAnyArrayBuffer(value))
-    return bytesOf(value as Source);
+    return toBytes(value as Bytes);
   fail(
     "ERR_INVALID_ARG_TYPE",
     `The "${name}" argument must be an instance of ArrayBuffer, Buffer, TypedArray, or DataView.`,

@@ -1,16 +1,7 @@
 // Web Crypto's functions on the Keccak sponge: cSHAKE and KMAC (NIST SP 800-185), TurboSHAKE and KangarooTwelve (RFC 9861).
 
-import {
-  bytesOf,
-  concat,
-  fromBigInt,
-  fromText,
-  keepBits,
-  NO_BYTES,
-  optionalBytesOf,
-  padTo,
-  type Source,
-} from "./bytes.ts";
+import { type Bytes, toBytes } from "../../bytes.ts";
+import { concat, fromBigInt, fromText, keepBits, NO_BYTES, toOptionalBytes, padTo } from "./bytes.ts";
 import { fetchDigest, hashOf } from "./digests.ts";
 import { failJob } from "./errors.ts";
 import { macResult } from "./hashes.ts";
@@ -38,9 +29,9 @@ enum Domain {
 }
 
 export const CShakeJob = defineJob(
-  (_mode, algorithm: string, data: Source, name: Source | undefined, customization: Source | undefined, bits: number) =>
+  (_mode, algorithm: string, data: Bytes, name: Bytes | undefined, customization: Bytes | undefined, bits: number) =>
     () =>
-      cShake(strengthOf(algorithm), optionalBytesOf(name), optionalBytesOf(customization), bytesOf(data), bits).buffer,
+      cShake(strengthOf(algorithm), toOptionalBytes(name), toOptionalBytes(customization), toBytes(data), bits).buffer,
 );
 
 export const KmacJob = defineJob(
@@ -49,35 +40,35 @@ export const KmacJob = defineJob(
     signMode: SignMode,
     key: KeyObjectHandle,
     algorithm: string,
-    customization: Source | undefined,
+    customization: Bytes | undefined,
     keyBits: number,
     bits: number,
-    data: Source,
-    signature?: Source,
+    data: Bytes,
+    signature?: Bytes,
   ) =>
     () => {
       const strength = strengthOf(algorithm);
       const secret = secretOf(key);
       if (secret.length > MAX_KEY || bits > MAX_MAC * 8) failJob();
-      const message = concat([padToRate(strength, [leftEncode(keyBits), secret]), bytesOf(data), rightEncode(bits)]);
+      const message = concat([padToRate(strength, [leftEncode(keyBits), secret]), toBytes(data), rightEncode(bits)]);
       return macResult(
         signMode,
-        cShake(strength, fromText("KMAC", "ascii"), optionalBytesOf(customization), message, bits),
+        cShake(strength, fromText("KMAC", "ascii"), toOptionalBytes(customization), message, bits),
         signature,
       );
     },
 );
 
 export const TurboShakeJob = defineJob(
-  (_mode, algorithm: string, domain: number, length: number, data: Source) => () =>
-    turboShake(strengthOf(algorithm), domain, bytesOf(data), length).buffer,
+  (_mode, algorithm: string, domain: number, length: number, data: Bytes) => () =>
+    turboShake(strengthOf(algorithm), domain, toBytes(data), length).buffer,
 );
 
 export const KangarooTwelveJob = defineJob(
-  (_mode, algorithm: string, customization: Source | undefined, length: number, data: Source) => () => {
+  (_mode, algorithm: string, customization: Bytes | undefined, length: number, data: Bytes) => () => {
     const strength = strengthOf(algorithm);
-    const custom = optionalBytesOf(customization) ?? NO_BYTES;
-    const message = concat([bytesOf(data), custom, lengthEncode(custom.length)]);
+    const custom = toOptionalBytes(customization) ?? NO_BYTES;
+    const message = concat([toBytes(data), custom, lengthEncode(custom.length)]);
     if (message.length <= CHUNK) return turboShake(strength, Domain.SingleNode, message, length).buffer;
 
     const leaves = [];

@@ -1,6 +1,7 @@
 // Random bytes and primes.
 
-import { bitLength, bytesOf, optionalBytesOf, type Source, toBigInt, withoutZeros } from "./bytes.ts";
+import { type Bytes, toBytes } from "../../bytes.ts";
+import { bitLength, toOptionalBytes, toBigInt, withoutZeros } from "./bytes.ts";
 import { fail, failInOpenssl, failJob, REPORTS } from "./errors.ts";
 import { defineJob } from "./jobs.ts";
 import { native, type Output } from "./native.ts";
@@ -14,22 +15,22 @@ export function randomBytes(length: number): Output {
   return bytes;
 }
 
-export const RandomBytesJob = defineJob((_mode, target: Source, offset: number, size: number) => () => {
-  const bytes = bytesOf(target);
+export const RandomBytesJob = defineJob((_mode, target: Bytes, offset: number, size: number) => () => {
+  const bytes = toBytes(target);
   native().fillRandom(size === bytes.length ? bytes : bytes.subarray(offset, offset + size));
 });
 
-export const RandomPrimeJob = defineJob((_mode, bits: number, isSafe: boolean, add?: Source, rem?: Source) => {
-  const modulus = optionalBytesOf(add);
-  const remainder = optionalBytesOf(rem);
+export const RandomPrimeJob = defineJob((_mode, bits: number, isSafe: boolean, add?: Bytes, rem?: Bytes) => {
+  const modulus = toOptionalBytes(add);
+  const remainder = toOptionalBytes(rem);
   // With either of these, OpenSSL would search for ever.
   if (modulus && bitLength(modulus) > bits) fail("ERR_OUT_OF_RANGE", "invalid options.add");
   if (modulus && remainder && toBigInt(modulus) <= toBigInt(remainder)) fail("ERR_OUT_OF_RANGE", "invalid options.rem");
   return () => (native().generatePrime(bits, isSafe, modulus, remainder) ?? failJob()).buffer;
 });
 
-export const CheckPrimeJob = defineJob((_mode, source: Source) => {
-  const candidate = withoutZeros(bytesOf(source));
+export const CheckPrimeJob = defineJob((_mode, source: Bytes) => {
+  const candidate = withoutZeros(toBytes(source));
   if (candidate.length > MAX_NUMBER_LENGTH) failInOpenssl("", [REPORTS.numberTooLong]);
   return () => native().isPrime(candidate) ?? failJob();
 });

@@ -1,6 +1,7 @@
 // Encryption with RSA.
 
-import { bytesOf, optionalBytesOf, type Source, toBuffer } from "./bytes.ts";
+import { asBuffer, type Bytes, toBytes } from "../../bytes.ts";
+import { toOptionalBytes } from "./bytes.ts";
 import constants from "./constants.ts";
 import { nameDigest, requireDigestName } from "./digests.ts";
 import { fail, failInOpenssl, failJob, REPORTS } from "./errors.ts";
@@ -13,10 +14,10 @@ import { Direction } from "./web_ciphers.ts";
 
 type Arguments = [
   ...KeyArguments,
-  data: Source,
+  data: Bytes,
   padding: unknown,
   oaepDigest: string | undefined,
-  oaepLabel: Source | undefined,
+  oaepLabel: Bytes | undefined,
 ];
 
 export const publicEncrypt = (...args: Arguments) => transform("encrypt", args);
@@ -29,10 +30,10 @@ export const RSACipherJob = defineJob(
     _mode,
     direction: Direction,
     key: KeyObjectHandle,
-    data: Source,
+    data: Bytes,
     _variant: unknown,
     algorithm: string,
-    label?: Source,
+    label?: Bytes,
   ) => {
     const parameters = oaepParameters(requireDigestName(algorithm), label);
     const operation = direction === Direction.Encrypt ? "encrypt" : "decrypt";
@@ -42,7 +43,7 @@ export const RSACipherJob = defineJob(
         asymmetricKeyOf(key).handle,
         [constants.RSA_PKCS1_OAEP_PADDING, undefined],
         parameters,
-        bytesOf(data),
+        toBytes(data),
       );
       return (output ?? failJob("Cipher job failed")).buffer;
     };
@@ -61,11 +62,11 @@ function transform(operation: "encrypt" | "decrypt" | "sign" | "recover", args: 
     key.handle,
     [Number(padding) | 0, undefined],
     oaepParameters(digest, label),
-    bytesOf(data),
+    toBytes(data),
   );
-  return toBuffer(output ?? failInOpenssl("error:00000000:lib(0)::reason(0)"));
+  return asBuffer(output ?? failInOpenssl("error:00000000:lib(0)::reason(0)"));
 }
 
-function oaepParameters(digest: string | undefined, label: Source | undefined): Parameters {
-  return { digest, "oaep-label": label?.byteLength ? optionalBytesOf(label) : undefined };
+function oaepParameters(digest: string | undefined, label: Bytes | undefined): Parameters {
+  return { digest, "oaep-label": label?.byteLength ? toOptionalBytes(label) : undefined };
 }

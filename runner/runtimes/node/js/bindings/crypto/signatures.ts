@@ -1,6 +1,7 @@
 // Signing and verifying, of a stream or of a whole message.
 
-import { bytesOf, decode, NO_BYTES, type Source, toBuffer } from "./bytes.ts";
+import { asBuffer, type Bytes, toBytes } from "../../bytes.ts";
+import { decode, NO_BYTES } from "./bytes.ts";
 import constants from "./constants.ts";
 import { type Digest, findDigest, finishHash, nameDigest, requireDigestName, startHash } from "./digests.ts";
 import { fail, failInOpenssl, failJob } from "./errors.ts";
@@ -29,7 +30,7 @@ class SignBase {
     this.#state = { digest, hash: startHash(digest) };
   }
 
-  update(data: string | Source, encoding: unknown): void {
+  update(data: string | Bytes, encoding: unknown): void {
     if (!native().updateHash(this.#started().hash, decode(data, encoding))) failSigning("EVP_SignUpdate failed");
   }
 
@@ -51,16 +52,16 @@ export class Sign extends SignBase {
     const { 5: padding, 6: saltLength, 7: encoding } = args;
     const { parameters, value } = this.finish(key);
     const signature = native().transform("sign", key.handle, paddingFor(key, padding, saltLength), parameters, value);
-    return toBuffer(fromDer(key, encoding, signature ?? failSigning("PEM_read_bio_PrivateKey failed")));
+    return asBuffer(fromDer(key, encoding, signature ?? failSigning("PEM_read_bio_PrivateKey failed")));
   }
 }
 
 export class Verify extends SignBase {
-  verify(...args: [...KeyArguments, signature: Source, ...Options]): boolean {
+  verify(...args: [...KeyArguments, signature: Bytes, ...Options]): boolean {
     const key = keyAt(args, 0, KeyType.Public);
     const { 5: given, 6: padding, 7: saltLength, 8: encoding } = args;
     const signature =
-      toDer(key, encoding, bytesOf(given)) ?? fail("ERR_CRYPTO_OPERATION_FAILED", "Malformed signature");
+      toDer(key, encoding, toBytes(given)) ?? fail("ERR_CRYPTO_OPERATION_FAILED", "Malformed signature");
     const { parameters, value } = this.finish(key);
     return (
       native().verifyDigest(key.handle, paddingFor(key, padding, saltLength), parameters, value, signature) ??
@@ -71,13 +72,13 @@ export class Verify extends SignBase {
 
 type JobArguments = [
   ...KeyArguments,
-  message: Source,
+  message: Bytes,
   algorithm: string | null | undefined,
   saltLength: number | undefined,
   padding: number | undefined,
   encoding: SignatureEncoding | undefined,
-  context: Source | undefined,
-  signature: Source | undefined,
+  context: Bytes | undefined,
+  signature: Bytes | undefined,
 ];
 
 export const SignJob = defineJob((mode, signMode: SignMode, ...args: JobArguments) => {
@@ -104,16 +105,16 @@ export const SignJob = defineJob((mode, signMode: SignMode, ...args: JobArgument
       throw new Error("Deriving bits failed");
     }
     const parameters = hasContext
-      ? { instance: key.algorithm === "ed25519" ? "Ed25519ctx" : undefined, "context-string": bytesOf(context) }
+      ? { instance: key.algorithm === "ed25519" ? "Ed25519ctx" : undefined, "context-string": toBytes(context) }
       : {};
     const usedDigest = hasContext ? undefined : digest;
     if (signMode === SignMode.Sign) {
-      const signature = native().signMessage(key.handle, usedDigest, padding, parameters, bytesOf(message));
+      const signature = native().signMessage(key.handle, usedDigest, padding, parameters, toBytes(message));
       return fromDer(key, encoding, signature ?? failWork("PEM_read_bio_PrivateKey failed")).buffer;
     }
-    const signature = toDer(key, encoding, bytesOf(given!)) ?? NO_BYTES;
+    const signature = toDer(key, encoding, toBytes(given!)) ?? NO_BYTES;
     const isValid =
-      native().verifyMessage(key.handle, usedDigest, padding, parameters, bytesOf(message), signature) ??
+      native().verifyMessage(key.handle, usedDigest, padding, parameters, toBytes(message), signature) ??
       failWork("EVP_SignInit_ex failed");
     return isValid && !hasSmallOrderPoint(key, signature);
   };

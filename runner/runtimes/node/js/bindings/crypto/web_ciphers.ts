@@ -1,6 +1,7 @@
 // Web Crypto's symmetric ciphers, each of which takes a whole message.
 
-import { bytesOf, concat, fromBigInt, NO_BYTES, optionalBytesOf, padTo, type Source, toBigInt } from "./bytes.ts";
+import { type Bytes, toBytes } from "../../bytes.ts";
+import { concat, fromBigInt, NO_BYTES, toOptionalBytes, padTo, toBigInt } from "./bytes.ts";
 import { fail, failJob } from "./errors.ts";
 import { defineJob } from "./jobs.ts";
 import { type KeyObjectHandle, secretOf } from "./keys/handle.ts";
@@ -40,15 +41,15 @@ export const AESCipherJob = defineJob(
     _mode,
     direction: Direction,
     key: KeyObjectHandle,
-    source: Source,
+    source: Bytes,
     name: string,
-    ivSource?: Source,
+    ivSource?: Bytes,
     length: number = 0,
-    associated?: Source,
+    associated?: Bytes,
   ) => {
-    const iv = optionalBytesOf(ivSource) ?? new Uint8Array(WRAP_IV_LENGTH).fill(WRAP_IV_BYTE);
+    const iv = toOptionalBytes(ivSource) ?? new Uint8Array(WRAP_IV_LENGTH).fill(WRAP_IV_BYTE);
     const task = { name, encrypts: direction === Direction.Encrypt, key: secretOf(key), iv };
-    const data = bytesOf(source);
+    const data = toBytes(source);
     if (name.endsWith("CTR")) {
       if (iv.length !== BLOCK || length === 0 || length > BLOCK * 8) fail("ERR_CRYPTO_INVALID_COUNTER");
       return () => count(task, length, data).buffer;
@@ -58,7 +59,7 @@ export const AESCipherJob = defineJob(
         ? iv.length >= GCM_IV_LENGTH
         : iv.length > 0 && iv.length <= MAX_OCB_IV_LENGTH;
       if (!isIvValid) fail("ERR_CRYPTO_INVALID_IV");
-      return () => runAuthenticated(task, length, optionalBytesOf(associated), data).buffer;
+      return () => runAuthenticated(task, length, toOptionalBytes(associated), data).buffer;
     }
     if (name.endsWith("CBC") && iv.length < BLOCK) fail("ERR_CRYPTO_INVALID_IV");
     return () => run(task, data).buffer;
@@ -66,15 +67,15 @@ export const AESCipherJob = defineJob(
 );
 
 export const ChaCha20Poly1305CipherJob = defineJob(
-  (_mode, direction: Direction, key: KeyObjectHandle, data: Source, iv: Source, associated?: Source) => {
+  (_mode, direction: Direction, key: KeyObjectHandle, data: Bytes, iv: Bytes, associated?: Bytes) => {
     if (iv.byteLength !== CHACHA_IV_LENGTH) fail("ERR_CRYPTO_INVALID_IV");
     const task = {
       name: "chacha20-poly1305",
       encrypts: direction === Direction.Encrypt,
       key: secretOf(key),
-      iv: bytesOf(iv),
+      iv: toBytes(iv),
     };
-    return () => runAuthenticated(task, CHACHA_TAG_LENGTH, optionalBytesOf(associated), bytesOf(data)).buffer;
+    return () => runAuthenticated(task, CHACHA_TAG_LENGTH, toOptionalBytes(associated), toBytes(data)).buffer;
   },
 );
 

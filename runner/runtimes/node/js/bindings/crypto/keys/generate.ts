@@ -1,6 +1,7 @@
 // Generates keys.
 
-import { bytesOf, fromBigInt, keepBits, type Source } from "../bytes.ts";
+import { type Bytes, toBytes } from "../../../bytes.ts";
+import { fromBigInt, keepBits } from "../bytes.ts";
 import { requireCurveName } from "../curves.ts";
 import { assembleDomain, generateDomain, groupPrime, STANDARD_GENERATOR } from "../diffie_hellman.ts";
 import { requireDigest } from "../digests.ts";
@@ -32,7 +33,7 @@ type Encodings = [
   privateFormat?: Format,
   privateEncoding?: number,
   cipher?: string | null,
-  passphrase?: Source,
+  passphrase?: Bytes,
 ];
 type WebCryptoOptions = [algorithm: object, publicUsages: number, privateUsages: number, isExtractable: boolean];
 
@@ -82,7 +83,7 @@ export const NidKeyPairGenJob = defineJob((mode, algorithm: string, ...rest: unk
 );
 
 /** A generator follows a prime or its length, but not the name of a group. */
-export const DhKeyPairGenJob = defineJob((mode, source: string | number | Source, ...rest: unknown[]) => {
+export const DhKeyPairGenJob = defineJob((mode, source: string | number | Bytes, ...rest: unknown[]) => {
   if (typeof source === "string") {
     const prime = groupPrime(source);
     return pairWork(mode, rest, () => generateIn(assembleDomain(prime, Uint8Array.of(STANDARD_GENERATOR))));
@@ -91,7 +92,7 @@ export const DhKeyPairGenJob = defineJob((mode, source: string | number | Source
   const makeDomain = () =>
     typeof source === "number"
       ? generateDomain(source, generator)
-      : assembleDomain(bytesOf(source), fromBigInt(BigInt(generator)));
+      : assembleDomain(toBytes(source), fromBigInt(BigInt(generator)));
   return pairWork(mode, rest.slice(1), () => generateIn(makeDomain()));
 });
 

@@ -1,6 +1,7 @@
 // The handle that a `KeyObject` or a `CryptoKey` holds.
 
-import { bytesOf, copyOf, type Source, toBuffer } from "../bytes.ts";
+import { asBuffer, type Bytes, toBytes } from "../../../bytes.ts";
+import { copyOf } from "../bytes.ts";
 import { fail } from "../errors.ts";
 import { native } from "../native.ts";
 import { detailsOf } from "./details.ts";
@@ -28,7 +29,7 @@ export class KeyObjectHandle {
 
   init(type: KeyType, ...args: KeyArguments): void {
     if (type === KeyType.Secret) {
-      this.#key = args[1] === Format.Jwk ? readSecretJwk(args[0] as Jwk) : { type, bytes: copyOf(args[0] as Source) };
+      this.#key = args[1] === Format.Jwk ? readSecretJwk(args[0] as Jwk) : { type, bytes: copyOf(args[0] as Bytes) };
       return;
     }
     const key = keyAt(args, 0, type);
@@ -69,11 +70,11 @@ export class KeyObjectHandle {
     format: Format,
     encoding: number | undefined,
     cipher?: string | null,
-    passphrase?: Source | null,
+    passphrase?: Bytes | null,
   ): string | Buffer | Jwk {
     const key = this.#key;
     return key.type === KeyType.Secret
-      ? toBuffer(copyOf(key.bytes))
+      ? asBuffer(copyOf(key.bytes))
       : writeKey(key, format, encoding, cipher, passphrase);
   }
 
@@ -82,19 +83,19 @@ export class KeyObjectHandle {
   }
 
   rawPublicKey(): Buffer {
-    return toBuffer(writeRaw(asymmetricKeyOf(this), Format.RawPublic));
+    return asBuffer(writeRaw(asymmetricKeyOf(this), Format.RawPublic));
   }
 
   rawPrivateKey(): Buffer {
-    return toBuffer(writeRaw(asymmetricKeyOf(this), Format.RawPrivate));
+    return asBuffer(writeRaw(asymmetricKeyOf(this), Format.RawPrivate));
   }
 
   rawSeed(): Buffer {
-    return toBuffer(writeRaw(asymmetricKeyOf(this), Format.RawSeed));
+    return asBuffer(writeRaw(asymmetricKeyOf(this), Format.RawSeed));
   }
 
   exportECPublicRaw(pointForm: number): Buffer {
-    return toBuffer(writeRaw(asymmetricKeyOf(this), Format.RawPublic, pointForm));
+    return asBuffer(writeRaw(asymmetricKeyOf(this), Format.RawPublic, pointForm));
   }
 
   exportECPrivateRaw(): Buffer {
@@ -102,9 +103,9 @@ export class KeyObjectHandle {
   }
 }
 
-export function secretOf(source: KeyObjectHandle | Source): Uint8Array {
+export function secretOf(source: KeyObjectHandle | Bytes): Uint8Array {
   const key = keyOf(source);
-  if (!key) return bytesOf(source as Source);
+  if (!key) return toBytes(source as Bytes);
   return key.type === KeyType.Secret ? key.bytes : fail("ERR_CRYPTO_INVALID_KEYTYPE");
 }
 

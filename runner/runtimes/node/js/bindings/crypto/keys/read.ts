@@ -1,7 +1,8 @@
 // Reads an asymmetric key from any of the forms that Node.js takes.
 
+import { type Bytes, toBytes } from "../../../bytes.ts";
 import { library } from "../../../library.ts";
-import { bytesOf, optionalBytesOf, type Source } from "../bytes.ts";
+import { toOptionalBytes } from "../bytes.ts";
 import { Tag } from "../der.ts";
 import { fail, failInOpenssl, failWithWholeStack, REPORTS } from "../errors.ts";
 import { native, type NativeKey, type Report } from "../native.ts";
@@ -14,17 +15,17 @@ export type KeyArguments = [
   data: object,
   format: Format | null | undefined,
   encoding: Encoding | string | null | undefined,
-  passphrase: Source | null | undefined,
+  passphrase: Bytes | null | undefined,
   curve: string | null | undefined,
 ];
 
 /** Where a public key is wanted, a private one will do. */
 export function readKey(args: KeyArguments, wanted: AsymmetricKey["type"]): AsymmetricKey {
   const { 0: data, 1: format, 2: encoding, 4: curve } = args;
-  const passphrase = optionalBytesOf(args[3]);
+  const passphrase = toOptionalBytes(args[3]);
   if (format === Format.Jwk) return readJwk(data as Jwk);
   if (format === Format.Store) return readStored((data as { uri: string }).uri, passphrase);
-  const bytes = bytesOf(data as Source);
+  const bytes = toBytes(data as Bytes);
   if (isRawFormat(format)) return readRaw(bytes, format, String(encoding), curve ?? "");
 
   const reports: Report[] = [];

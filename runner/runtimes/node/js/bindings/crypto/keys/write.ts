@@ -1,6 +1,7 @@
 // Writes an asymmetric key in any of the forms that Node.js gives.
 
-import { NO_BYTES, optionalBytesOf, type Source, toBuffer, toText } from "../bytes.ts";
+import { asBuffer, type Bytes } from "../../../bytes.ts";
+import { NO_BYTES, toOptionalBytes, toText } from "../bytes.ts";
 import { describeCipher } from "../cipher_info.ts";
 import { toPem } from "../der.ts";
 import { fail, failInOpenssl } from "../errors.ts";
@@ -19,16 +20,16 @@ export function writeKey(
   format: Format,
   encoding: number | undefined,
   cipher?: string | null,
-  passphrase?: Source | null,
+  passphrase?: Bytes | null,
 ): string | Buffer | Jwk {
   if (format === Format.Jwk) return writeJwk(key, {}, false);
-  if (isRawFormat(format)) return toBuffer(writeRaw(key, format, encoding));
+  if (isRawFormat(format)) return asBuffer(writeRaw(key, format, encoding));
   const isPem = format === Format.Pem;
 
   if (key.type === KeyType.Public) {
     const isPkcs1 = encoding === Encoding.Pkcs1;
     const der = native().writePublicKey(key.handle, isPkcs1 ? "pkcs1" : "spki") ?? failEncoding("public");
-    return isPem ? toPem(isPkcs1 ? "RSA PUBLIC KEY" : "PUBLIC KEY", der) : toBuffer(der);
+    return isPem ? toPem(isPkcs1 ? "RSA PUBLIC KEY" : "PUBLIC KEY", der) : asBuffer(der);
   }
   checkCipher(cipher);
   const structure = encoding === Encoding.Pkcs8 ? "pkcs8" : "traditional";
@@ -38,9 +39,9 @@ export function writeKey(
       structure,
       isPem,
       cipher?.toWellFormed(),
-      optionalBytesOf(passphrase) ?? NO_BYTES,
+      toOptionalBytes(passphrase) ?? NO_BYTES,
     ) ?? failEncoding("private");
-  return isPem ? toText(written, "latin1") : toBuffer(written);
+  return isPem ? toText(written, "latin1") : asBuffer(written);
 }
 
 function failEncoding(kind: string): never {
