@@ -33,6 +33,8 @@ export function fromText(text: string, encoding: BufferEncoding): Uint8Array {
 }
 
 export function toText(bytes: Uint8Array, encoding: BufferEncoding): string {
+  // Most digests are wanted so, and it needs no Buffer.
+  if (encoding === "hex") return bytes.toHex();
   return asBuffer(view(bytes, 0, bytes.length)).toString(encoding);
 }
 
