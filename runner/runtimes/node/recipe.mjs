@@ -163,6 +163,7 @@ function cargoEnvironment() {
     ZIG_LOCAL_CACHE_DIR: join(work, "compiler-cache"),
     ...opensslVariables(openssl),
     RQUICKJS_SYS_NO_WASI_SDK: "1",
+    SQLITE_SOURCES: join(findCrate("libsqlite3-sys"), "sqlite3"),
     // rquickjs's macros have QuickJS compiled for this machine too, and never run it.
     HOST_CFLAGS: "-O0",
     CC_wasm32_wasip2: "zig cc",
