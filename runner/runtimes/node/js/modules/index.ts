@@ -1,5 +1,6 @@
 // What stands for those of Node's modules that are about things which the sandbox lacks, or does in its own way.
 
+import { translatePeerCertificate } from "../bindings/crypto/general_names.ts";
 import { lacking } from "../errors.ts";
 import { host } from "../host.ts";
 import { type Factories, library } from "../library.ts";
@@ -66,6 +67,8 @@ const INTERNAL: Factories = {
       runEntry(library("module")._resolveFilename(library("path").resolve(file), null, true));
     },
   }),
+
+  "internal/tls/common": () => ({ translatePeerCertificate }),
 
   "internal/test_runner/runner": () => ({ run: lacking("a child process") }),
 

@@ -127,6 +127,7 @@ export default {
     assert.equal(certificate.fingerprint, "45:B5:FD:4B:B1:0B:98:FB:C5:B8:44:36:97:C3:E6:2E:FF:8C:EF:5A");
     assert.equal(certificate.checkHost("www.example.test"), "*.example.test");
     assert.equal(certificate.verify(certificate.publicKey), true);
+    assert.deepEqual({ ...certificate.toLegacyObject().subject }, { O: "Zoë, Inc.", CN: "example.test" });
     assert.equal(certificate.toString(), CERTIFICATE);
   },
   "random bytes fill what is asked for, and no more"() {

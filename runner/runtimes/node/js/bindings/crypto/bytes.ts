@@ -60,6 +60,11 @@ export function toBigInt(bytes: Uint8Array): bigint {
   return BigInt(`0x0${toText(bytes, "hex")}`);
 }
 
+/** In capitals, as OpenSSL prints a number. */
+export function toHex(number: bigint): string {
+  return number.toString(16).toUpperCase();
+}
+
 export function fromBigInt(number: bigint): Output {
   const digits = number.toString(16);
   return withoutZeros(fromText(digits.length % 2 === 0 ? digits : `0${digits}`, "hex"));

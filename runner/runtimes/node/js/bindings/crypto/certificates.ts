@@ -1,14 +1,14 @@
 // The handle of an `X509Certificate`.
 
 import { asBuffer, type Bytes, toBytes } from "../../bytes.ts";
-import { bitLength, copyOf, toBigInt, toText } from "./bytes.ts";
-import { curveOf } from "./curves.ts";
-import { childrenOf, type Element, MalformedDer, readElement, Tag, toPem, writeElement } from "./der.ts";
+import { copyOf, toBigInt, toHex, toText } from "./bytes.ts";
+import { describeKey } from "./certificate_keys.ts";
+import { childrenOf, type Element, MalformedDer, readElement, Tag, toPem } from "./der.ts";
 import { hashOf, requireDigest } from "./digests.ts";
 import { fail, failInOpenssl } from "./errors.ts";
 import { identify, printGeneralName } from "./general_names.ts";
 import { asymmetricKeyOf, handleFor, type KeyObjectHandle } from "./keys/handle.ts";
-import { asymmetricKey, isRsa, KeyType } from "./keys/key.ts";
+import { asymmetricKey, KeyType } from "./keys/key.ts";
 import { native, type NativeCertificate } from "./native.ts";
 
 export const CHECK_FLAGS = {
@@ -171,7 +171,9 @@ export class X509Certificate {
   }
 
   toLegacy(): object {
-    const { modulus, exponent, pubkey, bits, asn1Curve, nistCurve } = this.#describeKey();
+    const { modulus, exponent, pubkey, bits, asn1Curve, nistCurve } = describeKey(
+      native().certificateKey(this.#handle),
+    );
     return {
       subject: attributesOf(this.#fields.subject),
       issuer: attributesOf(this.#fields.issuer),
@@ -193,28 +195,6 @@ export class X509Certificate {
       asn1Curve,
       nistCurve,
     };
-  }
-
-  #describeKey(): Record<string, unknown> {
-    const handle = native().certificateKey(this.#handle);
-    if (!handle) return {};
-    const key = asymmetricKey(KeyType.Public, handle);
-    if (isRsa(key)) {
-      const modulus = native().keyNumber(handle, "n")!;
-      const spki = native().writePublicKey(handle, "spki")!;
-      const exponent = `0x${toHex(toBigInt(native().keyNumber(handle, "e")!))}`;
-      return {
-        modulus: toHex(toBigInt(modulus)),
-        exponent,
-        pubkey: asBuffer(key.algorithm === "rsa" ? spki : relabelPssKey(spki)),
-        bits: bitLength(modulus),
-      };
-    }
-    const curve = key.algorithm === "ec" ? curveOf(handle) : undefined;
-    const point = curve && native().keyBytes(handle, "pub");
-    return curve && point
-      ? { pubkey: asBuffer(point), bits: bitLength(curve.order), asn1Curve: curve.name, nistCurve: curve.nistName }
-      : {};
   }
 
   #fingerprint(algorithm: string): string {
@@ -251,23 +231,6 @@ function fieldsOf(der: Uint8Array): Fields {
   };
 }
 
-/** Node.js labels such a key as plain RSA, and writes its limits afresh. The two identifiers differ in their last byte. */
-function relabelPssKey(spki: Uint8Array): Uint8Array {
-  const [algorithm, key] = childrenOf(readElement(spki));
-  childrenOf(algorithm)[0].content.fill(1, -1);
-  return writeElement(Tag.Sequence, [withoutNulls(algorithm), key.whole]);
-}
-
-function withoutNulls(element: Element): Uint8Array {
-  if (element.tag !== Tag.Sequence && element.tag < Tag.Explicit) return element.whole;
-  return writeElement(
-    element.tag,
-    childrenOf(element)
-      .filter(({ tag }) => tag !== Tag.Null)
-      .map(withoutNulls),
-  );
-}
-
 function printName(name: Element): string | undefined {
   const text = native().printName(name.whole, NAME_FLAGS);
   return text?.length ? toText(text, "utf8") : undefined;
@@ -294,10 +257,6 @@ function toDate(printed: string): Date {
   date.setUTCFullYear(Number(year), MONTHS.indexOf(month), Number(day));
   date.setUTCHours(Number(hours), Number(minutes), Math.floor(Number(seconds)));
   return date;
-}
-
-function toHex(number: bigint): string {
-  return number.toString(16).toUpperCase();
 }
 
 function ifMatched(verdict: number, name: string): string | undefined {

@@ -57,6 +57,16 @@ export function printGeneralName(name: Element | undefined): string {
   }
 }
 
+/** Node's `toLegacyObject` asks its TLS module for this: to turn the lines of `infoAccess` into a list for each method. */
+export function translatePeerCertificate(certificate: { infoAccess?: unknown }): object {
+  if (typeof certificate.infoAccess !== "string") return certificate;
+  const locations: Record<string, string[]> = Object.create(null);
+  for (const [, method, location] of certificate.infoAccess.matchAll(/^([^:\n]*):([^\n]*)/gm)) {
+    (locations[method] ??= []).push(location.startsWith('"') ? JSON.parse(location) : location);
+  }
+  return Object.assign(certificate, { infoAccess: locations });
+}
+
 function printAddress(bytes: Uint8Array): string {
   if (bytes.length === 4) return bytes.join(".");
   if (bytes.length !== 16) return `<invalid length=${bytes.length}>`;
