@@ -128,8 +128,8 @@ fn terminated(text: &[u8]) -> Vec<u8> {
 
 fn print_name(der: Bytes<'_>, flags: c_ulong) -> Option<Output> {
     let name = decode(ffi::d2i_X509_NAME, &der)?;
-    // SAFETY: both are valid.
     owned::collect(|stream| {
+        // SAFETY: both are valid.
         c_int::from(unsafe { ffi::X509_NAME_print_ex(stream, name.as_ptr(), 0, flags) } >= 0)
     })
 }
