@@ -9,6 +9,7 @@ mod callbacks;
 mod connection;
 mod functions;
 mod resource;
+mod rows;
 mod session;
 mod statement;
 mod system;
