@@ -21,6 +21,7 @@ const OPTIONS = {
   "--deprecation": true,
   "--disable-warning": [],
   "--enable-source-maps": false,
+  "--eval": "",
   "--experimental-detect-module": true,
   "--experimental-loader": [],
   "--import": [],

@@ -8,6 +8,9 @@ import util from "node:util";
 import zlib from "node:zlib";
 
 export default {
+  "parseArgs reads the server's own arguments"() {
+    assert.deepEqual(util.parseArgs({ strict: false }).positionals, process.argv.slice(2));
+  },
   "buffers and text"() {
     assert.equal(Buffer.from("é😀").toString("base64"), "w6nwn5iA");
     assert.equal(Buffer.from("w6k_Pw\n", "base64").toString("hex"), "c3a93f3f");
