@@ -24,6 +24,10 @@ const embedded = new Map<string, string>();
 const importedStatically = new Set<string>();
 /** The key that each had before its source was read, since an edit may follow. */
 const compiling = new Map<string, string | undefined>();
+/** The modules that are being read from bytecode. */
+const reading = new Set<string>();
+/** Bytecode keeps no import attributes. These imports of JSON had theirs checked when they were compiled. */
+const checkedImports = new Set<string>();
 /** As in Node, a specifier goes on naming its module after the file is gone. */
 const resolved = new Map<string, string>();
 /** Of the modules that `require` has asked for. */
@@ -40,8 +44,7 @@ export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describ
     const key = `${from.slice(0, from.lastIndexOf("/"))} ${specifier}`;
     const name = resolved.get(key) ?? locate(specifier, from, "import", resolveAsNode);
     if (!isStable(name)) resolved.set(key, name);
-    // Under tsx, JSON needs no attribute.
-    if (type !== undefined || (isJson(name) && !/\.[cm]?ts$/.test(from))) checkType(name, type);
+    if (type !== undefined || (isJson(name) && needsAttribute(importer, name))) checkType(name, type);
     return name;
   },
 
@@ -51,7 +54,8 @@ export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describ
     if (own !== undefined) return [own, FunctionText.Nothing];
     const key = keyOf(name);
     const known = recallCode(key);
-    if (!known) compiling.set(name, key);
+    if (known) reading.add(name);
+    else compiling.set(name, key);
     return known ?? [sourceFor(name), keptText(name)];
   },
 
@@ -61,6 +65,7 @@ export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describ
   },
 
   describe(name, meta) {
+    reading.delete(name);
     const file = pathOf(name);
     const url = urlOf(name);
     if (file.startsWith("/")) Object.assign(meta, { dirname: file.slice(0, file.lastIndexOf("/")) || "/", filename: file });
@@ -125,6 +130,13 @@ function awaitsAtTop(name: string): boolean {
 
 function isJson(name: string): boolean {
   return name.startsWith("data:") ? /^data:application\/json[;,]/.test(name) : /\.json($|[?#])/.test(name);
+}
+
+function needsAttribute(importer: string, json: string): boolean {
+  const pair = `${importer} ${json}`;
+  if (reading.has(importer)) checkedImports.add(pair);
+  // Under tsx, JSON needs none.
+  return !checkedImports.has(pair) && !/\.[cm]?ts$/.test(pathOf(importer));
 }
 
 function checkType(name: string, type: string | undefined): void {

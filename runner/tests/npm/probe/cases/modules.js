@@ -20,6 +20,10 @@ export default {
     assert.deepEqual([main, named, __esModule], ["default", "named", true]);
     assert.throws(() => require("../fixtures/waits.mjs"), { code: "ERR_REQUIRE_ASYNC_MODULE" });
   },
+  // At a later start the importer comes from bytecode, which keeps no attributes.
+  async "a static import of JSON"() {
+    assert.deepEqual((await import("../fixtures/imports-json.mjs")).default, { é: 1 });
+  },
   async "JSON with a byte order mark"() {
     assert.deepEqual(require("../fixtures/data"), { é: 1 });
     assert.deepEqual((await import("../fixtures/data.json", { with: { type: "json" } })).default, { é: 1 });
