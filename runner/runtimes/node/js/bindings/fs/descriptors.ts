@@ -6,11 +6,10 @@ import { library } from "../../library.ts";
 import { later } from "../../loop.ts";
 import { process } from "../../process.ts";
 import { answer, checkDescriptor, type Path, type Request, spell, systemCall, USE_PROMISES } from "./calls.ts";
+import { filesAndCommands as files } from "./commands.ts";
 import { forNode, statsOfNothing } from "./stats.ts";
 
 type Position = number | bigint | null | undefined;
-
-const { files } = host;
 
 /** Stands for /dev/null. */
 const NULL_FD = 2 ** 30;

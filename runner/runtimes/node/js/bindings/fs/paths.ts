@@ -6,12 +6,11 @@ import { seemsInstalled } from "../../special_cases.ts";
 import { attempt } from "../../system_errors.ts";
 import CONSTANTS from "../constants.json";
 import { answer, encodeName, type Path, type Request, shown, spell, systemCall } from "./calls.ts";
+import { filesAndCommands as files } from "./commands.ts";
 import { copyContent } from "./copying.ts";
 import { forNode, typeIn } from "./stats.ts";
 
 type Encoding = string | null | undefined;
-
-const { files } = host;
 
 const {
   UV_DIRENT_FILE,
