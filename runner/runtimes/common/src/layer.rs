@@ -17,6 +17,9 @@ const DELETED: &[u8] = b".wh.";
 
 const OWNER_WRITES: u32 = 0o200;
 
+/// A package's database may be larger than the memory that its guest has to spare.
+const COPIED_AT_ONCE: usize = 1 << 20;
+
 /// One path, in the layer and in the package beneath.
 pub(crate) struct Layered {
     upper: Vec<u8>,
@@ -129,9 +132,17 @@ impl Layered {
 
     /// By way of another name, so that a full quota leaves no half of a file to hide the whole.
     fn copy_up(&self, mode: u32) -> Outcome<()> {
-        let content = OpenFile::open(&self.lower, OpenFlags::READ, 0)?.read_to_end()?;
+        let original = OpenFile::open(&self.lower, OpenFlags::READ, 0)?;
         let partial = [&self.mark()[..], b".partial"].concat();
-        create(&partial, mode)?.write_all(&content, None)?;
+        let copy = create(&partial, mode)?;
+        loop {
+            let piece = original.read_up_to(COPIED_AT_ONCE, None)?;
+            if piece.is_empty() {
+                break;
+            }
+            copy.write_all(&piece, None)?;
+        }
+        drop(copy);
         Ok(files::rename(&partial, &self.upper)?)
     }
 
