@@ -179,6 +179,10 @@ impl KnownAddress {
             return Ok(address.map(|address| (address, Origin::Table)));
         };
         let value = value_of(input)?;
+        if value.starts_with("sqlite:") {
+            // It names a file, which is proposed as a path.
+            return Ok(None);
+        }
         let text = match self.form.as_deref() {
             _ if value.contains("://") => value,
             form => form.unwrap_or("https://{}").replace("{}", &value),
