@@ -34,7 +34,8 @@ export function compareStrings(
 }
 
 function resolve(locales: unknown, options: Intl.CollatorOptions = {}): Intl.ResolvedCollatorOptions {
-  const [locale = DEFAULT_LOCALE] = tags(locales).filter((tag) => tag !== "default");
+  // A word such as "default" or "generic" is a valid tag for no language, which ICU4X would refuse.
+  const [locale = DEFAULT_LOCALE] = tags(locales).filter((tag) => !/^[a-z]{5,8}(-|$)/i.test(tag));
   return {
     locale: options.collation ? `${locale}-u-co-${options.collation}` : locale,
     usage: options.usage ?? "sort",

@@ -95,7 +95,7 @@ function load(part: Part, locale: string = DEFAULT_LOCALE): Api {
   const key = `${part} ${locale}`;
   if (loaded.has(key)) return formatjs;
   const withData = (name: Part): string[] => [name, `${name}-en`, `${name}-${dataFor(locale)}`];
-  const scripts = part === "intl-segmenter" ? [part] : [...withData("intl-core"), ...withData(part)];
+  const scripts = part === "intl-segmenter" ? ["intl-core", part] : [...withData("intl-core"), ...withData(part)];
   Object.assign(globalThis, { Intl: formatjs });
   try {
     for (const script of scripts) useScript(script);

@@ -4,6 +4,10 @@ const moment = new Date("2026-07-04T15:05:09Z");
 const same = assert.equal;
 
 export default {
+  // It comes first, so that no other part has been loaded for it.
+  "segments of text"() {
+    assert.equal([...new Intl.Segmenter().segment("e\u0301a")].length, 2);
+  },
   "the local time zone"() {
     process.env.TZ = "America/New_York";
     assert.deepEqual([moment.getHours(), moment.getTimezoneOffset(), new Date("2026-01-04T15:00Z").getHours()], [11, 240, 10]);
@@ -36,6 +40,7 @@ export default {
     assert.deepEqual([...new Intl.Segmenter().segment("e\u0301👨‍👩‍👧")].map(({ segment }) => segment), ["e\u0301", "👨‍👩‍👧"]);
   },
   "sorting"() {
+    assert.equal(Intl.Collator("generic", { sensitivity: "base" }).compare("é", "E"), 0);
     assert.deepEqual(["b", "Z", "é", "a", "A", "_x", "1", "f"].sort((a, b) => a.localeCompare(b)), ["_x", "1", "a", "A", "b", "é", "f", "Z"]);
     assert.deepEqual(["a10", "a9"].sort(new Intl.Collator("en", { numeric: true }).compare), ["a9", "a10"]);
     assert.equal("É".localeCompare("e", "en", { sensitivity: "base" }), 0);
