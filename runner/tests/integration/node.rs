@@ -6,6 +6,9 @@ use crate::support::*;
 /// "abc", compressed.
 const GZIP: &[u8] = b"\x1f\x8b\x08\0\0\0\0\0\0\x03\x4b\x4c\x4a\x06\0\xc2\x41\x24\x35\x03\0\0\0";
 
+/// Where gzip's bare deflate stream is.
+const DEFLATE: std::ops::Range<usize> = 10..15;
+
 #[track_caller]
 fn assert_cases_pass(client: &mut Client, file: &str, url: &str) {
     let outcome = client.call("cases", json!({ "file": file, "url": url }));
@@ -20,6 +23,12 @@ fn web_page(path: &str) -> Vec<u8> {
         "/loop" => page("302 Found", &["Location: /loop"], b""),
         "/gzip" => page("200 OK", &["Content-Encoding: gzip"], GZIP),
         "/long" => page("200 OK", &[], &vec![b'x'; 3_000_000]),
+        "/odd" => {
+            let mut headers: Vec<_> = (0..120).map(|index| format!("X-{index}: {index}")).collect();
+            headers.push("Content-Encoding: deflate".into());
+            let headers: Vec<_> = headers.iter().map(String::as_str).collect();
+            page("429 Quota Used Up", &headers, &GZIP[DEFLATE])
+        }
         "/slow" => loop {
             std::thread::park();
         },
@@ -48,8 +57,70 @@ fn the_event_loop_behaves_as_on_node() {
 }
 
 #[test]
-fn crypto_zlib_and_streams_behave_as_on_node() {
+fn the_language_behaves_as_on_node() {
+    assert_cases_pass(&mut Setup::probe("").connect(), "language", "");
+}
+
+#[test]
+fn buffers_zlib_and_streams_behave_as_on_node() {
     assert_cases_pass(&mut Setup::probe("").connect(), "library", "");
+}
+
+#[test]
+fn crypto_behaves_as_on_node() {
+    assert_cases_pass(&mut Setup::probe("").connect(), "crypto", "");
+}
+
+#[test]
+fn webassembly_behaves_as_on_node() {
+    assert_cases_pass(&mut Setup::probe("").connect(), "webassembly", "");
+}
+
+#[test]
+fn sqlite_behaves_as_on_node() {
+    assert_cases_pass(&mut Setup::probe("").connect(), "sqlite", "");
+}
+
+#[test]
+fn a_server_can_listen_and_connect_to_itself_with_no_grant() {
+    assert_cases_pass(&mut Setup::probe("").connect(), "sockets", "");
+}
+
+#[test]
+fn a_port_that_it_listens_on_is_not_the_machines() {
+    let web = Web::start(web_page);
+    let code = format!(
+        "const server = require('http').createServer((_, response) => response.end('own'));
+        await require('events').once(server.listen({0}, '127.0.0.1'), 'listening');
+        return (await fetch('http://127.0.0.1:{0}/json')).text()",
+        web.port
+    );
+    assert_eq!(text(&eval(&mut Setup::probe("").connect(), &code)), "own");
+    assert!(web.requests().is_empty());
+}
+
+#[test]
+fn a_call_that_can_never_end_says_why() {
+    let mut client = Setup::probe("").connect();
+    let waits_for_a_visitor =
+        "await new Promise((done) => require('http').createServer(done).listen(8080))";
+    assert_has(failure(&eval(&mut client, waits_for_a_visitor)), &["listen"]);
+    assert_has(failure(&eval(&mut client, "await new Promise(() => {})")), &["promise"]);
+}
+
+#[test]
+fn a_result_tells_of_a_denial_or_a_lack_that_the_server_swallowed() {
+    let (web, mut client) = (Web::start(web_page), Setup::probe("").connect());
+    let fetches = format!("return fetch('{}').catch(() => 'no connection')", web.url("/json"));
+    let runs = "try { require('child_process').execSync('git status') } catch { return 'no changes' }";
+    for (code, words) in [
+        (fetches.as_str(), ["no connection", "--allow-host"]),
+        (runs, ["no changes", "a child process (git)"]),
+    ] {
+        assert_has(&eval(&mut client, code)["content"].to_string(), &words);
+    }
+    let probes = "try { require('./build/fast.node') } catch { return 'slow way' }";
+    assert_eq!(eval(&mut client, probes)["content"], json!([{ "type": "text", "text": "slow way" }]));
 }
 
 #[test]
@@ -146,7 +217,11 @@ fn no_instance_repeats_the_random_numbers_or_the_clock_of_the_snapshot() {
 fn what_is_lacking_fails_by_name() {
     let mut client = Setup::probe("").connect();
     for (code, need) in [
-        ("new (require('vm').Script)('1').runInNewContext()", "a vm context"),
+        ("(1).toLocaleString('es-AR')", "Intl's data for the locale es-AR"),
+        (
+            "new Intl.Segmenter('ja', { granularity: 'word' }).segment('今日は晴れ')",
+            "Intl's dictionaries, to find the words of text that has no spaces",
+        ),
         (
             "require('child_process').execSync('KEY=half/secret git status')",
             "a child process (git)",

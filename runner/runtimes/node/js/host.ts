@@ -114,7 +114,7 @@ export interface Hooks {
   /** Returns the variables that must stay unset for this memory to be used, or why it is not to be saved. */
   prepare(args: string[]): string[] | "later" | "never";
   main(args: string[]): void;
-  resolve(specifier: string, importer: string, type: string | undefined): string;
+  resolve(specifier: string, importer: string, attributes: Record<string, string> | undefined): string;
   /** Source or bytecode. `isStatic` is false for `import()`. */
   load(name: string, isStatic: boolean): [source: string, kept: FunctionText] | Uint8Array;
   compiled(name: string, bytecode: Uint8Array): void;

@@ -38,6 +38,9 @@ export interface Internals extends ScriptRunner {
   locate(code: Function, offset: number): [file: string, line: number, column: number] | undefined;
   isGuarded(code: Function, offset: number): boolean;
 
+  /** Makes `transfer` refuse it. */
+  forbidTransfer(buffer: ArrayBuffer): void;
+
   getContinuation(): unknown;
   setContinuation(value: unknown): void;
   usePromiseHooks(isUsed: boolean): void;

@@ -116,6 +116,14 @@ static JSValue module_details(JSContext *ctx, JSValueConst self, int argc, JSVal
     return details;
 }
 
+static JSValue forbid_transfer(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
+{
+    JSArrayBuffer *buffer = JS_GetOpaque(argv[0], JS_CLASS_ARRAY_BUFFER);
+    if (buffer)
+        buffer->is_pinned = true;
+    return JS_UNDEFINED;
+}
+
 static const JSCFunctionListEntry type_checks[] = {
     JS_CFUNC_MAGIC_DEF("isArrayBuffer", 1, is_of_class, JS_CLASS_ARRAY_BUFFER),
     JS_CFUNC_MAGIC_DEF("isAsyncGeneratorFunction", 1, is_of_class, JS_CLASS_ASYNC_GENERATOR_FUNCTION),
@@ -149,6 +157,7 @@ static const JSCFunctionListEntry type_checks[] = {
 static const JSCFunctionListEntry internal_functions[] = {
     JS_OBJECT_DEF("types", type_checks, countof(type_checks), JS_PROP_C_W_E),
     JS_CFUNC_DEF("currentFrames", 1, current_frames),
+    JS_CFUNC_DEF("forbidTransfer", 1, forbid_transfer),
     JS_CFUNC_DEF("getContinuation", 0, get_continuation),
     JS_CFUNC_DEF("isGuarded", 2, is_guarded),
     JS_CFUNC_DEF("lastMatch", 0, get_last_match),

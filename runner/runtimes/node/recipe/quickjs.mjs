@@ -4,7 +4,7 @@ import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs
 import { join } from "node:path";
 
 /** In quickjs/. Each may use those before it. */
-const ADDITIONS = ["stacks.c", "continuations.c", "matches.c", "function_text.c", "realms.c", "reflection.c"];
+const ADDITIONS = ["stacks.c", "continuations.c", "matches.c", "function_text.c", "realms.c", "async_loops.c", "sorting.c", "json_errors.c", "reflection.c"];
 
 /**
  * Each has the text to find in quickjs.c, what takes its place, and how often it is there if that
@@ -96,6 +96,40 @@ const EDITS = {
     ["        if (flags & JS_PROP_HAS_WRITABLE) {\n            if ((desc.flags & (JS_PROP_GETSET |", "        if ((flags & JS_PROP_HAS_WRITABLE) && !(flags & JS_PROP_WRITABLE)) {\n            if ((desc.flags & (JS_PROP_GETSET |"],
   ],
 
+  "A proxy may describe a property that has a getter or a setter": [
+    [
+      "        if (target_desc_ret) {\n            /* convert result_desc.flags",
+      "        if (result_desc.flags & (JS_PROP_HAS_GET | JS_PROP_HAS_SET))\n            result_desc.flags |= JS_PROP_GETSET;\n$&",
+    ],
+  ],
+
+  "A `for await` whose body throws waits for its iterator to close": [
+    [
+      "    emit_label(s, label_body);\n    {\n",
+      "    emit_label(s, label_body);\n    BlockEnv body;\n    int thrown = is_async ? begin_async_body(s, &body) : -1;\n    {\n",
+    ],
+    [
+      "            emit_label(s, fd->scopes[using_scope_level].using_label_end);\n        }\n    }\n",
+      "$&    if (is_async)\n        end_async_body(s, thrown);\n",
+    ],
+    [
+      "            emit_op(s, OP_nip_catch);\n            /* stack: iter_obj next ret_val */",
+      "            if (top->has_iterator && top->is_async_iterator)\n                emit_op(s, OP_nip_catch);\n$&",
+    ],
+  ],
+
+  "An array is sorted as V8 sorts it": [
+    ["rqsort(array, pos, sizeof(*array), js_array_cmp_generic, &asc);", "sort_items(array, pos, &asc);"],
+    ["    /* make sort stable: compare array offsets */\n    return (ap->pos > bp->pos) - (ap->pos < bp->pos);", "    return 0;"],
+  ],
+
+  "A date may have a narrow space, or `t` and `z` in lower case, and has one year at most": [
+    ["c = (c == 0x2212) ? '-' : 'x';", "c = c == 0x2212 ? '-' : c == 0x202f ? ' ' : 'x';"],
+    ["if (string_skip_char(sp, &p, 'T')) {", "if (string_skip_char(sp, &p, 'T') || string_skip_char(sp, &p, 't')) {"],
+    ["if (sgn != 'Z') {", "if (sgn != 'Z' && sgn != 'z') {"],
+    ["                if (p - p_start > 2) {\n", "                if (has_year && (p - p_start > 2 || val < 1 || val > 31))\n                    return false;\n$&"],
+  ],
+
   "Code from a string knows the file that made it, from which its `import()` starts": [
     ['JS_EvalInternal(ctx, this_obj, str, len, "<input>", 1, flags, scope_idx);', "JS_EvalInternal(ctx, this_obj, str, len, name_for_eval(ctx), 1, flags, scope_idx);"],
   ],
@@ -108,10 +142,12 @@ const EDITS = {
     ],
   ],
 
-  "The buffer of a WebAssembly memory cannot be transferred, since it must be detached when the memory grows": [
+  "The pool that small Buffers share cannot be transferred, nor can the buffer of a WebAssembly memory": [
+    ["    uint8_t immutable;\n    uint8_t shared;", "    uint8_t is_pinned;\n$&"],
+    ["    abuf->shared = (class_id == JS_CLASS_SHARED_ARRAY_BUFFER);", "    abuf->is_pinned = false;\n$&"],
     [
       '        return JS_ThrowTypeError(ctx, "cannot transfer a SharedArrayBuffer");\n',
-      '$&    if (abuf->realloc_func == release_webassembly_memory)\n        return JS_ThrowTypeError(ctx, "ArrayBuffer is not detachable and could not be cloned.");\n',
+      '$&    if (abuf->is_pinned || abuf->realloc_func == release_webassembly_memory)\n        return JS_ThrowTypeError(ctx, "ArrayBuffer is not detachable and could not be cloned.");\n',
     ],
   ],
 
@@ -152,6 +188,20 @@ const EDITS = {
     ['"property is not configurable"', '"Cannot redefine property"', 2],
     ['"Date value is NaN"', '"Invalid time value"'],
     ['"invalid array length"', '"Invalid array length"', 4],
+    [
+      `"private class field '%s' does not exist"`,
+      '"Cannot read private member %s from an object whose class did not declare it"',
+    ],
+    [
+      "        if (JS_ToIndex(ctx, &len, argv[0]))\n            return JS_EXCEPTION;\n        buffer = js_array_buffer_constructor1(",
+      '        if (JS_IsNumber(argv[0]) && JS_ToIndex(ctx, &len, argv[0]))\n            return JS_ThrowRangeError(ctx, "Invalid typed array length: %.16g", JS_VALUE_GET_TAG(argv[0]) == JS_TAG_INT ? JS_VALUE_GET_INT(argv[0]) : JS_VALUE_GET_FLOAT64(argv[0]));\n$&',
+    ],
+    [
+      ' end_of_input:\n    js_parse_error(s, "Unexpected end of JSON input");',
+      ' end_of_input:\n    json_parse_error(s, s->buf_end, "Unterminated string");',
+    ],
+    [`js_parse_error(s, "unexpected token: '%.*s'",\n                           (int)(s->buf_ptr - s->token.ptr), s->token.ptr);`, "unexpected_json_token(s);"],
+    ['js_parse_error(s, "unexpected data at the end")', 'js_parse_error(s, "Unexpected non-whitespace character after JSON at position %d", (int)(s->token.ptr - s->buf_start))'],
   ],
 };
 

@@ -38,9 +38,18 @@ impl Resolver for Hooks {
         specifier: &str,
         attributes: Option<ImportAttributes<'js>>,
     ) -> Result<String> {
-        let kind = attributes.map(|attributes| attributes.get_type()).transpose()?.flatten();
-        hook(ctx, "resolve")?.call((specifier, importer, kind))
+        let attributes = attributes.map(|attributes| as_object(ctx, &attributes)).transpose()?;
+        hook(ctx, "resolve")?.call((specifier, importer, attributes))
     }
+}
+
+fn as_object<'js>(ctx: &Ctx<'js>, attributes: &ImportAttributes<'js>) -> Result<Object<'js>> {
+    let object = Object::new(ctx.clone())?;
+    for key in attributes.keys() {
+        let key = key?;
+        object.set(&key, attributes.get(&key)?)?;
+    }
+    Ok(object)
 }
 
 impl Loader for Hooks {

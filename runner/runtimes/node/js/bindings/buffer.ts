@@ -3,6 +3,7 @@
 import { type Bytes, setBufferPrototype, toBytes, view } from "../bytes.ts";
 import { withCode } from "../errors.ts";
 import { host } from "../host.ts";
+import { internals } from "../internals.ts";
 import { library } from "../library.ts";
 
 /** Node's numbers for them. */
@@ -35,7 +36,7 @@ export default function buffer(): object {
     kMaxLength: MAX_LENGTH,
     kStringMaxLength: MAX_STRING_LENGTH,
     setBufferPrototype,
-    setDetachKey(): void {},
+    setDetachKey: internals.forbidTransfer,
     createUnsafeArrayBuffer: (size: number): ArrayBuffer => new ArrayBuffer(size),
     byteLengthUtf8: host.utf8Length,
     isAscii: (bytes: Bytes): boolean => host.isAscii(toBytes(bytes)),

@@ -1,6 +1,6 @@
 // `node:vm`: scripts, and contexts whose global names are the properties of an object.
 
-import { withCode } from "../errors.ts";
+import { lacking, withCode } from "../errors.ts";
 import { FunctionText, host } from "../host.ts";
 import { installIntl } from "../intl/index.ts";
 import { internals, type Realm, type ScriptRunner } from "../internals.ts";
@@ -10,12 +10,6 @@ import { hasModuleSyntax } from "../loader/sources.ts";
 import { privateSymbols, symbols } from "./symbols.ts";
 
 const TIMED_OUT = Symbol("timed out");
-
-interface Context {
-  realm: Realm;
-  /** Whether promise jobs are run at the end of each script. */
-  runsJobs: boolean;
-}
 
 /** Only V8 can read its cached data. So ours is empty, and a script never accepts any. */
 class ContextifyScript {
@@ -41,12 +35,10 @@ class ContextifyScript {
   }
 
   runInContext(sandbox: object | null, timeoutMs: number): unknown {
-    const context = contextOf(sandbox);
-    const runner: ScriptRunner = context?.realm ?? internals;
+    const runner: ScriptRunner = realmOf(sandbox) ?? internals;
     const result = runner.runScript(this.#bytecode, timeoutMs, TIMED_OUT);
     if (result === TIMED_OUT)
       throw withCode(new Error(`Script execution timed out after ${timeoutMs}ms`), "ERR_SCRIPT_EXECUTION_TIMEOUT");
-    if (context?.runsJobs) internals.runJobs();
     return result;
   }
 }
@@ -59,7 +51,7 @@ export default function contextify(): object {
     compileFunctionForCJSLoader: compileForRequire,
     containsModuleSyntax: hasModuleSyntax,
     constants: { measureMemory: { mode: {}, execution: {} } },
-    measureMemory: (): undefined => undefined,
+    measureMemory: lacking("vm.measureMemory"),
   };
 }
 
@@ -68,7 +60,7 @@ function compile(code: string, file: string, line: number, column: number): Uint
   return host.compileScript(file, margin + code, FunctionText.All);
 }
 
-function contextOf(sandbox: any): Context | undefined {
+function realmOf(sandbox: any): Realm | undefined {
   return sandbox?.[privateSymbols.contextify_context_private_symbol];
 }
 
@@ -85,7 +77,7 @@ function compileFunction(
 ): object {
   const withs = extensions.map((_, index) => `with (arguments[${index}]) `).join("");
   const code = `(function () { ${withs}return function (${parameters.join(", ")}) {${body.replace(/^#!/, "//")}\n}; })`;
-  const make = (contextOf(sandbox)?.realm ?? internals).runScript(compile(code, file, line, column)) as Function;
+  const make = (realmOf(sandbox) ?? internals).runScript(compile(code, file, line, column)) as Function;
   return {
     function: make(...extensions),
     cachedDataProduced: false,
@@ -99,8 +91,9 @@ function makeContext(
   _origin: string,
   allowsEval: boolean,
   allowsWasm: boolean,
-  runsJobs: boolean,
+  hasOwnJobs: boolean,
 ): object {
+  if (hasOwnJobs) lacking("a vm context with a microtask queue of its own")();
   const realm = internals.newRealm();
   const { global } = realm;
   completeRealm(global);
@@ -117,7 +110,7 @@ function makeContext(
     Object.assign(global, { globalThis: proxy });
     realm.replaceGlobal(proxy);
   }
-  sandbox[privateSymbols.contextify_context_private_symbol] = { realm, runsJobs } satisfies Context;
+  sandbox[privateSymbols.contextify_context_private_symbol] = realm;
   return sandbox;
 }
 

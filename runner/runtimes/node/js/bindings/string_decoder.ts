@@ -26,7 +26,7 @@ export default function stringDecoder(): object {
 
 function decode(state: Uint8Array, piece: ArrayBufferView): string {
   const bytes = state[BUFFERED] > 0 ? concatenate([view(state, 0, state[BUFFERED]), toBytes(piece)]) : toBytes(piece);
-  const [held, missing] = unfinished(bytes, state[ENCODING]);
+  const [held, missing] = unfinished(bytes, state[ENCODING], state[BUFFERED] > 0);
   if (held > 0) state.set(view(bytes, bytes.length - held, held));
   state[BUFFERED] = held;
   state[MISSING] = missing;
@@ -40,7 +40,7 @@ function flush(state: Uint8Array): string {
 }
 
 /** How many bytes at the end begin a character, and how many more it needs. */
-function unfinished(bytes: Uint8Array, encoding: Encoding): [held: number, missing: number] {
+function unfinished(bytes: Uint8Array, encoding: Encoding, isContinued: boolean): [held: number, missing: number] {
   const { length } = bytes;
   switch (encoding) {
     case Encoding.Utf8:
@@ -54,7 +54,8 @@ function unfinished(bytes: Uint8Array, encoding: Encoding): [held: number, missi
     case Encoding.Utf16: {
       const odd = length % 2;
       const isHighSurrogate = (bytes[length - odd - 1] & 0xfc) === 0xd8;
-      return isHighSurrogate ? [2 + odd, 2 - odd] : [odd, odd];
+      // Node lets go of half a pair that comes with one byte more, unless it was holding that half already.
+      return isHighSurrogate && (odd === 0 || (isContinued && length === 3)) ? [2 + odd, 2 - odd] : [odd, odd];
     }
     case Encoding.Base64:
     case Encoding.Base64Url:

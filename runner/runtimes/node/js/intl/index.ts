@@ -10,6 +10,8 @@ import { useScript } from "../scripts.ts";
 type Part = "intl-core" | "intl-dates" | "intl-segmenter";
 type Api = Record<string, any>;
 
+const UNSPACED_SCRIPTS = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
+
 const intl: Api = {};
 /** FormatJS installs itself here, and finds its other parts here. */
 const formatjs: Api = {};
@@ -59,6 +61,8 @@ function deferred(name: string, part: Part): Function {
         const value = (real ??= create(locales, options))[key];
         if (name === "DateTimeFormat" && key === "format")
           return (date: unknown): string => withPlainSpaces(value(date));
+        if (key === "segment" && options?.granularity === "word")
+          return (text: unknown): unknown => value.call(real, withoutUnspacedScripts(String(text)));
         return typeof value === "function" ? value.bind(real) : value;
       },
     });
@@ -72,6 +76,11 @@ function deferred(name: string, part: Part): Function {
 /** Unicode puts a narrow space before "PM". Node does not, since so many programs parse what they format. */
 function withPlainSpaces(date: string): string {
   return date.replaceAll("\u202f", " ");
+}
+
+function withoutUnspacedScripts(text: string): string {
+  if (UNSPACED_SCRIPTS.test(text)) throw unsupported("Intl's dictionaries, to find the words of text that has no spaces");
+  return text;
 }
 
 function defaultDateOptions(): Intl.ResolvedDateTimeFormatOptions {
@@ -140,7 +149,22 @@ const stringMethods = {
   localeCompare(this: string, other: unknown, locales?: unknown, options?: Intl.CollatorOptions): number {
     return compareStrings(String(this), String(other), locales, options);
   },
+  toLocaleLowerCase(this: string, locales?: unknown): string {
+    const text = String(this);
+    return (hasDotlessI(locales) ? text.replace(/İ|I\u0307/g, "i").replaceAll("I", "ı") : text).toLowerCase();
+  },
+  toLocaleUpperCase(this: string, locales?: unknown): string {
+    const text = String(this);
+    return (hasDotlessI(locales) ? text.replaceAll("i", "İ") : text).toUpperCase();
+  },
 };
+
+/** Turkish and Azerbaijani have it. Greek and Lithuanian have rules for their accents, which are not here. */
+function hasDotlessI(locales: unknown): boolean {
+  const language = tags(locales)[0]?.split("-")[0].toLowerCase();
+  if (language === "el" || language === "lt") throw unsupported(`Intl's rules of case for the locale ${language}`);
+  return language === "tr" || language === "az";
+}
 
 /** FormatJS puts its own in their place as it loads. */
 function installMethods({ Number, BigInt, Date, String }: typeof globalThis): void {

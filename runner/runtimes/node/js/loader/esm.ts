@@ -2,7 +2,7 @@
 //
 // A module's name is its path. With a query or a fragment, or if it is no file, its name is its URL.
 
-import { withCode } from "../errors.ts";
+import { lacking, withCode } from "../errors.ts";
 import { FunctionText, type Hooks, host } from "../host.ts";
 import { internals, PromiseState } from "../internals.ts";
 import { EVAL } from "../language/stacks.ts";
@@ -37,14 +37,15 @@ const synchronizers: (() => void)[] = [];
 let entry: string | undefined;
 
 export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describe"> = {
-  resolve(specifier, importer, type) {
+  resolve(specifier, importer, attributes) {
     // Our own modules name what has been resolved already.
     if (importer === "runner:entry" || importer.endsWith("#require")) return specifier;
+    refuseHooks();
     const from = pathOf(importer.startsWith(EVAL) ? importer.slice(EVAL.length) : importer);
     const key = `${from.slice(0, from.lastIndexOf("/"))} ${specifier}`;
     const name = resolved.get(key) ?? locate(specifier, from, "import", resolveAsNode);
     if (!isStable(name)) resolved.set(key, name);
-    if (type !== undefined || (isJson(name) && needsAttribute(importer, name))) checkType(name, type);
+    if (attributes || (isJson(name) && needsAttribute(importer, name))) checkAttributes(name, attributes);
     return name;
   },
 
@@ -94,7 +95,10 @@ export function runEntry(file: string): Promise<void> {
   entry = file;
   // As in Node, an ES module runs within a promise job, so its own jobs come before its ticks.
   const run = (): Promise<void> => host.runModule("runner:entry", `import ${JSON.stringify(file)};`);
-  if (embedded.has(file) || isEsModule(file)) return Promise.resolve().then(run);
+  if (embedded.has(file) || isEsModule(file))
+    return Promise.resolve()
+      .then(run)
+      .catch((failure) => Promise.reject(explained(failure)));
   whileStarting(true, () => loadCommonJs(file, true));
   return Promise.resolve();
 }
@@ -106,7 +110,7 @@ export function requireEsModule(file: string): object {
   const ended = host.runModule(`${file}#require`, source);
   binding("util").markPromiseAsHandled(ended);
   const [state, failure] = internals.promiseDetails(ended)!;
-  if (state === PromiseState.Rejected) throw failure;
+  if (state === PromiseState.Rejected) throw explained(failure);
   const namespace = namespaces.get(file);
   if (namespace && !awaitsAtTop(file)) return namespace;
   throw withCode(
@@ -115,6 +119,13 @@ export function requireEsModule(file: string): object {
     ),
     "ERR_REQUIRE_ASYNC_MODULE",
   );
+}
+
+/** Says why a name of CommonJS is missing. */
+function explained(failure: unknown): unknown {
+  if (failure instanceof ReferenceError && /^(require|module|exports|__filename|__dirname) is not defined$/.test(failure.message))
+    failure.message += " in ES module scope";
+  return failure;
 }
 
 /** Whether that module or any that it imports has a top-level `await`. */
@@ -139,9 +150,21 @@ function needsAttribute(importer: string, json: string): boolean {
   return !checkedImports.has(pair) && !/\.[cm]?ts$/.test(pathOf(importer));
 }
 
-function checkType(name: string, type: string | undefined): void {
-  const { validateAttributes } = library("internal/modules/esm/assert");
-  validateAttributes(urlOf(name), isJson(name) ? "json" : "module", type === undefined ? {} : { type });
+function checkAttributes(name: string, attributes: Record<string, string> = {}): void {
+  // Node passes over the type of what it cannot load, which then fails for that.
+  const format = isJson(name) ? "json" : isLoadable(name) ? "module" : undefined;
+  library("internal/modules/esm/assert").validateAttributes(urlOf(name), format, attributes);
+}
+
+function isLoadable(name: string): boolean {
+  if (name.startsWith("data:")) return /^data:\s*(text|application)\/(javascript|json)\s*[;,]/i.test(name);
+  return name.startsWith("node:") || /\.([cm]?[jt]s|json|node)$|\/[^./]*$|\/\.[^./]*$/.test(pathOf(name));
+}
+
+/** `module.registerHooks` reaches `require`, but QuickJS would pass its hooks by. */
+function refuseHooks(): void {
+  const { resolveHooks, loadHooks } = library("internal/modules/customization_hooks");
+  if (resolveHooks.length > 0 || loadHooks.length > 0) lacking("hooks for ES modules")();
 }
 
 function resolveAsNode(specifier: string, importer: string): string {
@@ -165,7 +188,7 @@ function sourceFor(name: string): string {
   if (name.startsWith("node:") || name.startsWith(REPLACED)) return facade(name, Object.keys(exportsOf(name)[0]));
   const file = pathOf(name);
   if (file.startsWith(UNFETCHED)) return facade(file, []);
-  if (!/\.([cm]?[jt]s|json|node)$|\/[^./]*$|\/\.[^./]*$/.test(file))
+  if (!isLoadable(file))
     throw nodeError("ERR_UNKNOWN_FILE_EXTENSION", library("path").extname(file), file);
   if (file !== name && file.endsWith(".json")) return jsonModule(file, sourceOf(file));
   return isEsModule(file)
@@ -177,7 +200,7 @@ function sourceOfData(url: string): string {
   const [, type, isBase64, data] = /^data:([^;,]*)[^,]*?(;base64)?,([^#]*)/s.exec(url) ?? [];
   const text = isBase64 ? Buffer.from(decodeURIComponent(data), "base64").toString() : decodeURIComponent(data);
   if (type === "application/json") return jsonModule(url, text);
-  if (!/^\s*(text|application)\/javascript\s*$/i.test(type)) throw nodeError("ERR_UNKNOWN_MODULE_FORMAT", type, url);
+  if (!isLoadable(url)) throw nodeError("ERR_UNKNOWN_MODULE_FORMAT", type, url);
   return text;
 }
 

@@ -82,6 +82,16 @@ export default {
     fs.cpSync(at("kept/b"), at("kept/link"));
     assert.deepEqual(["a", "b", "link"].map((name) => fs.readFileSync(at("kept", name), "utf8")), ["a", "b", "b"]);
   },
+  async "handles that are never closed"() {
+    process.removeAllListeners("warning");
+    for (let count = 0; count < 900; count++) await fs.promises.open(at("kept/a"));
+  },
+  async "a module that is imported again under a query, after an edit"() {
+    for (const version of [1, 2]) {
+      fs.writeFileSync(at("edited.mjs"), `export default ${version};`);
+      assert.equal((await import(`${at("edited.mjs")}?t=${version}`)).default, version);
+    }
+  },
   "the working folder"() {
     const before = process.cwd();
     process.chdir(at("x"));

@@ -39,10 +39,24 @@ export default {
     assert.equal(new Intl.PluralRules("en", { type: "ordinal" }).select(22), "two");
     assert.deepEqual([...new Intl.Segmenter().segment("e\u0301👨‍👩‍👧")].map(({ segment }) => segment), ["e\u0301", "👨‍👩‍👧"]);
   },
+  "Turkish case"() {
+    assert.deepEqual(["Iİ".toLocaleLowerCase("tr"), "iı".toLocaleUpperCase("tr-TR"), "I".toLocaleLowerCase()], ["ıi", "İI", "i"]);
+  },
   "sorting"() {
     assert.equal(Intl.Collator("generic", { sensitivity: "base" }).compare("é", "E"), 0);
     assert.deepEqual(["b", "Z", "é", "a", "A", "_x", "1", "f"].sort((a, b) => a.localeCompare(b)), ["_x", "1", "a", "A", "b", "é", "f", "Z"]);
     assert.deepEqual(["a10", "a9"].sort(new Intl.Collator("en", { numeric: true }).compare), ["a9", "a10"]);
     assert.equal("É".localeCompare("e", "en", { sensitivity: "base" }), 0);
+  },
+  "around a change of the clocks"() {
+    process.env.TZ = "America/New_York";
+    const walls = ["2026-03-08T01:30", "2026-03-08T02:30", "2026-03-08T06:30", "2026-11-01T01:30", "2026-11-01T03:00"];
+    assert.deepEqual(walls.map((wall) => new Date(wall).toISOString().slice(11, 16)), ["06:30", "07:30", "10:30", "05:30", "08:00"]);
+    same(String(moment), "Sat Jul 04 2026 11:05:09 GMT-0400 (Eastern Daylight Time)");
+    process.env.TZ = "UTC";
+  },
+  "each region has its own forms"() {
+    const forms = ["es-MX", "fr-CA", "zh-TW", "en-IN"].map((locale) => [(1234567.5).toLocaleString(locale), moment.toLocaleDateString(locale)]);
+    assert.deepEqual(forms, [["1,234,567.5", "4/7/2026"], ["1\xa0234\xa0567,5", "2026-07-04"], ["1,234,567.5", "2026/7/4"], ["12,34,567.5", "4/7/2026"]]);
   },
 };

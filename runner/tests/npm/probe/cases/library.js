@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import crypto from "node:crypto";
+import { once } from "node:events";
 import net from "node:net";
 import path from "node:path";
-import { Readable, Transform } from "node:stream";
+import { Readable, Transform, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
+import url from "node:url";
 import util from "node:util";
 import zlib from "node:zlib";
 
@@ -109,5 +111,20 @@ export default {
   },
   "errors and their stacks"() {
     assert.match(new TypeError("wrong").stack, /^TypeError: wrong\n\s+at .*library\.js:\d+/);
+  },
+  async "a stream that is cut, damaged or not gzip fails"() {
+    const whole = zlib.gzipSync("abc".repeat(1000));
+    const inputs = [[whole.subarray(0, -12), "Z_BUF_ERROR"], [Buffer.from(whole).fill(1, whole.length - 6), "Z_DATA_ERROR"], [Buffer.from("plain"), "Z_DATA_ERROR"]];
+    for (const [input, code] of inputs) await assert.rejects(text(zlib.createGunzip().end(input)), { code });
+    assert.equal(String(zlib.zstdDecompressSync(zlib.zstdCompressSync("abc"))), "abc");
+  },
+  "URLs that are partial, badly escaped or none"() {
+    assert.equal(url.format({ protocol: "https", hostname: "h" }), "https://h");
+    assert.equal(new URL("https://h/?q=caf%E9").searchParams.get("q"), "caf\uFFFD");
+    assert.throws(() => new URL("nope"), { code: "ERR_INVALID_URL", input: "nope" });
+  },
+  async "a Writable whose `_final` is async"() {
+    class Sink extends Writable { async _final(done) { done(); } }
+    await once(new Sink().end(), "finish");
   },
 };

@@ -53,4 +53,26 @@ export default {
     await once(slow, "timeout");
     assert.equal((await once(slow.destroy(), "error"))[0].code, "ECONNRESET");
   },
+  async "a reason phrase, many headers and raw deflate"(url) {
+    const response = await fetch(`${url}/odd`);
+    assert.deepEqual([response.statusText, response.headers.get("x-119"), await response.text()], ["Quota Used Up", "119", "abc"]);
+    assert.equal((await once(client(url).get(`${url}/odd`), "response"))[0].resume().statusMessage, "Quota Used Up");
+  },
+  async "headers that go ahead of the body"(url) {
+    const expecting = client(url).request(`${url}/json`, { method: "PUT", headers: { expect: "100-continue" } });
+    expecting.on("continue", () => expecting.end("awaited"));
+    const flushed = client(url).request(`${url}/json`);
+    flushed.flushHeaders();
+    for (const [response] of await Promise.all([once(expecting, "response"), once(flushed, "response")])) {
+      assert.equal(await text(response), '{"é":1}');
+    }
+    flushed.destroy();
+  },
+  async "requests that are never answered hold up no other"(url) {
+    const stop = new AbortController();
+    const unanswered = Array.from({ length: 12 }, () => fetch(`${url}/slow`, { signal: stop.signal }));
+    assert.equal((await fetch(`${url}/json`)).status, 200);
+    stop.abort();
+    await Promise.allSettled(unanswered);
+  },
 };
