@@ -180,7 +180,7 @@ impl KnownAddress {
         };
         let value = value_of(input)?;
         if value.starts_with("sqlite:") {
-            // It names a file, which is proposed as a path.
+            // It names a file, and no host.
             return Ok(None);
         }
         let text = match self.form.as_deref() {

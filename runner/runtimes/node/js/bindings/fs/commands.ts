@@ -29,10 +29,8 @@ export const filesAndCommands: Files = {
     return real.open(target, flags, 0);
   }),
   realpath: orCommand(real.realpath, ({ target, link }) => real.realpath(target) + (link ? "" : "/.bin")),
-  stat: orCommand(
-    real.stat,
-    ({ target, link }, follow): RawStats =>
-      link && !follow ? statsOfNothing(FileType.SymbolicLink | 0o777) : real.stat(target, true),
+  stat: orCommand(real.stat, ({ target, link }, follow): RawStats =>
+    link && !follow ? statsOfNothing(FileType.SymbolicLink | 0o777) : real.stat(target, true),
   ),
   readlink: orCommand(real.readlink, ({ link }) => {
     if (!link) throw "EINVAL";
@@ -73,7 +71,8 @@ const known = new Map<string, Map<string, string>>();
 
 /** The file of each command, from that `node_modules`. */
 function commandsOf(modules: string): Map<string, string> {
-  if (!known.has(modules)) known.set(modules, new Map(packagesIn(modules).flatMap((name) => declaredBy(modules, name))));
+  if (!known.has(modules))
+    known.set(modules, new Map(packagesIn(modules).flatMap((name) => declaredBy(modules, name))));
   return known.get(modules)!;
 }
 
