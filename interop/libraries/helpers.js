@@ -22,8 +22,9 @@ export async function listen(server) {
   return server.address().port;
 }
 
+/** It is hidden, or the runner would add to the result where its documents are. */
 export function newFolder() {
-  return mkdtempSync(join(tmpdir(), "job-"));
+  return mkdtempSync(join(tmpdir(), ".job-"));
 }
 
 export function digestOf(bytes) {

@@ -25,6 +25,7 @@ pub(crate) fn run() -> Result<()> {
         (PYTHON, "--version", "Python 3.10"),
         ("go", "version", "Go 1.22"),
         ("nginx", "-v", "nginx 1.20"),
+        ("initdb", "--version", "PostgreSQL 14"),
     ] {
         command(program)
             .arg(flag)
@@ -68,6 +69,7 @@ pub(crate) fn run() -> Result<()> {
     node::run_cases_natively()?;
     crate::python::run_cases_natively()?;
     differential(&runner, &work)?;
+    libraries(&runner, &work)?;
     crate::templates::run(&runner, &work, &remote)
 }
 
@@ -77,6 +79,16 @@ fn differential(runner: &Path, work: &Path) -> Result<()> {
     let script = work.join("typescript/differential/main.js");
     command("node").arg(&script).arg("fetch").arg(runner).args(node::folder_flags()).run()?;
     node::isolated("node").arg(&script).arg("compare").arg(runner).args(node::folder_flags()).run()
+}
+
+/// The libraries that servers depend on most, on Node.js and in the sandbox.
+fn libraries(runner: &Path, work: &Path) -> Result<()> {
+    let script = work.join("typescript/libraries/main.js");
+    for (mut node, step) in [(command("node"), "fetch"), (node::isolated("node"), "compare")] {
+        node.arg(&script).arg(step).arg(source("libraries"));
+        node.arg(runner).args(node::folder_flags()).run()?;
+    }
+    Ok(())
 }
 
 fn examples(runner: &Path, guests: &Path, work: &Path) -> Result<()> {
@@ -152,6 +164,7 @@ pub(crate) fn lint() -> Result<()> {
     let work = target_dir().join("interop");
     typescript(&work)?;
     let folders = [
+        "interop/libraries",
         "interop/typescript",
         "runner/runtimes",
         "runner/templates",

@@ -1,12 +1,27 @@
 // Packages that bring a native addon or a program.
 
-import { basename, join } from "node:path";
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join, relative } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { newFolder } from "../helpers.js";
 
 export default {
   // Its program cannot start in the sandbox, but a server that only imports it must.
   ripgrep: async () => [basename(rgPath), (await import("@vscode/ripgrep")).rgPath === rgPath],
+
+  // Packages look for their programs here as they load.
+  "node_modules-bin"() {
+    const modules = dirname(dirname(createRequire(import.meta.url).resolve("yaml/package.json")));
+    const command = join(modules, ".bin/yaml");
+    fs.accessSync(command, fs.constants.R_OK);
+    return [
+      fs.readdirSync(dirname(command)),
+      [command, `${command}-none`].map((path) => fs.existsSync(path)),
+      [fs.statSync(dirname(command)).isDirectory(), fs.statSync(command).isFile(), fs.lstatSync(command).isSymbolicLink()],
+      [fs.readlinkSync(command), relative(modules, fs.realpathSync(command)), fs.readFileSync(command, "utf8")],
+    ];
+  },
 
   async "better-sqlite3"() {
     const { default: Database } = await import("better-sqlite3");
@@ -60,7 +75,7 @@ export default {
     db.function("join", { varargs: true, safeIntegers: true }, (...values) => values.map((value) => typeof value).join());
     db.function("invalid", () => true);
     db.function("reenter", () => db.exec("SELECT 1"));
-    db.aggregate("list", { start: () => [], step: (list, n) => void list.push(n), inverse: (list, _) => void list.shift(), result: (list) => list.join() });
+    db.aggregate("list", { start: () => [], step: (list, n) => void list.push(n), inverse: (list, _leaving) => void list.shift(), result: (list) => list.join() });
     db.table("numbers", { columns: ["n"], parameters: ["first", "last"], *rows(first, last = 3) { for (let n = first; n <= last; n++) yield { n }; } });
     db.table("words", function (...words) { return { columns: ["word"], *rows() { yield* words.map((word) => [word]); } }; });
     db.exec("CREATE VIRTUAL TABLE w USING words(x, y); CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('the quick fox')");

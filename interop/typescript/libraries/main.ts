@@ -84,7 +84,7 @@ function onNode(file: string): StdioServerParameters {
 
 function inSandbox(file: string): StdioServerParameters {
   const variables = Object.entries(VARIABLES).map(([name, value]) => `--env=${name}=${value}`);
-  const grants = [`--allow-host=${WEB}`, `--allow-host=${SECURE_WEB}`, `--allow-tcp=${DATABASE}`, `--ca-file=${CERTIFICATE}`];
+  const grants = [...[WEB, SECURE_WEB].map((address) => `--allow-host=${new URL(address).host}`), `--allow-tcp=${DATABASE}`, `--ca-file=${CERTIFICATE}`];
   const settings = ["--no-prefix", "--timeout=10min", `--artifact-dir=${join(SCRATCH, "artifacts")}`];
   return { command: runner, args: ["serve", `npm:${source}`, `--arg=${file}`, ...variables, ...grants, ...settings, ...folders], env: { TZ: "UTC" } };
 }
