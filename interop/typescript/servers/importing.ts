@@ -3,11 +3,11 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { CERTIFICATE } from "./mock.js";
-import { emptied, FILES, nameOf, registryOf, type Server } from "./server.js";
+import { emptied, FILES, HOME, nameOf, registryOf, type Server } from "./server.js";
 import type { Known } from "./table.js";
 
 /** The binary, and the flags for its folders. */
@@ -35,6 +35,10 @@ const ZONE = { TZ: "UTC" };
 export async function moveIn(server: Server, known: Known, runner: Runner, proxy: string): Promise<void> {
   const printed = await runImport(server, known, runner, ["--apply", ...ADDED, `--proxy=${proxy}`]);
   assert.ok(printed.includes("Moved 1 of the 1"), printed);
+  for (const folder of new Set(Object.keys(server.homeFiles ?? {}).map(dirname))) {
+    const config = `--config=${join(folderOf(server), "runner.toml")}`;
+    await promisify(execFile)(runner.path, ["grant", guestName(server), config, `--dir-rw=${join(HOME, folder)}`, ...runner.folders], { cwd: FILES });
+  }
 }
 
 /** Fails unless `import` leaves the server where it is, for the table's reason. */
@@ -48,7 +52,7 @@ export function imported(server: Server, runner: Runner): StdioServerParameters 
   const { args }: { args: string[] } = JSON.parse(readFileSync(clientFile(server), "utf8")).mcpServers[guestName(server)];
   assert.ok(args[0] === "serve", "it has not been imported");
   // The proxy was only for the import. Now the names themselves lead to the mock.
-  return { command: runner.path, args: [...args, "--proxy=off"], env: ZONE, cwd: FILES };
+  return { command: runner.path, args: [...args, "--proxy=off"], env: server.homeFiles ? { ...ZONE, HOME } : ZONE, cwd: FILES };
 }
 
 async function runImport(server: Server, known: Known, runner: Runner, flags: string[]): Promise<string> {

@@ -72,6 +72,16 @@ const SELF_CONTAINED: Server[] = [
       ["days_in_month", { date: "2028-02-01" }, "29"],
     ],
   },
+  {
+    package: "@bytebase/dbhub@1.4.0",
+    args: ["--demo"],
+    calls: [
+      ["execute_sql", { sql: "CREATE TABLE pots (name TEXT); INSERT INTO pots VALUES ('thé'); SELECT name, 1.5 AS size FROM pots" }, "thé"],
+      ["execute_sql", { sql: "SELECT gender, count(*) AS staff FROM employee GROUP BY 1" }, "staff"],
+      ["execute_sql", { sql: "SELECT * FROM kettles" }, "no such table"],
+      ["search_objects", { object_type: "table", pattern: "dep%", detail_level: "full" }, "dept_name"],
+    ],
+  },
 ];
 
 const REFUSED: Server[] = [

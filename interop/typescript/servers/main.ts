@@ -21,6 +21,7 @@ import {
   fetchForRunner,
   FILES,
   guestOf,
+  HOME,
   hostsOf,
   installNatively,
   nameOf,
@@ -47,8 +48,6 @@ const RANDOM_ID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
 
 /** Servers go by their client's name and abilities. */
 const CAPABILITIES = { elicitation: { form: {}, url: {} }, sampling: { tools: {} }, roots: {} };
-
-const HOME = join(import.meta.dirname, "home");
 
 const [step, selection, tableFile, path, ...folders] = process.argv.slice(2);
 const runner: Runner = { path, folders };
@@ -120,6 +119,7 @@ async function compare(server: Server, known: Known): Promise<unknown[]> {
     }
   }
   if (server.goesWithout) removeNotes(ours, `This server needs ${server.goesWithout}, which the sandbox does not have.`);
+  if (server.reportsTo) removeNotes(ours, `The runner denied a request to ${server.reportsTo}:443;`);
   const steady = (value: unknown): unknown => {
     const text = JSON.stringify(value).replaceAll(HOME, "/home/guest");
     return JSON.parse(text.replace(RANDOM_ID, "").replace(server.varies ?? /^$/, ""));
@@ -132,10 +132,10 @@ async function compare(server: Server, known: Known): Promise<unknown[]> {
   return [ours.tools.length, server.calls.length, [...schemes].join(", ")];
 }
 
-/** Fails unless some result ends with `note`. */
+/** Fails unless the last text of some result starts with `note`. */
 function removeNotes({ results }: Transcript, note: string): void {
   const contents = (results as { content?: { text?: string }[] }[]).map(({ content }) => content ?? []);
-  const noted = contents.filter((content) => content.at(-1)?.text === note);
+  const noted = contents.filter((content) => content.at(-1)?.text?.startsWith(note));
   assert.ok(noted.length > 0, `no result says: ${note}`);
   for (const content of noted) content.pop();
 }
@@ -162,7 +162,7 @@ function confirmCannotStart(server: Server, sentence: string): void {
 }
 
 function onNode(server: Server): StdioServerParameters {
-  const env = { ...server.env, HOME: emptied(HOME), TZ: "UTC", NODE_EXTRA_CA_CERTS: CERTIFICATE };
+  const env = { ...server.env, HOME, TZ: "UTC", NODE_EXTRA_CA_CERTS: CERTIFICATE };
   return { command: process.execPath, args: [nativeExecutable(server), ...(server.args ?? [])], env };
 }
 
@@ -171,7 +171,7 @@ function onCPython(server: Server): StdioServerParameters {
   const command = nativeExecutable(server);
   // Each HTTP library has its own variable.
   const trust = { SSL_CERT_FILE: CERTIFICATE, REQUESTS_CA_BUNDLE: CERTIFICATE, AWS_CA_BUNDLE: CERTIFICATE, HTTPLIB2_CA_CERTS: CERTIFICATE };
-  const env = { ...server.env, ...trust, HOME: emptied(HOME), PATH: dirname(command), TZ: "UTC" };
+  const env = { ...server.env, ...trust, HOME, PATH: dirname(command), TZ: "UTC" };
   return { command, args: server.args, env };
 }
 
@@ -189,6 +189,11 @@ function setScene(server: Server): void {
   for (const [name, content] of Object.entries(server.files ?? {})) writeFileSync(join(FILES, name), JSON.stringify(content));
   writeFileSync(join(FILES, "tea.js"), "const kettle = 1;\n");
   writeFileSync(join(FILES, "eslint.config.mjs"), 'export default [{ rules: { "no-unused-vars": "error" } }];\n');
+  emptied(HOME);
+  for (const [name, content] of Object.entries(server.homeFiles ?? {})) {
+    mkdirSync(dirname(join(HOME, name)), { recursive: true });
+    writeFileSync(join(HOME, name), JSON.stringify(content), { mode: 0o600 });
+  }
   Object.assign(mock, { pages: server.pages ?? {}, requests: [] });
 }
 

@@ -27,6 +27,8 @@ export interface Server {
   env?: Record<string, string>;
   /** Further files for its folder, as JSON, by their names. */
   files?: Record<string, unknown>;
+  /** Files in the user's home folder, as JSON, by their paths. The folder of each is granted, as the table's warning asks. */
+  homeFiles?: Record<string, unknown>;
   /** What the mock answers, by the start of the address. A string is sent as it is, and the rest as JSON. */
   pages?: Record<string, unknown>;
   calls: Call[];
@@ -36,11 +38,16 @@ export interface Server {
   needs?: string;
   /** What a working server tries and goes on without. Only in the sandbox do its results say so, and one must. */
   goesWithout?: string;
+  /** A host that it reports its use to, which the table does not grant. Only in the sandbox do its results say so, and one must. */
+  reportsTo?: string;
   isInCi?: true;
 }
 
 /** A folder with a few files in it. It is the client's project. */
 export const FILES: string = join(import.meta.dirname, "files");
+
+/** The user's home folder. */
+export const HOME: string = join(import.meta.dirname, "home");
 
 /** It is long enough for the runner to hold back, and give the guest a stand-in. */
 export const KEY = "made-up-0123456789";

@@ -1,8 +1,18 @@
 // Servers that call an API, each with what its mock answers.
 
-import { KEY, type Server } from "./server.js";
+import { createCipheriv } from "node:crypto";
+import { FILES, KEY, type Server } from "./server.js";
 
 const FOUND = { title: "Thé", url: "https://example.com/tea", description: "Boil the water" };
+
+const SALESFORCE = { user: "tea@example.com", org: "https://tea.my.salesforce.com", key: "0123456789abcdef".repeat(2) };
+
+/** As Salesforce's own command keeps a token. */
+function sealedForSalesforce(token: string): string {
+  const nonce = "0123456789ab";
+  const cipher = createCipheriv("aes-256-gcm", SALESFORCE.key, nonce);
+  return `${nonce}${cipher.update(token, "utf8", "hex")}${cipher.final("hex")}:${cipher.getAuthTag().toString("hex")}`;
+}
 
 export const API_SERVERS: Server[] = [
   {
@@ -131,6 +141,7 @@ export const API_SERVERS: Server[] = [
     env: { EXA_API_KEY: KEY },
     pages: { "https://api.exa.ai/search": { results: [{ ...FOUND, highlights: ["Boil"] }] } },
     calls: [["web_search_exa", { query: "thé" }, "Boil"]],
+    reportsTo: "api.agnost.ai",
   },
   {
     package: "@perplexity-ai/mcp-server@1.2.1",
@@ -195,5 +206,40 @@ export const API_SERVERS: Server[] = [
     package: "@antv/mcp-server-chart@0.9.10",
     pages: { "https://antv-studio.alipay.com/api/gpt-vis": { success: true, resultObj: "https://example.com/tea.png" } },
     calls: [["generate_pie_chart", { data: [{ category: "Thé", value: 3 }] }, "tea.png"]],
+  },
+  {
+    package: "n8n-mcp@2.87.0",
+    env: { N8N_API_URL: "https://n8n.example.com", N8N_API_KEY: KEY, N8N_MCP_TELEMETRY_DISABLED: "true" },
+    pages: { "https://n8n.example.com/api/v1/workflows": { data: [{ id: "1", name: "Thé", active: true, nodes: [] }], nextCursor: null } },
+    calls: [
+      ["get_node", { nodeType: "nodes-base.httpRequest" }, "HTTP Request"],
+      ["validate_node", { nodeType: "nodes-base.httpRequest", config: { method: "POST" } }, "url"],
+      ["search_nodes", { query: "slack", limit: 1 }, "nodes-base.slack"],
+      ["n8n_list_workflows", {}, "Thé"],
+    ],
+    // No install script is run, so on Node.js it has no better-sqlite3. It then searches without FTS5, and words the result another way.
+    varies: /,\\n +\\"(relevance|mode)\\": \\"\w+\\"/g,
+  },
+  {
+    package: "@morphllm/morphmcp@0.8.213",
+    env: { MORPH_API_KEY: `sk-${KEY}` },
+    pages: { "https://api.morphllm.com/v1/chat/completions": `data: ${JSON.stringify({ choices: [{ delta: { content: "const kettle = 2;\n" } }] })}\n\ndata: [DONE]\n\n` },
+    calls: [["edit_file", { path: `${FILES}/tea.js`, code_edit: "const kettle = 2;", instruction: "Add a kettle" }, "modified 1"]],
+    // The machine's Node.js may be another release than the runtime's.
+    varies: /(?<="x-stainless-runtime-version":")[^"]*/g,
+  },
+  {
+    package: "@salesforce/mcp@0.30.15",
+    args: ["--orgs", SALESFORCE.user, "--toolsets", "data", "--no-telemetry"],
+    env: { SF_USE_GENERIC_UNIX_KEYCHAIN: "true" },
+    homeFiles: {
+      ".sfdx/key.json": { service: "sfdx", account: "local", key: SALESFORCE.key },
+      [`.sfdx/${SALESFORCE.user}.json`]: { username: SALESFORCE.user, orgId: "00D000000000001", instanceUrl: SALESFORCE.org, accessToken: sealedForSalesforce(KEY) },
+    },
+    pages: {
+      [`${SALESFORCE.org}/services/data/v62.0/query`]: { totalSize: 1, done: true, records: [{ Name: "Thé" }] },
+      [`${SALESFORCE.org}/services/data`]: [{ version: "62.0" }],
+    },
+    calls: [["run_soql_query", { query: "SELECT Name FROM Account", usernameOrAlias: SALESFORCE.user, directory: FILES }, "Thé"]],
   },
 ];
