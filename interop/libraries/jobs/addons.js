@@ -75,7 +75,7 @@ export default {
     db.function("join", { varargs: true, safeIntegers: true }, (...values) => values.map((value) => typeof value).join());
     db.function("invalid", () => true);
     db.function("reenter", () => db.exec("SELECT 1"));
-    db.aggregate("list", { start: () => [], step: (list, n) => void list.push(n), inverse: (list, _) => void list.shift(), result: (list) => list.join() });
+    db.aggregate("list", { start: () => [], step: (list, n) => void list.push(n), inverse: (list, _leaving) => void list.shift(), result: (list) => list.join() });
     db.table("numbers", { columns: ["n"], parameters: ["first", "last"], *rows(first, last = 3) { for (let n = first; n <= last; n++) yield { n }; } });
     db.table("words", function (...words) { return { columns: ["word"], *rows() { yield* words.map((word) => [word]); } }; });
     db.exec("CREATE VIRTUAL TABLE w USING words(x, y); CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('the quick fox')");

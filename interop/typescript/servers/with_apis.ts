@@ -217,6 +217,8 @@ export const API_SERVERS: Server[] = [
       ["search_nodes", { query: "slack", limit: 1 }, "nodes-base.slack"],
       ["n8n_list_workflows", {}, "Thé"],
     ],
+    // No install script is run, so on Node.js it has no better-sqlite3. It then searches without FTS5, and words the result another way.
+    varies: /,\\n +\\"(relevance|mode)\\": \\"\w+\\"/g,
   },
   {
     package: "@morphllm/morphmcp@0.8.213",
