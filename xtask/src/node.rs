@@ -9,7 +9,18 @@ use anyhow::Result;
 use crate::shell::{Run, command, copy_tree, root, target_dir};
 
 /// The files in the probe's `cases` that need no web server.
-const CASES: [&str; 10] = ["crypto", "files", "intl", "language", "library", "loop", "modules", "sockets", "sqlite", "webassembly"];
+const CASES: [&str; 10] = [
+    "crypto",
+    "files",
+    "intl",
+    "language",
+    "library",
+    "loop",
+    "modules",
+    "sockets",
+    "sqlite",
+    "webassembly",
+];
 
 /// `--cache-dir` and `--data-dir`, where the integration tests look too.
 pub(crate) fn folder_flags() -> [String; 2] {

@@ -154,8 +154,11 @@ impl Client {
 
     async fn open(&self, destination: Destination) -> Result<Connection, Error> {
         let stream = TokioIo::new(self.connector.connect(&destination).await?);
-        let (mut sender, driver) =
-            http1::Builder::new().max_buf_size(BUFFER).max_headers(MAX_HEADERS).handshake(stream).await?;
+        let (mut sender, driver) = http1::Builder::new()
+            .max_buf_size(BUFFER)
+            .max_headers(MAX_HEADERS)
+            .handshake(stream)
+            .await?;
         // Whatever goes wrong with it is told to the request or the response that it concerns.
         let task = AbortOnDropHandle::new(tokio::spawn(async { drop(driver.await) }));
         // A request that overtook this would leave it looking ready while the response still came.

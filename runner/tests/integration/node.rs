@@ -112,7 +112,8 @@ fn a_call_that_can_never_end_says_why() {
 fn a_result_tells_of_a_denial_or_a_lack_that_the_server_swallowed() {
     let (web, mut client) = (Web::start(web_page), Setup::probe("").connect());
     let fetches = format!("return fetch('{}').catch(() => 'no connection')", web.url("/json"));
-    let runs = "try { require('child_process').execSync('git status') } catch { return 'no changes' }";
+    let runs =
+        "try { require('child_process').execSync('git status') } catch { return 'no changes' }";
     for (code, words) in [
         (fetches.as_str(), ["no connection", "--allow-host"]),
         (runs, ["no changes", "a child process (git)"]),
@@ -120,7 +121,10 @@ fn a_result_tells_of_a_denial_or_a_lack_that_the_server_swallowed() {
         assert_has(&eval(&mut client, code)["content"].to_string(), &words);
     }
     let probes = "try { require('./build/fast.node') } catch { return 'slow way' }";
-    assert_eq!(eval(&mut client, probes)["content"], json!([{ "type": "text", "text": "slow way" }]));
+    assert_eq!(
+        eval(&mut client, probes)["content"],
+        json!([{ "type": "text", "text": "slow way" }])
+    );
 }
 
 #[test]

@@ -70,7 +70,13 @@ function builtinsBinding(substitutes: Factories): object {
     natives: {},
     config: JSON.stringify({
       target_defaults: {},
-      variables: { host_arch: "x64", target_arch: "x64", napi_build_version: "10", node_module_version: 137, v8_enable_i18n_support: 1 },
+      variables: {
+        host_arch: "x64",
+        target_arch: "x64",
+        napi_build_version: "10",
+        node_module_version: 137,
+        v8_enable_i18n_support: 1,
+      },
     }),
     hasCachedBuiltins: (): boolean => true,
     setInternalLoaders(forBindings: typeof findBinding, forModules: typeof requireModule): void {

@@ -14,7 +14,7 @@ import { plainStack } from "./language/stacks.ts";
 import { bootstrap, library } from "./library.ts";
 import { changedCode, openCache } from "./loader/cache.ts";
 import { adaptRequire } from "./loader/commonjs.ts";
-import { embed, installBridge, moduleHooks, runEntry } from "./loader/esm.ts";
+import { embed, importAhead, installBridge, moduleHooks, runEntry } from "./loader/esm.ts";
 import { setLayout } from "./loader/layout.ts";
 import { prepare } from "./loader/preloading.ts";
 import { functionText } from "./loader/sources.ts";
@@ -33,20 +33,12 @@ const SERVER = "server";
 const SERVER_FILE = "/server.mjs";
 
 /** Most servers import these, so the snapshot has them ready. */
-const READY = [
-  "child_process",
-  "fs/promises",
-  "http",
-  "https",
-  "internal/abort_controller",
-  "internal/encoding",
-  "internal/modules/esm/resolve",
-  "os",
-  "readline",
-  "stream/promises",
-  "string_decoder",
-  "tty",
-];
+const READY =
+  "buffer child_process crypto events fs fs/promises http https module os path process readline stream stream/promises string_decoder tty url util".split(
+    " ",
+  );
+/** Node loads these when they are first used, which is always. */
+const READY_INTERNALS = ["internal/abort_controller", "internal/encoding", "internal/modules/esm/resolve"];
 
 /** Loading makes little garbage, and a collection would touch every page of the snapshot. */
 const FIRST_COLLECTION = 24 << 20;
@@ -87,8 +79,8 @@ function preloaded(): void {
   adaptRequire();
   installBridge();
   installRoutes();
-  for (const id of READY) library(id);
-  runTask(undefined, () => {});
+  for (const id of READY_INTERNALS) library(id);
+  runTask(undefined, () => READY.forEach(importAhead));
 }
 
 /** After the guest's name, the runner gives a package's digest, its layout and its executable. */

@@ -4,7 +4,17 @@ import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs
 import { join } from "node:path";
 
 /** In quickjs/. Each may use those before it. */
-const ADDITIONS = ["stacks.c", "continuations.c", "matches.c", "function_text.c", "realms.c", "async_loops.c", "sorting.c", "json_errors.c", "reflection.c"];
+const ADDITIONS = [
+  "stacks.c",
+  "continuations.c",
+  "matches.c",
+  "function_text.c",
+  "realms.c",
+  "async_loops.c",
+  "sorting.c",
+  "json_errors.c",
+  "reflection.c",
+];
 
 /**
  * Each has the text to find in quickjs.c, what takes its place, and how often it is there if that
@@ -92,8 +102,14 @@ const EDITS = {
   ],
 
   "A proxy may change the value of a property that is writable and not configurable": [
-    ["JS_PROP_WRITABLE && !(flags & JS_PROP_WRITABLE)) {\n                /* missing-proxy-check", "JS_PROP_WRITABLE && (flags & JS_PROP_HAS_WRITABLE) && !(flags & JS_PROP_WRITABLE)) {\n                /* missing-proxy-check"],
-    ["        if (flags & JS_PROP_HAS_WRITABLE) {\n            if ((desc.flags & (JS_PROP_GETSET |", "        if ((flags & JS_PROP_HAS_WRITABLE) && !(flags & JS_PROP_WRITABLE)) {\n            if ((desc.flags & (JS_PROP_GETSET |"],
+    [
+      "JS_PROP_WRITABLE && !(flags & JS_PROP_WRITABLE)) {\n                /* missing-proxy-check",
+      "JS_PROP_WRITABLE && (flags & JS_PROP_HAS_WRITABLE) && !(flags & JS_PROP_WRITABLE)) {\n                /* missing-proxy-check",
+    ],
+    [
+      "        if (flags & JS_PROP_HAS_WRITABLE) {\n            if ((desc.flags & (JS_PROP_GETSET |",
+      "        if ((flags & JS_PROP_HAS_WRITABLE) && !(flags & JS_PROP_WRITABLE)) {\n            if ((desc.flags & (JS_PROP_GETSET |",
+    ],
   ],
 
   "A proxy may describe a property that has a getter or a setter": [
@@ -120,18 +136,27 @@ const EDITS = {
 
   "An array is sorted as V8 sorts it": [
     ["rqsort(array, pos, sizeof(*array), js_array_cmp_generic, &asc);", "sort_items(array, pos, &asc);"],
-    ["    /* make sort stable: compare array offsets */\n    return (ap->pos > bp->pos) - (ap->pos < bp->pos);", "    return 0;"],
+    [
+      "    /* make sort stable: compare array offsets */\n    return (ap->pos > bp->pos) - (ap->pos < bp->pos);",
+      "    return 0;",
+    ],
   ],
 
   "A date may have a narrow space, or `t` and `z` in lower case, and has one year at most": [
     ["c = (c == 0x2212) ? '-' : 'x';", "c = c == 0x2212 ? '-' : c == 0x202f ? ' ' : 'x';"],
     ["if (string_skip_char(sp, &p, 'T')) {", "if (string_skip_char(sp, &p, 'T') || string_skip_char(sp, &p, 't')) {"],
     ["if (sgn != 'Z') {", "if (sgn != 'Z' && sgn != 'z') {"],
-    ["                if (p - p_start > 2) {\n", "                if (has_year && (p - p_start > 2 || val < 1 || val > 31))\n                    return false;\n$&"],
+    [
+      "                if (p - p_start > 2) {\n",
+      "                if (has_year && (p - p_start > 2 || val < 1 || val > 31))\n                    return false;\n$&",
+    ],
   ],
 
   "Code from a string knows the file that made it, from which its `import()` starts": [
-    ['JS_EvalInternal(ctx, this_obj, str, len, "<input>", 1, flags, scope_idx);', "JS_EvalInternal(ctx, this_obj, str, len, name_for_eval(ctx), 1, flags, scope_idx);"],
+    [
+      'JS_EvalInternal(ctx, this_obj, str, len, "<input>", 1, flags, scope_idx);',
+      "JS_EvalInternal(ctx, this_obj, str, len, name_for_eval(ctx), 1, flags, scope_idx);",
+    ],
   ],
 
   "A call may have more than 65,535 arguments": [
@@ -194,14 +219,20 @@ const EDITS = {
     ],
     [
       "        if (JS_ToIndex(ctx, &len, argv[0]))\n            return JS_EXCEPTION;\n        buffer = js_array_buffer_constructor1(",
-      '        if (JS_IsNumber(argv[0]) && JS_ToIndex(ctx, &len, argv[0]))\n            return JS_ThrowRangeError(ctx, "Invalid typed array length: %.16g", JS_VALUE_GET_TAG(argv[0]) == JS_TAG_INT ? JS_VALUE_GET_INT(argv[0]) : JS_VALUE_GET_FLOAT64(argv[0]));\n$&',
+      '        if (JS_IsNumber(argv[0]) && (JS_ToIndex(ctx, &len, argv[0]) || len << size_log2 > INT32_MAX))\n            return JS_ThrowRangeError(ctx, "Invalid typed array length: %.16g", JS_VALUE_GET_TAG(argv[0]) == JS_TAG_INT ? JS_VALUE_GET_INT(argv[0]) : JS_VALUE_GET_FLOAT64(argv[0]));\n$&',
     ],
     [
       ' end_of_input:\n    js_parse_error(s, "Unexpected end of JSON input");',
       ' end_of_input:\n    json_parse_error(s, s->buf_end, "Unterminated string");',
     ],
-    [`js_parse_error(s, "unexpected token: '%.*s'",\n                           (int)(s->buf_ptr - s->token.ptr), s->token.ptr);`, "unexpected_json_token(s);"],
-    ['js_parse_error(s, "unexpected data at the end")', 'js_parse_error(s, "Unexpected non-whitespace character after JSON at position %d", (int)(s->token.ptr - s->buf_start))'],
+    [
+      `js_parse_error(s, "unexpected token: '%.*s'",\n                           (int)(s->buf_ptr - s->token.ptr), s->token.ptr);`,
+      "unexpected_json_token(s);",
+    ],
+    [
+      'js_parse_error(s, "unexpected data at the end")',
+      'js_parse_error(s, "Unexpected non-whitespace character after JSON at position %d", (int)(s->token.ptr - s->buf_start))',
+    ],
   ],
 };
 

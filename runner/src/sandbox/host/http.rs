@@ -56,7 +56,13 @@ impl Network {
         let on_sending = move |target: &Target| log.reached(target);
         let client = Client::new(settings.grants.clone(), settings.simulated.is_some(), on_sending);
         let has_proxy = settings.grants.proxies.is_some();
-        Self { client: client.into(), access_log, max_body: settings.max_http_body, has_proxy, is_package }
+        Self {
+            client: client.into(),
+            access_log,
+            max_body: settings.max_http_body,
+            has_proxy,
+            is_package,
+        }
     }
 
     /// On a machine that seems to need a proxy, that is suggested.

@@ -15,7 +15,8 @@ pub(crate) struct Decoder(NonNull<brotli::BrotliDecoderState>);
 impl Encoder {
     pub(crate) fn new() -> Option<Self> {
         // SAFETY: with no allocator of ours, it uses malloc.
-        NonNull::new(unsafe { brotli::BrotliEncoderCreateInstance(None, None, null_mut()) }).map(Self)
+        NonNull::new(unsafe { brotli::BrotliEncoderCreateInstance(None, None, null_mut()) })
+            .map(Self)
     }
 }
 
@@ -63,7 +64,8 @@ impl Drop for Encoder {
 impl Decoder {
     pub(crate) fn new() -> Option<Self> {
         // SAFETY: with no allocator of ours, it uses malloc.
-        NonNull::new(unsafe { brotli::BrotliDecoderCreateInstance(None, None, null_mut()) }).map(Self)
+        NonNull::new(unsafe { brotli::BrotliDecoderCreateInstance(None, None, null_mut()) })
+            .map(Self)
     }
 }
 

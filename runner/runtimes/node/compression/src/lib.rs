@@ -38,7 +38,12 @@ type Bytes<'js> = TypedArray<'js, u8>;
 #[rquickjs::methods(rename_all = "camelCase")]
 impl Codec {
     /// Returns the status, and how much is left of the input and of the output.
-    fn step(&mut self, input: Bytes<'_>, output: Bytes<'_>, flush: i32) -> List<(i32, usize, usize)> {
+    fn step(
+        &mut self,
+        input: Bytes<'_>,
+        output: Bytes<'_>,
+        flush: i32,
+    ) -> List<(i32, usize, usize)> {
         // The two may be views of one buffer, so the input is not borrowed while the output is.
         let copy = overlap(&input, &output).then(|| view(&input).to_vec());
         let input = copy.as_deref().unwrap_or_else(|| view(&input));

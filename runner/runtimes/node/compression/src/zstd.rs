@@ -28,7 +28,10 @@ impl Encoder {
         // SAFETY: the second call has the context that the first made.
         unsafe {
             let context = NonNull::new(zstd_sys::ZSTD_createCCtx())?;
-            zstd_sys::ZSTD_CCtx_setPledgedSrcSize(context.as_ptr(), pledged_size.unwrap_or(u64::MAX));
+            zstd_sys::ZSTD_CCtx_setPledgedSrcSize(
+                context.as_ptr(),
+                pledged_size.unwrap_or(u64::MAX),
+            );
             Some(Self(context))
         }
     }

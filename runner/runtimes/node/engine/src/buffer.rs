@@ -108,7 +108,11 @@ fn from_units<'js>(ctx: Ctx<'js>, units: &[u16]) -> Result<Value<'js>> {
     // SAFETY: QuickJS copies the units, and the new value is ours.
     unsafe {
         let text = qjs::JS_NewStringUTF16(ctx.as_raw().as_ptr(), units.as_ptr(), units.len() as _);
-        if qjs::JS_IsException(text) { Err(Error::Exception) } else { Ok(Value::from_raw(ctx, text)) }
+        if qjs::JS_IsException(text) {
+            Err(Error::Exception)
+        } else {
+            Ok(Value::from_raw(ctx, text))
+        }
     }
 }
 

@@ -20,7 +20,8 @@ unsafe extern "C" {
 pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
     let ctx = host.ctx();
     // SAFETY: the context is live, and the new object is ours.
-    let internals = unsafe { Value::from_raw(ctx.clone(), create_internals(ctx.as_raw().as_ptr())) };
+    let internals =
+        unsafe { Value::from_raw(ctx.clone(), create_internals(ctx.as_raw().as_ptr())) };
     host.set("internals", internals)?;
     let compile_script = |ctx: Ctx<'js>, name: Bytes<'js>, source: Bytes<'js>, kept: c_int| {
         bytes::array(&ctx, compile(&ctx, &name.as_text(), source.as_slice(), kept)?)
@@ -44,14 +45,14 @@ pub(crate) fn compile(ctx: &Ctx<'_>, name: &str, source: &[u8], kept: c_int) -> 
     // SAFETY: the source ends in NUL as `JS_Eval` requires, and all that is returned is freed once.
     unsafe {
         let flags = qjs::JS_EVAL_FLAG_COMPILE_ONLY as _;
-        let script =
-            keeping_text(kept, || qjs::JS_Eval(raw, terminated.as_ptr().cast(), source.len() as _, name.as_ptr(), flags));
+        let script = keeping_text(kept, || {
+            qjs::JS_Eval(raw, terminated.as_ptr().cast(), source.len() as _, name.as_ptr(), flags)
+        });
         if qjs::JS_IsException(script) {
             return Err(Error::Exception);
         }
         let mut len = 0;
-        let written =
-            qjs::JS_WriteObject(raw, &mut len, script, qjs::JS_WRITE_OBJ_BYTECODE as _);
+        let written = qjs::JS_WriteObject(raw, &mut len, script, qjs::JS_WRITE_OBJ_BYTECODE as _);
         qjs::JS_FreeValue(raw, script);
         if written.is_null() {
             return Err(Error::Exception);

@@ -79,7 +79,8 @@ fn declare<'js>(ctx: &Ctx<'js>, name: &str, code: Value<'js>) -> Result<Module<'
         return unsafe { Module::load(ctx.clone(), bytecode.as_slice()) };
     }
     let List((source, kept)): List<(Bytes, i32)> = code.get()?;
-    let module = code::keeping_text(kept, || Module::declare(ctx.clone(), name, source.as_slice()))?;
+    let module =
+        code::keeping_text(kept, || Module::declare(ctx.clone(), name, source.as_slice()))?;
     let bytecode = module.write(WriteOptions::default())?;
     hook(ctx, "compiled")?.call::<_, ()>((name, bytes::array(ctx, bytecode)?))?;
     Ok(module)

@@ -20,8 +20,7 @@ thread_local! {
 
 pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
     let open = |ctx: Ctx<'js>, id: u32, name: String, port: u16| {
-        let connection =
-            connect(&name, port, block).map_err(|code| throw(&ctx, code))?;
+        let connection = connect(&name, port, block).map_err(|code| throw(&ctx, code))?;
         CONNECTIONS.with_borrow_mut(|all| all.insert(id, connection.into()));
         Result::Ok(())
     };

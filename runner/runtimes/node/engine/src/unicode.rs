@@ -36,7 +36,8 @@ fn new_decoder<'js>(
         let bytes = bytes.as_slice();
         let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len())?);
         let is_decoded = if is_fatal {
-            let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, is_last);
+            let (result, _) =
+                decoder.decode_to_string_without_replacement(bytes, &mut text, is_last);
             result == DecoderResult::InputEmpty
         } else {
             decoder.decode_to_string(bytes, &mut text, is_last).0 == CoderResult::InputEmpty
@@ -52,7 +53,8 @@ fn new_decoder<'js>(
 /// The options are those of `Intl.Collator`, resolved.
 fn new_collator<'js>(ctx: Ctx<'js>, locale: String, given: Object<'js>) -> Result<Function<'js>> {
     let invalid = || Exception::throw_range(&ctx, "Incorrect locale information provided");
-    let mut preferences = CollatorPreferences::from(locale.parse::<Locale>().map_err(|_| invalid())?);
+    let mut preferences =
+        CollatorPreferences::from(locale.parse::<Locale>().map_err(|_| invalid())?);
     if given.get("numeric")? {
         preferences.numeric_ordering = Some(CollationNumericOrdering::True);
     }

@@ -121,7 +121,8 @@ class TCP extends Socket {
   bind(address: string, port: number, flags: number = 0): number {
     if (!LOCAL.test(address)) return errno("EADDRNOTAVAIL");
     const chosen = port || freePort();
-    if (chosen !== undefined && this.take(chosen, address === ANY && flags & IPV6_ONLY ? "::1" : address)) this.#local = addressOf(address, chosen);
+    if (chosen !== undefined && this.take(chosen, address === ANY && flags & IPV6_ONLY ? "::1" : address))
+      this.#local = addressOf(address, chosen);
     else this.bindError = errno("EADDRINUSE");
     return 0;
   }
@@ -138,7 +139,8 @@ class TCP extends Socket {
     // A name that has not been looked up has no address to show.
     this.#remote = addressOf(address === UNKNOWN_ADDRESS ? route.name : address, port);
     return this.finishConnecting(request, () => {
-      if (isLocal && route.protocol !== "https" && this.connectWithin(port, isAnyLoopback ? undefined : address)) return 0;
+      if (isLocal && route.protocol !== "https" && this.connectWithin(port, isAnyLoopback ? undefined : address))
+        return 0;
       if (isLocal && everListened.has(port)) return errno("ECONNREFUSED");
       return route.protocol === "tcp" ? this.#connectByTcp(route, port) : this.#connectForHttp(route, port);
     });

@@ -79,7 +79,8 @@ function withPlainSpaces(date: string): string {
 }
 
 function withoutUnspacedScripts(text: string): string {
-  if (UNSPACED_SCRIPTS.test(text)) throw unsupported("Intl's dictionaries, to find the words of text that has no spaces");
+  if (UNSPACED_SCRIPTS.test(text))
+    throw unsupported("Intl's dictionaries, to find the words of text that has no spaces");
   return text;
 }
 

@@ -91,7 +91,8 @@ export function adaptRequire(): void {
 export function loadCommonJs(file: string, isMain: boolean = false): any {
   const known = library("module")._cache[file];
   // As in Node, an importer gets what the module had when it ended, whatever has been put there since.
-  if (known?.loaded && privateSymbols.module_export_private_symbol in known) return known[privateSymbols.module_export_private_symbol];
+  if (known?.loaded && privateSymbols.module_export_private_symbol in known)
+    return known[privateSymbols.module_export_private_symbol];
   const resolved = { __proto__: null, filename: file };
   return library("module")._load(file, undefined, isMain, { __proto__: null, resolved });
 }

@@ -69,9 +69,12 @@ export const moduleHooks: Pick<Hooks, "resolve" | "load" | "compiled" | "describ
     reading.delete(name);
     const file = pathOf(name);
     const url = urlOf(name);
-    if (file.startsWith("/")) Object.assign(meta, { dirname: file.slice(0, file.lastIndexOf("/")) || "/", filename: file });
+    if (file.startsWith("/"))
+      Object.assign(meta, { dirname: file.slice(0, file.lastIndexOf("/")) || "/", filename: file });
     const resolve = (specifier: string): string =>
-      /^\.{0,2}\//.test(specifier) ? new URL(specifier, url).href : urlOf(locate(specifier, file, "import", resolveAsNode));
+      /^\.{0,2}\//.test(specifier)
+        ? new URL(specifier, url).href
+        : urlOf(locate(specifier, file, "import", resolveAsNode));
     Object.assign(meta, { main: name === entry, resolve, url });
   },
 };
@@ -88,6 +91,11 @@ export function embed(name: string, source: string): void {
   embedded.set(name, source);
   host.declareModule(name);
   embedded.set(name, "");
+}
+
+/** Readies one of Node's modules, both to be required and to be imported. */
+export function importAhead(id: string): void {
+  host.runModule(`node:${id}#require`, `import "node:${id}";`);
 }
 
 /** Runs the server. The promise ends when its top level does. */
@@ -123,7 +131,10 @@ export function requireEsModule(file: string): object {
 
 /** Says why a name of CommonJS is missing. */
 function explained(failure: unknown): unknown {
-  if (failure instanceof ReferenceError && /^(require|module|exports|__filename|__dirname) is not defined$/.test(failure.message))
+  if (
+    failure instanceof ReferenceError &&
+    /^(require|module|exports|__filename|__dirname) is not defined$/.test(failure.message)
+  )
     failure.message += " in ES module scope";
   return failure;
 }
@@ -188,8 +199,7 @@ function sourceFor(name: string): string {
   if (name.startsWith("node:") || name.startsWith(REPLACED)) return facade(name, Object.keys(exportsOf(name)[0]));
   const file = pathOf(name);
   if (file.startsWith(UNFETCHED)) return facade(file, []);
-  if (!isLoadable(file))
-    throw nodeError("ERR_UNKNOWN_FILE_EXTENSION", library("path").extname(file), file);
+  if (!isLoadable(file)) throw nodeError("ERR_UNKNOWN_FILE_EXTENSION", library("path").extname(file), file);
   if (file !== name && file.endsWith(".json")) return jsonModule(file, sourceOf(file));
   return isEsModule(file)
     ? sourceOf(file)

@@ -48,8 +48,7 @@ pub(crate) fn connect(number: i32, name: &str, port: u16) -> PyResult<()> {
 pub(crate) fn send_request(number: i32, request: Outgoing, content: &[u8]) -> PyResult<()> {
     let (_, incoming) = socket(number)?;
     let Outgoing { method, is_secure, authority, path, headers, closes_connection } = request;
-    let request =
-        Request { method, is_secure, authority: &authority, path: &path, headers };
+    let request = Request { method, is_secure, authority: &authority, path: &path, headers };
     match Response::start(request, content, closes_connection) {
         Ok(response) => incoming.set_feed(Feed::Response(response)),
         Err(Failure::Connection(cause)) => incoming.fail(cause),

@@ -133,7 +133,7 @@ function open(path: Path, flags: number, mode: number): number {
     } catch (code) {
       if (code !== "EMFILE") throw code;
       host.collectGarbage();
-      for (const fd of [...handles.keys()]) closeCollected(fd);
+      for (const fd of handles.keys()) closeCollected(fd);
       return files.open(name, flags, mode);
     }
   });

@@ -14,7 +14,11 @@ pub(crate) struct Response {
 }
 
 impl Response {
-    pub(crate) fn start(request: Request<'_>, content: &[u8], closes_connection: bool) -> Result<Self, Failure> {
+    pub(crate) fn start(
+        request: Request<'_>,
+        content: &[u8],
+        closes_connection: bool,
+    ) -> Result<Self, Failure> {
         let answers_head_request = request.method == "HEAD";
         let exchange = Exchange::start(request, content)?;
         Ok(Self {
@@ -60,7 +64,12 @@ impl Response {
         self.exchange.subscribe()
     }
 
-    fn head(&mut self, status: u16, reason: Option<Vec<u8>>, mut headers: Vec<(String, Vec<u8>)>) -> Vec<u8> {
+    fn head(
+        &mut self,
+        status: u16,
+        reason: Option<Vec<u8>>,
+        mut headers: Vec<(String, Vec<u8>)>,
+    ) -> Vec<u8> {
         let length = headers.iter().find(|(name, _)| name == "content-length");
         self.left = match self.answers_head_request || [204, 304].contains(&status) {
             true => Some(0),
