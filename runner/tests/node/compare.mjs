@@ -40,7 +40,8 @@ const NOT_COUNTED = {
   "a worker": /\bWorker\b/,
 };
 
-const TIMEOUT_S = 30;
+/** A few tests search for a safe prime, which takes a time that is long and random. */
+const TIMEOUT_S = 120;
 const JOBS = 2;
 
 const { values: options, positionals: [program, ...runnerFlags] } = parseArgs({

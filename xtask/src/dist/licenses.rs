@@ -57,6 +57,9 @@ pub(super) fn gather(out: &Path) -> Result<()> {
         all.add_crates(workspace)?;
     }
     all.add_npm_packages(&node.join("source"))?;
+    let sources = entries(&node.join("downloads"))?;
+    let modules = sources.iter().find(|folder| name_of(folder).ends_with("-lib"));
+    all.add_required("Node.js 24", "MIT", modules.context("Node.js has not been fetched")?)?;
     all.add_archives(&python.join("downloads"))?;
     all.add_required("CPython 3.14", "PSF-2.0", &python.join("out/lib"))?;
     for (library, license) in WITHIN_CPYTHON {

@@ -27,7 +27,7 @@ export async function unpackSource(downloads, part) {
   rmSync(partial, { recursive: true, force: true });
   mkdirSync(partial);
   const input = new xz.XzReadableStream(new Blob([archive]).stream());
-  const filter = (/** @type {string} */ path) => path.split("/")[1] === part;
+  const filter = (/** @type {string} */ path) => [part, "LICENSE"].includes(path.split("/")[1]);
   await extract({ input, cwd: partial, strip: 1, filter, preserveOwner: false });
   renameSync(partial, folder);
   return join(folder, part);
