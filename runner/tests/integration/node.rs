@@ -29,6 +29,7 @@ fn web_page(path: &str) -> Vec<u8> {
             let headers: Vec<_> = headers.iter().map(String::as_str).collect();
             page("429 Quota Used Up", &headers, &GZIP[DEFLATE])
         }
+        "/cut" => b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\npart".into(),
         "/slow" => loop {
             std::thread::park();
         },
@@ -106,6 +107,17 @@ fn a_call_that_can_never_end_says_why() {
         "await new Promise((done) => require('http').createServer(done).listen(8080))";
     assert_has(failure(&eval(&mut client, waits_for_a_visitor)), &["listen"]);
     assert_has(failure(&eval(&mut client, "await new Promise(() => {})")), &["promise"]);
+    let gives_up_late = "setTimeout(() => {}, 300_000);";
+    let outcome = eval(&mut client, &format!("{gives_up_late} {waits_for_a_visitor}"));
+    assert_has(failure(&outcome), &["a port to listen on", "sign in outside the sandbox"]);
+}
+
+#[test]
+fn a_port_that_nobody_visits_stops_no_call_that_has_other_work() {
+    let code = "require('http').createServer().listen(8080);
+        await require('timers/promises').setTimeout(2500);
+        return 'done'";
+    assert_eq!(text(&eval(&mut Setup::probe("").connect(), code)), "done");
 }
 
 #[test]
@@ -118,11 +130,11 @@ fn a_result_tells_of_a_denial_or_a_lack_that_the_server_swallowed() {
         (fetches.as_str(), ["no connection", "--allow-host"]),
         (runs, ["no changes", "a child process (git)"]),
     ] {
-        assert_has(&eval(&mut client, code)["content"].to_string(), &words);
+        assert_has(&eval(&mut client, code)["result"]["content"].to_string(), &words);
     }
     let probes = "try { require('./build/fast.node') } catch { return 'slow way' }";
     assert_eq!(
-        eval(&mut client, probes)["content"],
+        eval(&mut client, probes)["result"]["content"],
         json!([{ "type": "text", "text": "slow way" }])
     );
 }
@@ -139,7 +151,9 @@ fn requests_behave_as_on_node() {
     assert_cases_pass(&mut client, "web", &web.url(""));
     let sent = web.requests().join("\n");
     assert_has(&sent, &["authorization: Basic YTpi", "x-name: value", "one two", "a=%C3%A9"]);
-    assert_has(&sent, &["filename=\"a.txt\"", &"x".repeat(300_000)]);
+    assert_has(&sent, &["filename=\"a.txt\"", &"x".repeat(300_000), "/json?q=%22a%22"]);
+    let deleting = web.requests().into_iter().find(|request| request.starts_with("DELETE"));
+    assert!(!deleting.unwrap().contains("chunked"));
 }
 
 #[test]
@@ -241,7 +255,8 @@ fn what_is_lacking_fails_by_name() {
             "await require('events').once(require('tls').connect(5432), 'connect')",
             "TLS on a TCP connection of its own",
         ),
-        ("new WebSocket('ws://localhost')", "a WebSocket"),
+        ("new Date().toLocaleDateString('en-u-ca-hebrew')", "Intl's calendar hebrew"),
+        ("require('perf_hooks').createHistogram().record(1)", "a histogram of perf_hooks"),
         ("(await import('node:v8')).writeHeapSnapshot()", "writeHeapSnapshot of node:v8"),
     ] {
         let sentence = format!("This server needs {need}, which the sandbox does not have.");
@@ -253,7 +268,7 @@ fn what_is_lacking_fails_by_name() {
             "require('child_process').spawn('updater', [], { detached: true }).unref()",
             "a child process (updater)",
         ),
-        ("WebAssembly.compile(new Uint8Array(8))", "WebAssembly of its own"),
+        ("await require('events').once(new WebSocket('ws://localhost'), 'error')", "a WebSocket"),
     ] {
         let code = format!("{code}; await new Promise(setImmediate); return 'alive'");
         assert_eq!(text(&eval(&mut client, &code)), "alive");

@@ -29,7 +29,7 @@ const AREAS = {
   net: /^net-/,
   vm: /^vm-/,
   sqlite: /^sqlite/,
-  others: /^(assert|async-local|abort|blob|console|next-tick|querystring|string-decoder|whatwg-|webstream)/,
+  others: /^(abort|assert|async-local|blob|console|diagnostics-channel|global|icu|intl|message|mime|next-tick|os|perf|process|promise|querystring|queue-micro|string-decoder|structuredClone|webstream|whatwg-)/,
 };
 
 /** A test that has any of these in its text is not counted. */

@@ -61,17 +61,28 @@ pub enum Step {
 impl Exchange {
     /// Its steps send the content first.
     pub fn start(request: Request<'_>, content: &[u8]) -> Result<Self, Failure> {
-        let (upload, response) = Self::send_head(request)?;
-        Ok(Self(State::Sending { upload, unsent: Vec::from(content).into_iter(), response }))
+        let unsent = Vec::from(content).into_iter();
+        Ok(Self(match Self::send_head(request, !content.is_empty())? {
+            (Some(upload), response) => State::Sending { upload, unsent, response },
+            (None, response) => State::Waiting(response),
+        }))
     }
 
-    /// The caller sends the content, and the response may begin before all of it has gone.
-    pub fn start_uploading(request: Request<'_>) -> Result<(Self, Upload), Failure> {
-        let (upload, response) = Self::send_head(request)?;
+    /// The caller sends the content, if the headers say that there is any. The response may begin
+    /// before all of it has gone.
+    pub fn start_uploading(request: Request<'_>) -> Result<(Self, Option<Upload>), Failure> {
+        let has_content = request
+            .headers
+            .iter()
+            .any(|(name, _)| name == "content-length" || name == "transfer-encoding");
+        let (upload, response) = Self::send_head(request, has_content)?;
         Ok((Self(State::Waiting(response)), upload))
     }
 
-    fn send_head(request: Request<'_>) -> Result<(Upload, FutureIncomingResponse), Failure> {
+    fn send_head(
+        request: Request<'_>,
+        has_content: bool,
+    ) -> Result<(Option<Upload>, FutureIncomingResponse), Failure> {
         let Request { method, is_secure, authority, path, headers } = request;
         let invalid = |what: &str| Failure::Invalid(what.into());
         let fields = Fields::new();
@@ -90,8 +101,13 @@ impl Exchange {
         head.set_path_with_query(Some(path)).map_err(|()| invalid("path"))?;
         let body = head.body().expect("the body is taken once");
         let stream = body.write().expect("the stream is taken once");
+        let mut upload = Some(Upload { stream, body });
+        // By a body that has ended already, the runner knows that the request has none.
+        if let Some(empty) = upload.take_if(|_| !has_content) {
+            empty.finish();
+        }
         let response = outgoing_handler::handle(head, None).map_err(failure)?;
-        Ok((Upload { stream, body }, response))
+        Ok((upload, response))
     }
 
     pub fn step(&mut self) -> Result<Step, Failure> {

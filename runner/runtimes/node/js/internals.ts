@@ -38,6 +38,7 @@ export interface Internals extends ScriptRunner {
   locate(code: Function, offset: number): [file: string, line: number, column: number] | undefined;
   isGuarded(code: Function, offset: number): boolean;
 
+  allocatedBytes(): number;
   /** Makes `transfer` refuse it. */
   forbidTransfer(buffer: ArrayBuffer): void;
 
@@ -53,6 +54,8 @@ export interface Internals extends ScriptRunner {
   formatStack(error: object, record: StackRecord): unknown;
   /** `place` is an offset and a length in the file's UTF-8, with a comma between. */
   functionText(file: string, place: string): string;
+  /** Is given the target of each new `WeakRef`, and each that a `FinalizationRegistry` is to watch. */
+  keepTarget(target: WeakKey): void;
   scopeOfReaction(): (isEntering: boolean) => void;
 }
 

@@ -3,6 +3,7 @@
 // They reach the system through `internalBinding`, which js/bindings supplies. js/modules has what
 // stands for the few that are about things which the sandbox lacks.
 
+import { unsupported } from "./errors.ts";
 import { scriptFunction, scriptNames } from "./scripts.ts";
 
 /** Each makes a binding, or the exports of a module. */
@@ -45,7 +46,7 @@ export function nodeError(code: string, ...details: unknown[]): Error {
 export function bootstrap({ process, bindings, substitutes }: Parts): void {
   const own: Factories = { ...bindings, builtins: () => builtinsBinding(substitutes) };
   const makeBinding = (name: string): object => {
-    if (!Object.hasOwn(own, name)) throw new Error(`No such binding: ${name}`);
+    if (!Object.hasOwn(own, name)) throw unsupported(`Node's native part \`${name}\``);
     return own[name]();
   };
   const primordials = Object.create(null);

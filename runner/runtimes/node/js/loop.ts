@@ -35,6 +35,11 @@ export function unwatch(source: number): void {
   watched.delete(source);
 }
 
+/** Whether a request or a connection is being waited for. Stdin is source 0. */
+export function watchesNetwork(): boolean {
+  return watched.size > (watched.has(0) ? 1 : 0);
+}
+
 /** Runs it in a later turn, in the present context, as if a thread had finished some work. */
 export function later(callback: () => void, type: string = "FSREQCALLBACK"): void {
   finished.push({ scope: captureScope(type), callback });

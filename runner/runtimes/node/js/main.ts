@@ -11,6 +11,7 @@ import { internals } from "./internals.ts";
 import { installIntl } from "./intl/index.ts";
 import { completeRealm } from "./language/index.ts";
 import { plainStack } from "./language/stacks.ts";
+import { keepTarget } from "./language/weak_targets.ts";
 import { bootstrap, library } from "./library.ts";
 import { changedCode, openCache } from "./loader/cache.ts";
 import { adaptRequire } from "./loader/commonjs.ts";
@@ -53,6 +54,7 @@ let hasOwnServer = false;
 
 host.hooks = { ...moduleHooks, preload, preloaded, prepare, main, rejection: onRejection };
 internals.functionText = functionText;
+internals.keepTarget = keepTarget;
 // Node's modules put their own in its place as they start.
 internals.formatStack = plainStack;
 

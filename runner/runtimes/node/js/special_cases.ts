@@ -20,6 +20,20 @@ interface SpecialCase {
 }
 
 const SPECIAL_CASES: Record<string, SpecialCase> = {
+  // pdf.js makes a `DOMMatrix` of this one's as it loads, even if it is only to read text.
+  "@napi-rs/canvas": {
+    replacement() {
+      const canvas = lacking("a native addon (@napi-rs/canvas)");
+      const functions = ["Canvas", "Image", "ImageData", "Path2D", "createCanvas", "loadImage"];
+      return {
+        ...Object.fromEntries(functions.map((name) => [name, canvas])),
+        DOMMatrix: function DOMMatrix(): object {
+          return new Proxy({}, { get: canvas, set: canvas });
+        },
+      };
+    },
+  },
+
   // The agents for proxies are built on it, and pass on no sign of `http.Agent`'s.
   "agent-base": { connectsForHttp: (options) => "secureEndpoint" in options },
 

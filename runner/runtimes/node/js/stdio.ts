@@ -17,6 +17,9 @@ const STDIN = 0;
 /** What the server has done with its client so far. */
 export const traffic = { isListening: false, reads: 0, writes: 0 };
 
+/** Each is called once, while what it reports can still go with the answer to a call. */
+export const beforeNextMessage = new Set<() => void>();
+
 export function installStdio(): void {
   const streams = { stdin: createInput(), stdout: createOutput(1), stderr: createOutput(2) };
   for (const [name, stream] of Object.entries(streams)) {
@@ -71,9 +74,16 @@ function createInput(): Readable {
   return Object.assign(input, { fd: STDIN, ref: setRef(true), unref: setRef(false) });
 }
 
+function noteMessage(): void {
+  traffic.writes++;
+  if (beforeNextMessage.size === 0) return;
+  for (const callback of beforeNextMessage) callback();
+  beforeNextMessage.clear();
+}
+
 function createOutput(fd: number): Writable {
   function send(data: Uint8Array | string): Error | null {
-    if (fd === 1) traffic.writes++;
+    if (fd === 1) noteMessage();
     return host.writeOutput(fd, data) ? null : new (library("internal/errors").ErrnoException)(errno("EPIPE"), "write");
   }
 

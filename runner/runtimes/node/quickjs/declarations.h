@@ -9,7 +9,7 @@ struct array_sort_context;
 
 // reflection.c
 static JSValue call_hook(JSContext *ctx, const char *name, int argc, JSValueConst *argv);
-static JSValue do_nothing(JSContext *ctx, int argc, JSValueConst *argv);
+static void keep_target(JSContext *ctx, JSValueConst target);
 
 // stacks.c
 static void attach_stack(JSContext *ctx, JSValueConst target, JSValueConst hidden,

@@ -14,6 +14,19 @@ static JSValue do_nothing(JSContext *ctx, int argc, JSValueConst *argv)
     return JS_UNDEFINED;
 }
 
+// The language promises that a target lasts until the code that is running has ended. The hook keeps it for longer.
+static void keep_target(JSContext *ctx, JSValueConst target)
+{
+    JS_EnqueueJob(ctx, do_nothing, 1, &target);
+    JSValue result = call_hook(ctx, "keepTarget", 1, &target);
+    JS_FreeValue(ctx, JS_IsException(result) ? JS_GetException(ctx) : result);
+}
+
+static JSValue allocated_bytes(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
+{
+    return js_number(ctx->rt->malloc_state.malloc_size);
+}
+
 static JSValue is_of_class(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv, int class_id)
 {
     return js_bool(JS_IsObject(argv[0]) && JS_VALUE_GET_OBJ(argv[0])->class_id == class_id);
@@ -156,6 +169,7 @@ static const JSCFunctionListEntry type_checks[] = {
 
 static const JSCFunctionListEntry internal_functions[] = {
     JS_OBJECT_DEF("types", type_checks, countof(type_checks), JS_PROP_C_W_E),
+    JS_CFUNC_DEF("allocatedBytes", 0, allocated_bytes),
     JS_CFUNC_DEF("currentFrames", 1, current_frames),
     JS_CFUNC_DEF("forbidTransfer", 1, forbid_transfer),
     JS_CFUNC_DEF("getContinuation", 0, get_continuation),

@@ -152,6 +152,10 @@ const EDITS = {
     ],
   ],
 
+  "A module that has waited for another's top-level `await` can be imported again": [
+    ["                js_set_module_evaluated(ctx, m);\n", "                m->async_evaluation = false;\n$&"],
+  ],
+
   "Code from a string knows the file that made it, from which its `import()` starts": [
     [
       'JS_EvalInternal(ctx, this_obj, str, len, "<input>", 1, flags, scope_idx);',
@@ -176,11 +180,14 @@ const EDITS = {
     ],
   ],
 
-  "A WeakRef keeps its target until the code that made it has ended": [
+  "What is only weakly held is not freed at once, but is not kept by being its own token": [
+    ["    insert_weakref_record(target, wr);\n", "$&    keep_target(ctx, target);\n"],
+    ["fre->token = js_dup(token);", "fre->token = js_same_value(ctx, token, target) ? JS_NULL : js_dup(token);"],
     [
-      "    insert_weakref_record(arg, wr);\n\n    JS_SetOpaqueInternal(obj, wrd);",
-      "$&\n    JS_EnqueueJob(ctx, do_nothing, 1, &arg);",
+      "js_same_value(ctx, fre->token, token)",
+      "js_same_value(ctx, JS_IsNull(fre->token) ? fre->target : fre->token, token)",
     ],
+    ["    insert_weakref_record(arg, wr);\n\n    JS_SetOpaqueInternal(obj, wrd);", "$&\n    keep_target(ctx, arg);"],
   ],
 
   "Local time follows the zone, to the second and across a change of the clocks": [

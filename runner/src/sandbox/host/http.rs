@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{Request, Response};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use futures::{FutureExt, StreamExt, stream};
+use http::{Method, Request, Response};
+use http_body_util::{BodyExt, BodyStream, LengthLimitError, Limited, StreamBody};
 use hyper::body::Body;
 use tokio_rustls::rustls::CertificateError;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
@@ -26,7 +27,7 @@ pub(crate) struct Network {
     max_body: u64,
     has_proxy: bool,
     /// Only the runtimes know what to make of [`REASON_PHRASE`].
-    is_package: bool,
+    is_runtime: bool,
 }
 
 impl WasiHttpHooks for Network {
@@ -51,7 +52,7 @@ impl WasiHttpHooks for Network {
 }
 
 impl Network {
-    pub(crate) fn new(settings: &Settings, access_log: Arc<AccessLog>, is_package: bool) -> Self {
+    pub(crate) fn new(settings: &Settings, access_log: Arc<AccessLog>, is_runtime: bool) -> Self {
         let log = access_log.clone();
         let on_sending = move |target: &Target| log.reached(target);
         let client = Client::new(settings.grants.clone(), settings.simulated.is_some(), on_sending);
@@ -61,7 +62,7 @@ impl Network {
             access_log,
             max_body: settings.max_http_body,
             has_proxy,
-            is_package,
+            is_runtime,
         }
     }
 
@@ -90,12 +91,12 @@ impl Network {
             first_byte: options.first_byte_timeout,
             between_bytes: options.between_bytes_timeout,
         };
-        let request = request.map(|body| {
+        let request = without_empty_body(request).map(|body| {
             self.limit(body, Error::HttpRequestBodySize).map_err(Into::into).boxed_unsync()
         });
         let response = self.client.send(request, timeouts).await;
         let mut response = response.inspect_err(|error| self.note(error)).map_err(for_guest)?;
-        if !self.is_package {
+        if !self.is_runtime {
             response.headers_mut().remove(REASON_PHRASE);
         }
         if let Some(withheld) = response.extensions().get() {
@@ -184,6 +185,20 @@ impl Network {
         };
         Limited::new(body, Size(max).as_usize()).map_err(explain).boxed_unsync()
     }
+}
+
+/// WASI does not say whether a request has a body, so hyper would send a `DELETE` in chunks.
+fn without_empty_body(request: Request<WasiBody>) -> Request<WasiBody> {
+    if [Method::POST, Method::PUT, Method::PATCH].contains(request.method()) {
+        return request;
+    }
+    request.map(|mut body| match body.frame().now_or_never() {
+        None => body,
+        Some(None) => WasiBody::default(),
+        Some(Some(first)) => {
+            StreamBody::new(stream::iter([first]).chain(BodyStream::new(body))).boxed_unsync()
+        }
+    })
 }
 
 fn for_guest(error: net::Error) -> Error {

@@ -49,6 +49,12 @@ pub(crate) struct Host {
     pub network: Network,
 }
 
+/// What a guest is given if it is Node.js or Python, whether as a package or from `runner build`.
+pub(crate) struct Runtime {
+    /// The machine's time zone, unless the user has chosen one.
+    pub zone: Option<String>,
+}
+
 /// The name lookups whose end a guest has not seen. One that it drops counts for good, since
 /// dropping it does not stop its thread.
 #[derive(Default)]
@@ -69,7 +75,7 @@ impl Host {
         engine: &Engine,
         contents: Option<&Contents>,
         settings: &Settings,
-        zone: Option<String>,
+        runtime: Option<Runtime>,
         stdio: (Input, Output, Output),
         access_log: Arc<AccessLog>,
         files: Files,
@@ -82,7 +88,7 @@ impl Host {
             builder.args(&contents.arguments(grants));
             builder.envs(&places_of_package(grants));
         }
-        if let Some(zone) = zone {
+        if let Some(Runtime { zone: Some(zone) }) = &runtime {
             builder.env("TZ", zone);
         }
         builder.args(&grants.args).envs(&grants.env);
@@ -118,7 +124,7 @@ impl Host {
             lookups: Lookups::default(),
             tcp,
             http,
-            network: Network::new(settings, access_log.clone(), contents.is_some()),
+            network: Network::new(settings, access_log.clone(), runtime.is_some()),
             access_log,
             grants: grants.clone(),
             budget: Budget::new(settings.memory),

@@ -14,7 +14,7 @@ use crate::sandbox::compile::engine::{Code, Program};
 use crate::sandbox::compile::saved_memory::{self, Place, SavedMemory};
 use crate::sandbox::host::access_log::AccessLog;
 use crate::sandbox::host::files::{Documents, Files, Mounts, Overwrites};
-use crate::sandbox::host::state::{self, Host};
+use crate::sandbox::host::state::{self, Host, Runtime};
 use crate::sandbox::host::stdio::{Input, Output};
 use crate::supervisor::Exit;
 
@@ -39,9 +39,10 @@ impl InstanceBuilder {
         let package = self.settings.data.as_ref().zip(self.program.contents.as_ref());
         let name = &self.settings.name;
         let _claim = package.map(|(data, contents)| data.claim(name, contents)).transpose()?;
-        let zone = self.time_zone();
-        let saved = self.saved_memory(zone.is_some()).await;
-        let store = &mut self.store(&self.settings, zone, self.stdio.clone())?;
+        let runtime = self.runtime();
+        let has_zone = runtime.as_ref().is_some_and(|runtime| runtime.zone.is_some());
+        let saved = self.saved_memory(has_zone).await;
+        let store = &mut self.store(&self.settings, runtime, self.stdio.clone())?;
         let ended = match &self.program.code {
             Code::Component(command) => run_component(command, store, saved).await,
             Code::Module(module) => run_module(module, store).await,
@@ -55,17 +56,16 @@ impl InstanceBuilder {
         ended.map_err(|error| store.data().budget.explain(error))
     }
 
-    /// Only Node.js and Python are given the machine's.
-    fn time_zone(&self) -> Option<String> {
+    fn runtime(&self) -> Option<Runtime> {
         let Code::Component(command) = &self.program.code else { return None };
         let is_runtime = saved_memory::is_runtime(command.instance_pre().component());
-        is_runtime.then(|| self.settings.machine_zone())?
+        is_runtime.then(|| Runtime { zone: self.settings.machine_zone() })
     }
 
     fn store(
         &self,
         settings: &Settings,
-        zone: Option<String>,
+        runtime: Option<Runtime>,
         stdio: (Input, Output, Output),
     ) -> Result<Store<Host>> {
         let Program { engine, contents, .. } = &self.program;
@@ -85,7 +85,7 @@ impl InstanceBuilder {
         );
         let log = self.access_log.clone();
         let mut store =
-            Host::store(engine, contents.as_deref(), settings, zone, stdio, log, files)?;
+            Host::store(engine, contents.as_deref(), settings, runtime, stdio, log, files)?;
         if let Some(simulated) = settings.simulated {
             simulated.add_fuel(&mut store);
         } else {

@@ -123,7 +123,19 @@ fn converse(
         .lines()
         .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request)?;
+    let is_chunked = request.to_lowercase().contains("transfer-encoding: chunked");
+    while is_chunked && read_chunk(&mut stream, &mut request)? > 0 {}
     seen.lock().unwrap().push(request.clone());
     stream.get_mut().write_all(&answer(request.split(' ').nth(1).unwrap_or_default()))?;
     stream.get_mut().flush()
+}
+
+/// Adds it to `request`, and returns its length.
+fn read_chunk(stream: &mut impl BufRead, request: &mut String) -> io::Result<usize> {
+    let mut line = String::new();
+    stream.read_line(&mut line)?;
+    let length = u64::from_str_radix(line.trim(), 16).map_err(io::Error::other)?;
+    let read = stream.take(length).read_to_string(request)?;
+    stream.read_line(&mut line)?;
+    Ok(read)
 }

@@ -42,7 +42,11 @@ fn change(href: String, part: String, value: Bytes<'_>) -> Option<Parsed> {
     Some(parts(parsed))
 }
 
-fn parts(url: Url) -> Parsed {
+fn parts(mut url: Url) -> Parsed {
+    // The standard has come to escape this since the crate was written.
+    if url.path().contains('^') && !url.cannot_be_a_base() {
+        url.set_path(&url.path().replace('^', "%5E"));
+    }
     let at = quirks::internal_components(&url);
     List((
         url.into(),

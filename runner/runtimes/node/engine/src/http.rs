@@ -56,7 +56,7 @@ fn start<'js>(ctx: Ctx<'js>, id: u32, request: Object<'js>) -> Result<()> {
     });
     let (exchange, upload) = started.map_err(|failure| throw(&ctx, failure))?;
     EXCHANGES.with_borrow_mut(|all| all.insert(id, exchange));
-    UPLOADS.with_borrow_mut(|all| all.insert(id, upload));
+    UPLOADS.with_borrow_mut(|all| all.extend(upload.map(|upload| (id, upload))));
     Ok(())
 }
 

@@ -24,12 +24,25 @@ export default function os(): object {
     getTotalMem: host.memoryLimit,
     getFreeMem: (): number => host.memoryLimit() - host.memorySize(),
     getInterfaceAddresses: (): unknown[] => LOOPBACK.flat(),
-    getUserInfo: (): unknown[] => [...host.files.ownIds(), "guest", env.HOME || HOME, "/bin/sh"],
+    getUserInfo,
     getPriority: (): number => 0,
     setPriority(): never {
       throw unsupported("to set a process's priority");
     },
     /** Libraries put it in their reports and could not bear a failure, so it stays zero and the call's result says why. */
     getLoadAvg: (): void => void unsupported("the machine's load"),
+  };
+}
+
+function getUserInfo(options: { encoding?: string } | null): object {
+  const spell = (text: string): string | Buffer => (options?.encoding === "buffer" ? Buffer.from(text) : text);
+  const [uid, gid] = host.files.ownIds();
+  return {
+    __proto__: null,
+    uid,
+    gid,
+    username: spell("guest"),
+    homedir: spell(env.HOME || HOME),
+    shell: spell("/bin/sh"),
   };
 }

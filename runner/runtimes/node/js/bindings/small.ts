@@ -121,7 +121,7 @@ export const small: Factories = {
     loopIdleTime: () => 0,
     uvMetricsInfo: lacking("the event loop's metrics"),
     createELDHistogram: lacking("the event loop's metrics"),
-    RecordableHistogram: lacking("a histogram of perf_hooks"),
+    Histogram: lacking("a histogram of perf_hooks"),
   }),
 
   permission: () => ({}),

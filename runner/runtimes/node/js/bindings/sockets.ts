@@ -27,8 +27,8 @@ const LOCAL = /^(127\.|::1$|::$|0\.0\.0\.0$|::ffff:127\.)/;
 
 /** By port or by path, each with its address. */
 const bound = new Map<number | string, Map<Socket, string>>();
-/** Where the server has listened before. Nothing outside is meant by those. */
-const everListened = new Set<number | string>();
+/** The free ports that the server has been given, and the paths that it has listened on. Nothing outside is meant by those. */
+const ownPlaces = new Set<number | string>();
 let portsGiven = 0;
 
 abstract class Socket extends StreamHandle implements Listener {
@@ -45,7 +45,7 @@ abstract class Socket extends StreamHandle implements Listener {
   listen(): number {
     if (this.bindError) return this.bindError;
     this.#isListening = true;
-    everListened.add(this.#place!);
+    if (typeof this.#place === "string") ownPlaces.add(this.#place);
     this.setActive(true);
     watchForVisitors(this);
     return 0;
@@ -113,14 +113,17 @@ class TCP extends Socket {
   #remote: Address | undefined;
   #gateway: Gateway | undefined;
   #typeOfService = 0;
+  readonly #isServer: boolean;
 
   constructor(isServer: number = 0) {
     super(isServer ? "TCPSERVERWRAP" : "TCPWRAP");
+    this.#isServer = Boolean(isServer);
   }
 
   bind(address: string, port: number, flags: number = 0): number {
     if (!LOCAL.test(address)) return errno("EADDRNOTAVAIL");
     const chosen = port || freePort();
+    if (!port && chosen && this.#isServer) ownPlaces.add(chosen);
     if (chosen !== undefined && this.take(chosen, address === ANY && flags & IPV6_ONLY ? "::1" : address))
       this.#local = addressOf(address, chosen);
     else this.bindError = errno("EADDRINUSE");
@@ -141,7 +144,7 @@ class TCP extends Socket {
     return this.finishConnecting(request, () => {
       if (isLocal && route.protocol !== "https" && this.connectWithin(port, isAnyLoopback ? undefined : address))
         return 0;
-      if (isLocal && everListened.has(port)) return errno("ECONNREFUSED");
+      if (isLocal && ownPlaces.has(port)) return errno("ECONNREFUSED");
       return route.protocol === "tcp" ? this.#connectByTcp(route, port) : this.#connectForHttp(route, port);
     });
   }
@@ -219,7 +222,7 @@ class Pipe extends Socket {
     return this.finishConnecting(request, () => {
       if (this.connectWithin(path)) return 0;
       // The error is the one that programs expect, and the call's result says why.
-      if (!everListened.has(path)) unsupported("a Unix socket of the machine's");
+      if (!ownPlaces.has(path)) unsupported("a Unix socket of the machine's");
       return errno("ENOENT");
     });
   }

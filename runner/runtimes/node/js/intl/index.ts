@@ -47,6 +47,7 @@ function fillIntl(): void {
 function deferred(name: string, part: Part): Function {
   function create(locales: unknown, options: Api | undefined): Api {
     const chosen = part === "intl-segmenter" ? locales : chooseLocale(locales);
+    if (name === "DateTimeFormat") requireGregorian(chosen as string, options);
     const api = load(part, part === "intl-segmenter" ? undefined : (chosen as string));
     return new api[name](chosen, name === "DateTimeFormat" ? withTimeZone(options) : options);
   }
@@ -76,6 +77,11 @@ function deferred(name: string, part: Part): Function {
 /** Unicode puts a narrow space before "PM". Node does not, since so many programs parse what they format. */
 function withPlainSpaces(date: string): string {
   return date.replaceAll("\u202f", " ");
+}
+
+function requireGregorian(locale: string, options: Api | undefined): void {
+  const calendar = options?.calendar ?? /-u-(?:.+-)?ca-(\w+)/i.exec(locale)?.[1] ?? "gregory";
+  if (calendar !== "gregory") throw unsupported(`Intl's calendar ${calendar}`);
 }
 
 function withoutUnspacedScripts(text: string): string {

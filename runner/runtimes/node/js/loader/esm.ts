@@ -88,6 +88,11 @@ export function installBridge(): void {
 /** Compiles it now, ahead of the snapshot, and makes it the server. */
 export function embed(name: string, source: string): void {
   entry = name;
+  declare(name, source);
+}
+
+/** Compiles a module that has no file, and loads those that it imports. None of them is run. */
+function declare(name: string, source: string): void {
   embedded.set(name, source);
   host.declareModule(name);
   embedded.set(name, "");
@@ -114,14 +119,21 @@ export function runEntry(file: string): Promise<void> {
 /** For Node's `require`, which has found that a file is an ES module. */
 export function requireEsModule(file: string): object {
   const name = JSON.stringify(file);
+  // Its imports are loaded first, since none of them may run if any would wait.
+  if (!namespaces.has(file)) declare(`${file}#imports#require`, `import ${name};`);
+  if (awaitsAtTop(file)) throw cannotWait(file);
   const source = `import * as namespace from ${name}; globalThis[Symbol.for("${BRIDGE}")].receiveNamespace(${name}, namespace);`;
   const ended = host.runModule(`${file}#require`, source);
   binding("util").markPromiseAsHandled(ended);
   const [state, failure] = internals.promiseDetails(ended)!;
   if (state === PromiseState.Rejected) throw explained(failure);
   const namespace = namespaces.get(file);
-  if (namespace && !awaitsAtTop(file)) return namespace;
-  throw withCode(
+  if (!namespace) throw cannotWait(file);
+  return namespace;
+}
+
+function cannotWait(file: string): Error {
+  return withCode(
     new Error(
       `require() cannot be used on an ESM graph with top-level await. Use import() instead.\n  Requiring ${file}`,
     ),

@@ -5,6 +5,7 @@ import { HTTPParser } from "../bindings/http_parser.ts";
 import CONSTANTS from "../bindings/constants.json";
 import { unsupported, withCode } from "../errors.ts";
 import { host, type RequestHead, type ResponseHead } from "../host.ts";
+import { collectOlderThan } from "../language/weak_targets.ts";
 import { library } from "../library.ts";
 import { newSource, unwatch, watch } from "../loop.ts";
 import { errno } from "../system_errors.ts";
@@ -21,6 +22,19 @@ interface Pending {
 }
 
 const MAX_HEAD = 1 << 20;
+
+/** Node sends these in a path as they are, and WASI takes them only escaped. */
+const NOT_FOR_WASI = /["<>`]/g;
+
+/** The other end has hung up. Each client has words of its own for that. */
+const HANG_UPS = ["ConnectionTerminated", "HttpProtocolError", "HttpResponseIncomplete"];
+
+/** The runner allows 64 requests at a time. Near that, responses that nobody will read are looked for. */
+const MANY_EXCHANGES = 56;
+const FORGOTTEN_MS = 2000;
+
+let exchanges = 0;
+let sweep: NodeJS.Timeout | undefined;
 
 /** By WASI's name for the failure. */
 const FAILURES: Record<string, [code: string, description: string]> = {
@@ -92,6 +106,8 @@ export class Gateway {
     const methodName = CONSTANTS.http.allMethods[method];
     if (methodName === "CONNECT" || !/^[/*]/.test(path)) throw unsupported("an HTTP proxy");
     if (isUpgrade) throw unsupported("a WebSocket or another upgraded connection");
+    if (["GET", "HEAD"].includes(methodName) && valueOf("transfer-encoding"))
+      throw unsupported(`a ${methodName} request with a body in chunks`);
     const authority = this.#authority();
     const withoutPort = (text: string): string => text.toLowerCase().replace(/:\d+$/, "");
     if (withoutPort(valueOf("host") ?? authority) !== withoutPort(authority))
@@ -100,7 +116,7 @@ export class Gateway {
       method: methodName,
       isSecure: this.#route.protocol === "https",
       authority,
-      path,
+      path: path.replace(NOT_FOR_WASI, encodeURIComponent),
       headers: all.filter(([name]) => name !== "expect"),
     };
     this.#requests.push({
@@ -130,7 +146,8 @@ export class Gateway {
       this.#listen();
     } catch (failure) {
       this.close();
-      this.#onFailure(typeof failure === "string" ? this.#errorFor(failure) : (failure as Error));
+      if (HANG_UPS.includes(failure as string)) this.#pipe.end();
+      else this.#onFailure(typeof failure === "string" ? this.#errorFor(failure) : (failure as Error));
     }
   }
 
@@ -159,6 +176,8 @@ export class Gateway {
 
   #start({ head, expectsContinue }: Pending): void {
     this.#exchange = newSource();
+    exchanges++;
+    collectForgottenResponses();
     host.startRequest(this.#exchange, head);
     // The runner sends the body without asking, which HTTP allows.
     if (expectsContinue) this.#write("HTTP/1.1 100 Continue\r\n\r\n");
@@ -220,6 +239,7 @@ export class Gateway {
     unwatch(this.#exchange);
     unwatch(-this.#exchange);
     host.closeRequest(this.#exchange);
+    exchanges--;
     this.#exchange = undefined;
   }
 
@@ -228,4 +248,15 @@ export class Gateway {
     const error = withCode(new Error(`${code} ${this.#authority()}: ${description}`), code);
     return Object.assign(error, { errno: errno(code), address: this.#route.name, port: this.#port });
   }
+}
+
+/** `fetch` closes the connection of a response only when that is read or collected. */
+function collectForgottenResponses(): void {
+  if (sweep || exchanges < MANY_EXCHANGES) return;
+  const collect = (): void => {
+    sweep = undefined;
+    if (exchanges >= MANY_EXCHANGES) collectOlderThan(FORGOTTEN_MS);
+    collectForgottenResponses();
+  };
+  sweep = library("timers").setTimeout(collect, FORGOTTEN_MS).unref();
 }

@@ -89,4 +89,9 @@ export default {
     assert.deepEqual([context.made, vm.runInContext("[]", context) instanceof Array], [4, false]);
     assert.throws(() => vm.runInContext("for (;;);", context, { timeout: 5 }), { code: "ERR_SCRIPT_EXECUTION_TIMEOUT" });
   },
+  async "what is only weakly held outlasts the turn"() {
+    const reference = new WeakRef({});
+    await new Promise((done) => setTimeout(done, 1));
+    assert.deepEqual(reference.deref(), {});
+  },
 };

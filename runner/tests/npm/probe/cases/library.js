@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import crypto from "node:crypto";
 import { once } from "node:events";
+import fs from "node:fs";
 import net from "node:net";
+import os from "node:os";
 import path from "node:path";
 import { Readable, Transform, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
@@ -126,5 +128,10 @@ export default {
   async "a Writable whose `_final` is async"() {
     class Sink extends Writable { async _final(done) { done(); } }
     await once(new Sink().end(), "finish");
+  },
+  "the user, a device and a caret"() {
+    assert.deepEqual(Object.keys(os.userInfo()), ["uid", "gid", "username", "homedir", "shell"]);
+    assert.ok(fs.statSync("/dev/null").isCharacterDevice());
+    assert.equal(new URL("http://a/b^?^").href, "http://a/b%5E?^");
   },
 };

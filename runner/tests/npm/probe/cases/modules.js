@@ -64,4 +64,8 @@ export default {
     assert.equal(String(async function é(x) { return x; }), "async function é(x) { return x; }");
     assert.match(String(Math.max), /native code/);
   },
+  async "a module that has waited for another is imported again"() {
+    await import("data:text/javascript,import 'data:text/javascript,import %22data:text/javascript,await 0%22'");
+    await import('data:text/javascript,import "data:text/javascript,await 0"');
+  },
 };

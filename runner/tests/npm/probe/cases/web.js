@@ -75,4 +75,18 @@ export default {
     stop.abort();
     await Promise.allSettled(unanswered);
   },
+  async "a response and a request that only weak references lead to"(url) {
+    const { body } = await fetch(`${url}/long`);
+    await new Promise((done) => setTimeout(done, 5));
+    assert.equal((await text(body)).length, 3_000_000);
+    await assert.rejects(fetch(new Request(`${url}/slow`, { signal: AbortSignal.timeout(20) })), { name: "TimeoutError" });
+  },
+  async "more long responses left unread than there are connections"(url) {
+    for (let count = 0; count < 70; count++) assert.equal((await fetch(`${url}/long`)).status, 200);
+  },
+  async "no body, a path with quotes, and a response that is cut short"(url) {
+    assert.equal((await fetch(`${url}/json`, { method: "DELETE" })).status, 200);
+    assert.equal((await once(client(url).get(url, { path: '/json?q="a"' }), "response"))[0].resume().statusCode, 404);
+    await assert.rejects(text((await once(client(url).get(`${url}/cut`), "response"))[0]), { message: "aborted" });
+  },
 };

@@ -2,6 +2,7 @@
 
 import { type Bytes, toBytes, view } from "../../bytes.ts";
 import { FileType, host, type RawStats } from "../../host.ts";
+import { collectOlderThan } from "../../language/weak_targets.ts";
 import { library } from "../../library.ts";
 import { later } from "../../loop.ts";
 import { process } from "../../process.ts";
@@ -132,7 +133,7 @@ function open(path: Path, flags: number, mode: number): number {
       return DEVICES.get(name) ?? files.open(name, flags, mode);
     } catch (code) {
       if (code !== "EMFILE") throw code;
-      host.collectGarbage();
+      collectOlderThan(0);
       for (const fd of handles.keys()) closeCollected(fd);
       return files.open(name, flags, mode);
     }
@@ -148,6 +149,11 @@ function closeCollected(fd: number): void {
   } catch {
     // The server has closed it by its number.
   }
+}
+
+/** Nothing, if that is no device's path. */
+export function deviceStats(name: string): RawStats | undefined {
+  return DEVICES.has(name) ? fstat(DEVICES.get(name)!) : undefined;
 }
 
 function fstat(fd: number): RawStats {

@@ -8,6 +8,7 @@ import CONSTANTS from "../constants.json";
 import { answer, encodeName, type Path, type Request, shown, spell, systemCall } from "./calls.ts";
 import { filesAndCommands as files } from "./commands.ts";
 import { copyContent } from "./copying.ts";
+import { deviceStats } from "./descriptors.ts";
 import { forNode, typeIn } from "./stats.ts";
 
 type Encoding = string | null | undefined;
@@ -151,7 +152,7 @@ function describe(
 ): unknown {
   return on(syscall, path, request, (name) => {
     try {
-      return forNode(files.stat(name, syscall === "stat"), isBig);
+      return forNode(deviceStats(name) ?? files.stat(name, syscall === "stat"), isBig);
     } catch (code) {
       if (mustExist || (code !== "ENOENT" && code !== "ENOTDIR")) throw code;
       return undefined;
