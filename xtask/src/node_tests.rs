@@ -1,5 +1,6 @@
 //! `cargo xtask node-tests`: Node's own tests, natively and in the runtime.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -31,5 +32,13 @@ fn fetch() -> Result<PathBuf> {
     node::copy_source("node", &workshop)?;
     let mut recipe = command("node");
     recipe.arg(workshop.join("source/recipe.mjs")).arg(&workshop).arg("--tests");
-    Ok(recipe.read()?.lines().last().context("the recipe named no folder")?.into())
+    let unpacked = PathBuf::from(recipe.read()?.lines().last().context("no folder was named")?);
+
+    // No guest can be granted a folder in the runner's cache.
+    let source = target_dir().join("node-source");
+    if source.exists() {
+        fs::remove_dir_all(&source)?;
+    }
+    fs::rename(unpacked.parent().context("the tests are in no folder")?, &source)?;
+    Ok(source.join("test"))
 }
