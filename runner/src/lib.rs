@@ -40,6 +40,8 @@ mod store;
 
 mod net;
 
+mod browser;
+
 mod sandbox;
 
 mod packages;

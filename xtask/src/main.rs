@@ -1,6 +1,7 @@
 //! `cargo xtask`: builds, tests and demonstrates the project.
 
 mod bench;
+mod browsers;
 mod client;
 mod conformance;
 mod cpython_tests;
@@ -66,6 +67,9 @@ usage: cargo xtask COMMAND
                 is the folder `test` of Node's source, which is otherwise fetched; needs Linux
   moving        import official servers from a client's file, use them and undo it; needs what
                 `servers` does, and PostgreSQL
+  browsers      try the ways out of a browser, and compare the servers that drive one with Node.js;
+                guards [FILTER] or servers for one of those, or figures to write the manual's;
+                needs Linux, iproute2, Xvfb and Debian's Chromium
   databases     have a native program and two runners write to one SQLite database, and be killed
   conformance   run the official conformance suite; needs Node.js 22
   schemas DIR   hold what the runner says to the specification's schemas, given as DIR/REVISION.json
@@ -119,6 +123,11 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["cpython-tests", tests] => cpython_tests::run(tests.as_ref(), ""),
         ["cpython-tests", tests, filter] => cpython_tests::run(tests.as_ref(), filter),
         ["moving"] => moving::run(),
+        ["browsers"] => browsers::guards("").and_then(|()| browsers::servers()),
+        ["browsers", "guards"] => browsers::guards(""),
+        ["browsers", "guards", filter] => browsers::guards(filter),
+        ["browsers", "servers"] => browsers::servers(),
+        ["browsers", "figures"] => browsers::figures(),
         ["databases"] => databases::run(),
         ["conformance"] => conformance::run(),
         ["schemas", folder] => conformance::schemas(folder.as_ref()),

@@ -86,22 +86,6 @@ const SELF_CONTAINED: Server[] = [
 
 const REFUSED: Server[] = [
   {
-    package: "@playwright/mcp@0.0.86",
-    calls: [["browser_navigate", { url: "about:blank" }, ""]],
-    needs: "a browser",
-  },
-  {
-    package: "chrome-devtools-mcp@1.13.0",
-    args: ["--no-usage-statistics"],
-    calls: [["list_pages", {}, ""]],
-    needs: "a browser",
-  },
-  {
-    package: "@modelcontextprotocol/server-puppeteer@2025.5.12",
-    calls: [["puppeteer_navigate", { url: "about:blank" }, ""]],
-    needs: "a browser",
-  },
-  {
     package: "mcp-server-kubernetes@4.1.7",
     calls: [["kubectl_get", { resourceType: "pods" }, ""]],
     needs: "a child process",

@@ -95,7 +95,8 @@ pub(crate) async fn try_guest(
 
 /// Empty folders are made in `scratch`.
 fn narrowed(real: &Grants, reach: Reach, scratch: &Path) -> io::Result<Grants> {
-    let mut grants = Grants { hosts: Vec::new(), tcp: Vec::new(), proxies: None, ..real.clone() };
+    let mut grants =
+        Grants { hosts: Vec::new(), tcp: Vec::new(), proxies: None, browser: None, ..real.clone() };
     for (index, folder) in grants.folders.iter_mut().enumerate() {
         // A server that is given one file to write to often makes it as it starts.
         if reach == Reach::Nothing || (folder.writable && folder.is_file && !folder.host.exists()) {

@@ -173,7 +173,7 @@ impl Import {
             }
         }
         let is_overruled = |doubt: &Doubt| match doubt {
-            Doubt::Guessed => self.accept_guesses,
+            _ if doubt.needs_consent() => self.accept_guesses,
             _ => !self.names.is_empty(),
         };
         if !candidate.findings.doubts.iter().all(is_overruled) {

@@ -31,7 +31,7 @@ pub(super) fn in_doubt(candidate: &Candidate, will_ask: bool) -> io::Result<()> 
         false => format!(
             "  To move it all the same, give this command its name, {}{}. Then {}:",
             candidate.server.name(),
-            if candidate.findings.doubts.contains(&Doubt::Guessed) {
+            if candidate.findings.doubts.iter().any(Doubt::needs_consent) {
                 ", and --accept-guesses"
             } else {
                 ""

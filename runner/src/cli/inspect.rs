@@ -141,6 +141,12 @@ impl Inspection {
                 "see --allow-tcp",
             ),
             capability(
+                "browser",
+                &["runner:system/browser"],
+                Vec::from_iter(grants.browser.as_ref().map(|_| "for its hosts".into())),
+                "see --browser",
+            ),
+            capability(
                 "artifacts",
                 &["runner:host/artifacts"],
                 Vec::from_iter(stores.then(|| "writing, within the quota".into())),

@@ -3,6 +3,7 @@
 mod add;
 mod arguments;
 mod artifacts;
+mod browser;
 mod call;
 mod check;
 mod grant;
@@ -90,6 +91,9 @@ enum Command {
     /// Change a guest's key or password
     #[command(after_help = "Example:\n  runner secret set github GITHUB_TOKEN")]
     Secret(secret::Secret),
+    /// Clear what a guest's browser has kept
+    #[command(after_help = "Example:\n  runner browser clear playwright")]
+    Browser(browser::Browser),
     /// Show each guest's version, grants and last use, and anything wrong
     #[command(after_help = "Examples:\n  runner status\n  runner status github")]
     Status(status::Status),
@@ -165,6 +169,7 @@ pub fn main() -> ExitCode {
         Command::Revoke(change) => run(change.config.log(LevelFilter::OFF), change.revoke()),
         Command::Status(status) => run(status.config.log(LevelFilter::OFF), status.run()),
         Command::Secret(secret) => secret.run(),
+        Command::Browser(browser) => browser.run(),
         Command::Log(log) => log.run(),
         Command::Remove(remove) => remove.run(),
         Command::Update(update) => run(update.config.log(LevelFilter::WARN), update.run()),

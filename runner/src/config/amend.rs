@@ -121,6 +121,7 @@ fn value_of(Entry { key, value, .. }: &Entry) -> Result<Value, BadValue> {
     let value = map_path_in(key.name, value, lasting)?;
     Ok(match (key.kind, value.parse::<i64>()) {
         (Kind::Number, Ok(number)) => Value::from(number),
+        (Kind::Flag, _) if ["", "on", "off"].contains(&&*value) => Value::from(value != "off"),
         _ => Value::from(value),
     })
 }

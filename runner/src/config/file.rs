@@ -190,6 +190,9 @@ impl Parser<'_> {
         let value = match (value.get_ref(), key.kind) {
             (DeValue::String(text), Kind::List | Kind::Text | Kind::Size) => text.to_string(),
             (DeValue::Integer(number), Kind::Number | Kind::Size) => number.to_string(),
+            (DeValue::Boolean(is_on), Kind::Flag) => if *is_on { "on" } else { "off" }.into(),
+            (DeValue::String(text), Kind::Flag) => text.to_string(),
+            (_, Kind::Flag) => return wrong("expected true or false".into()),
             (_, Kind::Number) => {
                 return wrong("expected a whole number, with no quotes".into());
             }
@@ -233,6 +236,7 @@ mod tests {
         let property = |key: &Key| {
             let mut schema = match key.kind {
                 Kind::List => json!({ "type": ["array", "string"], "items": { "type": "string" } }),
+                Kind::Flag => json!({ "type": "boolean" }),
                 Kind::Text => json!({ "type": "string" }),
                 Kind::Number => json!({ "type": "integer", "minimum": 1 }),
                 Kind::Size => json!({ "type": ["string", "integer"] }),

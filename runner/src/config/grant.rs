@@ -30,6 +30,8 @@ pub(crate) enum Grant {
     Tcp(Target),
     Proxy(ProxyChoice),
     Certificates(String),
+    /// Whether it has one.
+    Browser(bool),
 }
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, serde::Deserialize)]
@@ -66,6 +68,7 @@ impl Grant {
             Self::Proxy(ProxyChoice::FromEnvironment) => ("proxy", "env".into()),
             Self::Proxy(ProxyChoice::Address(address)) => ("proxy", address.clone()),
             Self::Certificates(file) => ("ca-file", file.clone()),
+            Self::Browser(is_on) => ("browser", if *is_on { "" } else { "off" }.into()),
         }
     }
 

@@ -28,6 +28,8 @@ pub(crate) enum Kind {
     Number,
     /// A number of bytes, or text with a unit.
     Size,
+    /// As a flag it needs no value, and is then `on`. In the file it is `true` or `false`.
+    Flag,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -162,6 +164,22 @@ pub(crate) const KEYS: &[Key] = &[
         parse: |text| Ok(Grant::parse_tcp(text)?.into()),
     },
     Key {
+        name: "browser",
+        value_name: "on|off",
+        kind: Kind::Flag,
+        group: Group::Grants,
+        help: "Let it drive your Chrome, Chromium or Edge, with a profile of its own and only its granted hosts",
+        parse: |text| Ok(Grant::Browser(text.is_empty() || parse_switch(text)?).into()),
+    },
+    Key {
+        name: "browser-program",
+        value_name: "FILE",
+        kind: Kind::Text,
+        group: Group::Grants,
+        help: "The browser to start [default: the first that is installed]",
+        parse: |text| Ok(Setting::BrowserProgram(text.into())),
+    },
+    Key {
         name: "proxy",
         value_name: "URL|env|off",
         kind: Kind::Text,
@@ -206,7 +224,7 @@ pub(crate) const KEYS: &[Key] = &[
         value_name: "SIZE",
         kind: Kind::Size,
         group: Group::Limits,
-        help: "Memory for each instance [default: 256MiB]",
+        help: "Memory for each instance [default: 256MiB, or 1GiB with a browser]",
         parse: |text| Ok(Limit::Memory(text.parse::<Size>()?.as_usize()).into()),
     },
     Key {
@@ -230,7 +248,7 @@ pub(crate) const KEYS: &[Key] = &[
         value_name: "TIME",
         kind: Kind::Text,
         group: Group::Serving,
-        help: "Fail a call that gives no answer or progress for this long [default: 55s]",
+        help: "Fail a call that gives no answer or progress for this long [default: 55s, or 2min with a browser]",
         parse: |text| Ok(Limit::Timeout(parse_duration(text)?).into()),
     },
     Key {

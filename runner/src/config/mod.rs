@@ -23,7 +23,7 @@ pub(crate) use error::{BadValue, Error};
 pub(crate) use file::{ConfigFile, lock_beside, own_file};
 pub(crate) use folders::{ARTIFACTS, ArtifactDir, CacheDir, Folders, SECRETS};
 pub(crate) use grant::{Access, Grant, ProxyChoice};
-pub(crate) use keys::{Entry, Group, KEYS, Key, is_key, suggest};
+pub(crate) use keys::{Entry, Group, KEYS, Key, Kind, is_key, suggest};
 pub(crate) use overrides::Overrides;
 pub(crate) use paths::{
     HOME, Named, PROJECT, VARIABLE, expand_home, is_too_wide, map_path_in, unicode, with_tilde,

@@ -16,6 +16,7 @@ pub(crate) enum Setting {
     DenyPath(String),
     AllowTool(Pattern),
     DenyTool(Pattern),
+    BrowserProgram(String),
     Bin(String),
     Requirement(String),
     InPlace(bool),

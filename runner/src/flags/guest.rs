@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
-use crate::config::{Entry, Group, KEYS, Key, Overrides};
+use crate::config::{Entry, Group, KEYS, Key, Kind, Overrides};
 
 /// `SERVING` says whether to offer the settings that mean something only when calls are served.
 pub(crate) struct GuestFlags<const SERVING: bool = true> {
@@ -35,6 +35,10 @@ impl<const SERVING: bool> Args for GuestFlags<SERVING> {
                 .value_name(key.value_name)
                 .help(key.help)
                 .help_heading(heading);
+            let flag = match key.kind {
+                Kind::Flag => flag.num_args(0..=1).require_equals(true).default_missing_value("on"),
+                _ => flag,
+            };
             flag.action(ArgAction::Append).allow_hyphen_values(key.name == "arg")
         };
         command

@@ -21,9 +21,12 @@ impl Advice {
         Self { guest: Some(words) }
     }
 
-    /// What to write after "allow it with".
+    /// What to write after "allow it with". A flag that takes no value is given an empty one.
     pub(crate) fn grant(&self, key: &str, value: &str) -> String {
-        let setting = format!("--{key} {}", text::shell_word(value));
+        let setting = match value {
+            "" => format!("--{key}"),
+            value => format!("--{key} {}", text::shell_word(value)),
+        };
         self.command("grant", &setting).unwrap_or(setting)
     }
 

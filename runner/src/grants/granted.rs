@@ -35,6 +35,14 @@ pub(crate) struct Grants {
     pub proxies: Option<Proxies>,
     /// Certificates to trust besides the system's, in DER.
     pub authorities: Vec<Vec<u8>>,
+    pub browser: Option<Browser>,
+}
+
+/// The user's own Chrome, which reaches what the guest's hosts allow.
+#[derive(Clone, Hash, PartialEq)]
+pub(crate) struct Browser {
+    /// Without it, the system's usual places are looked in.
+    pub program: Option<PathBuf>,
 }
 
 /// What HTTP requests go by way of. An address may hold a password, and is empty if there is none.
@@ -84,6 +92,7 @@ impl Grants {
             && self.held.iter().all(was_held_alike)
             && other.hosts.iter().all(|rule| self.hosts.contains(rule))
             && other.tcp.iter().all(|target| self.tcp.contains(target))
+            && (other.browser.is_none() || self.browser.is_some())
     }
 
     /// Whether it has no folder, secret or network.
@@ -100,7 +109,7 @@ impl Grants {
     }
 
     pub(crate) fn has_network(&self) -> bool {
-        !self.hosts.is_empty() || !self.tcp.is_empty()
+        !self.hosts.is_empty() || !self.tcp.is_empty() || self.browser.is_some()
     }
 
     /// As the user wrote them.
@@ -133,7 +142,8 @@ impl Grants {
             false => format!("sends HTTP to {rule}{way}"),
         });
         let tcp = self.tcp.iter().map(|target| format!("connects over TCP to {target}"));
-        folders.chain(hidden).chain(variables).chain(hosts).chain(tcp).collect()
+        let browser = self.browser.iter().map(|_| Browser::PHRASE.into());
+        folders.chain(hidden).chain(variables).chain(hosts).chain(tcp).chain(browser).collect()
     }
 
     /// Where the guest finds the canonical path `host`, if that is in a granted folder.
@@ -152,6 +162,10 @@ impl Grants {
         self.path_of(host)
             .or_else(|| Some(self.folders.iter().find(is_here)?.guest_folder().into()))
     }
+}
+
+impl Browser {
+    pub(crate) const PHRASE: &str = "drives a browser, which reaches only its hosts";
 }
 
 impl Folder {

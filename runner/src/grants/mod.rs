@@ -12,7 +12,7 @@ mod secrets;
 mod single_file;
 
 pub(crate) use advice::Advice;
-pub(crate) use granted::{Folder, Grants, Proxies};
+pub(crate) use granted::{Browser, Folder, Grants, Proxies};
 pub(crate) use held::{HeldSecret, Scrubber};
 pub(crate) use hosts::{HostRule, NotAHost, Target, may_learn, may_look_up};
 pub(crate) use lacked::{DeniedSetting, Lacked, MissingFeature};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::masking::Masking;
 use super::roots;
 use super::tool_filter::ToolFilter;
+use crate::browser;
 use crate::json::Json;
 use crate::packages::{self, Packages, Source};
 use crate::protocol::Descriptions;
@@ -126,7 +127,9 @@ impl Spec {
         if self.sandbox.data.is_none()
             && let Ok(Some(folder)) = packages.data_of(&self.sandbox.name, &self.source)
         {
-            let path = folder.join(Packages::part_for(token));
+            let part = Packages::part_for(token);
+            self.sandbox.browser_folder = Some(browser::folder_in(&folder).join(&part));
+            let path = folder.join(part);
             self.sandbox.data = Some(PrivateData::new(path, self.sandbox.data_quota).into());
         }
     }

@@ -67,7 +67,7 @@ impl<'a> GuestBuilder<'a> {
         let has_browser = BROWSERS
             .iter()
             .any(|name| locked.as_ref().is_some_and(|all| all.version_of(name).is_some()));
-        if has_browser && known.is_none() && launch.local.is_none() {
+        if has_browser && !extra.has_key("browser") && known.is_none() && launch.local.is_none() {
             return Err(Stays::Browser);
         }
         let has_dependencies =

@@ -19,6 +19,17 @@ static TABLE: LazyLock<BTreeMap<String, KnownServer>> = LazyLock::new(|| {
     toml::from_str(include_str!("known_servers.toml")).expect("a test reads all of it")
 });
 
+/// The web, and the ports that development servers take by default. Other ports of this machine may
+/// have services that trust whoever connects.
+const SITES: [&str; 6] = [
+    "public",
+    "localhost:3000",
+    "localhost:4200",
+    "localhost:5173",
+    "localhost:8000",
+    "localhost:8080",
+];
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct KnownServer {
@@ -26,9 +37,11 @@ pub(crate) struct KnownServer {
     pub cannot: Option<String>,
     pub warning: Option<String>,
     pub with: Vec<String>,
+    pub(super) browser: bool,
     pub(super) project: Option<Access>,
     pub(super) folder: Option<Access>,
     paths: BTreeMap<String, PathUse>,
+    pub(super) unused: Vec<String>,
     secrets: Vec<String>,
     requires: Vec<Vec<String>>,
     pub(super) otherwise: Option<String>,
@@ -57,6 +70,7 @@ impl KnownServer {
         let mut findings = Findings::default();
         self.propose_addresses(&inputs, &mut findings);
         self.doubt_inputs(&inputs, &mut findings);
+        self.propose_browser(!grants.hosts.is_empty(), &mut findings);
         if let Some(access) = self.project.filter(|_| grants.folders.is_empty()) {
             findings.grant_path(PROJECT.into(), access, Origin::Table);
         }
@@ -65,6 +79,7 @@ impl KnownServer {
             Grant::Host(rule) if rule.is_public() => grants.hosts.is_empty(),
             Grant::Host(rule) => !rule.is_within(&grants.hosts),
             Grant::Tcp(target) => !grants.tcp.contains(target),
+            Grant::Browser(_) => grants.browser.is_none(),
             Grant::SecretHost { name, .. } => grants.held_as(name).is_none(),
             _ => true,
         };
@@ -143,6 +158,17 @@ impl KnownServer {
             if inputs.iter().any(holds) {
                 findings.doubt(Doubt::Known(doubt));
             }
+        }
+    }
+
+    /// `has_hosts` says that the user has chosen some.
+    pub(super) fn propose_browser(&self, has_hosts: bool, findings: &mut Findings) {
+        if !self.browser {
+            return;
+        }
+        findings.grant(Grant::Browser(true), Origin::Table);
+        for site in SITES.iter().filter(|_| !has_hosts) {
+            findings.grant(Grant::Host(site.parse().expect("it is a rule")), Origin::Table);
         }
     }
 

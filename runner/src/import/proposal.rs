@@ -248,7 +248,7 @@ impl Reader<'_> {
         let judged = || PathUse::judged(input, value, self.surroundings);
         let Some(known) = self.known else { return judged() };
         match known.path_use(input) {
-            _ if ["", ":memory:"].contains(&value) => None,
+            _ if ["", ":memory:"].contains(&value) || known.unused.contains(&input.name) => None,
             Some(PathUse::WriteFileIfAbsolute) => {
                 let is_whole = Path::new(value).is_absolute()
                     || value.starts_with(PROJECT)
@@ -307,6 +307,11 @@ impl Reader<'_> {
         let findings = self.findings();
         known.propose_addresses(inputs, findings);
         known.doubt_inputs(inputs, findings);
+        let has_hosts = given.iter().any(|grant| matches!(grant, Grant::Host(_)));
+        known.propose_browser(has_hosts, findings);
+        if known.browser && !has_hosts {
+            findings.doubt(Doubt::ChoiceOfSites);
+        }
         for names in known.unmet_requirements(inputs) {
             let is_in_shell = |name: &&String| {
                 surroundings.client.passes_on_the_shell() && std::env::var_os(name).is_some()

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::reasons::Doubt;
 use crate::config::{Access, Grant, PROJECT, ProxyChoice, expand_home};
+use crate::grants::Browser;
 
 #[derive(Clone)]
 pub(crate) struct Proposed {
@@ -108,7 +109,10 @@ impl Proposed {
             Grant::Host(rule) => format!("sends HTTP to {rule}"),
             Grant::Tcp(target) => format!("connects over TCP to {target}"),
             Grant::Certificates(file) => format!("trusts the certificates in {file}"),
-            Grant::Argument(_) | Grant::Proxy(ProxyChoice::Off) => return None,
+            Grant::Browser(true) => Browser::PHRASE.into(),
+            Grant::Argument(_) | Grant::Browser(false) | Grant::Proxy(ProxyChoice::Off) => {
+                return None;
+            }
             Grant::Proxy(_) => "uses a proxy".into(),
         })
     }

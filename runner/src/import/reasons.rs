@@ -48,7 +48,9 @@ pub(crate) enum Stays {
     CodeAmongSettings(PathBuf),
     #[error("its name is taken")]
     NameTaken,
-    #[error("it drives a browser, which the sandbox does not have")]
+    #[error(
+        "it drives a browser, and the runner has not tried it; to move it all the same, name it and add --browser"
+    )]
     Browser,
     /// With the words of the table of known servers.
     #[error("{0}")]
@@ -69,6 +71,10 @@ pub(crate) enum Doubt {
     Known(&'static str),
     #[error("the runner has to guess at one of its grants")]
     Guessed,
+    #[error(
+        "you must choose where its browser may go; take the hosts below, or give your own with --allow-host"
+    )]
+    ChoiceOfSites,
     #[error("its code starts other programs, which the sandbox does not allow")]
     StartsPrograms,
     #[error("the sandbox does not have {0}, and tools that need what is missing will fail")]
@@ -126,6 +132,13 @@ pub(crate) enum Doubt {
     HoldsSettings(String),
     #[error("it could only read {0}, which holds {1}")]
     HoldsTrusted(String, &'static str),
+}
+
+impl Doubt {
+    /// Whether it is about grants that are made only if the user accepts them.
+    pub(crate) fn needs_consent(&self) -> bool {
+        matches!(self, Self::Guessed | Self::ChoiceOfSites)
+    }
 }
 
 impl Stays {

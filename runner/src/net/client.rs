@@ -38,7 +38,7 @@ const MAX_HEADERS: usize = 2000;
 /// place for them, and as a header they are searched for secrets like the rest.
 pub(crate) const REASON_PHRASE: HeaderName = HeaderName::from_static("runner-reason-phrase");
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// One instance's requests. No connection is shared with another, or outlives this.

@@ -56,12 +56,23 @@ impl Connector {
         Ok(Destination { proxy: self.routes.proxy_for(&target, is_secure), target, is_secure })
     }
 
+    /// For requests, with TLS if they are secure.
     pub(super) async fn connect(&self, to: &Destination) -> Result<Box<dyn Stream>, Error> {
-        let stream = match &to.proxy {
-            Some(proxy) => self.connect_through(proxy, to).await?,
-            None => open(&to.target, &self.resolve(&to.target).await?[..]).await?,
-        };
-        if to.is_secure { self.secure(stream, &to.target).await } else { Ok(stream) }
+        match to.forwarder() {
+            Some(proxy) => self.reach_proxy(proxy, to).await,
+            None if to.is_secure => self.secure(self.tunnel(to).await?, &to.target).await,
+            None => self.tunnel(to).await,
+        }
+    }
+
+    /// What is written to it reaches the host as it is.
+    pub(super) async fn tunnel(&self, to: &Destination) -> Result<Box<dyn Stream>, Error> {
+        match &to.proxy {
+            Some(proxy) => {
+                Ok(Box::new(proxy.tunnel(self.reach_proxy(proxy, to).await?, &to.target).await?))
+            }
+            None => open(&to.target, &self.resolve(&to.target).await?[..]).await,
+        }
     }
 
     /// Returns the addresses that it may be reached at.
@@ -78,11 +89,7 @@ impl Connector {
 
     /// The proxy resolves the name, and may be the only one that can. But a name that the guest
     /// was free to choose is refused if we can see that it is not public.
-    async fn connect_through(
-        &self,
-        proxy: &Proxy,
-        to: &Destination,
-    ) -> Result<Box<dyn Stream>, Error> {
+    async fn reach_proxy(&self, proxy: &Proxy, to: &Destination) -> Result<Box<dyn Stream>, Error> {
         let is_named = self.grants.hosts.iter().any(|rule| rule.names(&to.target.host));
         if !is_named && let Err(error @ Error::NotPublic(..)) = self.resolve(&to.target).await {
             return Err(error);
@@ -93,12 +100,7 @@ impl Connector {
         };
         let unreachable =
             |error: Error| Error::ProxyUnreachable(proxy.target.clone(), error.to_string());
-        let stream = reach.await.map_err(unreachable)?;
-        if to.is_secure {
-            Ok(Box::new(proxy.tunnel(stream, &to.target).await?))
-        } else {
-            Ok(stream)
-        }
+        reach.await.map_err(unreachable)
     }
 
     async fn secure(

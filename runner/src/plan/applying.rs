@@ -11,7 +11,8 @@ pub(super) fn apply_all<'a, 'e>(
     machine: &'a Machine,
 ) -> Result<SpecBuilder<'a>, Error> {
     let mut builder = SpecBuilder::new(guest, machine);
-    for entry in entries {
+    let entries: Vec<_> = entries.into_iter().collect();
+    for entry in &entries {
         builder.base.clone_from(&entry.base);
         builder.origin.clone_from(&entry.origin);
         apply(&mut builder, entry.setting()?)
@@ -22,6 +23,7 @@ pub(super) fn apply_all<'a, 'e>(
     builder.put_variables_into_arguments()?;
     builder.respell_paths();
     builder.hold_secrets()?;
+    builder.settle_browser(&entries);
     if builder.spec.policy.isolates_calls && builder.spec.policy.concurrency > 1 {
         return Err(Error::IsolatedAndConcurrent(guest.name.clone()));
     }
@@ -37,6 +39,7 @@ fn apply(builder: &mut SpecBuilder<'_>, setting: Setting) -> Outcome {
             builder.spec.tools.allow.get_or_insert_default().push(pattern)
         }
         Setting::DenyTool(pattern) => builder.spec.tools.deny.push(pattern),
+        Setting::BrowserProgram(file) => builder.set_browser_program(&file)?,
         Setting::Bin(name) => builder.set_bin(&name)?,
         Setting::Requirement(requirement) => builder.add_requirement(&requirement)?,
         Setting::InPlace(is_on) => builder.set_in_place(is_on)?,
@@ -64,6 +67,7 @@ fn give(builder: &mut SpecBuilder<'_>, grant: Grant) -> Outcome {
         }
         Grant::Host(rule) => builder.grants.hosts.push(rule),
         Grant::Tcp(target) => builder.grants.tcp.push(target),
+        Grant::Browser(is_on) => builder.has_browser = is_on,
         Grant::Proxy(choice) => builder.set_proxy(&choice)?,
         Grant::Certificates(file) => builder.add_authorities(&file)?,
     }

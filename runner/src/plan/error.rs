@@ -66,6 +66,10 @@ pub(super) enum Missing {
     Project,
     #[error("it cannot read its own code; grant {0} with --dir")]
     GrantOfCode(PathBuf),
+    #[error(
+        "{0} has it drive a browser that the runner has not started, and so cannot hold to its grants; leave that out"
+    )]
+    OwnBrowser(String),
     #[error("{1}; restore it, or give {0} with `runner secret set`")]
     Secret(String, text_file::Error),
     #[error("{0} leads out of the project, so it is not granted")]

@@ -5,6 +5,7 @@
 //! starts a guest, and all of it blocks.
 
 mod applying;
+mod browser;
 mod error;
 mod granted_paths;
 mod guard;

@@ -35,6 +35,8 @@ pub(super) struct SpecBuilder<'a> {
     /// The variables that it takes from the runner's own environment.
     pub passed_variables: Vec<String>,
     pub pins_tools: bool,
+    pub has_browser: bool,
+    pub browser_program: Option<PathBuf>,
     /// Each use of `secret-host`: a variable, a host, and where it was written.
     pub secret_hosts: Vec<(String, HostRule, String)>,
     /// The file that each secret was read from.
@@ -76,6 +78,8 @@ impl<'a> SpecBuilder<'a> {
             denied_paths: Vec::new(),
             passed_variables: Vec::new(),
             pins_tools: true,
+            has_browser: false,
+            browser_program: None,
             secret_hosts: Vec::new(),
             secret_files: Vec::new(),
             machine,

@@ -1,5 +1,6 @@
-//! Everything that differs between operating systems: stdio, shutdown, the user's folders, files and their locks.
+//! Everything that differs between operating systems: stdio, shutdown, the user's folders, files and their locks, and child processes.
 
+mod children;
 mod file_types;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -10,10 +11,12 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
+pub(crate) use children::{Confinement, Piped, Reachable};
 pub(crate) use file_types::{
     Attribute, FileId, FileKind, FileStatus, FolderEntry, LockChange, LockKind, NewTime, OpenMode,
     Permits, RangeLock,
 };
+pub(crate) use os::children::{Leash, Socket, is_root, register_socket, start_piped};
 pub(crate) use os::files::OpenFolder;
 pub(crate) use os::{
     RestoreStdio, address_space_limit, cache_dir, config_dir, copy_owner, data_dir,

@@ -35,6 +35,8 @@ pub(crate) struct Settings {
     pub data_quota: u64,
     /// Only a package has any.
     pub data: Option<Arc<PrivateData>>,
+    /// Where its browsers keep their files. Only a package has one.
+    pub browser_folder: Option<PathBuf>,
     /// Where a file's old content is kept while the guest writes over it.
     pub rescue_folder: Option<PathBuf>,
     pub storage: Storage,
@@ -75,6 +77,7 @@ impl Settings {
             advice: Advice::default(),
             data_quota: GIB,
             data: None,
+            browser_folder: None,
             rescue_folder: None,
             storage: Storage::Discard,
             simulated: None,

@@ -216,7 +216,7 @@ fn a_server_that_needs_what_the_sandbox_lacks_is_told_so_in_one_sentence() {
         (
             "b",
             "import { spawn } from 'child_process'; spawn('/opt/google/chrome');",
-            "a browser (chrome)",
+            "a browser other than a Chromium that it drives (chrome)",
         ),
         ("c", "await import('./build/sqlite.node');", "a native addon (sqlite.node)"),
     ] {

@@ -4,10 +4,14 @@ mod adding;
 mod apps;
 mod artifacts;
 mod bridging;
+#[cfg(unix)]
+mod browser;
 mod caching;
 mod calls;
 mod capabilities;
 mod checking;
+#[cfg(target_os = "linux")]
+mod chromium;
 mod commands;
 mod configuration;
 #[cfg(unix)]

@@ -244,10 +244,13 @@ fn what_is_lacking_fails_by_name() {
             "require('child_process').execSync('KEY=half/secret git status')",
             "a child process (git)",
         ),
-        ("require('child_process').execFileSync('/usr/bin/chromium')", "a browser (chromium)"),
+        (
+            "require('child_process').execFileSync('/usr/bin/chromium')",
+            "a browser other than a Chromium that it drives (chromium)",
+        ),
         (
             "require('child_process').spawn('firefox', { stdio: Array(5).fill('pipe') }).stdio[3].write('')",
-            "a browser (firefox)",
+            "a browser other than a Chromium that it drives (firefox)",
         ),
         ("require('./build/keytar.node')", "a native addon (keytar.node)"),
         ("new (require('worker_threads').Worker)('a.js')", "a worker thread"),

@@ -203,6 +203,14 @@ interface Host {
   endConnection(id: number): void;
   closeConnection(id: number): void;
 
+  /** If it is not, the call's result says how to grant it. */
+  isBrowserGranted(): boolean;
+  /** Waits until it has started. Returns why it did not, if it did not. */
+  startBrowser(id: number, flags: string[]): string | undefined;
+  readBrowser(id: number): Uint8Array | null;
+  writeBrowser(id: number, data: Uint8Array): number | undefined;
+  closeBrowser(id: number): void;
+
   environment(): [string, string][];
   /** Monotonic, in milliseconds. */
   now(): number;

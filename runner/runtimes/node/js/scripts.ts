@@ -32,7 +32,7 @@ export function useScript<T = void>(name: string): T {
   if (!exported.has(name))
     exported.set(
       name,
-      scriptFunction(name)((id: string) => library(id.slice("node:".length))),
+      scriptFunction(name)((id: string) => library(id.replace(/^node:/, ""))),
     );
   return exported.get(name) as T;
 }

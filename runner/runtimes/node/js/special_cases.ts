@@ -13,8 +13,6 @@ interface SpecialCase {
   replacement?: () => unknown;
   /** What stands for its native addon, by the name or the path of that file. */
   addon?: [file: RegExp, make: () => object];
-  /** A file that seems to exist. */
-  seemsInstalled?: string;
   /** Whether it is for HTTP that `net.connect` or `tls.connect` has been given these options. */
   connectsForHttp?: (options: Record<string, any>) => boolean;
 }
@@ -45,21 +43,6 @@ const SPECIAL_CASES: Record<string, SpecialCase> = {
   // These two search for an addon's file, and would report every place that they had looked in.
   bindings: { replacement: () => findAddon },
   "node-gyp-build": { replacement: () => findAddon },
-
-  // It and Puppeteer ask whether Chrome is here, and if not tell the user to install it, which cannot help.
-  // Told that it is, they go on to start it, and hear what the sandbox lacks.
-  playwright: { seemsInstalled: "/opt/google/chrome/chrome" },
-
-  // It would tell the user to download a Chrome of its own.
-  puppeteer: {
-    replacement: () => ({
-      ...Object.fromEntries(
-        ["connect", "defaultArgs", "executablePath", "launch"].map((name) => [name, lacking("a browser")]),
-      ),
-      KnownDevices: {},
-      TimeoutError: class TimeoutError extends Error {},
-    }),
-  },
 
   // pino's transports run in a worker thread. Their lines go to the log instead.
   "thread-stream": {
@@ -98,10 +81,6 @@ export function replacementFor(name: string): any {
 
 export function addonFor(file: string): (() => object) | undefined {
   return ALL.find(({ addon }) => addon?.[0].test(file))?.addon![1];
-}
-
-export function seemsInstalled(path: unknown): boolean {
-  return ALL.some((special) => special.seemsInstalled === path);
 }
 
 export function connectsForHttp(options: Record<string, any>): boolean {

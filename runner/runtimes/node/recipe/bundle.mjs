@@ -1,6 +1,7 @@
 // Makes the scripts that the engine preloads: js/, Node's own modules, and what is loaded only when it is used.
 
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { builtinModules } from "node:module";
 import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { deflateRawSync } from "node:zlib";
@@ -18,7 +19,7 @@ const OPTIONS = {
   absWorkingDir: js,
 };
 
-const LAZY = ["commonjs-lexer", "intl-core", "intl-dates", "intl-segmenter", "llhttp", "typescript"];
+const LAZY = ["commonjs-lexer", "intl-core", "intl-dates", "intl-segmenter", "llhttp", "typescript", "websockets"];
 
 /** Nothing here can use these of Node's modules. js/modules stands for those that are public. */
 const UNUSED =
@@ -87,7 +88,15 @@ async function bundleLocales(out) {
  * @param {import("esbuild").BuildOptions} input @param {string} out @param {string} name
  */
 async function bundleLazy(input, out, name) {
-  const options = { ...OPTIONS, ...input, globalName: "exported", minifyWhitespace: true, external: ["node:*"] };
+  const options = {
+    ...OPTIONS,
+    ...input,
+    globalName: "exported",
+    minifyWhitespace: true,
+    external: ["node:*", ...builtinModules],
+    conditions: ["node"],
+    mainFields: ["module", "main"],
+  };
   const { outputFiles } = await build({ ...options, write: false });
   writeScript(out, name, `(function (require) { ${outputFiles[0].text}\nreturn exported; })`);
 }

@@ -167,6 +167,14 @@ impl Line {
 
 impl Argument {
     pub(super) fn words(&self) -> Vec<String> {
+        // This flag takes its value only in the same word.
+        if let ("browser", Some(value)) = (&*self.name, self.value.as_deref()) {
+            return vec![if value == "on" {
+                "--browser".into()
+            } else {
+                format!("--browser={value}")
+            }];
+        }
         let flag = (self.name != PATHS).then(|| format!("--{}", self.name));
         flag.into_iter().chain(self.value.clone()).collect()
     }

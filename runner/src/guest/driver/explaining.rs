@@ -97,10 +97,9 @@ impl Driver {
         let instance = self.instances[index].as_ref();
         let mut documents =
             instance.map(|instance| instance.process.take_documents()).unwrap_or_default();
-        // Servers keep copies of what they have fetched as text in /tmp.
-        documents.retain(|SavedDocument { path, .. }| {
-            let is_scratch = path.starts_with("/tmp/") && path.ends_with(".txt");
-            !is_scratch || content::first_text(&answer).contains(path)
+        documents.retain(|SavedDocument { path, must_be_named, .. }| {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            !must_be_named || content::first_text(&answer).contains(name)
         });
         if documents.is_empty() {
             return answer;
@@ -109,7 +108,9 @@ impl Driver {
         let mut sentences: Vec<_> = documents.iter().map(whereabouts).collect();
         sentences.iter().for_each(|sentence| spec.logger().info(sentence));
         let grant = spec.sandbox.advice.grant("dir-rw", "FOLDER");
-        sentences.push(format!("To save among the user's own files, it needs a whole path in a folder that the user has allowed with {grant}."));
+        if documents.iter().any(|document| !document.must_be_named) {
+            sentences.push(format!("To save among the user's own files, it needs a whole path in a folder that the user has allowed with {grant}."));
+        }
         let note = content::text(&spec.sandbox.grants.secrets.mask(&sentences.join("\n")));
         let blocks: Vec<_> = [note].into_iter().chain(documents.iter().filter_map(link)).collect();
         content::append(answer, &blocks)
@@ -125,7 +126,7 @@ fn with_sentence(answer: Answer, sentence: &str) -> Answer {
     content::annotate(answer, sentence)
 }
 
-fn whereabouts(SavedDocument { path, real_path }: &SavedDocument) -> String {
+fn whereabouts(SavedDocument { path, real_path, .. }: &SavedDocument) -> String {
     let sentence = format!(
         "{path} was saved where only this server finds it by that name. It is really at {}.",
         real_path.display()

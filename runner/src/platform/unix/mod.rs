@@ -1,5 +1,8 @@
 //! Linux, macOS and their relatives.
 
+pub(crate) mod children;
+#[cfg(target_os = "linux")]
+mod confinement;
 pub(crate) mod files;
 pub(crate) mod locks;
 

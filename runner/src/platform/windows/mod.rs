@@ -6,6 +6,7 @@
 )]
 
 mod access;
+pub(crate) mod children;
 pub(crate) mod files;
 pub(crate) mod locks;
 mod paths;

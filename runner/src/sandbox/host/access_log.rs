@@ -63,12 +63,16 @@ impl AccessLog {
     pub(super) fn report_lack(&self, need: &str, advice: &str, role: Role) {
         self.lacks.lock().report(need, advice, role);
         if role == Role::Used {
-            let sentence = Lacks::sentence(need, advice);
-            let mut pending = self.pending.lock();
-            let used = &mut pending.get_or_insert_default().used_lacks;
-            if used.len() < MAX_USED_LACKS && !used.contains(&sentence) {
-                used.push(sentence);
-            }
+            self.tell(Lacks::sentence(need, advice));
+        }
+    }
+
+    /// Has the result of the call that is running say this, of something that the instance went without.
+    pub(super) fn tell(&self, sentence: String) {
+        let mut pending = self.pending.lock();
+        let used = &mut pending.get_or_insert_default().used_lacks;
+        if used.len() < MAX_USED_LACKS && !used.contains(&sentence) {
+            used.push(sentence);
         }
     }
 

@@ -106,7 +106,7 @@ impl Network {
     }
 
     /// The guest gets only a code. The user is told what would allow the request.
-    fn note(&self, error: &net::Error) {
+    pub(super) fn note(&self, error: &net::Error) {
         let log = &self.access_log;
         match error {
             net::Error::NotGranted(target) => {

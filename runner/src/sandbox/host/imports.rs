@@ -15,7 +15,7 @@ use wasmtime_wasi_io::bindings::wasi::io;
 
 use super::bindings::system::{lacks, limits};
 use super::state::Host;
-use super::{artifacts, files, names, wrappers};
+use super::{artifacts, browser, files, names, wrappers};
 
 struct HasTable;
 
@@ -31,6 +31,7 @@ pub(crate) fn linker(engine: &Engine) -> Result<Linker<Host>> {
     files::wasi::add_to_linker(&mut linker, Host::files)?;
     files::system::add_to_linker(&mut linker, Host::files)?;
     artifacts::add_to_linker(&mut linker)?;
+    browser::add_to_linker(&mut linker)?;
     // These replace single functions of wasmtime's, above.
     linker.allow_shadowing(true);
     wrappers::add_to_linker(&mut linker)?;

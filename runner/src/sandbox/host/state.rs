@@ -9,6 +9,7 @@ use wasmtime_wasi::{WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::access_log::AccessLog;
+use super::browser::Browsers;
 use super::files::preview1::Descriptors;
 use super::files::private::HOME;
 use super::files::{Files, FilesView};
@@ -16,13 +17,13 @@ use super::http::Network;
 use super::stdio::{Input, Output};
 use super::tcp::TcpGuard;
 use crate::grants::Grants;
-use crate::net;
 use crate::pipe::{self, MAX_WRITE};
 use crate::sandbox::compile::threading;
 use crate::sandbox::run::activity::Activity;
 use crate::sandbox::run::memory::Budget;
 use crate::sandbox::{Contents, Settings, Storage};
 use crate::units::MIB;
+use crate::{browser, net};
 
 const MAX_RANDOM_BYTES: u64 = MIB as u64;
 
@@ -47,6 +48,7 @@ pub(crate) struct Host {
     pub grants: Arc<Grants>,
     http: WasiHttpCtx,
     pub network: Network,
+    pub(super) browsers: Browsers,
 }
 
 /// What a guest is given if it is Node.js or Python, whether as a package or from `runner build`.
@@ -87,6 +89,11 @@ impl Host {
         if let Some(contents) = contents {
             builder.args(&contents.arguments(grants));
             builder.envs(&places_of_package(grants));
+            // By this a server knows that it can ask for a window.
+            if grants.browser.is_some() && !grants.has_variable("DISPLAY") && browser::has_display()
+            {
+                builder.env("DISPLAY", ":0");
+            }
         }
         if let Some(Runtime { zone: Some(zone) }) = &runtime {
             builder.env("TZ", zone);
@@ -125,6 +132,7 @@ impl Host {
             tcp,
             http,
             network: Network::new(settings, access_log.clone(), runtime.is_some()),
+            browsers: Browsers::new(settings),
             access_log,
             grants: grants.clone(),
             budget: Budget::new(settings.memory),
@@ -159,7 +167,9 @@ impl WasiHttpView for Host {
 
 /// Whether a package may find this variable set.
 pub(crate) fn sets_variable(grants: &Grants, name: &str) -> bool {
-    ["HOME", "PWD"].contains(&name) || grants.env.iter().any(|(granted, _)| granted == name)
+    ["HOME", "PWD"].contains(&name)
+        || (name == "DISPLAY" && grants.browser.is_some())
+        || grants.env.iter().any(|(granted, _)| granted == name)
 }
 
 /// `HOME` and `PWD`, unless the user has given them.

@@ -75,7 +75,7 @@ impl Process {
         let threads = threads.filter(|_| has_users_files || grants.has_network());
         let has_own_thread = threads.is_some() && has_users_files;
         let overwrites = Arc::new(Overwrites::new(settings.rescue_folder.clone()));
-        let documents = Arc::<Documents>::default();
+        let documents = Arc::new(Documents::new(grants.browser.is_some()));
         let builder = InstanceBuilder {
             program: program.clone(),
             settings: settings.clone(),

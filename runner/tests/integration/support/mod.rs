@@ -1,5 +1,7 @@
 //! Builds the guests, and sets up a runner in a folder of its own.
 
+#[cfg(unix)]
+mod browser;
 mod client;
 pub(crate) mod importing;
 mod index;
@@ -18,6 +20,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
+#[cfg(unix)]
+pub(crate) use browser::{all_text, comes_true, drive};
 pub(crate) use client::{Client, MODERN, denial, failure, text};
 pub(crate) use index::{Index, Wheel, linked_version};
 #[cfg(unix)]

@@ -8,6 +8,7 @@
 //! `js/host.ts` declares what the scripts can call.
 
 mod address;
+mod browser;
 mod buffer;
 mod bytes;
 mod code;
@@ -115,6 +116,7 @@ fn boot<'js>(ctx: &Ctx<'js>, source: &str) -> Result<()> {
     host.set("createSqlite", Func::from(|ctx: Ctx<'js>| sqlite::create(&ctx)))?;
     host.set("createWebAssembly", Func::from(|ctx: Ctx<'js>| webassembly::create(&ctx)))?;
     address::add(&host)?;
+    browser::add(&host)?;
     buffer::add(&host)?;
     code::add(&host)?;
     files::add(&host)?;

@@ -5,7 +5,7 @@ use rquickjs::{Object, Result};
 use wasip2::clocks::monotonic_clock::subscribe_duration;
 use wasip2::io::poll::{Pollable, poll};
 
-use crate::{http, tcp};
+use crate::{browser, http, tcp};
 
 pub(crate) fn add(host: &Object<'_>) -> Result<()> {
     host.set("wait", Func::from(wait))
@@ -19,13 +19,17 @@ fn wait(sources: Vec<i32>, timeout_ms: Option<f64>) -> Vec<i32> {
     ready.into_iter().filter_map(|index| sources.get(index as usize).copied()).collect()
 }
 
-/// Stdin is 0. The id of a connection or an exchange stands for reading it, and its negation for writing.
+/// Stdin is 0. The id of a connection, an exchange or a browser stands for reading it, and its negation for writing.
 fn subscribe(source: i32) -> Pollable {
     let id = source.unsigned_abs();
     let found = match source {
         0 => Some(common::stdio::subscribe()),
-        1.. => tcp::subscribe(id).or_else(|| http::subscribe(id)),
-        _ => tcp::subscribe_to_room(id).or_else(|| http::subscribe_to_room(id)),
+        1.. => {
+            tcp::subscribe(id).or_else(|| http::subscribe(id)).or_else(|| browser::subscribe(id))
+        }
+        _ => tcp::subscribe_to_room(id)
+            .or_else(|| http::subscribe_to_room(id))
+            .or_else(|| browser::subscribe_to_room(id)),
     };
     found.unwrap_or_else(|| subscribe_duration(0))
 }

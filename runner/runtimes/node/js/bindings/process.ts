@@ -1,5 +1,6 @@
 // What `process` asks of the system: its clocks, its memory, its folder, its owner and its signals.
 
+import { killBrowser } from "../browser/child.ts";
 import { env, parseEnv } from "../environment.ts";
 import { lacking } from "../errors.ts";
 import { Handle } from "../handle.ts";
@@ -57,7 +58,7 @@ export function processMethods(): object {
 
     reallyExit: exit,
     abort: (): never => host.exit(SIGNALLED + SIGABRT),
-    _kill: kill,
+    _kill: (pid: number, signal: number): number => (killBrowser(pid, signal) ? 0 : kill(pid, signal)),
     _rawDebug: (line: string): boolean => host.writeOutput(2, `${line}\n`),
     _getActiveRequests: (): object[] => [],
     _getActiveHandles: (): object[] => [...holders].map((holder: any) => holder[symbols.owner_symbol] ?? holder),

@@ -1,6 +1,7 @@
-// `child_process`. Nothing starts, and each function fails by the route that it takes for a missing
+// `child_process`. Nothing starts but a browser. Otherwise each function fails by the route that it takes for a missing
 // program, so that a server which only tries one can go on.
 
+import { isForChromium, spawnBrowser } from "../browser/child.ts";
 import { type Unsupported, unsupported } from "../errors.ts";
 import { library } from "../library.ts";
 import { process } from "../process.ts";
@@ -14,7 +15,11 @@ const BROWSER = /chrom|firefox|webkit|edge|headless_shell|xdg-open|browser/i;
 
 function failure(command: string): Unsupported {
   const program = library("path").basename(String(command));
-  return unsupported(BROWSER.test(program) ? `a browser (${program})` : `a child process (${program})`);
+  return unsupported(
+    BROWSER.test(program)
+      ? `a browser other than a Chromium that it drives (${program})`
+      : `a child process (${program})`,
+  );
 }
 
 /** The program that a shell would start. Variables may be set before it, and their values are not to be shown. */
@@ -43,6 +48,7 @@ export default function childProcess(): object {
   }
 
   function spawn(command: string, ...rest: any[]): ChildProcess {
+    if (isForChromium(command, rest[0])) return spawnBrowser(command, rest[0]) as ChildProcess;
     const child = new ChildProcess();
     const error = failure(command);
     // Whoever asks for more pipes uses them at once, as Puppeteer does, and would fail in its own words.

@@ -19,18 +19,28 @@ const EXTENSIONS: &str = "csv doc docx drawio eml epub excalidraw gif gz htm htm
     xls xlsm xlsx xml zip";
 
 #[derive(Default)]
-pub(crate) struct Documents(Mutex<VecDeque<SavedDocument>>);
+pub(crate) struct Documents {
+    written: Mutex<VecDeque<SavedDocument>>,
+    /// A browser's server puts most of each result in files of any kind, which the result names.
+    notes_every_file: bool,
+}
 
 pub(crate) struct SavedDocument {
     /// What the guest calls it.
     pub path: String,
     pub real_path: PathBuf,
+    /// Whether it is to be told of only if the result has its name.
+    pub must_be_named: bool,
 }
 
 impl Documents {
+    pub(crate) fn new(notes_every_file: bool) -> Self {
+        Self { written: Mutex::default(), notes_every_file }
+    }
+
     /// Those that have been written since the last time, and are still there.
     pub(crate) fn take(&self) -> Vec<SavedDocument> {
-        let written = std::mem::take(&mut *self.0.lock());
+        let written = std::mem::take(&mut *self.written.lock());
         // The guest may have put a link in its place, or on the way to it.
         let is_there = |document: &SavedDocument| {
             let path = &document.real_path;
@@ -42,7 +52,9 @@ impl Documents {
     /// For a file that has been opened for writing, or given its name.
     pub(super) fn note(&self, place: &Place<'_>) {
         // One that stays was no temporary file, whatever its name suggested.
-        if !is_private_document(place) && !place.is_temporary() {
+        let is_document = is_private_document(place) || place.is_temporary();
+        let is_private = matches!(place.mount.owner, Owner::Guest { holds_documents: true, .. });
+        if !(is_document || (is_private && self.notes_every_file)) {
             return;
         }
         let real_path = place.host_path();
@@ -53,12 +65,19 @@ impl Documents {
             (Ok(folder), Ok(within)) => folder.join(within),
             _ => real_path,
         };
-        let mut written = self.0.lock();
+        let mut written = self.written.lock();
         written.retain(|earlier| earlier.real_path != real_path);
         if written.len() == MAX_REMEMBERED {
             written.pop_front();
         }
-        written.push_back(SavedDocument { path: shown(&place.path), real_path });
+        let path = shown(&place.path);
+        // Servers keep copies of what they have fetched as text in /tmp.
+        let is_scratch = path.starts_with("/tmp/") && path.ends_with(".txt");
+        written.push_back(SavedDocument {
+            path,
+            real_path,
+            must_be_named: is_scratch || !is_document,
+        });
     }
 }
 

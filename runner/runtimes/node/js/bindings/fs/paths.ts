@@ -1,8 +1,8 @@
 // The operations on paths.
 
+import { standsForBrowser } from "../../browser/places.ts";
 import { unsupported, withCode } from "../../errors.ts";
 import { FileType, host } from "../../host.ts";
-import { seemsInstalled } from "../../special_cases.ts";
 import { attempt } from "../../system_errors.ts";
 import CONSTANTS from "../constants.json";
 import { answer, encodeName, type Path, type Request, shown, spell, systemCall } from "./calls.ts";
@@ -36,7 +36,7 @@ export const ENTRY_TYPES: Record<FileType, number> = {
 const NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 
 export const onPaths = {
-  existsSync: (path: Path): boolean => seemsInstalled(path) || typeOf(spell(path)) !== undefined,
+  existsSync: (path: Path): boolean => typeOf(spell(path)) !== undefined || standsForBrowser(path),
   stat: (path: Path, isBig: boolean, request: Request, mustExist?: boolean) =>
     describe("stat", path, isBig, request, mustExist),
   lstat: (path: Path, isBig: boolean, request: Request, mustExist?: boolean) =>
@@ -68,7 +68,13 @@ export const onPaths = {
 
   access(path: Path, mode: unknown, request: Request): unknown {
     const wanted = checkMode(mode);
-    return on("access", path, request, (name) => (seemsInstalled(name) ? undefined : files.access(name, wanted)));
+    return on("access", path, request, (name) => {
+      try {
+        files.access(name, wanted);
+      } catch (code) {
+        if (code !== "ENOENT" || !standsForBrowser(name)) throw code;
+      }
+    });
   },
 
   copyFile(from: Path, to: Path, mode: unknown, request: Request): unknown {

@@ -1,0 +1,117 @@
+//! Sees that a browser which has just started is held as we asked. An administrator's policy outranks
+//! both flags and preferences.
+
+use std::io;
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+
+use super::Error;
+use super::commands::OWN_ID;
+use super::framing::{Messages, frame};
+use super::proxy::{CANARIES, Proxy};
+
+/// From this version on, a browser with no window is the same program as one with, and obeys the same preferences.
+const OLDEST: u32 = 132;
+
+const BLOCKED: &str = "net::ERR_BLOCKED_BY_ADMINISTRATOR";
+
+/// Gives the number of UDP sockets that WebRTC opens.
+const COUNT_SOCKETS: &str = "new Promise((done) => {
+    const connection = new RTCPeerConnection();
+    let count = 0;
+    connection.onicecandidate = ({ candidate }) => (candidate ? count++ : done(count));
+    connection.onicegatheringstatechange = () => connection.iceGatheringState === 'complete' && done(count);
+    connection.createDataChannel('');
+    connection.setLocalDescription();
+})";
+
+/// The browser's pipe, while the runner alone speaks on it.
+pub(super) struct Pipe<R, W> {
+    pub messages: Messages<R>,
+    pub writer: W,
+}
+
+impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pipe<R, W> {
+    /// Returns the result, which is null if there is an error. Events are passed over.
+    pub(super) async fn call(
+        &mut self,
+        session: Option<&str>,
+        method: &str,
+        params: Value,
+    ) -> Result<Value, Error> {
+        self.send(session, method, params).await?;
+        loop {
+            let closed = io::Error::from(io::ErrorKind::BrokenPipe);
+            let message = self.messages.next().await?.ok_or(closed)?;
+            if message.members.get("id").is_some() {
+                return Ok(message.value("result"));
+            }
+        }
+    }
+
+    pub(super) async fn send(
+        &mut self,
+        session: Option<&str>,
+        method: &str,
+        params: Value,
+    ) -> Result<(), Error> {
+        Ok(self.writer.write_all(&own_command(session, method, params)).await?)
+    }
+}
+
+pub(super) fn own_command(session: Option<&str>, method: &str, params: Value) -> Bytes {
+    let mut command = json!({ "id": OWN_ID, "method": method, "params": params });
+    if let Some(session) = session {
+        command["sessionId"] = session.into();
+    }
+    frame(&command)
+}
+
+/// Returns the browser's name and version, and the id of the tab that was used, which is closing.
+pub(super) async fn run<R: AsyncRead + Unpin, W: AsyncWrite + Unpin>(
+    pipe: &mut Pipe<R, W>,
+    proxy: &Proxy,
+    has_own_network: bool,
+) -> Result<(String, String), Error> {
+    let version = pipe.call(None, "Browser.getVersion", json!({})).await?;
+    let product = text(&version["product"])?;
+    let major = product.split(['/', '.']).nth(1).and_then(|major| major.parse::<u32>().ok());
+    if major.is_none_or(|major| major < OLDEST) {
+        return Err(Error::TooOld(crate::text::abridged(&product, 60).into(), OLDEST));
+    }
+
+    let tab = json!({ "url": "about:blank", "background": true });
+    let target = text(&pipe.call(None, "Target.createTarget", tab).await?["targetId"])?;
+    let attach = json!({ "targetId": target, "flatten": true });
+    let session = text(&pipe.call(None, "Target.attachToTarget", attach).await?["sessionId"])?;
+    let session = Some(session.as_str());
+
+    // With a network of its own, a UDP socket leads nowhere.
+    if !has_own_network {
+        let count = json!({ "expression": COUNT_SOCKETS, "awaitPromise": true });
+        if pipe.call(session, "Runtime.evaluate", count).await?["result"]["value"] != 0 {
+            return Err(Error::Unconfined("its WebRTC goes round the proxy"));
+        }
+    }
+    for canary in CANARIES {
+        let options = json!({ "disableCache": true, "includeCredentials": false });
+        let load =
+            json!({ "frameId": target, "url": format!("http://{canary}/"), "options": options });
+        pipe.call(session, "Network.loadNetworkResource", load).await?;
+    }
+    if !proxy.has_seen_canaries() {
+        return Err(Error::Unconfined("it does not use the runner's proxy"));
+    }
+    let opened = pipe.call(session, "Page.navigate", json!({ "url": "file:///dev/null" })).await?;
+    if opened["errorText"] != BLOCKED {
+        return Err(Error::Unconfined("it opens file: addresses"));
+    }
+    pipe.call(None, "Target.closeTarget", json!({ "targetId": target })).await?;
+    Ok((product, target))
+}
+
+pub(super) fn text(value: &Value) -> Result<String, Error> {
+    value.as_str().map(String::from).ok_or(Error::Garbled)
+}
