@@ -46,14 +46,14 @@ const JOBS = 2;
 
 const { values: options, positionals: [program, ...runnerFlags] } = parseArgs({
   allowPositionals: true,
-  options: Object.fromEntries(["tests", "work", "filter", "native", "harness", "lists"].map((name) => [name, { type: "string" }])),
+  options: Object.fromEntries(["tests", "work", "filter"].map((name) => [name, { type: "string" }])),
 });
 const runner = resolve(program);
 const tests = resolve(options.tests);
 const work = resolve(options.work);
-const nativeFolder = options.native ?? join(work, `native-${process.version}`);
-const harness = options.harness ?? join(import.meta.dirname, "harness.cjs");
-const lists = options.lists ?? join(import.meta.dirname, "passing");
+const nativeFolder = join(work, `native-${process.version}`);
+const harness = join(import.meta.dirname, "harness.cjs");
+const lists = join(import.meta.dirname, "passing");
 
 if (!existsSync(join(tests, "common/index.js"))) fail(`${tests} is not the folder \`test\` of Node's source, with \`common\` in it`);
 execFileSync("ip", ["link", "set", "lo", "up"]);
