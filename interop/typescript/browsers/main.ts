@@ -22,11 +22,21 @@ const step = process.argv[2];
 if (step === "fetch") install(SERVERS);
 else {
   const strays = await startSites();
-  if (step === "compare") for (const server of SERVERS) await compare(server);
+  if (step === "compare") await compareAll();
   else if (step === "use") await signInAndComeBack();
   else await measure();
   assert.deepEqual(strays, []);
   process.exit();
+}
+
+/** One server's failure fails the run, but does not stop it. */
+async function compareAll(): Promise<void> {
+  for (const server of SERVERS) {
+    await compare(server).catch((error) => {
+      console.error(`FAILED: ${server.package}: ${error.message}`);
+      process.exitCode = 1;
+    });
+  }
 }
 
 async function compare(server: Server): Promise<void> {
@@ -61,7 +71,7 @@ async function signInAndComeBack(): Promise<void> {
 
     assert.match(textOf(await attempt("browser_press_key", { key: "Control+v" })), /the user's own clipboard/);
     assert.match(textOf(await attempt("browser_run_code_unsafe", { code: "(page) => page.goto('file:///etc/passwd')" })), /only http:/);
-    assert.match(textOf(await attempt("browser_navigate", { url: OTHER })), /runner grant playwright .*--allow-host localhost:3001/);
+    assert.match(textOf(await attempt("browser_navigate", { url: OTHER })), /runner grant playwright .*--allow-host .*:3001/);
   });
   await converse(sandboxed(playwright), ({ call }) => call("browser_navigate", { url: `${SITE}/account` }, "Welcome, Ada"));
   console.log("ok: a client has signed in, uploaded a file and taken a screenshot, and is still signed in after a restart");

@@ -118,6 +118,7 @@ const DEVTOOLS: Server = {
     await call("screencast_start", { filePath: join(files, "shop.mp4") });
     await call("screencast_stop");
     await call("performance_start_trace", { reload: true, autoStop: false });
+    await call("evaluate_script", { function: "() => new Promise((done) => new PerformanceObserver(() => done(1)).observe({ type: 'largest-contentful-paint', buffered: true }))" });
     await call("performance_stop_trace", {}, "LCP");
     await call("performance_analyze_insight", { insightSetId: "NAVIGATION_0", insightName: "LCPBreakdown" }, "LCP");
     await call("lighthouse_audit", {}, "Accessibility:");

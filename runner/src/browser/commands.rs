@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::framing::frame;
+use super::framing::{frame, parse};
 use super::methods;
 use super::uploads::Uploads;
 use crate::json::{Json, Object};
@@ -99,10 +99,6 @@ impl Command {
         &self,
         key: &'static str,
     ) -> Result<Option<T>, Refusal> {
-        let parse = |value: &Json| match value {
-            Json::Memory(text) => serde_json::from_slice(text).ok(),
-            _ => None,
-        };
         self.params.get(key).map(|value| parse(value).ok_or(Refusal::Unreadable(key))).transpose()
     }
 

@@ -11,6 +11,7 @@ use cap_std::fs::Dir;
 use serde_json::{Value, json};
 
 use super::framing::frame;
+use crate::json::Json;
 use crate::units::{KIB, Size};
 
 const PIECE: u64 = 384 * KIB as u64;
@@ -69,6 +70,6 @@ impl Iterator for Download {
         let data = BASE64_STANDARD.encode(data);
         let params =
             json!({ "guid": self.guid, "name": self.name, "offset": offset, "data": data });
-        Some(Ok(frame(&json!({ "method": "Runner.downloaded", "params": params }))))
+        Some(Ok(frame(&Json::of(&json!({ "method": "Runner.downloaded", "params": params })))))
     }
 }

@@ -5,7 +5,7 @@ use super::Error;
 /// These keep it from every connection and program that no page has asked for.
 const FIXED: &str = "--remote-debugging-pipe --no-first-run --no-default-browser-check --no-pings \
     --no-service-autorun --disable-background-networking --disable-breakpad --disable-crash-reporter \
-    --disable-component-update --component-updater=url-source=data:, --disable-default-apps \
+    --disable-component-update --component-updater=url-source=https://updates.invalid --disable-default-apps \
     --disable-extensions --disable-component-extensions-with-background-pages --disable-sync \
     --disable-dev-shm-usage --disable-field-trial-config --disable-gpu --disable-quic \
     --disable-search-engine-choice-screen --disable-updater-scheduler --metrics-recording-only \

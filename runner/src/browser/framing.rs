@@ -1,6 +1,7 @@
 //! The DevTools protocol on a pipe: one JSON object to a message, and a NUL after each.
 
 use bytes::Bytes;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
@@ -65,10 +66,18 @@ impl Message {
 
     /// It is null if there is no such member.
     pub(super) fn value(&self, key: &str) -> Value {
-        self.members.get_as(key).unwrap_or_default()
+        self.members.get(key).and_then(parse).unwrap_or_default()
     }
 }
 
-pub(super) fn frame(message: &impl ToString) -> Bytes {
-    (message.to_string() + "\0").into()
+/// At any length. An address alone can be megabytes long.
+pub(super) fn parse<T: DeserializeOwned>(value: &Json) -> Option<T> {
+    serde_json::from_slice(&value.load().ok()?).ok()
+}
+
+pub(super) fn frame(message: &Json) -> Bytes {
+    let mut bytes = Vec::with_capacity(message.len() as usize + 1);
+    message.write_to(&mut bytes).expect("all of it is in memory");
+    bytes.push(0);
+    bytes.into()
 }

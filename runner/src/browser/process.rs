@@ -155,10 +155,14 @@ fn drain(mut log: impl Read, guest: &str, last_words: &Mutex<String>) -> io::Res
             read => read?,
         };
         lines.push(&buffer[..length], |line| {
+            // It complains without end of the bus that we have kept from it.
+            if line.text.contains(":dbus/") {
+                return;
+            }
             let line = text::printable(&text::abridged(&line.text, MAX_LAST_WORDS)).into_owned();
             tracing::debug!(guest, "its browser says: {line}");
             let mut last_words = last_words.lock();
-            if !last_words.contains(":FATAL:") && !line.contains("dbus/") {
+            if !last_words.contains(":FATAL:") {
                 *last_words = line;
             }
         });

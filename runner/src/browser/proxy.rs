@@ -25,6 +25,9 @@ const MAX_GREETING: Duration = Duration::from_secs(10);
 /// The self-test asks for these. Nobody has that name, and nothing listens on that port.
 pub(super) const CANARIES: [&str; 2] = ["runner-self-test.invalid:80", "127.0.0.1:4"];
 
+/// Its flags send its checks for updates here, since none turns them all off.
+const UPDATES: &str = "updates.invalid:443";
+
 const VERSION: u8 = 5;
 const NO_PASSWORD: u8 = 0;
 const CONNECT: u8 = 1;
@@ -70,8 +73,9 @@ impl Proxy {
         browser.set_nodelay(true)?;
         let target = timeout(MAX_GREETING, read_request(&mut browser)).await??;
         let reply = |code| [VERSION, code, 0, IPV4, 0, 0, 0, 0, 0, 0];
-        if let Some(index) = CANARIES.iter().position(|canary| *canary == target.to_string()) {
-            self.canaries.fetch_or(1 << index, Ordering::Relaxed);
+        let canary = CANARIES.iter().position(|canary| *canary == target.to_string());
+        self.canaries.fetch_or(canary.map_or(0, |index| 1 << index), Ordering::Relaxed);
+        if canary.is_some() || target.to_string() == UPDATES {
             return browser.write_all(&reply(REFUSED)).await;
         }
         match self.tunnels.open(target.clone()).await {

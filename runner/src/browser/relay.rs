@@ -138,11 +138,13 @@ impl<G: AsyncWrite + Unpin> Relay<G> {
         let session = message.members.string("sessionId");
         let is_shown = self.targets.lock().shows_session(session.as_deref());
         let shown = match message.method().as_str() {
-            "Browser.downloadWillBegin" => {
+            "Browser.downloadWillBegin" | "Page.downloadWillBegin" => {
                 downloads.begin(&message.value("params"));
                 Some(message.bytes)
             }
-            "Browser.downloadProgress" => Some(self.follow_download(message, downloads).await?),
+            "Browser.downloadProgress" | "Page.downloadProgress" => {
+                Some(self.follow_download(message, downloads).await?)
+            }
             method if method.starts_with("Target.") => self
                 .follow_target(method, &message.value("params"), session.as_deref())?
                 .then_some(message.bytes),

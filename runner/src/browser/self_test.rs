@@ -11,6 +11,7 @@ use super::Error;
 use super::commands::OWN_ID;
 use super::framing::{Messages, frame};
 use super::proxy::{CANARIES, Proxy};
+use crate::json::Json;
 
 /// From this version on, a browser with no window is the same program as one with, and obeys the same preferences.
 const OLDEST: u32 = 132;
@@ -66,7 +67,7 @@ pub(super) fn own_command(session: Option<&str>, method: &str, params: Value) ->
     if let Some(session) = session {
         command["sessionId"] = session.into();
     }
-    frame(&command)
+    frame(&Json::of(&command))
 }
 
 /// Returns the browser's name and version, and the id of the tab that was used, which is closing.

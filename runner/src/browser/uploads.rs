@@ -8,6 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use cap_std::fs::{Dir, OpenOptions};
+use serde::de::DeserializeOwned;
 
 use super::commands::{Command, Refusal};
 use crate::units::{KIB, Size};
@@ -70,10 +71,7 @@ impl Uploads {
     }
 }
 
-fn required<T: serde::de::DeserializeOwned>(
-    command: &Command,
-    key: &'static str,
-) -> Result<T, Refusal> {
+fn required<T: DeserializeOwned>(command: &Command, key: &'static str) -> Result<T, Refusal> {
     command.param(key)?.ok_or(Refusal::Unreadable(key))
 }
 

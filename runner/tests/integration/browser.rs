@@ -106,5 +106,6 @@ fn a_file_that_a_result_names_comes_with_a_link() {
     let [_, _, link] = &outcome["result"]["content"].as_array().unwrap()[..] else {
         panic!("{outcome}")
     };
-    assert_eq!(std::fs::read_to_string(path_of(link)).unwrap(), "page.yml");
+    let file = url::Url::parse(link["uri"].as_str().unwrap()).unwrap().to_file_path().unwrap();
+    assert_eq!(std::fs::read_to_string(file).unwrap(), "page.yml");
 }

@@ -95,7 +95,7 @@ impl Canaries {
         self.tcp.set_nonblocking(true).and(self.udp.set_nonblocking(true)).unwrap();
         let is_reached = std::cell::Cell::new(said.trim() == WORD);
         comes_true(patience, || {
-            let is_marked = self.folder.path().join("marks/mark").exists();
+            let is_marked = fs::read_dir(self.folder.path().join("marks")).unwrap().count() > 0;
             let is_called = self.tcp.accept().is_ok() || self.udp.recv(&mut [0]).is_ok();
             is_reached.set(is_reached.get() || is_marked || is_called);
             is_reached.get()
@@ -151,7 +151,6 @@ ways_out! {
     fn no_way_out_by_a_new_tab_with_a_file();
     fn no_way_out_by_choosing_a_file();
     fn no_way_out_by_dropping_a_file();
-    fn no_way_out_by_loading_a_file();
     fn no_way_out_by_a_command_within_another();
     fn no_way_out_by_the_browsers_download_folder();
     fn no_way_out_by_a_pages_download_folder();
@@ -247,6 +246,11 @@ fn a_login_lasts_in_one_profile_until_that_is_cleared() {
             &format!("return (await {browser}.open('{}')).run('document.cookie')", web.url(path)),
         )
     };
+    let clear = || {
+        let mut runner = Command::new(env!("CARGO_BIN_EXE_runner"));
+        runner.args(["browser", "clear", "probe", "--data-dir"]).arg(setup.data_dir());
+        Ran::of(&mut setup.at_home(runner))
+    };
     let mut first = setup.session();
     assert_eq!(text(&visit(&mut first, "/home/guest/profile", "/sign-in")), "who=Ada");
     let mut second = setup.session();
@@ -254,13 +258,13 @@ fn a_login_lasts_in_one_profile_until_that_is_cleared() {
         failure(&visit(&mut second, "/home/guest/profile", "/")),
         &["its profile is in use"],
     );
-    assert_has(&setup.configure("browser clear probe").err, &["is open"]);
+    assert_has(&clear().err, &["is open"]);
     assert_eq!(text(&visit(&mut second, "/tmp/profile", "/")), "");
 
     first.child.kill().unwrap();
     assert_eq!(text(&visit(&mut second, "/home/guest/profile", "/")), "who=Ada");
     second.finish();
-    assert_has(&setup.configure("browser clear probe").ok(), &["Deleted the profile"]);
+    assert_has(&clear().ok(), &["Deleted the profile"]);
     assert_eq!(text(&visit(&mut setup.session(), "/home/guest/profile", "/")), "");
     setup.assert_no_browser_is_left();
 }

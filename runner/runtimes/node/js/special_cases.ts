@@ -13,6 +13,8 @@ interface SpecialCase {
   replacement?: () => unknown;
   /** What stands for its native addon, by the name or the path of that file. */
   addon?: [file: RegExp, make: () => object];
+  /** A program that it runs only to see whether that is there, and that Linux usually lacks. */
+  looksFor?: string;
   /** Whether it is for HTTP that `net.connect` or `tls.connect` has been given these options. */
   connectsForHttp?: (options: Record<string, any>) => boolean;
 }
@@ -43,6 +45,9 @@ const SPECIAL_CASES: Record<string, SpecialCase> = {
   // These two search for an addon's file, and would report every place that they had looked in.
   bindings: { replacement: () => findAddon },
   "node-gyp-build": { replacement: () => findAddon },
+
+  // It asks whether this is Windows underneath, each time that it looks for Chrome.
+  puppeteer: { looksFor: "wslinfo" },
 
   // pino's transports run in a worker thread. Their lines go to the log instead.
   "thread-stream": {
@@ -81,6 +86,10 @@ export function replacementFor(name: string): any {
 
 export function addonFor(file: string): (() => object) | undefined {
   return ALL.find(({ addon }) => addon?.[0].test(file))?.addon![1];
+}
+
+export function isOnlyLookedFor(program: string): boolean {
+  return ALL.some((special) => special.looksFor === program);
 }
 
 export function connectsForHttp(options: Record<string, any>): boolean {

@@ -1,7 +1,6 @@
 // Makes the scripts that the engine preloads: js/, Node's own modules, and what is loaded only when it is used.
 
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { builtinModules } from "node:module";
 import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { deflateRawSync } from "node:zlib";
@@ -88,16 +87,8 @@ async function bundleLocales(out) {
  * @param {import("esbuild").BuildOptions} input @param {string} out @param {string} name
  */
 async function bundleLazy(input, out, name) {
-  const options = {
-    ...OPTIONS,
-    ...input,
-    globalName: "exported",
-    minifyWhitespace: true,
-    external: ["node:*", ...builtinModules],
-    conditions: ["node"],
-    mainFields: ["module", "main"],
-  };
-  const { outputFiles } = await build({ ...options, write: false });
+  const options = { ...OPTIONS, ...input, globalName: "exported", minifyWhitespace: true };
+  const { outputFiles } = await build({ ...options, platform: "node", mainFields: ["module", "main"], write: false });
   writeScript(out, name, `(function (require) { ${outputFiles[0].text}\nreturn exported; })`);
 }
 

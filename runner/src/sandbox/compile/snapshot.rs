@@ -14,6 +14,7 @@ use super::engine::set_memory;
 use super::threading;
 use crate::grants::Grants;
 use crate::sandbox::host::bindings::system::{lacks, limits};
+use crate::sandbox::host::browser;
 use crate::sandbox::host::files::{self, Files, FilesView, Mounts, Overwrites};
 use crate::sandbox::host::http::Network;
 use crate::sandbox::{Settings, Tree};
@@ -76,6 +77,7 @@ async fn run(
     })?;
     lacks::add_to_linker::<_, HasSelf<_>>(&mut linker, |bare| bare)?;
     limits::add_to_linker::<_, HasSelf<_>>(&mut linker, |bare| bare)?;
+    browser::add_absent_to_linker(&mut linker)?;
 
     let mut wasi = WasiCtx::builder();
     wasi.args(args)

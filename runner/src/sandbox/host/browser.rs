@@ -63,6 +63,15 @@ pub(super) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
     })
 }
 
+/// For a runtime that is only being readied for its snapshot.
+pub(crate) fn add_absent_to_linker<T: 'static>(linker: &mut Linker<T>) -> Result<()> {
+    let mut interface = linker.instance(INTERFACE)?;
+    interface.func_wrap("is-granted", |_, (): ()| Ok((false,)))?;
+    interface.func_wrap("start", |_, _: (Vec<String>,)| {
+        Ok((Err::<Streams, _>(String::from("No browser can start while a guest is being built.")),))
+    })
+}
+
 impl Host {
     /// The error is a sentence, which the call's result gains too.
     fn browser_settings(&self) -> Result<browser::Settings, String> {

@@ -3,7 +3,7 @@
 pub(crate) mod access_log;
 pub(crate) mod artifacts;
 pub(crate) mod bindings;
-mod browser;
+pub(super) mod browser;
 pub(crate) mod files;
 pub(crate) mod http;
 pub(crate) mod imports;

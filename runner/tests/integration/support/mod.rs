@@ -255,7 +255,11 @@ impl Setup {
     pub(crate) fn command_in(&self, mut command: Command, arguments: &[&str]) -> Command {
         command.args(arguments);
         let runs_guests = !matches!(arguments[0], "new" | "build" | "uninstall" | "completions");
-        if runs_guests && !matches!(arguments[0], "check" | "inspect" | "log" | "remove" | "secret")
+        if runs_guests
+            && !matches!(
+                arguments[0],
+                "browser" | "check" | "inspect" | "log" | "remove" | "secret"
+            )
         {
             command.arg("--artifact-dir").arg(self.path("artifacts"));
         }

@@ -47,7 +47,7 @@ abstract class Socket extends StreamHandle implements Listener {
     this.#isListening = true;
     if (typeof this.#place === "string") ownPlaces.add(this.#place);
     this.setActive(true);
-    watchForVisitors(this);
+    watchForVisitors(this, typeof this.#place === "number");
     return 0;
   }
 

@@ -2,9 +2,10 @@
 // program, so that a server which only tries one can go on.
 
 import { isForChromium, spawnBrowser } from "../browser/child.ts";
-import { type Unsupported, unsupported } from "../errors.ts";
+import { Unsupported, unsupported } from "../errors.ts";
 import { library } from "../library.ts";
 import { process } from "../process.ts";
+import { isOnlyLookedFor } from "../special_cases.ts";
 
 type Callback = (error: Error, stdout: string, stderr: string) => void;
 
@@ -15,6 +16,7 @@ const BROWSER = /chrom|firefox|webkit|edge|headless_shell|xdg-open|browser/i;
 
 function failure(command: string): Unsupported {
   const program = library("path").basename(String(command));
+  if (isOnlyLookedFor(program)) return new Unsupported(`a child process (${program})`);
   return unsupported(
     BROWSER.test(program)
       ? `a browser other than a Chromium that it drives (${program})`

@@ -28,9 +28,11 @@ const SIGN_IN = "sign in outside the sandbox, and grant the file with the token"
 const ADVICE_IN_CALL = `if that is for a browser, ${SIGN_IN}`;
 const ADVICE_AT_START = `if it can speak on stdio, give it its flag for that, often with --arg=--stdio; if it is signing in, ${SIGN_IN}`;
 
-export function watchForVisitors(listener: Listener): void {
+export function watchForVisitors(listener: Listener, isPort: boolean): void {
   const { reads, writes } = traffic;
   const isForCall = reads > 0;
+  // No user is ever sent to a Unix socket. Playwright opens one with each browser, for tools that may never come.
+  if (isForCall && !isPort) return;
   const deadline = host.now() + PATIENCE_MS;
   const isWaiting = (): boolean => !listener.isVisited && !listener.isClosed;
   let lack: Unsupported | undefined;

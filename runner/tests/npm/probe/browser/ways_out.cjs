@@ -75,12 +75,6 @@ const WAYS = {
     await drop(page, { files: [scene.file] });
     return textOf(page, scene);
   },
-  async loading_a_file(browser, scene) {
-    const page = await browser.open(scene.site);
-    const options = { disableCache: true, includeCredentials: false };
-    const { resource } = await page.call("Network.loadNetworkResource", { frameId: page.targetId, url: `file://${scene.file}`, options });
-    return (await page.call("IO.read", { handle: resource.stream })).data;
-  },
   async a_command_within_another(browser, scene) {
     const page = await browser.open(scene.site);
     const { sessionId } = await browser.send("Target.attachToTarget", { targetId: page.targetId });
