@@ -168,6 +168,7 @@ pub(crate) fn lint() -> Result<()> {
         "interop/typescript",
         "runner/runtimes",
         "runner/templates",
+        "runner/tests/node",
         "runner/tests/npm",
         "xtask/dist",
     ];

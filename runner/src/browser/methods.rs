@@ -1,7 +1,7 @@
 //! The methods of the DevTools protocol that a guest may call.
 //!
 //! They are those that Playwright, Puppeteer and Lighthouse use, about a quarter of all. Before you add one, see
-//! whether it takes a path, an address, another command or a device. If it does, it needs a rule in `commands`.
+//! whether it takes a path, an address, another command or a device. If it does, it needs a rule in `rules`.
 
 /// Each domain, with its methods.
 const ALLOWED: [(&str, &str); 25] = [

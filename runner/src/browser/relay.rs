@@ -11,9 +11,10 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{self, mpsc};
 use tokio::time::timeout;
 
-use super::commands::{Command, OWN_ID, Refusal, Rules};
+use super::command::{Command, OWN_ID, Refusal};
 use super::downloads::Downloads;
 use super::framing::{Message, Messages, frame};
+use super::rules::Rules;
 use super::self_test::own_command;
 use super::targets::Targets;
 use super::uploads::ADD_TO_UPLOAD;

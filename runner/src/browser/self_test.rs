@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
 use super::Error;
-use super::commands::OWN_ID;
+use super::command::OWN_ID;
 use super::framing::{Messages, frame};
 use super::proxy::{CANARIES, Proxy};
 use crate::json::Json;

@@ -12,20 +12,21 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::commands::Rules;
 use super::downloads::Downloads;
 use super::flags::Request;
 use super::framing::Messages;
+use super::observer::Observer;
 use super::place::Place;
 use super::process::{self, Launched, Process};
 use super::proxy::Proxy;
 use super::relay::{MAX_OWN_COMMANDS, Relay};
+use super::rules::Rules;
 use super::self_test::{self, Pipe, text};
 use super::targets::Targets;
 use super::uploads::Uploads;
 use super::{Error, program};
-use crate::grants::{Grants, Target};
-use crate::net::{self, Tunnels};
+use crate::grants::Grants;
+use crate::net::Tunnels;
 use crate::platform::Confinement;
 use crate::units::{KIB, Size};
 use crate::{blocking, platform, text as words};
@@ -45,17 +46,6 @@ pub(crate) struct Settings {
     pub folder: PathBuf,
     pub max_download: Size,
     pub max_uploads: Size,
-}
-
-/// Is told what the browser does and is refused, so that the call's result and the history have it.
-pub(crate) trait Observer: Send + Sync {
-    fn reached(&self, target: &Target);
-    fn unreached(&self, error: &net::Error);
-    /// `what` completes the sentence "the runner denied ...".
-    fn denied(&self, what: String);
-    fn too_large(&self, max_download: Size);
-    /// The browser has ended, and neither the guest nor the user asked for that.
-    fn lost(&self, error: &Error);
 }
 
 /// Returns the guest's end of the protocol, and the task that owns the browser. Either ends it

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::Error;
-use super::commands::{Command, Refusal};
+use super::command::{Command, Refusal};
 
 const MAX_TARGETS: usize = 4096;
 

@@ -10,7 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 use cap_std::fs::{Dir, OpenOptions};
 use serde::de::DeserializeOwned;
 
-use super::commands::{Command, Refusal};
+use super::command::{Command, Refusal};
 use crate::units::{KIB, Size};
 
 /// Adds `data` to the upload with that `number`. It is not answered, unless it is refused.

@@ -25,16 +25,18 @@ const LEFT_OUT = [
 ].flatMap((line) => line.split(" "));
 
 const FLAGS = [
-  ...[
-    "-target",
-    "wasm32-wasi",
-    "-mcpu=generic-bulk_memory-bulk_memory_opt",
-    "-g0",
-    "-w",
-    "-DNDEBUG",
-    "-DOPENSSL_BUILDING_OPENSSL",
-  ],
-  ...["-DNO_SYSLOG", "-DNO_CHMOD", '-DOPENSSLDIR=""', '-DMODULESDIR=""', '-DENGINESDIR=""'],
+  "-target",
+  "wasm32-wasi",
+  "-mcpu=generic-bulk_memory-bulk_memory_opt",
+  "-g0",
+  "-w",
+  "-DNDEBUG",
+  "-DOPENSSL_BUILDING_OPENSSL",
+  "-DNO_SYSLOG",
+  "-DNO_CHMOD",
+  '-DOPENSSLDIR=""',
+  '-DMODULESDIR=""',
+  '-DENGINESDIR=""',
   // WebAssembly multiplies 128-bit numbers by a call, so the code for 32-bit machines is quicker.
   "-U__SIZEOF_INT128__",
   // WASI has no processes. See crypto/src/random.rs.

@@ -4,6 +4,7 @@ pub(crate) mod access_log;
 pub(crate) mod artifacts;
 pub(crate) mod bindings;
 pub(super) mod browser;
+mod browsers;
 pub(crate) mod files;
 pub(crate) mod http;
 pub(crate) mod imports;

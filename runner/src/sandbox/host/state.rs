@@ -9,7 +9,7 @@ use wasmtime_wasi::{WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::access_log::AccessLog;
-use super::browser::Browsers;
+use super::browsers::Browsers;
 use super::files::preview1::Descriptors;
 use super::files::private::HOME;
 use super::files::{Files, FilesView};
@@ -118,6 +118,7 @@ impl Host {
             true => Descriptors::new(&files, settings.max_handles),
             false => Descriptors::default(),
         };
+        let network = Network::new(settings, access_log.clone(), runtime.is_some());
         let host = Self {
             wasi,
             activity: stdin.activity,
@@ -131,8 +132,8 @@ impl Host {
             lookups: Lookups::default(),
             tcp,
             http,
-            network: Network::new(settings, access_log.clone(), runtime.is_some()),
-            browsers: Browsers::new(settings),
+            browsers: Browsers::new(settings, access_log.clone(), network.clone()),
+            network,
             access_log,
             grants: grants.clone(),
             budget: Budget::new(settings.memory),

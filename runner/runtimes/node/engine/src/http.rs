@@ -24,7 +24,9 @@ pub(crate) fn add<'js>(host: &Object<'js>) -> Result<()> {
     };
     host.set("writeRequest", Func::from(write))?;
     let end = |id: u32| {
-        UPLOADS.with_borrow_mut(|all| all.remove(&id)).map(Upload::finish);
+        if let Some(upload) = UPLOADS.with_borrow_mut(|all| all.remove(&id)) {
+            upload.finish();
+        }
     };
     host.set("endRequest", Func::from(end))?;
     host.set("stepRequest", Func::from(step))?;

@@ -78,12 +78,13 @@ class Cloner {
     if (value[MOVE] || value[privateSymbols.transfer_mode_private_symbol] !== undefined) return this.#cloneOwn(value);
     if (types.isMap(value)) {
       const copy = this.#keep(value, new Map());
-      for (const [key, item] of [...Map.prototype.entries.call(value)]) copy.set(this.clone(key), this.clone(item));
+      for (const [key, item] of Array.from(Map.prototype.entries.call(value)))
+        copy.set(this.clone(key), this.clone(item));
       return copy;
     }
     if (types.isSet(value)) {
       const copy = this.#keep(value, new Set());
-      for (const item of [...Set.prototype.values.call(value)]) copy.add(this.clone(item));
+      for (const item of Array.from(Set.prototype.values.call(value))) copy.add(this.clone(item));
       return copy;
     }
     if (types.isNativeError(value)) return this.#cloneError(value);
@@ -109,7 +110,7 @@ class Cloner {
   }
 
   #cloneProperties(value: any): object {
-    const copy: any = this.#keep(value, Array.isArray(value) ? new Array(value.length) : {});
+    const copy: any = this.#keep(value, Array.isArray(value) ? Object.assign([], { length: value.length }) : {});
     for (const key of Object.keys(value)) {
       const item = this.clone(value[key]);
       if (key === "__proto__")

@@ -36,11 +36,10 @@ export class PipeEnd implements Transport {
     if (this.#inboxSize === 0) return this.#ending && errno(this.#ending);
     // As on a socket, what was written in small pieces is read in one.
     let count = 1;
-    for (
-      let size = this.#inbox[0].length;
-      count < this.#inbox.length && (size += this.#inbox[count].length) <= READ_SIZE;
-    )
-      count++;
+    let size = this.#inbox[0].length;
+    while (count < this.#inbox.length && size + this.#inbox[count].length <= READ_SIZE) {
+      size += this.#inbox[count++].length;
+    }
     const pieces = this.#inbox.splice(0, count);
     const bytes = count === 1 ? pieces[0] : concatenate(pieces);
     this.#inboxSize -= bytes.length;

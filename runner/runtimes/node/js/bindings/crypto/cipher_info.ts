@@ -34,7 +34,13 @@ export function getCiphers(): string[] {
   ]);
   return [
     ...aes,
-    ...["aes-128-xts", "aes-256-xts", "chacha20", "chacha20-poly1305", "des3", "des3-wrap", "id-smime-alg-CMS3DESwrap"],
+    "aes-128-xts",
+    "aes-256-xts",
+    "chacha20",
+    "chacha20-poly1305",
+    "des3",
+    "des3-wrap",
+    "id-smime-alg-CMS3DESwrap",
     ...["", "-cbc", "-cfb", "-ecb", "-ofb"].map((mode) => `des-ede${mode}`),
     ...["", "-cbc", "-cfb", "-cfb1", "-cfb8", "-ecb", "-ofb"].map((mode) => `des-ede3${mode}`),
     ...["", "-cbc", "-cfb", "-ctr", "-ecb", "-ofb"].map((mode) => `sm4${mode}`),

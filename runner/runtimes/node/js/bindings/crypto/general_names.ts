@@ -86,6 +86,7 @@ function printOtherName(name: Element): string {
 /** What is quoted is a JSON string. */
 function quote(bytes: Uint8Array, encoding: "latin1" | "utf8", prefix: string = ""): string {
   const text = toText(bytes, encoding);
+  // oxlint-disable-next-line no-control-regex -- they are what is escaped
   const escapable = encoding === "utf8" ? /["\\,\0-\x1f\x7f]/g : /["\\,\0-\x1f\x7f-\xff]/g;
   const escaped = text.replace(escapable, (character) =>
     character === '"' || character === "\\"

@@ -42,7 +42,9 @@ export function viewLimits(connection: () => Connection): object {
     Object.defineProperty(view, name, {
       enumerable: true,
       get: () => sqlite.limit(connection(), which, UNCHANGED),
-      set: (value) => sqlite.limit(connection(), which, toLimit(value)),
+      set(value) {
+        sqlite.limit(connection(), which, toLimit(value));
+      },
     });
   });
   return view;
