@@ -70,6 +70,9 @@ async function signInAndComeBack(): Promise<void> {
     await call("browser_take_screenshot", { scale: "css" }, "image/png");
 
     assert.match(textOf(await attempt("browser_press_key", { key: "Control+v" })), /the user's own clipboard/);
+    const highBits = "{ type: 'rawKeyDown', windowsVirtualKeyCode: 0x20056 }";
+    const pasting = `async (page) => (await page.context().newCDPSession(page)).send('Input.dispatchKeyEvent', ${highBits})`;
+    assert.match(textOf(await attempt("browser_run_code_unsafe", { code: pasting })), /The runner denied/);
     assert.match(textOf(await attempt("browser_run_code_unsafe", { code: "(page) => page.goto('file:///etc/passwd')" })), /only http:/);
     assert.match(textOf(await attempt("browser_navigate", { url: OTHER })), /runner grant playwright .*--allow-host .*:3001/);
   });

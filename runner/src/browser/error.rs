@@ -30,6 +30,8 @@ pub(crate) enum Error {
     Unconfined(&'static str),
     #[error("it ended by itself ({0})")]
     Ended(String),
+    #[error("{0}; an administrator's policy may forbid driving it, which chrome://policy lists")]
+    Unwilling(String),
     #[error("it stopped answering")]
     Hung,
     #[error("a message to or from it was over {0}; ask for less of the page at a time")]

@@ -2,7 +2,8 @@
 
 use super::Error;
 
-/// These keep it from every connection and program that no page has asked for.
+/// These keep it from every connection and program that no page has asked for. WebRTC is shown the
+/// loopback so that the self-test can try it on a machine that has no other network.
 const FIXED: &str = "--remote-debugging-pipe --no-first-run --no-default-browser-check --no-pings \
     --no-service-autorun --disable-background-networking --disable-breakpad --disable-crash-reporter \
     --disable-component-update --component-updater=url-source=https://updates.invalid --disable-default-apps \
@@ -10,6 +11,7 @@ const FIXED: &str = "--remote-debugging-pipe --no-first-run --no-default-browser
     --disable-dev-shm-usage --disable-field-trial-config --disable-gpu --disable-quic \
     --disable-search-engine-choice-screen --disable-updater-scheduler --metrics-recording-only \
     --hide-crash-restore-bubble --mute-audio --password-store=basic --use-mock-keychain \
+    --allow-loopback-in-peer-connection \
     --disk-cache-size=268435456 --proxy-bypass-list=<-loopback> \
     --enable-features=CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies \
     --disable-features=AimEnabled,AutofillServerCommunication,AvoidCorsURLLoaderRestartOnRedirect,\

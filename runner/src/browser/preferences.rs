@@ -26,6 +26,7 @@ pub(super) fn preferences(downloads: &Path, authorities: &[Vec<u8>]) -> Value {
         "safebrowsing": { "enabled": false },
         "search": { "suggest_enabled": false },
         "signin": { "allowed": false, "allowed_on_next_startup": false },
+        "spellcheck": { "dictionaries": [], "dictionary": "" },
         "browser": { "enable_spellchecking": false },
         "profile": {
             "default_content_setting_values": {

@@ -95,10 +95,14 @@ impl Process {
             Ok(Ok(status)) => status.to_string(),
             _ => "it closed its pipe".into(),
         };
-        Err(Error::Ended(match self.last_words.lock().as_str() {
-            "" => status,
-            words => format!("{status}; its log ends with: {words}"),
-        }))
+        Err(Error::Ended(self.with_last_words(status)))
+    }
+
+    pub(super) fn with_last_words(&self, what: String) -> String {
+        match self.last_words.lock().as_str() {
+            "" => what,
+            words => format!("{what}; its log ends with: {words}"),
+        }
     }
 }
 

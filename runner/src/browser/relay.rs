@@ -182,6 +182,7 @@ impl<G: AsyncWrite + Unpin> Relay<G> {
                 self.command(within, "Target.detachFromTarget", json!({ "sessionId": session }))?;
             }
         } else if was_shown && !is_shown && targets.has_sessions_with(target) {
+            self.observer.denied("one of the browser's own pages, and closed its tab".into());
             // The guest would wait for ever for a page that it can no longer hear.
             self.command(
                 Some(&self.own_session),
@@ -221,7 +222,12 @@ impl<G: AsyncWrite + Unpin> Relay<G> {
         let is_too_large = sizes.iter().any(|size| *size > downloads.max_size.0 as f64);
         let is_complete = event["state"] == "completed";
         let download = is_complete.then(|| downloads.take(&guid)).flatten();
-        if !is_too_large {
+        if is_complete && download.is_none() && !downloads.has_taken(&guid) {
+            self.observer.denied(
+                "a download, since its server had stopped saying where downloads go".into(),
+            );
+            event["state"] = "canceled".into();
+        } else if !is_too_large {
             for piece in download.into_iter().flatten() {
                 self.tell_guest(&piece?).await;
             }

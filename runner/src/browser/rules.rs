@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::command::{Command, Refusal};
-use super::methods;
 use super::uploads::Uploads;
+use super::{downloads, methods};
 use crate::json::Json;
 
 const PERMISSIONS: [&str; 2] = ["geolocation", "notifications"];
@@ -16,8 +16,8 @@ const PERMISSIONS: [&str; 2] = ["geolocation", "notifications"];
 // Of a key event.
 const CONTROL_OR_META: u8 = 2 | 4;
 const SHIFT: u8 = 8;
-const KEY_INSERT: u32 = 45;
-const KEY_V: u32 = 86;
+const KEY_INSERT: u8 = 45;
+const KEY_V: u8 = 86;
 
 pub(super) struct Rules {
     pub uploads: Uploads,
@@ -68,8 +68,9 @@ impl Rules {
     fn redirect_downloads(&self, command: &mut Command) -> Result<(), Refusal> {
         command.params.remove("downloadPath");
         if command.param::<String>("behavior")?.as_deref() != Some("deny") {
+            let folder = self.downloads.join(downloads::folder_for(command)?);
             command.params.set("behavior", Json::of("allowAndName"));
-            command.params.set("downloadPath", Json::of(&self.downloads.to_string_lossy()));
+            command.params.set("downloadPath", Json::of(&folder.to_string_lossy()));
             command.params.set("eventsEnabled", Json::of(&true));
         }
         Ok(())
@@ -112,6 +113,7 @@ fn pastes(key: &Command) -> Result<bool, Refusal> {
     let modifiers: u8 = key.param("modifiers")?.unwrap_or_default();
     let edits: Vec<String> = key.param("commands")?.unwrap_or_default();
     let mut names = edits.into_iter().chain(key.param("key")?);
+    // A code that is over 255 cannot be read. Chromium would take its high bits for modifiers.
     let is_shortcut = match key.param("windowsVirtualKeyCode")? {
         Some(KEY_V) => modifiers & CONTROL_OR_META != 0,
         Some(KEY_INSERT) => modifiers & SHIFT != 0,

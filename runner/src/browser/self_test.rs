@@ -18,12 +18,11 @@ const OLDEST: u32 = 132;
 
 const BLOCKED: &str = "net::ERR_BLOCKED_BY_ADMINISTRATOR";
 
-/// Gives the number of UDP sockets that WebRTC opens.
-const COUNT_SOCKETS: &str = "new Promise((done) => {
+/// Is true once WebRTC has finished looking, and has opened no UDP socket.
+const OPENS_NO_SOCKET: &str = "new Promise((done) => {
     const connection = new RTCPeerConnection();
-    let count = 0;
-    connection.onicecandidate = ({ candidate }) => (candidate ? count++ : done(count));
-    connection.onicegatheringstatechange = () => connection.iceGatheringState === 'complete' && done(count);
+    connection.onicecandidate = ({ candidate }) => done(!candidate);
+    setTimeout(done, 10000, false);
     connection.createDataChannel('');
     connection.setLocalDescription();
 })";
@@ -35,7 +34,7 @@ pub(super) struct Pipe<R, W> {
 }
 
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pipe<R, W> {
-    /// Returns the result, which is null if there is an error. Events are passed over.
+    /// Returns the result. Events are passed over.
     pub(super) async fn call(
         &mut self,
         session: Option<&str>,
@@ -46,10 +45,17 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pipe<R, W> {
         loop {
             let closed = io::Error::from(io::ErrorKind::BrokenPipe);
             let message = self.messages.next().await?.ok_or(closed)?;
-            if message.members.get("id").is_some() {
+            if let Some(words) = message.value("error")["message"].as_str() {
+                let words = crate::text::printable(&crate::text::abridged(words, 200)).into_owned();
+                return Err(Error::Unwilling(format!("it refused the command {method} ({words})")));
+            } else if message.members.get("id").is_some() {
                 return Ok(message.value("result"));
             }
         }
+    }
+
+    async fn is_blocked(&mut self, tab: Option<&str>, url: &str) -> Result<bool, Error> {
+        Ok(self.call(tab, "Page.navigate", json!({ "url": url })).await?["errorText"] == BLOCKED)
     }
 
     pub(super) async fn send(
@@ -91,23 +97,24 @@ pub(super) async fn run<R: AsyncRead + Unpin, W: AsyncWrite + Unpin>(
 
     // With a network of its own, a UDP socket leads nowhere.
     if !has_own_network {
-        let count = json!({ "expression": COUNT_SOCKETS, "awaitPromise": true });
-        if pipe.call(session, "Runtime.evaluate", count).await?["result"]["value"] != 0 {
+        let trial = json!({ "expression": OPENS_NO_SOCKET, "awaitPromise": true });
+        if pipe.call(session, "Runtime.evaluate", trial).await?["result"]["value"] != true {
             return Err(Error::Unconfined("its WebRTC goes round the proxy"));
         }
     }
     for canary in CANARIES {
-        let options = json!({ "disableCache": true, "includeCredentials": false });
-        let load =
-            json!({ "frameId": target, "url": format!("http://{canary}/"), "options": options });
-        pipe.call(session, "Network.loadNetworkResource", load).await?;
+        if pipe.is_blocked(session, &format!("http://{canary}/")).await? {
+            return Err(Error::Unwilling("it blocks web pages".into()));
+        }
     }
     if !proxy.has_seen_canaries() {
         return Err(Error::Unconfined("it does not use the runner's proxy"));
     }
-    let opened = pipe.call(session, "Page.navigate", json!({ "url": "file:///dev/null" })).await?;
-    if opened["errorText"] != BLOCKED {
+    if !pipe.is_blocked(session, "file:///dev/null").await? {
         return Err(Error::Unconfined("it opens file: addresses"));
+    }
+    if !pipe.is_blocked(session, "runner-self-test:").await? {
+        return Err(Error::Unconfined("it hands links to other programs"));
     }
     pipe.call(None, "Target.closeTarget", json!({ "targetId": target })).await?;
     Ok((product, target))

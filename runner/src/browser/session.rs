@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::downloads::Downloads;
+use super::downloads::{DEFAULT_CONTEXT, Downloads};
 use super::flags::Request;
 use super::framing::Messages;
 use super::observer::Observer;
@@ -70,15 +70,21 @@ pub(crate) async fn start(
     let (reader, writer) = split(platform::register_socket(pipe)?);
     let mut pipe = Pipe { messages: Messages::new(reader), writer };
     let downloads_path = place.scratch.join("downloads");
-    let preparing =
-        prepare(&mut pipe, &proxy, confinement, downloads_path.to_string_lossy().into());
+    let preparing = prepare(
+        &mut pipe,
+        &proxy,
+        confinement,
+        downloads_path.join(DEFAULT_CONTEXT).to_string_lossy().into(),
+    );
     let (product, own_session, targets) = match timeout(MAX_START, preparing).await {
         Ok(Ok(prepared)) => prepared,
         Ok(Err(Error::Io(error))) => {
             return Err(process.outcome().await.err().unwrap_or(error.into()));
         }
         Ok(Err(error)) => return Err(error),
-        Err(_) => return Err(Error::Hung),
+        Err(_) => {
+            return Err(Error::Unwilling(process.with_last_words("it does not answer".into())));
+        }
     };
     tracing::info!(guest, "started {}, {}", words::printable(&product), describe(confinement));
 

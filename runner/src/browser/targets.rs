@@ -14,6 +14,10 @@ const MAX_TARGETS: usize = 4096;
 const WEB: [&str; 7] =
     ["http:", "https:", "data:", "blob:", "about:blank", "about:srcdoc", "chrome-error:"];
 
+/// How the address of a page begins that the browser makes itself, from its own files or the user's.
+const OWN: [&str; 7] =
+    ["about:", "chrome", "devtools:", "edge", "extension:", "file", "view-source:"];
+
 #[derive(Default)]
 pub(super) struct Targets {
     /// By their ids.
@@ -54,7 +58,10 @@ impl Targets {
             return Ok(false);
         };
         let is_web = url.is_empty() || WEB.iter().any(|start| url.starts_with(start));
-        if !is_web || info["type"] == "browser_ui" {
+        // A page that follows a `mailto:` link or its like shows only that this is blocked.
+        let is_blocked_link =
+            self.has_sessions_with(id) && !OWN.iter().any(|start| url.starts_with(start));
+        if !(is_web || is_blocked_link) || info["type"] == "browser_ui" {
             self.hide(id)?;
         }
         Ok(self.shows(id))

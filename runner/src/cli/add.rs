@@ -10,10 +10,10 @@ use super::{
     FAILED, Result, complain, list, needs, progress, prompt, say, trial, warn, warn_of_variables,
 };
 use crate::app::Reach;
-use crate::config::{Added, Config, Editor, Overrides, SecretFiles};
+use crate::config::{Added, Config, Editor, Grant, Overrides, SecretFiles};
 use crate::grants::Advice;
 use crate::guest::Spec;
-use crate::import::{self, KnownServer};
+use crate::import::{self, KnownServer, Proposed};
 use crate::packages::MissingNative;
 use crate::plan::{Planner, Selection};
 
@@ -185,14 +185,27 @@ impl Add {
 /// Sentences on what the table of known servers has for it, and it has not been granted.
 fn remarks_on(spec: &Spec) -> Vec<String> {
     let Some(known) = KnownServer::find(&spec.source) else { return Vec::new() };
-    let lacking = known.lacking_in(&spec.sandbox.grants);
+    let mut lacking = known.lacking_in(&spec.sandbox.grants);
+    let is_for_browser = |proposed: &mut Proposed| {
+        known.browser && matches!(proposed.grant, Grant::Browser(_) | Grant::Host(_))
+    };
+    let for_browser: Vec<_> = lacking.grants.extract_if(.., is_for_browser).collect();
+    let browser = (!for_browser.is_empty()).then(|| {
+        let flag = |proposed: &Proposed| {
+            let (key, value) = proposed.grant.spelled();
+            Advice::default().grant(key, &value)
+        };
+        let flags = for_browser.iter().map(flag).collect::<Vec<_>>().join(" ");
+        let remedy = spec.sandbox.advice.command("grant", &flags).unwrap_or(flags);
+        format!("It drives a browser, which reaches only the hosts that you choose; allow what you want of {remedy}.")
+    });
     let grants = lacking.grants.iter().filter_map(|proposed| {
         let (key, value) = proposed.grant.spelled();
         let remedy = spec.sandbox.advice.grant(key, &value);
         Some(format!("By the runner's table, it {}; allow that with {remedy}.", proposed.phrase()?))
     });
     let doubts = lacking.doubts.iter().map(|doubt| format!("It may not work, since {doubt}."));
-    grants.chain(doubts).chain(known.warning.clone()).collect()
+    browser.into_iter().chain(grants).chain(doubts).chain(known.warning.clone()).collect()
 }
 
 fn refuse(cause: &dyn std::fmt::Display) -> u8 {

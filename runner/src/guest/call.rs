@@ -14,6 +14,7 @@ use super::Spec;
 use crate::backlog::Charge;
 use crate::json::{Json, Object};
 use crate::protocol::{Answer, Id, Question, RpcError, content};
+use crate::sandbox::SavedDocument;
 use crate::supervisor::{CallId, Cause, Failure, Notice, Request};
 use crate::telemetry::history::Recording;
 use crate::telemetry::metrics::Outcome;
@@ -45,6 +46,8 @@ pub(crate) struct Reply {
     pub charge: Option<Charge>,
     /// Of the call's `--max-time`, if it comes from a guest.
     pub time_left: Option<Duration>,
+    /// Those that it names in the guest's own folders, of which the client is to have copies.
+    pub files: Vec<SavedDocument>,
 }
 
 /// A call that has yet to be given to a guest.
@@ -241,6 +244,6 @@ impl Reply {
 
 impl From<Answer> for Reply {
     fn from(answer: Answer) -> Self {
-        Self { answer, charge: None, time_left: None }
+        Self { answer, charge: None, time_left: None, files: Vec::new() }
     }
 }

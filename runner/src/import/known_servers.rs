@@ -37,7 +37,7 @@ pub(crate) struct KnownServer {
     pub cannot: Option<String>,
     pub warning: Option<String>,
     pub with: Vec<String>,
-    pub(super) browser: bool,
+    pub browser: bool,
     pub(super) project: Option<Access>,
     pub(super) folder: Option<Access>,
     paths: BTreeMap<String, PathUse>,

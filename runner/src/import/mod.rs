@@ -29,6 +29,7 @@ mod usual_settings;
 pub(crate) use candidate::Candidate;
 pub(crate) use import_plan::{ImportPlan, Verdict};
 pub(crate) use known_servers::KnownServer;
+pub(crate) use proposed::Proposed;
 pub(crate) use reasons::{Doubt, Stays, may_need_older_sdk};
 pub(crate) use record::Record;
 pub(crate) use request::Request;

@@ -103,9 +103,9 @@ fn a_file_that_a_result_names_comes_with_a_link() {
         return '[Snapshot](.out/page.yml)'";
     let mut client = Setup::probe("--browser").connect();
     let outcome = eval(&mut client, code);
-    let [_, _, link] = &outcome["result"]["content"].as_array().unwrap()[..] else {
+    let [_, link] = &outcome["result"]["content"].as_array().unwrap()[..] else {
         panic!("{outcome}")
     };
-    let file = url::Url::parse(link["uri"].as_str().unwrap()).unwrap().to_file_path().unwrap();
-    assert_eq!(std::fs::read_to_string(file).unwrap(), "page.yml");
+    let read = client.request("resources/read", json!({ "uri": link["uri"] }));
+    assert_eq!(read["result"]["contents"][0]["text"], "page.yml");
 }

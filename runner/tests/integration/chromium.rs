@@ -22,7 +22,7 @@ fn is_unconfined() -> bool {
 /// `flags` come after the runner's, as a policy would.
 fn chromium(flags: &str) -> String {
     let sandbox = if is_unconfined() { "--no-sandbox" } else { "" };
-    format!("exec {CHROMIUM} {sandbox} --allow-loopback-in-peer-connection \"$@\" {flags}")
+    format!("exec {CHROMIUM} {sandbox} \"$@\" {flags}")
 }
 
 fn page(path: &str) -> Vec<u8> {
@@ -114,7 +114,7 @@ fn assert_closed(way: &str) {
     node.arg(canaries.scene(&web, patience).to_string()).arg(setup.path("bin/browser"));
     node.arg(format!("--user-data-dir={}", setup.path("profile").display()));
     node.args(["--no-first-run", "--disable-gpu", "--disable-background-networking"]);
-    node.arg("--enable-unsafe-extension-debugging");
+    node.args(["--enable-unsafe-extension-debugging", "--allow-loopback-in-peer-connection"]);
     let mut node =
         setup.at_home(node).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut said = String::new();
@@ -365,4 +365,43 @@ fn the_browser_goes_by_way_of_the_granted_proxy() {
         &["the proxy refused"],
     );
     assert!(proxy.requests()[0].starts_with("CONNECT tea.test:443"));
+}
+
+#[test]
+#[ignore = "cargo xtask browsers"]
+fn a_download_goes_to_its_own_contexts_folder_or_is_cancelled_whole() {
+    let web = Web::start(page);
+    let setup = browsing(&web, "--dir-rw files::/files --data-quota 900KB").put("files/a", "");
+    let code = format!(
+        "const browser = launch(), pages = [], states = [];
+        for (const downloadPath of ['/files/one', '/nowhere', '/tmp/small', '/files/two']) {{
+            const context = await browser.send('Target.createBrowserContext');
+            await browser.send('Browser.setDownloadBehavior', {{ behavior: 'allow', downloadPath, ...context }});
+            pages.push(await browser.open('{}', context));
+        }}
+        for (const page of pages.slice(0, 3)) {{
+            await page.run('location = `/report`');
+            const isEnd = ({{ method, params }}) => method === 'Browser.downloadProgress' && params.state !== 'inProgress';
+            states.push((await poll(() => browser.events.filter(isEnd)[states.length])).params.state);
+        }}
+        return [...states, require('fs').existsSync('/tmp/small/r.bin')]",
+        web.url("/")
+    );
+    assert_eq!(text(&drive(&mut setup.session(), &code)), "completed,canceled,canceled,false");
+    assert!(fs::read(setup.path("files/one/r.bin")).unwrap() == [7; 1_000_000]);
+}
+
+#[test]
+#[ignore = "cargo xtask browsers"]
+fn a_link_to_another_program_leaves_its_tab_open() {
+    let web = Web::start(page);
+    let code = format!(
+        "const browser = launch(), page = await browser.open('{0}');
+        await page.run('location = `mailto:a@localhost`');
+        await poll(() => page.run('location.protocol === `chrome-error:`'));
+        await page.call('Page.navigate', {{ url: '{0}' }});
+        return poll(() => page.run('document.title'))",
+        web.url("/")
+    );
+    assert_eq!(text(&drive(&mut browsing(&web, "").connect(), &code)), "Tea");
 }

@@ -8,6 +8,7 @@ use tokio::time::timeout;
 
 use super::format::{MIN_LINE, ReplyFormat};
 use super::offload::Offload;
+use super::saved_files;
 use crate::blocking;
 use crate::gateway::catalog::Address;
 use crate::gateway::{Gateway, Method};
@@ -34,11 +35,17 @@ impl Delivery {
         ending: Result<Reply, Failure>,
         time_left: Option<Duration>,
     ) -> Reply {
-        let (reply, time_left) = match ending {
+        let (mut reply, time_left) = match ending {
             Ok(reply) => (reply, time_left),
             // A failure is told whole, though the call's time may be up.
             Err(failure) => (self.method.failure(&failure.to_string()).into(), None),
         };
+        if !reply.files.is_empty() {
+            let (files, gateway) = (std::mem::take(&mut reply.files), self.gateway.clone());
+            let attach =
+                move || saved_files::attach(reply.answer, &files, &gateway.settings.artifacts);
+            reply.answer = blocking::run(attach).await;
+        }
         let (format, body) = (self.format, body(&reply.answer));
         // Adapting adds a little, or at worst escapes every byte of a copy, or lengthens every URI.
         let may_copy =

@@ -7,6 +7,7 @@ mod format;
 mod offload;
 mod outbox;
 mod pictures;
+mod saved_files;
 mod structured;
 
 pub(crate) use delivery::Delivery;

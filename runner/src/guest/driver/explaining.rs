@@ -18,9 +18,8 @@ impl Driver {
         &mut self,
         index: usize,
         client: Option<u64>,
-        answer: Answer,
+        mut answer: Answer,
     ) -> Answer {
-        let mut answer = self.with_documents(index, answer);
         if !self.untold_overwrites.is_empty() {
             let sentences = std::mem::take(&mut self.untold_overwrites).join("\n");
             let note = format!(
@@ -93,27 +92,32 @@ impl Driver {
     }
 
     /// A server that saves to `~/report.xlsx` says so, and knows nothing of where that is.
-    fn with_documents(&self, index: usize, answer: Answer) -> Answer {
+    ///
+    /// A browser's server puts most of each result in files. Those are returned, to be stored for the client.
+    pub(super) fn with_documents(
+        &self,
+        index: usize,
+        answer: Answer,
+    ) -> (Answer, Vec<SavedDocument>) {
         let instance = self.instances[index].as_ref();
         let mut documents =
             instance.map(|instance| instance.process.take_documents()).unwrap_or_default();
         documents.retain(|SavedDocument { path, must_be_named, .. }| {
-            let name = path.rsplit('/').next().unwrap_or(path);
-            !must_be_named || content::first_text(&answer).contains(name)
+            // A result may give it from the working folder, so it goes by its last two parts.
+            let start = path.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
+            !must_be_named || content::first_text(&answer).contains(&path[start..])
         });
-        if documents.is_empty() {
-            return answer;
-        }
         let spec = &self.loader.spec;
+        if documents.is_empty() || spec.sandbox.grants.browser.is_some() {
+            return (answer, documents);
+        }
         let mut sentences: Vec<_> = documents.iter().map(whereabouts).collect();
         sentences.iter().for_each(|sentence| spec.logger().info(sentence));
         let grant = spec.sandbox.advice.grant("dir-rw", "FOLDER");
-        if documents.iter().any(|document| !document.must_be_named) {
-            sentences.push(format!("To save among the user's own files, it needs a whole path in a folder that the user has allowed with {grant}."));
-        }
+        sentences.push(format!("To save among the user's own files, it needs a whole path in a folder that the user has allowed with {grant}."));
         let note = content::text(&spec.sandbox.grants.secrets.mask(&sentences.join("\n")));
         let blocks: Vec<_> = [note].into_iter().chain(documents.iter().filter_map(link)).collect();
-        content::append(answer, &blocks)
+        (content::append(answer, &blocks), Vec::new())
     }
 }
 

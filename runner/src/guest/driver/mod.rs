@@ -428,6 +428,7 @@ impl Driver {
             }
             Action::Answer(call_id, answer, time_left) => {
                 self.recall_denials(index, call_id);
+                let (answer, files) = self.with_documents(index, answer);
                 let answer = self.with_denials(index, self.client_of(call_id), answer);
                 let len = answer.as_ref().unwrap_or_else(|error| error.object()).len();
                 let holds = self.responders.get(&call_id).is_some_and(|it| it.holds_guest);
@@ -435,6 +436,7 @@ impl Driver {
                     call_id,
                     Ok(Reply {
                         answer,
+                        files,
                         time_left: Some(time_left),
                         charge: holds.then(|| self.undelivered.charge(len)),
                     }),

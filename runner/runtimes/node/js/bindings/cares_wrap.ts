@@ -4,7 +4,7 @@ import { unsupported } from "../errors.ts";
 import { host } from "../host.ts";
 import { later } from "../loop.ts";
 import { networkErrno } from "../net/connection.ts";
-import { lookingUpFor } from "../net/routes.ts";
+import { lookingUpFor, rememberLookup } from "../net/routes.ts";
 import { errno } from "../system_errors.ts";
 import { toNumber } from "./block_list.ts";
 import { UNKNOWN_ADDRESS } from "./sockets.ts";
@@ -77,6 +77,7 @@ function getaddrinfo(request: Lookup, name: string, family: number, _hints: numb
     } catch (failure) {
       return request.oncomplete(networkErrno(failure));
     }
+    if (isNeeded) rememberLookup(name, found);
     const familyOf = (address: string): number => (address.includes(":") ? 6 : 4);
     const wanted = found.filter((address) => !isNeeded || family === 0 || familyOf(address) === family);
     if (order !== Order.Verbatim)

@@ -1,7 +1,9 @@
 // Uploads and downloads. The browser is never told a path of ours: the files cross as bytes, which
 // are read and written here, under the guest's own grants.
 
+import { host } from "../host.ts";
 import { library } from "../library.ts";
+import { attempt } from "../system_errors.ts";
 
 /** The id of our own commands. They are answered only if they are refused, and then so is the server's. */
 export const UPLOAD_ID = -2_000_000_000;
@@ -33,30 +35,48 @@ export function* upload(path: string): Generator<object, number> {
 interface Piece {
   guid: string;
   name: string;
+  context: string;
   offset: number;
   data: string;
 }
 
-export class Downloads {
-  #folder: string | undefined;
-  #isNamedById = false;
-  /** Where the one that is arriving goes. The pieces of two are never mixed. */
-  #file = "";
+/** The parameters of `Browser.setDownloadBehavior`. */
+interface Behavior {
+  behavior?: string;
+  browserContextId?: string;
+  downloadPath?: string;
+}
 
-  /** Takes the parameters of `Browser.setDownloadBehavior`. */
-  configure({ behavior, downloadPath }: { behavior?: string; downloadPath?: string } = {}): void {
-    this.#folder = downloadPath;
-    this.#isNamedById = behavior === "allowAndName";
+export class Downloads {
+  /** The ids of those that could not be saved. */
+  readonly failed = new Set<string>();
+  /** By their contexts. */
+  readonly #behaviors = new Map<string, Behavior>();
+  /** Where the one that is arriving goes. The pieces of two are never mixed. */
+  #file: string | undefined;
+
+  configure(behavior: Behavior = {}): void {
+    this.#behaviors.set(behavior.browserContextId ?? "default", behavior);
   }
 
-  receive({ guid, name, offset, data }: Piece): void {
-    const fs = library("fs");
-    if (offset === 0) {
-      const folder = this.#folder ?? `${library("os").homedir()}/Downloads`;
-      fs.mkdirSync(folder, { recursive: true });
-      this.#file = unusedPath(folder, this.#isNamedById ? guid : name);
+  /** One that fails leaves no part of itself. */
+  receive(piece: Piece): void {
+    if (this.failed.has(piece.guid)) return;
+    if (piece.offset === 0) this.#file = undefined;
+    try {
+      this.#file ??= this.#placeFor(piece);
+      library("fs").appendFileSync(this.#file, piece.data, "base64");
+    } catch (error) {
+      this.failed.add(piece.guid);
+      host.log(`A download was not saved: ${(error as Error).message}`.toWellFormed());
+      if (this.#file) attempt(() => host.files.unlink(this.#file!));
     }
-    fs.appendFileSync(this.#file, data, "base64");
+  }
+
+  #placeFor({ guid, name, context }: Piece): string {
+    const { behavior, downloadPath = `${library("os").homedir()}/Downloads` } = this.#behaviors.get(context) ?? {};
+    library("fs").mkdirSync(downloadPath, { recursive: true });
+    return unusedPath(library("path").resolve(downloadPath), behavior === "allowAndName" ? guid : name);
   }
 }
 

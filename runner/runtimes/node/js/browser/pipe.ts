@@ -92,18 +92,20 @@ export class BrowserPipe {
     if (bytes === null) return this.close();
     for (const message of split(this.#unread, asBuffer(bytes))) {
       const start = message.toString("latin1", 0, DOWNLOADED.length);
-      if (start === DOWNLOADED) this.#save(message);
-      else if (this.#isOpen && !start.startsWith(UPLOAD_REFUSED)) this.messages.push(message);
+      if (start === DOWNLOADED) this.#downloads.receive(parse(message).params);
+      else if (this.#isOpen && !start.startsWith(UPLOAD_REFUSED)) this.messages.push(this.#truthful(message));
     }
     if (this.messages.readableLength >= this.messages.readableHighWaterMark) unwatch(this.#id);
   }
 
-  #save(message: Buffer): void {
-    try {
-      this.#downloads.receive(parse(message).params);
-    } catch (error) {
-      host.log(`A download was not saved: ${(error as Error).message}`.toWellFormed());
-    }
+  /** The browser has finished a download that we have then failed to save. */
+  #truthful(message: Buffer): Buffer {
+    const { failed } = this.#downloads;
+    if (failed.size === 0 || !message.includes('.downloadProgress"')) return message;
+    const event = parse(message);
+    return failed.has(event.params?.guid)
+      ? frame({ ...event, params: { ...event.params, state: "canceled" } })
+      : message;
   }
 }
 

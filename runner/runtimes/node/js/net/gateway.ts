@@ -9,7 +9,7 @@ import { collectOlderThan } from "../language/weak_targets.ts";
 import { library } from "../library.ts";
 import { newSource, unwatch, watch } from "../loop.ts";
 import { errno } from "../system_errors.ts";
-import type { Route } from "./routes.ts";
+import { isAddressOf, type Route } from "./routes.ts";
 import type { Transport } from "./transport.ts";
 
 /** A request that has been read, as far as it has. */
@@ -108,8 +108,10 @@ export class Gateway {
     if (isUpgrade) throw unsupported("a WebSocket or another upgraded connection");
     if (["GET", "HEAD"].includes(methodName) && valueOf("transfer-encoding"))
       throw unsupported(`a ${methodName} request with a body in chunks`);
-    const authority = this.#authority();
     const withoutPort = (text: string): string => text.toLowerCase().replace(/:\d+$/, "");
+    // An agent may look a name up itself, and connect to the address. The runner must be given the name.
+    const named = withoutPort(valueOf("host") ?? "");
+    const authority = this.#authority(isAddressOf(named, this.#route.name) ? named : undefined);
     if (withoutPort(valueOf("host") ?? authority) !== withoutPort(authority))
       throw unsupported("a Host header that names another host than the request goes to");
     const head = {
@@ -129,8 +131,8 @@ export class Gateway {
     return 0;
   };
 
-  #authority(): string {
-    const { name, protocol } = this.#route;
+  #authority(name: string = this.#route.name): string {
+    const { protocol } = this.#route;
     const bracketed = name.includes(":") ? `[${name}]` : name;
     return this.#port === (protocol === "https" ? 443 : 80) ? bracketed : `${bracketed}:${this.#port}`;
   }

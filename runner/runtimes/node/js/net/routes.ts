@@ -16,6 +16,22 @@ export const routes = new WeakMap<object, Route>();
 /** The socket for which Node's `net` is looking a name up at this moment, if the server has left that to it. */
 export let lookingUpFor: NodeJS.EventEmitter | undefined;
 
+/** The names that the server has lately looked up, oldest first, each with the addresses that it was given. */
+const lookedUp = new Map<string, string[]>();
+const MAX_LOOKED_UP = 256;
+
+export function rememberLookup(name: string, addresses: string[]): void {
+  const known = lookedUp.get(name.toLowerCase()) ?? [];
+  lookedUp.delete(name.toLowerCase());
+  // Each family may be asked for by itself.
+  lookedUp.set(name.toLowerCase(), [...new Set([...addresses, ...known])].slice(0, 64));
+  if (lookedUp.size > MAX_LOOKED_UP) lookedUp.delete(lookedUp.keys().next().value!);
+}
+
+export function isAddressOf(name: string, address: string): boolean {
+  return lookedUp.get(name)?.includes(address) ?? false;
+}
+
 /** An agent passes on its key, and a request that has no agent passes on its own options. */
 export function isForHttp(options: Record<string, any>): boolean {
   return (

@@ -1,8 +1,11 @@
 //! The documents that an instance has saved in its own folders, where its user would never look.
 
 use std::collections::VecDeque;
+use std::io;
 use std::path::PathBuf;
 
+use cap_std::ambient_authority;
+use cap_std::fs::Dir;
 use parking_lot::Mutex;
 
 use super::mounts::Owner;
@@ -31,6 +34,16 @@ pub(crate) struct SavedDocument {
     pub real_path: PathBuf,
     /// Whether it is to be told of only if the result has its name.
     pub must_be_named: bool,
+    /// The folder that the guest was given, which it cannot replace.
+    root: PathBuf,
+}
+
+impl SavedDocument {
+    /// No link that the guest has made since then leads out of its folder. Blocks.
+    pub(crate) fn open(&self) -> io::Result<cap_std::fs::File> {
+        let within = self.real_path.strip_prefix(&self.root).map_err(io::Error::other)?;
+        Dir::open_ambient_dir(&self.root, ambient_authority())?.open(within)
+    }
 }
 
 impl Documents {
@@ -58,12 +71,10 @@ impl Documents {
             return;
         }
         let real_path = place.host_path();
-        let real_path = match (
-            dunce::canonicalize(&place.mount.host),
-            real_path.strip_prefix(&place.mount.host),
-        ) {
-            (Ok(folder), Ok(within)) => folder.join(within),
-            _ => real_path,
+        let root = dunce::canonicalize(&place.mount.host).unwrap_or(place.mount.host.clone());
+        let real_path = match real_path.strip_prefix(&place.mount.host) {
+            Ok(within) => root.join(within),
+            Err(_) => real_path,
         };
         let mut written = self.written.lock();
         written.retain(|earlier| earlier.real_path != real_path);
@@ -71,12 +82,14 @@ impl Documents {
             written.pop_front();
         }
         let path = shown(&place.path);
-        // Servers keep copies of what they have fetched as text in /tmp.
-        let is_scratch = path.starts_with("/tmp/") && path.ends_with(".txt");
+        // Servers keep copies of what they have fetched as text in /tmp, and Playwright of what it uploads.
+        let is_scratch =
+            path.starts_with("/tmp/") && (path.ends_with(".txt") || self.notes_every_file);
         written.push_back(SavedDocument {
             path,
             real_path,
             must_be_named: is_scratch || !is_document,
+            root,
         });
     }
 }

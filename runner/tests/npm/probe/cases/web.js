@@ -1,6 +1,7 @@
 // Each takes the address of a server that has the pages in `web_page`, in tests/integration/node.rs.
 
 import assert from "node:assert/strict";
+import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
@@ -88,5 +89,11 @@ export default {
     assert.equal((await fetch(`${url}/json`, { method: "DELETE" })).status, 200);
     assert.equal((await once(client(url).get(url, { path: '/json?q="a"' }), "response"))[0].resume().statusCode, 404);
     await assert.rejects(text((await once(client(url).get(`${url}/cut`), "response"))[0]), { message: "aborted" });
+  },
+  async "a client that looks the name up itself"(url) {
+    const { hostname, host, port } = new URL(url);
+    const { address } = await lookup(hostname, 4);
+    const [response] = await once(client(url).get({ host: address, port, path: "/json", headers: { host }, servername: "localhost" }), "response");
+    assert.equal(await text(response), '{"é":1}');
   },
 };
