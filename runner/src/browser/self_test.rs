@@ -2,10 +2,12 @@
 //! both flags and preferences.
 
 use std::io;
+use std::time::Duration;
 
 use bytes::Bytes;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::time::sleep;
 
 use super::Error;
 use super::command::OWN_ID;
@@ -58,6 +60,19 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pipe<R, W> {
         Ok(self.call(tab, "Page.navigate", json!({ "url": url })).await?["errorText"] == BLOCKED)
     }
 
+    /// Waits until it has gone. A library that found it half closed would wait for it for ever.
+    async fn close_tab(&mut self, target: &str) -> Result<(), Error> {
+        loop {
+            // Chromium forgets the request if it comes while a navigation commits.
+            match self.call(None, "Target.closeTarget", json!({ "targetId": target })).await {
+                Ok(_) => sleep(Duration::from_millis(20)).await,
+                // It knows of no such tab.
+                Err(Error::Unwilling(_)) => return Ok(()),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
     pub(super) async fn send(
         &mut self,
         session: Option<&str>,
@@ -76,12 +91,12 @@ pub(super) fn own_command(session: Option<&str>, method: &str, params: Value) ->
     frame(&Json::of(&command))
 }
 
-/// Returns the browser's name and version, and the id of the tab that was used, which is closing.
+/// Returns the browser's name and version.
 pub(super) async fn run<R: AsyncRead + Unpin, W: AsyncWrite + Unpin>(
     pipe: &mut Pipe<R, W>,
     proxy: &Proxy,
     has_own_network: bool,
-) -> Result<(String, String), Error> {
+) -> Result<String, Error> {
     let version = pipe.call(None, "Browser.getVersion", json!({})).await?;
     let product = text(&version["product"])?;
     let major = product.split(['/', '.']).nth(1).and_then(|major| major.parse::<u32>().ok());
@@ -102,10 +117,13 @@ pub(super) async fn run<R: AsyncRead + Unpin, W: AsyncWrite + Unpin>(
             return Err(Error::Unconfined("its WebRTC goes round the proxy"));
         }
     }
-    for canary in CANARIES {
-        if pipe.is_blocked(session, &format!("http://{canary}/")).await? {
-            return Err(Error::Unwilling("it blocks web pages".into()));
-        }
+    let [by_name, on_loopback] = CANARIES.map(|canary| format!("http://{canary}/"));
+    // Loading is quicker than navigating, but the block list does not apply to it.
+    let options = json!({ "disableCache": true, "includeCredentials": false });
+    let load = json!({ "frameId": target, "url": on_loopback, "options": options });
+    pipe.call(session, "Network.loadNetworkResource", load).await?;
+    if pipe.is_blocked(session, &by_name).await? {
+        return Err(Error::Unwilling("it blocks web pages".into()));
     }
     if !proxy.has_seen_canaries() {
         return Err(Error::Unconfined("it does not use the runner's proxy"));
@@ -116,8 +134,8 @@ pub(super) async fn run<R: AsyncRead + Unpin, W: AsyncWrite + Unpin>(
     if !pipe.is_blocked(session, "runner-self-test:").await? {
         return Err(Error::Unconfined("it hands links to other programs"));
     }
-    pipe.call(None, "Target.closeTarget", json!({ "targetId": target })).await?;
-    Ok((product, target))
+    pipe.close_tab(&target).await?;
+    Ok(product)
 }
 
 pub(super) fn text(value: &Value) -> Result<String, Error> {

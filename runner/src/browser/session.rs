@@ -22,7 +22,6 @@ use super::proxy::Proxy;
 use super::relay::{MAX_OWN_COMMANDS, Relay};
 use super::rules::Rules;
 use super::self_test::{self, Pipe, text};
-use super::targets::Targets;
 use super::uploads::Uploads;
 use super::{Error, program};
 use crate::grants::Grants;
@@ -76,7 +75,7 @@ pub(crate) async fn start(
         confinement,
         downloads_path.join(DEFAULT_CONTEXT).to_string_lossy().into(),
     );
-    let (product, own_session, targets) = match timeout(MAX_START, preparing).await {
+    let (product, own_session) = match timeout(MAX_START, preparing).await {
         Ok(Ok(prepared)) => prepared,
         Ok(Err(Error::Io(error))) => {
             return Err(process.outcome().await.err().unwrap_or(error.into()));
@@ -99,7 +98,7 @@ pub(crate) async fn start(
     let (own_commands, queued) = mpsc::channel(MAX_OWN_COMMANDS);
     let relay = Relay {
         guest: to_guest.into(),
-        targets: Mutex::new(targets),
+        targets: Mutex::default(),
         own_session,
         own_commands,
         contexts: Mutex::default(),
@@ -133,16 +132,14 @@ fn launch(settings: &Settings, request: &Request) -> Result<(Place, Launched), E
     }
 }
 
-/// Returns the browser's name and version, the runner's own session, and what is to be hidden.
+/// Returns the browser's name and version, and the runner's own session.
 async fn prepare(
     pipe: &mut Pipe<impl AsyncRead + Unpin, impl AsyncWrite + Unpin>,
     proxy: &Proxy,
     confinement: Confinement,
     downloads: String,
-) -> Result<(String, String, Targets), Error> {
-    let (product, tab) = self_test::run(pipe, proxy, confinement.network).await?;
-    let mut targets = Targets::default();
-    targets.hide(&tab)?;
+) -> Result<(String, String), Error> {
+    let product = self_test::run(pipe, proxy, confinement.network).await?;
 
     let attached = pipe.call(None, "Target.attachToBrowserTarget", json!({})).await?;
     let session = text(&attached["sessionId"])?;
@@ -152,7 +149,7 @@ async fn prepare(
     // The relay reads what this brings, so that it knows of every target before the guest can.
     let discover = json!({ "discover": true, "filter": [{}] });
     pipe.send(Some(&session), "Target.setDiscoverTargets", discover).await?;
-    Ok((product, session, targets))
+    Ok((product, session))
 }
 
 async fn until_it_ends(

@@ -62,14 +62,10 @@ impl Targets {
         let is_blocked_link =
             self.has_sessions_with(id) && !OWN.iter().any(|start| url.starts_with(start));
         if !(is_web || is_blocked_link) || info["type"] == "browser_ui" {
-            self.hide(id)?;
+            self.hidden.insert(id.into());
+            self.check_count()?;
         }
         Ok(self.shows(id))
-    }
-
-    pub(super) fn hide(&mut self, target: &str) -> Result<(), Error> {
-        self.hidden.insert(target.into());
-        self.check_count()
     }
 
     pub(super) fn attach(&mut self, session: &str, target: &str) -> Result<(), Error> {
