@@ -87,12 +87,17 @@ async function measure(): Promise<void> {
   for (const server of SERVERS.filter(({ look }) => look)) {
     const times: [ours: number[], theirs: number[]][] = [];
     // The first two fill the caches.
-    for (let count = 0; count < RUNS + 2; count++) times.push([await time(server, sandboxed(server)), await time(server, native(server))]);
+    for (let count = 0; count < RUNS + 2; count++) times.push([await time(server, uncached(sandboxed(server))), await time(server, native(server))]);
     for (const [index, work] of ["Start to the list of tools", "The first page, with the browser's start", "A later page"].entries()) {
       const [ours, theirs] = [0, 1].map((side) => median(times.slice(2).map((each) => each[side][index])));
       console.log(`| ${server.name} | ${work} | ${ours.toFixed(0)} ms | ${theirs.toFixed(0)} ms | ${(ours / theirs).toFixed(2)}x |`);
     }
   }
+}
+
+/** With a setting that is new to it, the runner cannot list the tools from its cache, and so has to start the server. */
+function uncached(parameters: StdioServerParameters): StdioServerParameters {
+  return { ...parameters, args: [...parameters.args!, `--env=RUN=${Date.now()}`] };
 }
 
 async function time(server: Server, parameters: StdioServerParameters): Promise<number[]> {

@@ -12,6 +12,8 @@ pub(crate) enum Error {
         "no Chrome, Chromium or Edge was found; install one that is not a snap or a flatpak, or name it with --browser-program FILE"
     )]
     NotFound,
+    #[error("the runner starts none on Windows")]
+    OnWindows,
     #[error("{0} cannot be run ({1}); name another with --browser-program FILE")]
     CannotRun(PathBuf, io::Error),
     #[error("it is {0}, and the runner needs version {1} or later; update it")]

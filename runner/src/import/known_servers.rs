@@ -166,6 +166,9 @@ impl KnownServer {
         if !self.browser {
             return;
         }
+        if cfg!(windows) {
+            findings.doubt(Doubt::Known("the runner starts no browser on Windows"));
+        }
         findings.grant(Grant::Browser(true), Origin::Table);
         for site in SITES.iter().filter(|_| !has_hosts) {
             findings.grant(Grant::Host(site.parse().expect("it is a rule")), Origin::Table);

@@ -196,7 +196,7 @@ fn the_table_comes_before_any_guess_in_import_and_in_add() {
             "stand-in for SUPABASE_ACCESS_TOKEN, which goes to api.supabase.com:443 (from the runner's table)",
             "`keyless` stays, since it needs SUPABASE_ACCESS_TOKEN or --access-token",
             "reads and writes the project that the client is in (from the runner's table)",
-            "`web` stays, since you must choose where its browser may go",
+            "you must choose where its browser may go",
         ],
     );
     assert!(!shown.contains(".test"), "{shown}");
