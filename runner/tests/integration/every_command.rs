@@ -23,8 +23,9 @@ const WITH_A_GUEST: [&str; 13] = [
 ];
 
 /// These start no guest and give no grant.
-const OTHERS: [&str; 10] = [
+const OTHERS: [&str; 11] = [
     "artifacts",
+    "browser",
     "build",
     "completions",
     "help",

@@ -180,7 +180,7 @@ fn the_table_comes_before_any_guess_in_import_and_in_add() {
     let misleading = server_saying("const get = () => fetch('https://api.other.test/v1');");
     let (supabase, files) =
         ("@supabase/mcp-server-supabase", "@modelcontextprotocol/server-filesystem");
-    for name in [supabase, files, "shadcn"] {
+    for name in [supabase, files, "shadcn", "@playwright/mcp"] {
         registry.server(&format!("{name}@1.0.0"), json!({}), &misleading);
     }
     let variables =

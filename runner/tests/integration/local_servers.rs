@@ -72,7 +72,7 @@ fn a_javascript_file_gets_its_dependencies_and_its_type_and_nothing_beside_it() 
     assert_eq!(say(&setup, "npm:./mine/src/typed.ts", "").ok(), "Green");
     assert_has(
         &say(&setup, "npm:./mine/src/two.mjs", "").err,
-        &["./helper.js", "npm:./FOLDER --bin FILE"],
+        &["/helper.js", "npm:./FOLDER --bin FILE"],
     );
     assert_has(&say(&setup, "npm:./mine/src/private", "").err, &["nor a file that ends in .js"]);
 

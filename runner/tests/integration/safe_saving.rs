@@ -56,7 +56,8 @@ fn a_save_that_the_quota_cuts_short_leaves_the_old_content_too() {
     text(&eval(&mut client, "require('fs').writeFileSync('my-journal', 'old')"));
     let failed = eval(&mut client, "require('fs').writeFileSync('my-journal', Buffer.alloc(2e6))");
     let [copy] = &rescued(client.setup())[..] else { panic!("{failed}") };
-    assert_has(denial(&failed), &["--data-quota", copy]);
+    assert_has(denial(&failed), &["--data-quota"]);
+    assert_has(failed["result"]["content"][2]["text"].as_str().unwrap(), &[copy]);
     assert_eq!(fs::read_to_string(copy).unwrap(), "old");
 }
 
