@@ -60,6 +60,8 @@ mod resource;
 mod rpc;
 mod schema;
 mod server;
+#[cfg(feature = "tls")]
+pub mod tls;
 mod tool;
 mod traffic;
 mod wire;

@@ -12,6 +12,12 @@ static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
 pub(crate) const SDK: Parts =
     Parts { folders: &["guest-sdk/", "wit/"], members: &["guest-sdk", "guest-sdk/macros"] };
 
+/// The guest that stands for a remote server.
+pub(crate) const REMOTE: Parts = Parts {
+    folders: &["runner/runtimes/remote/", "wit/deps/runner-system/"],
+    members: &["runner/runtimes/remote"],
+};
+
 /// With the samples, and the runner for its lab.
 pub(crate) const EVERYTHING: Parts = Parts {
     folders: &[""],
@@ -31,15 +37,21 @@ pub(crate) fn under(prefix: &str) -> impl Iterator<Item = (&'static str, &'stati
 
 /// Makes `dir` a cargo workspace of `parts`, such as [`SDK`].
 pub(crate) fn unpack(dir: &Path, parts: Parts) -> io::Result<()> {
-    let is_wanted = |path: &str| parts.folders.iter().any(|folder| path.starts_with(folder));
-    for (path, content) in under("") {
+    for (path, content) in files_of(parts) {
         match path {
             "Cargo.toml" => write(&dir.join(path), manifest(content, parts.members).as_bytes())?,
-            _ if path == "Cargo.lock" || is_wanted(path) => write(&dir.join(path), content)?,
-            _ => {}
+            _ => write(&dir.join(path), content)?,
         }
     }
     Ok(())
+}
+
+/// With the workspace's own manifest and lock.
+pub(crate) fn files_of(parts: Parts) -> impl Iterator<Item = (&'static str, &'static [u8])> {
+    under("").filter(move |(path, _)| {
+        ["Cargo.toml", "Cargo.lock"].contains(path)
+            || parts.folders.iter().any(|folder| path.starts_with(folder))
+    })
 }
 
 /// Leaves a file that is the same untouched, so that nothing is rebuilt or reloaded for it.

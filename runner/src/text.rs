@@ -91,7 +91,11 @@ impl<W: Write> Write for Lines<W> {
         Ok(bytes.len())
     }
 
+    /// Only the beginning of a character is still held back.
     fn flush(&mut self) -> io::Result<()> {
+        if str::from_utf8(&self.carry).is_ok() {
+            self.release(self.carry.len())?;
+        }
         self.out.flush()
     }
 }

@@ -7,6 +7,7 @@ mod listing;
 mod logs;
 mod runner;
 mod start;
+mod terminal;
 mod trial;
 mod watch;
 
@@ -17,5 +18,6 @@ pub(crate) use listing::until_listed;
 pub use logs::{LogLine, Logs};
 pub use runner::Runner;
 pub(crate) use start::{Role, start, start_tenants};
+pub(crate) use terminal::{Ended, TerminalCommand};
 pub(crate) use trial::{Offer, Reach, try_guest};
 pub(crate) use watch::{Changes, FolderWatch, Watch};

@@ -56,7 +56,8 @@ pub(crate) async fn try_guest(
     let copy_of = |real: &Arc<PrivateData>| real.copy_to(&staging.path().join("data"));
     let copy = real_data.as_ref().map(copy_of).transpose()?.map(Arc::new);
     spec.sandbox.data.clone_from(&copy);
-    if reach != Reach::Everything {
+    // A remote server has nothing to list unless it is reached, and runs no code of its own here.
+    if reach != Reach::Everything && !spec.policy.is_remote {
         let scratch = staging.path().join("grants");
         spec.sandbox.grants = Arc::new(narrowed(&spec.sandbox.grants, reach, &scratch)?);
         spec.sandbox.rescue_folder = Some(staging.path().join("rescued"));
@@ -95,8 +96,7 @@ pub(crate) async fn try_guest(
 
 /// Empty folders are made in `scratch`.
 fn narrowed(real: &Grants, reach: Reach, scratch: &Path) -> io::Result<Grants> {
-    let mut grants =
-        Grants { hosts: Vec::new(), tcp: Vec::new(), proxies: None, browser: None, ..real.clone() };
+    let mut grants = real.without_network();
     for (index, folder) in grants.folders.iter_mut().enumerate() {
         // A server that is given one file to write to often makes it as it starts.
         if reach == Reach::Nothing || (folder.writable && folder.is_file && !folder.host.exists()) {

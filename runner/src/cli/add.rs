@@ -20,7 +20,7 @@ use crate::plan::{Planner, Selection};
 #[derive(Args)]
 pub(super) struct Add {
     #[arg(
-        help = "npm:NAME[@VERSION], pypi:NAME[@VERSION], npm:./PATH, pypi:./PATH or a .wasm file"
+        help = "npm:NAME[@VERSION], pypi:NAME[@VERSION], npm:./PATH, pypi:./PATH, https://HOST/PATH or a .wasm file"
     )]
     source: PathBuf,
 
@@ -47,21 +47,26 @@ impl Add {
             let advice = "add one guest at a time, and write --arg before each of its arguments";
             return Err(format!("`{word}` was not expected; {advice}").into());
         }
-        let source = Editor::source(&self.source)?;
+        let mut secrets = SecretFiles::default();
+        let (source, in_address) =
+            secrets.take_from_address(Editor::source(&self.source)?, &config.folders)?;
+        let mut settings = secrets.take_from_headers(&config.guests, &config.folders)?;
+        settings.unscoped.extend(Overrides::granting(&in_address).unscoped);
         let name = self.name.clone().unwrap_or_else(|| source.default_name());
         let known = KnownServer::find(&source);
         if let Some(reason) = known.and_then(|known| known.cannot.as_ref()) {
             warn(&[format!("`{name}` cannot do its job here, since {reason}")]);
         }
         let mut planner = Planner::new(config);
+        planner.machine.unsaved_secrets = secrets.clone();
         progress::showing(|progress| import::settle(&config.folders, progress))?;
         // A mistake in a flag is reported as that, and not as a line of a file that was never saved.
-        planner.check(&config.guests, &name, &source)?;
+        planner.check(&settings, &name, &source)?;
         let mut editor = progress::showing(|progress| {
             Editor::open(config.guests.file.as_deref(), &packages, progress)
         })?;
         let was_sound = planner.plan_edited(&editor, Selection::Remaining(&[])).is_ok();
-        let added = editor.add(&name, &source, &config.guests)?;
+        let added = editor.add(&name, &source, &settings)?;
         if let Some(known) =
             known.filter(|_| matches!(added, Added::New) && !editor.has_key(&name, "with"))
         {
@@ -94,7 +99,6 @@ impl Add {
             Ok(image) => image,
             Err(error) => return Ok(refuse(&error)),
         };
-        let mut secrets = SecretFiles::default();
         let can_ask = prompt::is_possible() && matches!(added, Added::New);
         if can_ask {
             let unmet = needs::unmet(&spec, &image);
@@ -109,8 +113,18 @@ impl Add {
         // Until it has been saved, there is nothing for `runner grant` to change.
         let advice = std::mem::take(&mut spec.sandbox.advice);
         let unsaved = spec.sandbox.clone();
+        let login = planner.spec_of(&editor, &name)?.login_command(None);
         let offer = match trial::run(spec, Reach::Everything, config).await? {
             Ok(offer) => offer,
+            Err(failure) if failure.cause.is_signed_out() => {
+                editor.save()?;
+                secrets.save()?;
+                say(&format!("Added {title} to {} as `{name}`.", editor.path.display()))?;
+                say(&format!(
+                    "It needs a sign-in, so run `{login}`. If it takes a key instead, add it again with --header."
+                ))?;
+                return Ok(0);
+            }
             Err(mut failure) => {
                 let notes =
                     unmet.iter().map(|need| format!("It {}.", need.explain(&Advice::default())));

@@ -1,11 +1,14 @@
 //! `runner grant` and `runner revoke`.
 
+use std::fs;
+use std::path::PathBuf;
+
 use clap::Args;
 
 use super::review::Review;
 use super::{Result, progress, say, trial, warn_at_length, warn_of_variables};
 use crate::app::Reach;
-use crate::config::{Config, Editor};
+use crate::config::{Config, Editor, Overrides, SecretFiles};
 use crate::plan::{Planner, Selection};
 
 #[derive(Args)]
@@ -25,26 +28,50 @@ impl Change {
         let (name, config) = (&self.guest, &self.config);
         let mut editor = self.open()?;
         // A mistake in a flag is reported as that, and not as a line of a file that was never saved.
-        Planner::new(config).check(&config.guests, name, &editor.guest(name)?)?;
-        let was_sound = Planner::new(config).plan_edited(&editor, Selection::All(&[])).is_ok();
+        let source = editor.guest(name)?;
+        let entries = config.guests.unscoped.iter();
+        // A header may name a variable that the guest has already.
+        let others = entries.filter(|entry| entry.key.name != "header").cloned().collect();
+        config.guests.unscoped.iter().try_for_each(|entry| entry.setting().map(drop))?;
+        Planner::new(config).check(
+            &Overrides { unscoped: others, ..Overrides::default() },
+            name,
+            &source,
+        )?;
+        let mut secrets = SecretFiles::default();
+        let settings = secrets.take_from_headers(&config.guests, &config.folders)?;
+        let mut planner = Planner::new(config);
+        planner.machine.unsaved_secrets = secrets.clone();
+        let was_sound = planner.plan_edited(&editor, Selection::All(&[])).is_ok();
         let passed = |editor: &Editor| {
-            let plan = Planner::new(config).plan_edited(editor, Selection::One(name.as_ref()));
+            let plan = planner.plan_edited(editor, Selection::One(name.as_ref()));
             plan.map(|plan| plan.passed_variables)
         };
         let passed_before = passed(&editor).unwrap_or_default();
-        editor.grant(name, &config.guests)?;
+        let earlier_secrets = self.stored_secrets(&editor)?;
+        editor.grant(name, &settings)?;
         if was_sound {
             // Its grants must not reach what another guest is made from, or none would be served.
-            Planner::new(config).plan_edited(&editor, Selection::All(&[]))?;
+            planner.plan_edited(&editor, Selection::All(&[]))?;
         }
         warn_of_variables(passed(&editor)?.difference(&passed_before));
-        self.save(editor).await
+        secrets.save()?;
+        self.save(editor, earlier_secrets).await
     }
 
     pub(super) async fn revoke(&self) -> Result<u8> {
         let mut editor = self.open()?;
+        let earlier_secrets = self.stored_secrets(&editor)?;
         editor.revoke(&self.guest, &self.config.guests)?;
-        self.save(editor).await
+        self.save(editor, earlier_secrets).await
+    }
+
+    /// Those that a change of headers may leave unused.
+    fn stored_secrets(&self, editor: &Editor) -> Result<Vec<PathBuf>> {
+        if !self.config.guests.has_key("header") {
+            return Ok(Vec::new());
+        }
+        Ok(editor.own_secrets(&self.guest, &self.config.folders.secrets()?)?)
     }
 
     fn open(&self) -> Result<Editor> {
@@ -60,10 +87,15 @@ impl Change {
     }
 
     /// The change is saved before the guest is tried, so that what is revoked does not wait for that.
-    async fn save(&self, mut editor: Editor) -> Result<u8> {
+    async fn save(&self, mut editor: Editor, earlier_secrets: Vec<PathBuf>) -> Result<u8> {
         let name = &self.guest;
         let spec = trial::checked_spec(&editor, name, &Planner::new(&self.config));
         editor.save()?;
+        let current = self.stored_secrets(&editor)?;
+        earlier_secrets
+            .iter()
+            .filter(|file| !current.contains(file))
+            .for_each(|file| drop(fs::remove_file(file)));
         drop(editor);
         // One mistake may have been taken away, and another remain.
         let spec = spec.map_err(|error| format!("{error}\nThe change itself was saved."))?;

@@ -53,8 +53,15 @@ pub(super) fn can_move(candidate: &Candidate) -> io::Result<()> {
     }
     let called =
         if guest == server.name() { String::new() } else { format!(", as the guest `{guest}`") };
-    let verb = if findings.doubts.is_empty() && tools.is_some() { "can" } else { "may" };
+    let verb = if candidate.login.is_some() || (findings.doubts.is_empty() && tools.is_some()) {
+        "can"
+    } else {
+        "may"
+    };
     let start = match tools {
+        _ if let Some(login) = &candidate.login => {
+            format!("needs a login once it has moved, with `{login}`")
+        }
         Some(1) => "starts in the sandbox, with 1 tool".into(),
         Some(count) => format!("starts in the sandbox, with {count} tools"),
         None => String::from("did not start without its grants, so only --apply can try it"),
@@ -63,7 +70,7 @@ pub(super) fn can_move(candidate: &Candidate) -> io::Result<()> {
     let doubts = findings
         .doubts
         .iter()
-        .filter(|doubt| **doubt != Doubt::Guessed)
+        .filter(|doubt| ![Doubt::Guessed, Doubt::OwnSignIn].contains(doubt))
         .map(|doubt| format!("may not work as it did, since {doubt}"));
     details(candidate).into_iter().chain(doubts).try_for_each(|line| say(&format!("  {line}")))
 }

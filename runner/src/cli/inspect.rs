@@ -115,7 +115,8 @@ impl Inspection {
                 grants.args.iter().map(|it| format!("argument {}", grants.secrets.mask(it))),
             );
         let stores = imports.iter().any(|import| import.starts_with("runner:host/artifacts"));
-        let capabilities = vec![
+        let ports = grants.ports.iter().map(|rule| format!("listening on {rule}"));
+        let mut capabilities = vec![
             capability(
                 "files",
                 &["wasi:filesystem/", "runner:system/files", "path_"],
@@ -136,9 +137,15 @@ impl Inspection {
             ),
             capability(
                 "sockets",
-                &["wasi:sockets/"],
-                grants.tcp.iter().map(ToString::to_string).collect(),
+                &["wasi:sockets/", "runner:system/sockets"],
+                grants.tcp.iter().map(ToString::to_string).chain(ports).collect(),
                 "see --allow-tcp",
+            ),
+            capability(
+                "pages",
+                &["runner:system/pages"],
+                grants.pages.iter().map(ToString::to_string).collect(),
+                "see --allow-open",
             ),
             capability(
                 "browser",
@@ -153,6 +160,8 @@ impl Inspection {
                 "",
             ),
         ];
+        // It could use none of the others.
+        capabilities.retain(|capability| !policy.is_remote || !capability.granted.is_empty());
         let limits = format!(
             "{} of memory, {} without progress, {} in all, {} x {} calls at a time{}",
             Size(spec.sandbox.memory as u64),
@@ -179,6 +188,7 @@ impl Inspection {
         let kind = match &spec.source {
             Source::Package(package) if package.ecosystem == Ecosystem::Npm => "npm package",
             Source::Package(_) => "PyPI package",
+            Source::Remote(_) => "remote server",
             Source::File(_) if program.binary.is_component => "component",
             Source::File(_) => "preview 1 module",
         };

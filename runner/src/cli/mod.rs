@@ -14,6 +14,7 @@ mod install;
 mod invocation;
 mod list;
 mod log;
+mod login;
 mod needs;
 mod outcome;
 mod progress;
@@ -22,6 +23,7 @@ mod projects;
 mod prompt;
 mod remove;
 mod review;
+mod run;
 mod secret;
 mod serve;
 mod served;
@@ -60,14 +62,14 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Move a client's Node.js and Python servers into the sandbox, or back
+    /// Move a client's Node.js, Python and remote servers into the sandbox, or back
     #[command(
         after_help = "Examples:\n  runner import --client claude-desktop\n  runner import --client claude-desktop --apply\n  runner import --client claude-desktop --undo\n  runner import --client claude-code --project"
     )]
     Import(import::Import),
-    /// Add a published server or a .wasm file to your guests, and show its tools
+    /// Add a package, a URL or a .wasm file to your guests, and show its tools
     #[command(
-        after_help = "Examples:\n  runner add npm:@modelcontextprotocol/server-memory\n  runner add pypi:mcp-server-time\n  runner add npm:@modelcontextprotocol/server-filesystem --name notes --dir-rw ~/notes\n  runner add tools/fetch.wasm --allow-host public"
+        after_help = "Examples:\n  runner add npm:@modelcontextprotocol/server-memory\n  runner add pypi:mcp-server-time\n  runner add npm:@modelcontextprotocol/server-filesystem --name notes --dir-rw ~/notes\n  runner add https://mcp.linear.app/mcp\n  runner add tools/fetch.wasm --allow-host public"
     )]
     Add(add::Add),
     /// Take a guest out of your guests
@@ -91,6 +93,15 @@ enum Command {
     /// Change a guest's key or password
     #[command(after_help = "Example:\n  runner secret set github GITHUB_TOKEN")]
     Secret(secret::Secret),
+    /// Sign in to a remote server, in your browser
+    #[command(after_help = "Examples:\n  runner login linear\n  runner login linear --token team")]
+    Login(login::Login),
+    /// Delete the sign-in to a remote server, and have it revoked
+    #[command(after_help = "Example:\n  runner logout linear")]
+    Logout(login::Login),
+    /// Run a guest's own command here, with its grants and its data, as for signing in
+    #[command(after_help = "Example:\n  runner run gmail -- auth")]
+    Run(run::Run),
     /// Clear what a guest's browser has kept
     #[command(after_help = "Example:\n  runner browser clear playwright")]
     Browser(browser::Browser),
@@ -169,6 +180,9 @@ pub fn main() -> ExitCode {
         Command::Revoke(change) => run(change.config.log(LevelFilter::OFF), change.revoke()),
         Command::Status(status) => run(status.config.log(LevelFilter::OFF), status.run()),
         Command::Secret(secret) => secret.run(),
+        Command::Login(login) => run(login.config.log(LevelFilter::OFF), login.login()),
+        Command::Logout(login) => run(login.config.log(LevelFilter::OFF), login.logout()),
+        Command::Run(command) => run(command.config.log(LevelFilter::WARN), command.run()),
         Command::Browser(browser) => browser.run(),
         Command::Log(log) => log.run(),
         Command::Remove(remove) => remove.run(),

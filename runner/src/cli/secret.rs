@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 
 use super::{Result, progress, prompt, say};
-use crate::config::{Editor, Folders, Grant, Overrides, SECRETS, SecretFiles, Setting, paths};
+use crate::config::{
+    Editor, Folders, Grant, Overrides, SECRETS, SecretFiles, Setting, VARIABLE, paths,
+};
 use crate::grants::HeldSecret;
 use crate::plan::Planner;
 use crate::units::KIB;
@@ -63,6 +65,7 @@ impl Set {
         let mut file = None;
         let mut variables = Vec::new();
         let mut is_held = false;
+        let mut scheme = String::new();
         for entry in editor.entries_of(guest)? {
             match entry.setting() {
                 Ok(Setting::Grant(Grant::SecretFile { name: own, file: path })) => {
@@ -75,10 +78,17 @@ impl Set {
                     variables.push(own);
                 }
                 Ok(Setting::Grant(Grant::SecretHost { name: own, .. })) => is_held |= own == *name,
+                Ok(Setting::Grant(Grant::Header(header))) => {
+                    if let Some(start) = header.value.strip_suffix(&format!("{VARIABLE}{name}}}")) {
+                        scheme = start.into();
+                    }
+                }
                 _ => {}
             }
         }
-        let value = self.read_value()?;
+        let typed = self.read_value()?;
+        // People paste a header's whole value, and the header has its `Bearer` already.
+        let value = typed.strip_prefix(&scheme).unwrap_or(&typed).to_owned();
         if is_held && (value.len() < HeldSecret::MIN_LEN || value.contains(char::is_control)) {
             let min = HeldSecret::MIN_LEN;
             return Err(format!("{name} goes into a header, so it must be one line of at least {min} characters; nothing was changed").into());

@@ -49,7 +49,7 @@ impl Served {
     /// A client that is opened in a subfolder finds its project's file above it, and yet starts the
     /// runner where it was opened. The paths in that file's entry are then not found there.
     fn project_above(&self) -> Option<PathBuf> {
-        let local = |path: &PathBuf| match Source::package(path) {
+        let local = |path: &PathBuf| match Source::parse(path) {
             Some(source) => source.ok()?.path().map(PathBuf::from),
             None => Some(path.clone()),
         };

@@ -117,7 +117,7 @@ impl Status {
         let is_call = |entry: &&Entry| entry.guest == *name && !entry.name.is_empty();
         let locked = match &spec.source {
             Source::Package(package) => package.locked.as_deref(),
-            Source::File(_) => None,
+            Source::File(_) | Source::Remote(_) => None,
         };
         Report {
             name,

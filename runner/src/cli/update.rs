@@ -43,10 +43,10 @@ impl Update {
         // A package may be served both with a lock and without one.
         let mut unlocked = None;
         match &self.name {
-            Some(package) if Source::package(package.as_ref()).is_some() => {
+            Some(package) if Source::parse(package.as_ref()).is_some() => {
                 let source = Editor::source(package.as_ref())?;
                 guests.retain(|(_, other)| other.is_same(&source));
-                unlocked = Some(source);
+                unlocked = Some(source).filter(|source| matches!(source, Source::Package(_)));
             }
             Some(name) => guests = vec![(name.clone(), editor.guest(name)?)],
             None if guests.is_empty() => {
@@ -96,7 +96,7 @@ impl Update {
         // A local package's descriptions are not pinned, so only new dependencies call for a trial.
         if old != new || !source.is_local_package() {
             let spec = trial::checked_spec(editor, name, &planner)?;
-            let is_new = old != new && !source.is_local_package();
+            let is_new = old != new && !source.is_local_package() && !spec.policy.is_remote;
             let shown =
                 if is_new { self.review_untrusted(&spec, current, &after).await? } else { None };
             let refusal = |cause: String| match is_new {
@@ -119,7 +119,9 @@ impl Update {
                 _ if was_reworded => {
                     format!("`{name}` is still {after}, with the new descriptions.")
                 }
-                _ if self.keep_version => format!("`{name}` is as runner.lock describes it."),
+                _ if self.keep_version || matches!(source, Source::Remote(_)) => {
+                    format!("`{name}` is as runner.lock describes it.")
+                }
                 Some(_) => format!("`{name}` is up to date with {source}."),
                 None if new.as_ref().and_then(Locked::held_back).is_some() => {
                     format!("`{name}` is still {after}, the newest that can run here.")

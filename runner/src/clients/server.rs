@@ -13,6 +13,23 @@ pub(crate) struct Server {
 }
 
 impl Server {
+    /// Clients differ in which of these has a remote server's address.
+    const ADDRESS_KEYS: [&str; 3] = ["url", "httpUrl", "serverUrl"];
+
+    /// The other members that say how a remote server is reached.
+    const REMOTE_KEYS: [&str; 7] = [
+        "auth",
+        "bearer_token_env_var",
+        "env_http_headers",
+        "headers",
+        "http_headers",
+        "oauth",
+        "scopes",
+    ];
+
+    /// The members by which a client signs in in a way of its own.
+    pub(crate) const OWN_SIGN_IN_KEYS: [&str; 2] = ["authProviderType", "headersHelper"];
+
     pub(crate) fn name(&self) -> &str {
         self.place.last().map_or("", String::as_str)
     }
@@ -26,7 +43,31 @@ impl Server {
     }
 
     pub(crate) fn is_remote(&self) -> bool {
-        ["url", "httpUrl", "serverUrl"].iter().any(|key| !self.member(key).is_null())
+        Self::ADDRESS_KEYS.iter().any(|key| !self.member(key).is_null())
+    }
+
+    pub(crate) fn address(&self) -> Option<&str> {
+        Self::ADDRESS_KEYS.iter().find_map(|key| self.member(key).as_str())
+    }
+
+    /// Those of its members that say how its remote server is reached.
+    pub(crate) fn remote_members(&self) -> Map<String, Value> {
+        let keys = Self::ADDRESS_KEYS.iter().chain(&Self::REMOTE_KEYS).filter(|_| self.is_remote());
+        let members = keys.map(|key| (key.to_string(), self.member(key).clone()));
+        members.filter(|(_, value)| !value.is_null()).collect()
+    }
+
+    /// The members that make a remote server's entry one that is started.
+    pub(crate) fn made_local(&self) -> Map<String, Value> {
+        let mut members: Map<_, _> =
+            self.remote_members().into_iter().map(|(key, _)| (key, Value::Null)).collect();
+        if self.is_remote() && !self.member("type").is_null() {
+            members.insert(
+                "type".into(),
+                if self.client == Client::OpenCode { "local" } else { "stdio" }.into(),
+            );
+        }
+        members
     }
 
     pub(crate) fn is_the_runner(&self) -> bool {

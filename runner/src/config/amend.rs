@@ -6,6 +6,7 @@ use std::path::Path;
 use toml_edit::{Array, Item, TableLike, Value};
 
 use super::error::{BadValue, Error};
+use super::header::{Header, variable_for};
 use super::keys::{Entry, Kind};
 use super::paths::{self, HOME, PROJECT, map_path_in, unicode};
 use crate::grants::{HostRule, secret_words};
@@ -24,7 +25,9 @@ pub(super) fn replace(
         match (values.iter_mut().find(|(name, _)| *name == key.name), key.kind) {
             (Some((_, Value::Array(list))), _) => list.push(value),
             (Some((_, earlier)), _) => *earlier = value,
-            (None, Kind::List) => values.push((key.name, Array::from_iter([value]).into())),
+            (None, Kind::List | Kind::Ports) => {
+                values.push((key.name, Array::from_iter([value]).into()))
+            }
             (None, _) => values.push((key.name, value)),
         }
     }
@@ -36,7 +39,7 @@ pub(super) fn replace(
 /// Adds to what the table has. `base` is the file's folder.
 pub(super) fn grant(table: &mut dyn TableLike, entry: &Entry, base: &Path) -> Result<(), Error> {
     let (key, value) = (entry.key.name, value_of(entry)?);
-    if entry.key.kind != Kind::List {
+    if !entry.key.kind.is_list() {
         set(table, key, value);
         return Ok(());
     }
@@ -46,7 +49,7 @@ pub(super) fn grant(table: &mut dyn TableLike, entry: &Entry, base: &Path) -> Re
         remove(table, sibling, is_same);
     }
     let list = list_in(table, key);
-    let earlier = list.iter().position(|other| other.as_str().is_some_and(is_same));
+    let earlier = list.iter().position(|other| text_of(other).is_some_and(|text| is_same(&text)));
     match earlier {
         Some(index) => drop(list.replace(index, value)),
         None => list.push(value),
@@ -55,9 +58,10 @@ pub(super) fn grant(table: &mut dyn TableLike, entry: &Entry, base: &Path) -> Re
 }
 
 /// Returns whether the table had it. A variable goes by its name alone, and takes its hosts with it.
+/// A header takes its secret.
 pub(super) fn revoke(table: &mut dyn TableLike, entry: &Entry, base: &Path) -> bool {
     let (key, wanted) = (entry.key.name, subject(entry.key.name, &entry.value, Path::new("")));
-    if entry.key.kind != Kind::List {
+    if !entry.key.kind.is_list() {
         return table.remove(key).is_some();
     }
     let mut was_there = false;
@@ -66,6 +70,8 @@ pub(super) fn revoke(table: &mut dyn TableLike, entry: &Entry, base: &Path) -> b
     }
     if ["env", "secret-file", "secret-host"].contains(&key) {
         was_there |= remove(table, "secret-host", |other| variable(other) == wanted);
+    } else if key == "header" {
+        remove(table, "secret-file", |other| variable(other) == variable_for("HEADER", &wanted));
     }
     was_there
 }
@@ -102,6 +108,7 @@ pub(super) fn holds_secret(entries: &[Entry]) -> bool {
     let values = |key| entries.iter().filter(move |it| it.key.name == key).map(|it| &*it.value);
     let mut variables = values("env").filter_map(|text| text.split_once('='));
     variables.any(|(name, value)| !secret_words::in_variable(name, value).is_empty())
+        || values("header").any(|text| text.parse::<Header>().is_ok_and(|it| it.secret().is_some()))
         || !secret_words::in_arguments(values("arg").chain(values("proxy"))).is_empty()
 }
 
@@ -120,7 +127,7 @@ pub(super) fn set(table: &mut dyn TableLike, key: &str, mut value: Value) -> boo
 fn value_of(Entry { key, value, .. }: &Entry) -> Result<Value, BadValue> {
     let value = map_path_in(key.name, value, lasting)?;
     Ok(match (key.kind, value.parse::<i64>()) {
-        (Kind::Number, Ok(number)) => Value::from(number),
+        (Kind::Number | Kind::Ports, Ok(number)) => Value::from(number),
         (Kind::Flag, _) if ["", "on", "off"].contains(&&*value) => Value::from(value != "off"),
         _ => Value::from(value),
     })
@@ -146,7 +153,8 @@ fn subject(key: &str, value: &str, base: &Path) -> String {
         "dir" | "dir-rw" => real(value.rsplit_once("::").map_or(value, |(host, _)| host)),
         "ca-file" => real(value),
         "env" | "secret-file" => variable(value).into(),
-        "allow-host" | "allow-tcp" => {
+        "header" => value.split(':').next().unwrap_or(value).trim().to_lowercase(),
+        "allow-host" | "allow-open" | "allow-tcp" => {
             value.parse::<HostRule>().map_or(value.into(), |rule| rule.to_string())
         }
         "secret-host" => match value.split_once('=') {
@@ -155,6 +163,11 @@ fn subject(key: &str, value: &str, base: &Path) -> String {
         },
         _ => value.into(),
     }
+}
+
+/// A port is written as a number.
+fn text_of(value: &Value) -> Option<String> {
+    value.as_str().map(String::from).or(value.as_integer().map(|number| number.to_string()))
 }
 
 fn variable(value: &str) -> &str {
@@ -168,7 +181,8 @@ fn with_siblings(key: &'static str) -> Vec<&'static str> {
 /// One value may have been written with no brackets.
 fn list_in<'a>(table: &'a mut dyn TableLike, key: &str) -> &'a mut Array {
     if table.get(key).is_none_or(|item| !item.is_array()) {
-        let only = table.get(key).and_then(Item::as_str).map(String::from);
+        let only =
+            table.get(key).and_then(Item::as_value).map(|only| only.clone().decorated("", ""));
         set(table, key, Array::from_iter(only).into());
     }
     table.get_mut(key).and_then(Item::as_array_mut).expect("it has just been made one")
@@ -176,7 +190,7 @@ fn list_in<'a>(table: &'a mut dyn TableLike, key: &str) -> &'a mut Array {
 
 /// Returns whether there were any. A list that is left empty goes too.
 fn remove(table: &mut dyn TableLike, key: &str, is_unwanted: impl Fn(&str) -> bool) -> bool {
-    let is_unwanted = |value: &Value| value.as_str().is_some_and(&is_unwanted);
+    let is_unwanted = |value: &Value| text_of(value).is_some_and(|text| is_unwanted(&text));
     let has_any = match table.get(key).and_then(Item::as_value) {
         Some(Value::Array(list)) => list.iter().any(is_unwanted),
         only => only.is_some_and(is_unwanted),

@@ -81,7 +81,7 @@ impl GuestConfig {
 
     /// As if it stood in a file. Blocks.
     pub(crate) fn resolve(&self) -> Result<(Named, Vec<Entry>), Error> {
-        let source = match paths::package(Path::new(""), &self.source) {
+        let source = match paths::source(Path::new(""), &self.source) {
             Some(package) => package?,
             None => Source::File(paths::resolve(Path::new(""), &unicode(&self.source)?)?),
         };

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use crate::grants::NotAHost;
-use crate::packages::{self, LockError, NotAPackage};
+use crate::packages::{self, LockError, NotASource};
 use crate::text_file;
 use crate::units::{BadAmount, Size};
 
@@ -90,7 +90,7 @@ pub(crate) enum BadValue {
     #[error(transparent)]
     Host(#[from] NotAHost),
     #[error(transparent)]
-    Package(#[from] NotAPackage),
+    Package(#[from] NotASource),
     #[error("{}", .0.msg)]
     Pattern(#[from] glob::PatternError),
     #[error(
@@ -117,7 +117,11 @@ pub(crate) enum BadValue {
     NoSuchVariable(String),
     #[error("it pins a file; `runner add` pins a package, in runner.lock")]
     PinOnPackage,
-    #[error("{0} is a file, and only a package has executables")]
+    #[error("{0} is not a remote server; put --for NAME before a setting that is for one guest")]
+    NotRemote(String),
+    #[error("a remote server runs elsewhere, and so could not use that")]
+    UselessToRemote,
+    #[error("{0} is not a package, and only a package has executables")]
     BinOnFile(String),
     #[error("{0} is not a pypi: package; put --for NAME before a setting that is for one guest")]
     NotPython(String),

@@ -137,7 +137,7 @@ impl Parser<'_> {
         let wrong = |problem: BadValue| self.error(path, &format!("path: {problem}"));
         let written =
             path.get_ref().as_str().ok_or_else(|| wrong(BadValue::Expected("a string")))?;
-        let source = paths::package(&self.base(), written.as_ref())
+        let source = paths::source(&self.base(), written.as_ref())
             .unwrap_or_else(|| resolve(&self.base(), written).map(Source::File));
         let mut guest = Named::new(name.into(), source.map_err(wrong)?);
         let is_own = own_file().is_some_and(|own| own == self.path);
@@ -174,7 +174,7 @@ impl Parser<'_> {
                         "allow-tool: name a tool, or leave the key out to allow all",
                     ));
                 }
-                DeValue::Array(values) if key.kind == Kind::List => &values[..],
+                DeValue::Array(values) if key.kind.is_list() => &values[..],
                 _ => std::slice::from_ref(value),
             };
             for value in values {
@@ -188,13 +188,20 @@ impl Parser<'_> {
         let origin = format!("{}: {}", self.at(value.span().start), key.name);
         let wrong = |problem| Err(Error::Syntax { place: origin.clone(), problem });
         let value = match (value.get_ref(), key.kind) {
-            (DeValue::String(text), Kind::List | Kind::Text | Kind::Size) => text.to_string(),
-            (DeValue::Integer(number), Kind::Number | Kind::Size) => number.to_string(),
+            (DeValue::String(text), Kind::List | Kind::Ports | Kind::Text | Kind::Size) => {
+                text.to_string()
+            }
+            (DeValue::Integer(number), Kind::Number | Kind::Ports | Kind::Size) => {
+                number.to_string()
+            }
             (DeValue::Boolean(is_on), Kind::Flag) => if *is_on { "on" } else { "off" }.into(),
             (DeValue::String(text), Kind::Flag) => text.to_string(),
             (_, Kind::Flag) => return wrong("expected true or false".into()),
             (_, Kind::Number) => {
                 return wrong("expected a whole number, with no quotes".into());
+            }
+            (_, Kind::Ports) => {
+                return wrong("expected a list, such as [3000] or [\"any\"]".into());
             }
             (_, Kind::List) => {
                 return wrong(format!("expected a list, such as [\"{}\"]", key.value_name));
@@ -236,6 +243,9 @@ mod tests {
         let property = |key: &Key| {
             let mut schema = match key.kind {
                 Kind::List => json!({ "type": ["array", "string"], "items": { "type": "string" } }),
+                Kind::Ports => {
+                    json!({ "type": ["array", "integer", "string"], "items": { "type": ["integer", "string"] } })
+                }
                 Kind::Flag => json!({ "type": "boolean" }),
                 Kind::Text => json!({ "type": "string" }),
                 Kind::Number => json!({ "type": "integer", "minimum": 1 }),

@@ -1,7 +1,8 @@
 //! One thing that a guest is given, as it is written. No path in it has been looked at.
 
 use super::error::BadValue;
-use crate::grants::{HostRule, Target};
+use super::header::Header;
+use crate::grants::{HostRule, PortRule};
 use crate::net;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +28,11 @@ pub(crate) enum Grant {
     },
     Argument(String),
     Host(HostRule),
-    Tcp(Target),
+    Tcp(HostRule),
+    Port(PortRule),
+    /// A host whose pages it may have opened.
+    Pages(HostRule),
+    Header(Header),
     Proxy(ProxyChoice),
     Certificates(String),
     /// Whether it has one.
@@ -63,7 +68,10 @@ impl Grant {
             Self::SecretHost { name, host } => ("secret-host", format!("{name}={host}")),
             Self::Argument(text) => ("arg", text.clone()),
             Self::Host(rule) => ("allow-host", rule.to_string()),
-            Self::Tcp(target) => ("allow-tcp", target.to_string()),
+            Self::Tcp(rule) => ("allow-tcp", rule.to_string()),
+            Self::Port(rule) => ("allow-listen", rule.to_string()),
+            Self::Pages(rule) => ("allow-open", rule.to_string()),
+            Self::Header(header) => ("header", header.to_string()),
             Self::Proxy(ProxyChoice::Off) => ("proxy", "off".into()),
             Self::Proxy(ProxyChoice::FromEnvironment) => ("proxy", "env".into()),
             Self::Proxy(ProxyChoice::Address(address)) => ("proxy", address.clone()),
@@ -100,8 +108,15 @@ impl Grant {
     }
 
     pub(super) fn parse_tcp(text: &str) -> Result<Self, BadValue> {
-        let expected = BadValue::Expected("one host and its port, such as localhost:5432");
-        text.parse().map(Self::Tcp).map_err(|_| expected)
+        let expected =
+            BadValue::Expected("one host and its port, such as localhost:5432, or *.DOMAIN:PORT");
+        let rule = text.parse().ok().filter(|rule: &HostRule| rule.has_port() && !rule.is_public());
+        rule.map(Self::Tcp).ok_or(expected)
+    }
+
+    pub(super) fn parse_port(text: &str) -> Result<Self, BadValue> {
+        let expected = BadValue::Expected("a port from 1 to 65535, or `any`");
+        text.parse().map(Self::Port).map_err(|_| expected)
     }
 
     pub(super) fn parse_proxy(text: &str) -> Result<Self, BadValue> {

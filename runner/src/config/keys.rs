@@ -22,14 +22,22 @@ pub(crate) struct Key {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
-    /// Each use adds a value. For the other kinds, the last use wins.
+    /// Each use adds a value. For what is not a list, the last use wins.
     List,
+    /// A list whose flag needs no value, and is then `any`. In the file a port needs no quotes.
+    Ports,
     Text,
     Number,
     /// A number of bytes, or text with a unit.
     Size,
     /// As a flag it needs no value, and is then `on`. In the file it is `true` or `false`.
     Flag,
+}
+
+impl Kind {
+    pub(crate) fn is_list(self) -> bool {
+        matches!(self, Self::List | Self::Ports)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -160,8 +168,48 @@ pub(crate) const KEYS: &[Key] = &[
         value_name: "HOST:PORT",
         kind: Kind::List,
         group: Group::Grants,
-        help: "Allow TCP connections to exactly this, such as a database",
+        help: "Allow TCP connections, with or without TLS, to this or to *.DOMAIN:PORT, as for a database",
         parse: |text| Ok(Grant::parse_tcp(text)?.into()),
+    },
+    Key {
+        name: "allow-listen",
+        value_name: "PORT",
+        kind: Kind::Ports,
+        group: Group::Grants,
+        help: "Let it accept connections from this machine alone, on this port or on `any`, as for signing in",
+        parse: |text| Ok(Grant::parse_port(text)?.into()),
+    },
+    Key {
+        name: "allow-open",
+        value_name: "HOST[:PORT]",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "Let it have https pages of this host opened in your browser",
+        parse: |text| Ok(Grant::Pages(text.parse()?).into()),
+    },
+    Key {
+        name: "header",
+        value_name: "NAME: VALUE",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "A header for a remote server. VALUE may name a variable, as ${var:NAME}",
+        parse: |text| Ok(Grant::Header(text.parse()?).into()),
+    },
+    Key {
+        name: "oauth-client-id",
+        value_name: "ID",
+        kind: Kind::Text,
+        group: Group::Grants,
+        help: "The client to sign in to a remote server as; its secret is the variable OAUTH_CLIENT_SECRET [default: one that the runner registers]",
+        parse: |text| Ok(Setting::OauthClientId(text.trim().into())),
+    },
+    Key {
+        name: "oauth-scope",
+        value_name: "SCOPE",
+        kind: Kind::List,
+        group: Group::Grants,
+        help: "What to ask for in signing in to a remote server [default: what the server says it needs]",
+        parse: |text| Ok(Setting::OauthScope(text.trim().into())),
     },
     Key {
         name: "browser",
@@ -264,7 +312,7 @@ pub(crate) const KEYS: &[Key] = &[
         value_name: "TIME",
         kind: Kind::Text,
         group: Group::Serving,
-        help: "How long the client has to answer a guest's question [default: 10min]",
+        help: "How long the client has to answer a guest's question, and you to sign in [default: 10min]",
         parse: |text| Ok(Limit::AnswerTimeout(parse_duration(text)?).into()),
     },
     Key {
@@ -304,7 +352,7 @@ pub(crate) const KEYS: &[Key] = &[
         value_name: "COUNT",
         kind: Kind::Number,
         group: Group::Serving,
-        help: "Calls in flight on each instance; for async guests [default: 1, or up to 8 while a package waits, or 16 for an MCP App]",
+        help: "Calls in flight on each instance; for async guests [default: 1, or up to 8 while a package waits, or 16 for an MCP App or a remote server]",
         parse: |text| Ok(Limit::Concurrency(parse_count(text, 256)?).into()),
     },
     Key {

@@ -10,6 +10,7 @@ mod error;
 mod file;
 mod folders;
 mod grant;
+mod header;
 mod keys;
 mod overrides;
 pub(crate) mod paths;
@@ -23,6 +24,7 @@ pub(crate) use error::{BadValue, Error};
 pub(crate) use file::{ConfigFile, lock_beside, own_file};
 pub(crate) use folders::{ARTIFACTS, ArtifactDir, CacheDir, Folders, SECRETS};
 pub(crate) use grant::{Access, Grant, ProxyChoice};
+pub(crate) use header::Header;
 pub(crate) use keys::{Entry, Group, KEYS, Key, Kind, is_key, suggest};
 pub(crate) use overrides::Overrides;
 pub(crate) use paths::{

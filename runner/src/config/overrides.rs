@@ -39,7 +39,7 @@ impl Overrides {
 
     /// Whether they could change what a guest says of itself.
     pub(crate) fn may_change_tools(&self) -> bool {
-        let keys = ["arg", "bin", "dir", "dir-rw", "env", "secret-file", "with"];
+        let keys = ["arg", "bin", "dir", "dir-rw", "env", "header", "secret-file", "with"];
         keys.iter().any(|key| self.has_key(key))
     }
 

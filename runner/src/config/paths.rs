@@ -43,16 +43,16 @@ pub(crate) fn is_too_wide(folder: &Path) -> bool {
     folder.parent().is_none() || home.is_some_and(|home| home.starts_with(folder))
 }
 
-/// What `argument` names: a package, a file, a folder of `.wasm` files, or a pattern.
+/// What `argument` names: a package, a remote server, a file, a folder of `.wasm` files, or a pattern.
 pub(crate) fn find(argument: &Path, must_match: bool) -> Result<Vec<Source>, Error> {
-    if let Some(package) = package(Path::new(""), argument) {
-        return Ok(vec![package?]);
+    if let Some(source) = source(Path::new(""), argument) {
+        return Ok(vec![source?]);
     }
     let unreadable = |error| Error::Search(argument.into(), error);
     let path = std::path::absolute(expand_home(argument)).map_err(unreadable)?;
     let found = matches(&path).map_err(unreadable)?;
     if found.is_empty() && must_match {
-        let hint = as_package(argument, &path);
+        let hint = other_spelling(argument, &path);
         let path = if path.is_dir() { path.join("*.wasm") } else { path };
         return Err(match hint {
             Some(hint) => Error::NearMatch { path, hint },
@@ -62,15 +62,21 @@ pub(crate) fn find(argument: &Path, must_match: bool) -> Result<Vec<Source>, Err
     Ok(found.into_iter().map(Source::File).collect())
 }
 
-/// What to write instead of `argument`, which is at `path`, if it could be meant as a package.
-fn as_package(argument: &Path, path: &Path) -> Option<String> {
-    if path.join("package.json").is_file() {
+/// What to write instead of `argument`, which is at `path`, if it could be meant as a package or a remote server.
+fn other_spelling(argument: &Path, path: &Path) -> Option<String> {
+    let written = argument.to_string_lossy();
+    let host = written.split('/').next().unwrap_or_default();
+    let has_port = host.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    if has_port || written.contains("://") || written.ends_with("/mcp") || written.ends_with("/sse")
+    {
+        return Some("if it is a remote server, begin its address with https:// or http://".into());
+    } else if path.join("package.json").is_file() {
         return Some(format!("if it is an npm package, write npm:{}", path.display()));
     } else if ["pyproject.toml", "server.py"].iter().any(|file| path.join(file).is_file()) {
         return Some(format!("if it is a Python project, write pypi:{}", path.display()));
     }
     let is_published = |written: &String| {
-        let source = Source::package(written.as_ref()).and_then(Result::ok);
+        let source = Source::parse(written.as_ref()).and_then(Result::ok);
         source.is_some_and(|it| it.path().is_none()) && !written.ends_with(".wasm")
     };
     let written = Ecosystem::ALL.map(|it| format!("{}{}", it.prefix(), argument.display()));
@@ -79,9 +85,9 @@ fn as_package(argument: &Path, path: &Path) -> Option<String> {
         .then(|| format!("if it is a package, write {}", written.join(" or ")))
 }
 
-/// `None` unless `argument` begins with `npm:` or `pypi:`. A folder is relative to `base`.
-pub(crate) fn package(base: &Path, argument: &Path) -> Option<Result<Source, BadValue>> {
-    let parsed = Source::package(argument)?.map_err(BadValue::from);
+/// `None` unless `argument` begins with `npm:` or `pypi:`, or is an address. A folder is relative to `base`.
+pub(crate) fn source(base: &Path, argument: &Path) -> Option<Result<Source, BadValue>> {
+    let parsed = Source::parse(argument)?.map_err(BadValue::from);
     Some(parsed.and_then(|it| it.map_path(|folder| resolve(base, &folder.to_string_lossy()))))
 }
 
@@ -94,7 +100,7 @@ pub(crate) fn map_path_in<E>(
     let (start, end) = match flag {
         "dir" | "dir-rw" => (0, value.rfind("::").unwrap_or(value.len())),
         "secret-file" => (value.find('=').map_or(0, |at| at + 1), value.len()),
-        "paths" => match Source::package(value.as_ref()) {
+        "paths" => match Source::parse(value.as_ref()) {
             None => (0, value.len()),
             Some(Ok(source)) if source.path().is_some() => {
                 (value.find(':').map_or(0, |at| at + 1), value.len())

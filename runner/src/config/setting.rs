@@ -17,6 +17,8 @@ pub(crate) enum Setting {
     AllowTool(Pattern),
     DenyTool(Pattern),
     BrowserProgram(String),
+    OauthClientId(String),
+    OauthScope(String),
     Bin(String),
     Requirement(String),
     InPlace(bool),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
 use crate::config::{Entry, Group, KEYS, Key, Kind, Overrides};
+use crate::grants::PortRule;
 
 /// `SERVING` says whether to offer the settings that mean something only when calls are served.
 pub(crate) struct GuestFlags<const SERVING: bool = true> {
@@ -37,6 +38,7 @@ impl<const SERVING: bool> Args for GuestFlags<SERVING> {
                 .help_heading(heading);
             let flag = match key.kind {
                 Kind::Flag => flag.num_args(0..=1).require_equals(true).default_missing_value("on"),
+                Kind::Ports => flag.num_args(0..=1).default_missing_value(PortRule::ANY),
                 _ => flag,
             };
             flag.action(ArgAction::Append).allow_hyphen_values(key.name == "arg")

@@ -16,7 +16,7 @@ use crate::units::{Size, parse_duration};
 // Which guests to serve, and how.
 #[derive(Args)]
 pub(crate) struct Guests {
-    /// Guests: npm:NAME, pypi:NAME, .wasm files, folders of them, or patterns [default: those that were added]
+    /// Guests: npm:NAME, pypi:NAME, https://HOST/PATH, .wasm files, folders of them, or patterns [default: those that were added]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 

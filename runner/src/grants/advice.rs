@@ -38,6 +38,11 @@ impl Advice {
         }
     }
 
+    /// What names it to a command that also takes a `source`.
+    pub(crate) fn guest_or(&self, source: &str) -> String {
+        self.guest.clone().unwrap_or_else(|| text::shell_word(source).into_owned())
+    }
+
     pub(crate) fn command(&self, verb: &str, flags: &str) -> Option<String> {
         Some(format!("`runner {verb} {} {flags}`", self.guest.as_ref()?))
     }

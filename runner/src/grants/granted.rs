@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::held::HeldSecret;
-use super::hosts::{HostRule, Target};
+use super::hosts::HostRule;
 use super::path_rules::{PathRule, Reason};
+use super::ports::PortRule;
 use super::secrets::Secrets;
 use crate::platform::{FileId, OpenFolder};
 
@@ -31,7 +32,11 @@ pub(crate) struct Grants {
     pub held: Vec<HeldSecret>,
     pub hosts: Vec<HostRule>,
     /// Where it may open a TCP connection to.
-    pub tcp: Vec<Target>,
+    pub tcp: Vec<HostRule>,
+    /// The ports of loopback that it may listen on.
+    pub ports: Vec<PortRule>,
+    /// The hosts whose pages it may have opened in the user's own browser.
+    pub pages: Vec<HostRule>,
     pub proxies: Option<Proxies>,
     /// Certificates to trust besides the system's, in DER.
     pub authorities: Vec<Vec<u8>>,
@@ -91,7 +96,9 @@ impl Grants {
             && other.env.iter().all(|(name, _)| self.has_variable(name))
             && self.held.iter().all(was_held_alike)
             && other.hosts.iter().all(|rule| self.hosts.contains(rule))
-            && other.tcp.iter().all(|target| self.tcp.contains(target))
+            && other.tcp.iter().all(|rule| self.tcp.contains(rule))
+            && other.ports.iter().all(|rule| rule.is_within(&self.ports))
+            && other.pages.iter().all(|rule| self.pages.contains(rule))
             && (other.browser.is_none() || self.browser.is_some())
     }
 
@@ -109,7 +116,20 @@ impl Grants {
     }
 
     pub(crate) fn has_network(&self) -> bool {
-        !self.hosts.is_empty() || !self.tcp.is_empty() || self.browser.is_some()
+        let has_hosts = [&self.hosts, &self.tcp, &self.pages].iter().any(|rules| !rules.is_empty());
+        has_hosts || !self.ports.is_empty() || self.browser.is_some()
+    }
+
+    pub(crate) fn without_network(&self) -> Self {
+        Self {
+            hosts: Vec::new(),
+            tcp: Vec::new(),
+            ports: Vec::new(),
+            pages: Vec::new(),
+            proxies: None,
+            browser: None,
+            ..self.clone()
+        }
     }
 
     /// As the user wrote them.
@@ -141,9 +161,12 @@ impl Grants {
             true => format!("sends HTTP to any {rule} host{way}"),
             false => format!("sends HTTP to {rule}{way}"),
         });
-        let tcp = self.tcp.iter().map(|target| format!("connects over TCP to {target}"));
+        let tcp = self.tcp.iter().map(|rule| format!("connects over TCP to {rule}"));
+        let ports = self.ports.iter().map(|rule| rule.phrase());
+        let pages = self.pages.iter().map(|rule| format!("opens pages of {rule} in your browser"));
         let browser = self.browser.iter().map(|_| Browser::PHRASE.into());
-        folders.chain(hidden).chain(variables).chain(hosts).chain(tcp).chain(browser).collect()
+        let network = hosts.chain(tcp).chain(ports).chain(pages).chain(browser);
+        folders.chain(hidden).chain(variables).chain(network).collect()
     }
 
     /// Where the guest finds the canonical path `host`, if that is in a granted folder.

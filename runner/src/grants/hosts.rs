@@ -1,12 +1,12 @@
-//! Which hosts a guest may send HTTP to. These are pure rules: nothing here resolves or connects.
+//! Which hosts a guest may reach. These are pure rules: nothing here resolves or connects.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::str::FromStr;
 
-use url::Host;
+use url::{Host, Url};
 
-/// One `--allow-host`.
+/// One `--allow-host`, `--allow-tcp` or `--allow-open`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct HostRule {
     scope: Scope,
@@ -37,6 +37,10 @@ impl HostRule {
         matches!(self.scope, Scope::Exactly(_))
     }
 
+    pub(crate) fn has_port(&self) -> bool {
+        self.port.is_some_and(|port| port != 0)
+    }
+
     /// Whether it is for this host alone, on whatever port.
     pub(crate) fn names(&self, host: &Host) -> bool {
         matches!(&self.scope, Scope::Exactly(own) if own == host)
@@ -53,10 +57,21 @@ impl HostRule {
     }
 }
 
+impl From<Target> for HostRule {
+    fn from(target: Target) -> Self {
+        Self { scope: Scope::Exactly(target.host), port: Some(target.port) }
+    }
+}
+
 impl Target {
     /// Every spelling of a name or an address comes out the same.
     pub(crate) fn new(host: &str, port: u16) -> Option<Self> {
-        Some(Self { host: parse_host(host)?, port })
+        let host = parse_host(host).or_else(|| parse_host(&format!("[{host}]")))?;
+        Some(Self { host, port })
+    }
+
+    pub(crate) fn of_url(url: &Url) -> Option<Self> {
+        Self::new(url.host_str()?, url.port_or_known_default()?)
     }
 
     /// Whether the name may so much as be looked up: a query can carry data too.
@@ -87,6 +102,19 @@ impl Target {
                 .any(|scope| matches!(scope, Scope::Exactly(granted) if names_it(granted)))
     }
 
+    /// The same for TCP. A database is often on a private network, so a name that is granted by
+    /// itself may point anywhere.
+    pub(crate) fn may_connect_by_tcp(&self, address: IpAddr, rules: &[HostRule]) -> bool {
+        let is_named = |scope: &Scope| matches!(scope, Scope::Exactly(own) if *own == self.host);
+        self.is_allowed(rules)
+            && (self.scopes(rules).any(is_named) || self.may_connect(address, rules))
+    }
+
+    /// With no brackets around an IPv6 address.
+    pub(crate) fn bare_name(&self) -> String {
+        self.address().map_or_else(|| self.host.to_string(), |address| address.to_string())
+    }
+
     pub(crate) fn address(&self) -> Option<IpAddr> {
         address_of(&self.host)
     }
@@ -109,6 +137,11 @@ impl Target {
 /// Whether a request to `name` would be allowed on any port.
 pub(crate) fn may_look_up(name: &str, rules: &[HostRule]) -> bool {
     ports(rules).any(|port| Target::new(name, port).is_some_and(|it| it.is_allowed(rules)))
+}
+
+/// Whether a connection to `name` that is allowed could go to `address`, on any port.
+pub(crate) fn may_learn_for_tcp(name: &Host, address: IpAddr, rules: &[HostRule]) -> bool {
+    ports(rules).any(|port| Target { host: name.clone(), port }.may_connect_by_tcp(address, rules))
 }
 
 /// Whether a request that is allowed could be sent to `address`, on any port.

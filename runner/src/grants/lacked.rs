@@ -39,6 +39,7 @@ impl Lacked {
         let is_granted = |denial: &DeniedSetting| match denial.key {
             "allow-host" => !grants.hosts.is_empty(),
             "allow-tcp" => !grants.tcp.is_empty(),
+            "allow-listen" => !grants.ports.is_empty(),
             "browser" => grants.browser.is_some(),
             "dir-rw" => can_write,
             _ => false,

@@ -69,6 +69,8 @@ pub(crate) struct Instance {
     log: Log,
     /// What the driver has yet to take for the history.
     unrecorded: Option<Accesses>,
+    /// The address of the latest page that it wants the user to open, until that has been reported.
+    page: Option<String>,
     exit: Option<Exit>,
     /// Since when the writer of each pipe has been seen to be waiting.
     blocked_since: [Option<Instant>; 3],
@@ -106,6 +108,7 @@ impl Instance {
                 audience: Audience::Anyone,
                 notes: Vec::new(),
                 overlapping: Vec::new(),
+                untold: Vec::new(),
                 tail: Tail::default(),
                 transcript: None,
                 is_on_trial: false,
@@ -113,6 +116,7 @@ impl Instance {
                 lines: None,
             },
             unrecorded: None,
+            page: None,
             exit: None,
             blocked_since: [None; 3],
             timed_wait: None,
@@ -228,6 +232,11 @@ impl Instance {
         {
             self.take_stdout(read);
             moved = true;
+            self.log_denials();
+        }
+        // Before the reply that follows it, since after that there is no caller to show it to.
+        if let Some(address) = self.page.take() {
+            return Poll::Ready(Event::Page(address));
         }
         if let Some(event) = self.frame(cx) {
             return Poll::Ready(event);
@@ -264,13 +273,16 @@ impl Instance {
     /// What the sandbox has refused or lacked since the call began, as far as `client` may be told.
     pub(super) fn take_notes(&mut self, client: Option<u64>) -> Vec<Note> {
         self.log_denials();
-        let notes = mem::take(&mut self.log.notes);
+        let mut notes = mem::take(&mut self.log.notes);
+        if self.log.audience.includes(client) {
+            notes.extend(self.log.untold.drain(..).map(Note::Announcement));
+        }
         if notes.is_empty() || self.log.audience.includes(client) {
             return notes;
         }
         let vague = |note| match note {
             Note::Trouble(_) => Note::Trouble(TROUBLE_OF_ANOTHER.into()),
-            Note::Lack(_) => Note::Lack(LACK_OF_ANOTHER.into()),
+            Note::Lack(_) | Note::Announcement(_) => Note::Lack(LACK_OF_ANOTHER.into()),
         };
         let mut notes: Vec<_> = notes.into_iter().map(vague).collect();
         notes.sort_by_key(|note| matches!(note, Note::Lack(_)));
@@ -378,6 +390,12 @@ impl Instance {
         }
         for sentence in &news.used_lacks {
             self.log.lack(sentence);
+        }
+        for sentence in &news.announcements {
+            self.log.announce(sentence);
+        }
+        if let Some(address) = news.pages.last() {
+            self.page = Some(self.log.logger.masked(address).to_string());
         }
         if !news.accesses.is_empty() {
             self.unrecorded.get_or_insert_default().absorb(&news.accesses);

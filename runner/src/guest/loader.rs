@@ -40,7 +40,7 @@ impl Loader {
         // A package can take minutes, and would hold up the reading of other guests' files.
         let reading = match self.spec.source {
             Source::File(_) => Some(self.services.readers.acquire().await),
-            Source::Package(_) => None,
+            Source::Package(_) | Source::Remote(_) => None,
         };
         let this = self.clone();
         let identified = blocking::run(move || {
@@ -123,7 +123,8 @@ impl Loader {
     /// Reports the listing that the cache has, and returns it if it is to be trusted. Blocks.
     fn recall(&self, image: &Image) -> Option<Listing> {
         let mut listing = self.entry(image.digest()).and_then(|it| Listing::parse(it.read()?));
-        let distrusted = listing.take_if(|_| self.services.eager);
+        // A remote server changes with no sign here.
+        let distrusted = listing.take_if(|_| self.services.eager || self.spec.policy.is_remote);
         match &listing {
             Some(listing) => self.publish(listing),
             None => {

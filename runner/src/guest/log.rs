@@ -28,6 +28,8 @@ pub(super) enum Note {
     Trouble(String),
     /// What the server tried to use and the sandbox lacks. It is added to a success too.
     Lack(String),
+    /// What the user must see, however the call ends.
+    Announcement(String),
 }
 
 pub(super) struct Log {
@@ -40,6 +42,8 @@ pub(super) struct Log {
     pub notes: Vec<Note>,
     /// The same for each call, where calls may overlap, of those that can be no other client's.
     pub overlapping: Vec<(CallId, Vec<Note>)>,
+    /// The announcements that no result has had yet. They may be from before the call.
+    pub untold: Vec<String>,
     pub transcript: Option<Transcript>,
     /// Its denials are then not logged, since its real grants may allow those things.
     pub is_on_trial: bool,
@@ -126,6 +130,16 @@ impl Log {
     /// Keeps it for the call's result. The runtime has logged it.
     pub(super) fn lack(&mut self, sentence: &str) {
         self.keep(Note::Lack(text::printable(&self.logger.masked(sentence)).into_owned()));
+    }
+
+    /// Logs it, and keeps it for the next result.
+    pub(super) fn announce(&mut self, sentence: &str) {
+        let sentence = text::printable(&self.logger.masked(sentence)).into_owned();
+        self.warn(&sentence);
+        if self.untold.len() == MAX_NOTES {
+            self.untold.remove(0);
+        }
+        self.untold.push(sentence);
     }
 
     pub(super) fn write(&mut self, stream: &'static str, line: &LogLine<'_>) {

@@ -5,13 +5,18 @@ use std::sync::Arc;
 use super::masking::Masking;
 use super::roots;
 use super::tool_filter::ToolFilter;
-use crate::browser;
 use crate::json::Json;
 use crate::packages::{self, Packages, Source};
 use crate::protocol::Descriptions;
 use crate::protocol::schema::Definition;
-use crate::sandbox::{self, Binary, LoadError, PrivateData};
+use crate::sandbox::{self, Binary, LoadError, PrivateData, SignIn};
 use crate::supervisor::{Logger, Policy};
+use crate::units::MIB;
+use crate::{browser, text};
+
+/// Within a remote server's own folder. `runtimes/remote` has the format of what is in it.
+const SIGN_INS: &str = "sign-ins-v1";
+const SIGN_IN_QUOTA: u64 = 4 * MIB as u64;
 
 #[derive(Clone, Hash)]
 pub(crate) struct Spec {
@@ -121,16 +126,28 @@ impl Spec {
     }
 
     /// Gives a package that has no data yet that which is for `token`'s clients. If there is
-    /// nowhere to keep any, loading the package says so. Any guest is given a place for rescued files.
+    /// nowhere to keep any, loading the package says so. A remote server gets their sign-in instead. Any guest is given a place for rescued files.
     pub(crate) fn add_data(&mut self, packages: &Packages, token: Option<&str>) {
         self.sandbox.rescue_folder = packages.folder(packages::RESCUED).ok();
-        if self.sandbox.data.is_none()
-            && let Ok(Some(folder)) = packages.data_of(&self.sandbox.name, &self.source)
-        {
-            let part = Packages::part_for(token);
+        let Ok(Some(folder)) = packages.data_of(&self.sandbox.name, &self.source) else { return };
+        let part = Packages::part_for(token);
+        if let Source::Remote(_) = self.source {
+            let folder = PrivateData::new(folder.join(SIGN_INS).join(part), SIGN_IN_QUOTA).into();
+            let command = self.login_command(token);
+            self.sandbox.sign_in.get_or_insert(SignIn { folder, command });
+        } else if self.sandbox.data.is_none() {
             self.sandbox.browser_folder = Some(browser::folder_in(&folder).join(&part));
             let path = folder.join(part);
             self.sandbox.data = Some(PrivateData::new(path, self.sandbox.data_quota).into());
+        }
+    }
+
+    /// What the user must type to sign in to its remote server, for `token`'s clients.
+    pub(crate) fn login_command(&self, token: Option<&str>) -> String {
+        let guest = self.sandbox.advice.guest_or(&self.source.title(None));
+        match token.filter(|name| !name.is_empty()) {
+            Some(name) => format!("runner login {guest} --token {}", text::shell_word(name)),
+            None => format!("runner login {guest}"),
         }
     }
 }

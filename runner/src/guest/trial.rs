@@ -15,12 +15,15 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    /// Its folders are read-only, and its own data is a copy. Blocks.
+    /// Its folders are read-only, and its own data is a copy. It has no port, since the version that is
+    /// running may have that, and opens no page. Blocks.
     pub(super) fn prepare(real: &Settings, packages: &Packages) -> io::Result<Self> {
         let mut settings = real.clone();
         let read_only = |folder: &Folder| Folder { writable: false, ..folder.clone() };
-        Arc::make_mut(&mut settings.grants).folders =
-            real.grants.folders.iter().map(read_only).collect();
+        let grants = Arc::make_mut(&mut settings.grants);
+        grants.folders = real.grants.folders.iter().map(read_only).collect();
+        grants.ports.clear();
+        grants.pages.clear();
         let Some(data) = &real.data else { return Ok(Self { settings, _staging: None }) };
         let name = packages::digest([data.path.as_os_str().as_encoded_bytes()]);
         let staging = packages.stage(&format!("trial-{name}")).map_err(io::Error::other)?;

@@ -51,8 +51,15 @@ impl Address {
         } else if usual.is_none() && scheme != "tcp" {
             return None;
         }
-        doubts.extend(wants_tls(&url).then_some(Doubt::DatabaseTls));
-        Some(Self { grant: Grant::Tcp(target?), is_fit_for_secrets: false, doubts })
+        // Its name has only the records that list its hosts, which are beside it in its domain.
+        let rule = match url.host_str()?.split_once('.').filter(|_| url.scheme() == "mongodb+srv") {
+            Some((_, domain)) if domain.contains('.') => {
+                format!("*.{domain}:{port}").parse().ok()?
+            }
+            Some(_) => format!("*.{}:{port}", url.host_str()?).parse().ok()?,
+            None => rule,
+        };
+        Some(Self { grant: Grant::Tcp(rule), is_fit_for_secrets: false, doubts })
     }
 
     /// The host that a secret may be held back for.
@@ -73,15 +80,6 @@ impl Address {
 pub(super) fn usual_port(name: &str) -> Option<u16> {
     let name = name.to_lowercase().replace("pg", "postgres").replace("mongo", "mongodb");
     DATABASES.iter().find(|(scheme, _)| name.contains(scheme)).map(|(_, port)| *port)
-}
-
-fn wants_tls(url: &Url) -> bool {
-    let asks = |key: &str, value: &str| {
-        ["ssl", "ssl-mode", "sslmode", "tls"].contains(&key)
-            && !["0", "disable", "disabled", "false"].contains(&&*value.to_lowercase())
-    };
-    ["mongodb+srv", "rediss"].contains(&url.scheme())
-        || url.query_pairs().any(|(key, value)| asks(&key, &value))
 }
 
 /// It goes by the name alone, since a look-up would tell a name server of it.

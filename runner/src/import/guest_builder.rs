@@ -19,8 +19,8 @@ use super::surroundings::Surroundings;
 use crate::app::{Offer, Reach, try_guest};
 use crate::config::{Access, Editor, Grant, Overrides, PROJECT, Setting};
 use crate::guest::Spec;
-use crate::packages::{Locked, MissingNative, Packages, Progress, SourceHints};
-use crate::plan::{self, Planner};
+use crate::packages::{Locked, MissingNative, Packages, Progress, Source, SourceHints};
+use crate::plan::{self, Planner, Selection};
 use crate::sandbox::Layout;
 
 /// A server that has one of these starts here, and fails at its first call.
@@ -89,14 +89,21 @@ impl<'a> GuestBuilder<'a> {
             }
             self.write_grants(guest, &mut proposal.findings, &extra, surroundings)?;
         }
-        let offer = self.start(guest, Reach::ReadOnly, progress).await?;
+        let offer = match self.start(guest, Reach::ReadOnly, progress).await {
+            Err(Stays::SignedOut) => {
+                candidate.login = Some(self.spec(guest)?.login_command(None));
+                proposal.findings.doubt(Doubt::OwnSignIn);
+                None
+            }
+            offer => offer?,
+        };
         let own = image.contents.as_ref().map(|contents| contents.own.clone()).unwrap_or_default();
         let given = grants_in(&extra);
         if let Some(known) = known {
             candidate
                 .warnings
                 .extend(known.left_in_the_shell(&proposal.inputs, surroundings.client));
-        } else {
+        } else if !matches!(source, Source::Remote(_)) {
             let names = proposal
                 .addresses
                 .iter()
@@ -189,12 +196,28 @@ impl<'a> GuestBuilder<'a> {
     ) -> Result<Option<Offer>, Stays> {
         let spec = self.spec(guest)?;
         let grants = spec.sandbox.grants.clone();
+        let is_remote = spec.policy.is_remote;
         let outcome = try_guest(spec, reach, self.request.config, progress).await;
         let failure = match outcome.map_err(Stays::other)? {
             Ok(offer) => return Ok(Some(offer)),
             Err(failure) => failure,
         };
         let locked = self.editor.locked(guest);
+        if failure.cause.is_signed_out() {
+            return Err(Stays::SignedOut);
+        } else if is_remote {
+            // It has been tried with a stand-in for whatever only the client has.
+            let plan = self.planner.plan_edited(&self.editor, Selection::One(guest.as_ref()));
+            let lacks_variable = plan.is_ok_and(|plan| {
+                plan.passed_variables.iter().any(|name| std::env::var_os(name).is_none())
+            });
+            let was_reached = failure.lacked.denials.is_empty() && failure.notes.is_empty();
+            return if lacks_variable && was_reached {
+                Ok(None)
+            } else {
+                Err(Stays::cannot_start(failure, None))
+            };
+        }
         let may_start_later = reach != Reach::Everything
             && failure.lacked.may_be_met_by(&grants)
             && !may_need_older_sdk(locked.as_ref(), &failure);

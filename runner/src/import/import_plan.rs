@@ -8,7 +8,7 @@ use super::commit::commit;
 use super::error::Error;
 use super::guest_builder::{GuestBuilder, grants_in};
 use super::known_servers::KnownServer;
-use super::launch;
+use super::launch::{self, Launch};
 use super::proposal::Proposal;
 use super::proposed::{Findings, Origin};
 use super::reasons::{Doubt, Stays};
@@ -16,7 +16,7 @@ use super::record::Record;
 use super::request::Request;
 use super::saved_data::SavedData;
 use super::surroundings::Surroundings;
-use super::undo;
+use super::{remote, undo};
 use crate::app::Reach;
 use crate::clients::Server;
 use crate::config::{Editor, Grant, Overrides, PROJECT, SecretFiles, is_too_wide};
@@ -69,11 +69,9 @@ impl<'a> ImportPlan<'a> {
         Ok(self.guests.editor.guests()?.iter().any(|(name, _)| !is_imported(name)))
     }
 
-    /// Fetches it, and starts it with no way to change or reach anything.
+    /// Fetches it, and starts it with no way to change or reach anything. A remote server is asked for its tools.
     pub(crate) async fn examine(&mut self, server: Server, progress: Progress<'_>) -> Verdict {
-        if server.is_remote() {
-            return Verdict::Stays(Stays::Remote);
-        } else if server.is_the_runner() {
+        if server.is_the_runner() {
             return Verdict::AlreadyMoved;
         }
         match self.candidate_for(server, progress).await {
@@ -97,7 +95,7 @@ impl<'a> ImportPlan<'a> {
         candidate: &mut Candidate,
         progress: Progress<'_>,
     ) -> Result<(), Stays> {
-        if candidate.shared_grants.is_some() {
+        if candidate.shared_grants.is_some() || candidate.login.is_some() {
             return Ok(());
         }
         let offer = self.guests.start(&candidate.guest, Reach::Everything, progress).await?;
@@ -133,17 +131,8 @@ impl<'a> ImportPlan<'a> {
         let project =
             own_project.or(self.request.project.clone()).filter(|root| !is_too_wide(root));
         let mut surroundings = Surroundings::of(&server, project, self.request.is_shared)?;
-        let command = server.command().ok_or(Stays::NothingToRun)?;
-        let launch = launch::resolve(command, &server.args(), &mut surroundings)?;
-        if let Some(reason) =
-            KnownServer::find(&launch.source).and_then(|known| known.cannot.as_ref())
-        {
-            return Err(Stays::Known(reason));
-        }
         let extra = self.request.config.guests.for_guest(server.name());
-        let folders = &self.request.config.folders;
-        let mut proposal =
-            Proposal::new(&server, &launch, &grants_in(&extra), &surroundings, folders)?;
+        let (launch, mut proposal) = self.read(&server, &extra, &mut surroundings)?;
         let twin = self.twin_of(&server, &launch.source).filter(|_| !extra.has_settings());
         let mut candidate = Candidate {
             guest: twin
@@ -155,6 +144,7 @@ impl<'a> ImportPlan<'a> {
             findings: Findings::default(),
             warnings: Vec::new(),
             tools: None,
+            login: None,
             saved: SavedData::default(),
             data: PathBuf::new(),
             secrets: SecretFiles::default(),
@@ -175,6 +165,30 @@ impl<'a> ImportPlan<'a> {
             candidate.findings.doubt(Doubt::NoProject);
         }
         Ok(candidate)
+    }
+
+    /// `extra` are the user's own settings for it.
+    fn read(
+        &self,
+        server: &Server,
+        extra: &Overrides,
+        surroundings: &mut Surroundings,
+    ) -> Result<(Launch, Proposal), Stays> {
+        let folders = &self.request.config.folders;
+        if server.is_remote() {
+            return remote::of_entry(server, surroundings, folders);
+        }
+        let command = server.command().ok_or(Stays::NothingToRun)?;
+        let launch = launch::resolve(command, &server.args(), surroundings)?;
+        if remote::is_bridge(&launch) {
+            return remote::of_bridge(server, &launch, surroundings, folders);
+        } else if let Some(reason) =
+            KnownServer::find(&launch.source).and_then(|known| known.cannot.as_ref())
+        {
+            return Err(Stays::Known(reason));
+        }
+        let proposal = Proposal::new(server, &launch, &grants_in(extra), surroundings, folders)?;
+        Ok((launch, proposal))
     }
 
     /// The guest of an earlier move of a server that was started in just this way. Outside the

@@ -38,6 +38,8 @@ pub(crate) struct KnownServer {
     pub warning: Option<String>,
     pub with: Vec<String>,
     pub browser: bool,
+    listens: Vec<String>,
+    opens: Vec<String>,
     pub(super) project: Option<Access>,
     pub(super) folder: Option<Access>,
     paths: BTreeMap<String, PathUse>,
@@ -78,7 +80,9 @@ impl KnownServer {
             // Whoever has chosen some hosts for a guest that would like all has answered it.
             Grant::Host(rule) if rule.is_public() => grants.hosts.is_empty(),
             Grant::Host(rule) => !rule.is_within(&grants.hosts),
-            Grant::Tcp(target) => !grants.tcp.contains(target),
+            Grant::Tcp(rule) => !grants.tcp.contains(rule),
+            Grant::Port(rule) => !rule.is_within(&grants.ports),
+            Grant::Pages(rule) => !rule.is_within(&grants.pages),
             Grant::Browser(_) => grants.browser.is_none(),
             Grant::SecretHost { name, .. } => grants.held_as(name).is_none(),
             _ => true,
@@ -176,6 +180,15 @@ impl KnownServer {
     }
 
     pub(super) fn propose_addresses(&self, inputs: &[Input], findings: &mut Findings) {
+        let ports = self
+            .listens
+            .iter()
+            .map(|port| Grant::Port(port.parse().expect("a test reads all of the table")));
+        let pages = self
+            .opens
+            .iter()
+            .map(|host| Grant::Pages(host.parse().expect("a test reads all of the table")));
+        ports.chain(pages).for_each(|grant| findings.grant(grant, Origin::Table));
         for known in &self.addresses {
             let (address, origin) = match known.resolve(inputs) {
                 Ok(Some(found)) => found,
@@ -245,7 +258,7 @@ mod tests {
     #[test]
     fn every_entry_of_the_table_can_be_used() {
         for (package, server) in &*TABLE {
-            let source = Source::package(package.as_ref()).unwrap().unwrap();
+            let source = Source::parse(package.as_ref()).unwrap().unwrap();
             assert_eq!(source.identity(), *package);
             assert!(!server.checked.is_empty(), "{package}");
             assert!(server.requires.iter().all(|names| !names.is_empty()), "{package}");

@@ -20,6 +20,7 @@ mod proposal;
 mod proposed;
 mod reasons;
 mod record;
+mod remote;
 mod request;
 mod saved_data;
 mod surroundings;

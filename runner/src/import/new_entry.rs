@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::candidate::Candidate;
 use super::request::Request;
+use crate::clients::Client;
 use crate::config::{BadValue, expand_home, own_file, with_tilde};
 
 /// A merge patch for the entry. `config` is the `runner.toml` that has the guest.
@@ -16,6 +17,13 @@ pub(super) fn changes(
 ) -> Result<Value, BadValue> {
     let server = &candidate.server;
     let mut members = server.starting(&command(request)?, &arguments(request, candidate, config)?);
+    members.extend(server.made_local());
+    if server.is_remote()
+        && server.client == Client::Codex
+        && !candidate.passed_variables().is_empty()
+    {
+        members.insert("env_vars".into(), candidate.passed_variables().into());
+    }
     let old = server.member(server.variables_key());
     let changed = candidate
         .entry_variables

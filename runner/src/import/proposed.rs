@@ -107,7 +107,10 @@ impl Proposed {
             }
             Grant::Host(rule) if rule.is_public() => "sends HTTP to any public host".into(),
             Grant::Host(rule) => format!("sends HTTP to {rule}"),
-            Grant::Tcp(target) => format!("connects over TCP to {target}"),
+            Grant::Tcp(rule) => format!("connects over TCP to {rule}"),
+            Grant::Port(rule) => rule.phrase(),
+            Grant::Pages(rule) => format!("opens pages of {rule} in your browser"),
+            Grant::Header(header) => format!("sends the header {}", header.name),
             Grant::Certificates(file) => format!("trusts the certificates in {file}"),
             Grant::Browser(true) => Browser::PHRASE.into(),
             Grant::Argument(_) | Grant::Browser(false) | Grant::Proxy(ProxyChoice::Off) => {

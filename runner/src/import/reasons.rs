@@ -10,8 +10,12 @@ use crate::supervisor::Failure;
 /// It prints as the end of the sentence "it stays, since ...".
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Stays {
-    #[error("it is a remote server, so there is nothing to put in a sandbox")]
-    Remote,
+    #[error("its address is not that of an HTTP server, or has a password in it")]
+    NotAnAddress,
+    #[error("the client fills in its address, so the runner cannot tell which it is")]
+    AddressFilledIn,
+    #[error("it needs a sign-in")]
+    SignedOut,
     #[error("it is disabled")]
     Disabled,
     #[error("it is started by {0}, and not by npx, uvx, node, python or their like")]
@@ -98,10 +102,8 @@ pub(crate) enum Doubt {
     FilledByClient(String),
     #[error("the runner cannot tell which host {0} names; grant it with --allow-host")]
     UnclearAddress(String),
-    #[error("a mail server nearly always needs TLS, which the sandbox does not have")]
-    MailTls,
-    #[error("it needs TLS to its database, which the sandbox does not have")]
-    DatabaseTls,
+    #[error("its sign-in is the client's own, so you would have to sign in again")]
+    OwnSignIn,
     #[error(
         "{0} turns off the check of certificates, which the runner always makes; give the host's certificate with --ca-file"
     )]

@@ -142,6 +142,9 @@ impl Move {
 
 /// All that decides how a server is started.
 pub(super) fn launch_of(server: &Server) -> Value {
+    if server.is_remote() {
+        return server.remote_members().into();
+    }
     json!({
         "command": server.member("command"),
         "args": server.member("args"),

@@ -5,7 +5,6 @@ use super::inputs::{Input, Kind};
 use super::proposed::{Findings, Origin};
 use super::reasons::Doubt;
 use crate::clients;
-use crate::config::Grant;
 
 /// For a server that is not in the table. Returns each address with its input's name.
 pub(super) fn propose_addresses(
@@ -18,9 +17,6 @@ pub(super) fn propose_addresses(
         let address = Address::parse(value, None).filter(|_| value != "public");
         if let Some(address) = address.or_else(|| connection_to(input, value, inputs)) {
             address.propose(Origin::Entry, findings);
-            if is_for_mail(&input.name) && matches!(address.grant, Grant::Tcp(_)) {
-                findings.doubt(Doubt::MailTls);
-            }
             addresses.push((input.name.clone(), address));
         }
     }

@@ -65,8 +65,7 @@ impl Loader {
             })
         };
         let cache = self.cache_dir.as_deref().map(open).transpose()?;
-        let source =
-            Source::package(path.as_ref()).unwrap_or(Ok(Source::File(path.as_ref().into())));
+        let source = Source::parse(path.as_ref()).unwrap_or(Ok(Source::File(path.as_ref().into())));
         let source = source.map_err(LoadError::new)?;
         let packages = Packages::new(None, self.cache_dir.clone());
         let image = packages.image(&source, cache.as_ref(), &|_| {}).map_err(LoadError::new)?;

@@ -3,24 +3,27 @@
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
+use http::header::{
+    CONNECTION, CONTENT_LENGTH, HOST, SEC_WEBSOCKET_EXTENSIONS, TRANSFER_ENCODING, UPGRADE,
+};
 use http::uri::Scheme;
-use http::{HeaderName, HeaderValue, Method, Request, Response, Uri};
+use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, Uri};
 use hyper::body::Incoming;
 use hyper::client::conn::http1;
 use hyper::ext::ReasonPhrase;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::io::{DuplexStream, duplex};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Error;
 use super::body::{Place, ResponseBody};
-use super::connector::{Connector, Destination};
+use super::connector::{Connector, Destination, Stream};
 use super::pool::{Connection, Pool, RequestBody};
-use super::secrets::Exchange;
+use super::secrets::{Exchange, Withheld};
+use super::{Error, websocket};
 use crate::grants::{Grants, Target};
 use crate::units::KIB;
 
@@ -89,12 +92,7 @@ impl Client {
         let is_secure = request.uri().scheme() == Some(&Scheme::HTTPS);
         let target = target(request.uri(), is_secure).ok_or(Error::InvalidAddress)?;
         let destination = self.connector.check(target, is_secure)?;
-        let turn = self.requests.clone().acquire_owned();
-        let Ok(Ok(permit)) = timeout(timeouts.connect.unwrap_or(CONNECT_TIMEOUT), turn).await
-        else {
-            return Err(Error::TooManyRequests);
-        };
-        let place = Place::new(permit);
+        let place = Place::new(self.take_turn(timeouts.connect.unwrap_or(CONNECT_TIMEOUT)).await?);
         let clock = self.is_simulated.then(hold_clock);
 
         let path = request.uri().path_and_query().cloned();
@@ -119,6 +117,56 @@ impl Client {
         });
         let stall_timeout = timeouts.between_bytes.unwrap_or(READ_TIMEOUT);
         Ok(response.map(|body| ResponseBody::new(body, stall_timeout, place, scrubber)))
+    }
+
+    /// `request` has a whole address. The stream has the server's response, and then its frames. It
+    /// comes with the reason why a secret was not sent, if the server has refused it.
+    pub(crate) async fn open_websocket(
+        &self,
+        mut request: Request<RequestBody>,
+    ) -> Result<(DuplexStream, Option<Withheld>), Error> {
+        let is_secure = request.uri().scheme() == Some(&Scheme::HTTPS);
+        let target = target(request.uri(), is_secure).ok_or(Error::InvalidAddress)?;
+        let destination = self.connector.check(target.clone(), is_secure)?;
+        let turn = self.take_turn(CONNECT_TIMEOUT).await?;
+        let _clock = self.is_simulated.then(hold_clock);
+        make_handshake(&mut request)?;
+        let secrets = Exchange::begin(&mut request, &self.grants.held, &target, is_secure);
+        if secrets.is_scrubbed() {
+            // An echo that was compressed would not be recognised.
+            request.headers_mut().remove(SEC_WEBSOCKET_EXTENSIONS);
+        }
+        let opening =
+            async { start(self.connector.connect_through(&destination).await?, destination).await };
+        let opened = timeout(CONNECT_TIMEOUT, opening).await;
+        let mut connection = opened.map_err(|_| Error::ConnectTimeout(target.clone()))??;
+        (self.on_sending)(&target);
+        let sent = timeout(READ_TIMEOUT, connection.sender.send_request(request)).await;
+        let mut response = sent.map_err(|_| Error::ReadTimeout)??;
+        let scrubber = secrets.finish(&mut response)?;
+        let withheld = response.extensions_mut().remove();
+        let (ours, guests) = duplex(BUFFER);
+        let mut receiving = self.receiving.lock();
+        while receiving.try_join_next().is_some() {}
+        // However it ends, the guest sees that the connection has closed.
+        receiving.spawn(async move {
+            let (_connection, place) = (connection, Place::new(turn));
+            let _ = if response.status() == StatusCode::SWITCHING_PROTOCOLS {
+                websocket::carry(response, ours, scrubber).await
+            } else {
+                let refusal =
+                    response.map(|body| ResponseBody::new(body, READ_TIMEOUT, place, scrubber));
+                websocket::pass_on_refusal(refusal, ours).await
+            };
+        });
+        Ok((guests, withheld))
+    }
+
+    async fn take_turn(&self, patience: Duration) -> Result<OwnedSemaphorePermit, Error> {
+        match timeout(patience, self.requests.clone().acquire_owned()).await {
+            Ok(Ok(turn)) => Ok(turn),
+            _ => Err(Error::TooManyRequests),
+        }
     }
 
     /// A server may close a kept connection just as a request goes out on it. The request is then
@@ -153,18 +201,35 @@ impl Client {
     }
 
     async fn open(&self, destination: Destination) -> Result<Connection, Error> {
-        let stream = TokioIo::new(self.connector.connect(&destination).await?);
-        let (mut sender, driver) = http1::Builder::new()
-            .max_buf_size(BUFFER)
-            .max_headers(MAX_HEADERS)
-            .handshake(stream)
-            .await?;
-        // Whatever goes wrong with it is told to the request or the response that it concerns.
-        let task = AbortOnDropHandle::new(tokio::spawn(async { drop(driver.await) }));
-        // A request that overtook this would leave it looking ready while the response still came.
-        sender.ready().await?;
-        Ok(Connection { destination, sender, _task: task })
+        start(self.connector.connect(&destination).await?, destination).await
     }
+}
+
+async fn start(stream: Box<dyn Stream>, destination: Destination) -> Result<Connection, Error> {
+    let (mut sender, driver) = http1::Builder::new()
+        .max_buf_size(BUFFER)
+        .max_headers(MAX_HEADERS)
+        .handshake(TokioIo::new(stream))
+        .await?;
+    // Whatever goes wrong with it is told to the request or the response that it concerns.
+    let task = AbortOnDropHandle::new(tokio::spawn(async { drop(driver.with_upgrades().await) }));
+    // A request that overtook this would leave it looking ready while the response still came.
+    sender.ready().await?;
+    Ok(Connection { destination, sender, _task: task })
+}
+
+/// It asks for a WebSocket and for nothing else, since another protocol could carry requests past the grants.
+fn make_handshake(request: &mut Request<RequestBody>) -> Result<(), Error> {
+    let whole = std::mem::take(request.uri_mut());
+    let host = whole.authority().and_then(|authority| authority.as_str().parse().ok());
+    *request.uri_mut() = whole.path_and_query().cloned().map(Uri::from).unwrap_or_default();
+    let headers = request.headers_mut();
+    headers.remove(CONTENT_LENGTH);
+    headers.remove(TRANSFER_ENCODING);
+    headers.insert(HOST, host.ok_or(Error::InvalidAddress)?);
+    headers.insert(CONNECTION, HeaderValue::from_static("Upgrade"));
+    headers.insert(UPGRADE, HeaderValue::from_static("websocket"));
+    Ok(())
 }
 
 fn keep_reason_phrase(response: &mut Response<Incoming>) {
@@ -206,7 +271,7 @@ fn target(uri: &Uri, is_secure: bool) -> Option<Target> {
 
 /// Keeps a paused clock from running ahead of a real server, until the result is dropped: tokio
 /// does not advance it while a blocking task runs.
-fn hold_clock() -> mpsc::Sender<()> {
+pub(super) fn hold_clock() -> mpsc::Sender<()> {
     let (hold, released) = mpsc::channel();
     tokio::task::spawn_blocking(move || released.recv_timeout(CONNECT_TIMEOUT));
     hold

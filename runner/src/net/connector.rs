@@ -30,7 +30,7 @@ pub(super) struct Destination {
     proxy: Option<Proxy>,
 }
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 impl Destination {
@@ -60,9 +60,14 @@ impl Connector {
     pub(super) async fn connect(&self, to: &Destination) -> Result<Box<dyn Stream>, Error> {
         match to.forwarder() {
             Some(proxy) => self.reach_proxy(proxy, to).await,
-            None if to.is_secure => self.secure(self.tunnel(to).await?, &to.target).await,
-            None => self.tunnel(to).await,
+            None => self.connect_through(to).await,
         }
+    }
+
+    /// The same, but a proxy is asked for a tunnel whether or not they are secure.
+    pub(super) async fn connect_through(&self, to: &Destination) -> Result<Box<dyn Stream>, Error> {
+        let stream = self.tunnel(to).await?;
+        if to.is_secure { self.secure(stream, &to.target).await } else { Ok(stream) }
     }
 
     /// What is written to it reaches the host as it is.
@@ -77,7 +82,7 @@ impl Connector {
 
     /// Returns the addresses that it may be reached at.
     async fn resolve(&self, target: &Target) -> Result<Vec<SocketAddr>, Error> {
-        let found = lookup_host((bare_name(target), target.port)).await;
+        let found = lookup_host((target.bare_name(), target.port)).await;
         let (allowed, refused): (Vec<SocketAddr>, Vec<_>) = found
             .map_err(|_| Error::UnknownName(target.clone()))?
             .partition(|address| target.may_connect(address.ip(), &self.grants.hosts));
@@ -95,7 +100,7 @@ impl Connector {
             return Err(error);
         }
         let reach = async {
-            let stream = open(&proxy.target, (bare_name(&proxy.target), proxy.target.port)).await?;
+            let stream = open(&proxy.target, (proxy.target.bare_name(), proxy.target.port)).await?;
             if proxy.is_secure { self.secure(stream, &proxy.target).await } else { Ok(stream) }
         };
         let unreachable =
@@ -108,7 +113,7 @@ impl Connector {
         stream: Box<dyn Stream>,
         target: &Target,
     ) -> Result<Box<dyn Stream>, Error> {
-        let name = ServerName::try_from(bare_name(target)).map_err(|_| Error::InvalidAddress)?;
+        let name = ServerName::try_from(target.bare_name()).map_err(|_| Error::InvalidAddress)?;
         let grants = self.grants.clone();
         let tls = self
             .tls
@@ -131,9 +136,4 @@ async fn open(target: &Target, addresses: impl ToSocketAddrs) -> Result<Box<dyn 
     let stream = TcpStream::connect(addresses).await.map_err(failed)?;
     stream.set_nodelay(true).map_err(failed)?;
     Ok(Box::new(stream))
-}
-
-/// With no brackets around an IPv6 address.
-fn bare_name(target: &Target) -> String {
-    target.address().map_or_else(|| target.host.to_string(), |address| address.to_string())
 }

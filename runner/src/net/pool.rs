@@ -17,7 +17,7 @@ const MAX_CONNECTIONS: usize = 4;
 /// Under the 5 s after which many servers hang up, so that a request does not cross with that.
 const MAX_IDLE: Duration = Duration::from_secs(4);
 
-pub(super) type RequestBody = UnsyncBoxBody<Bytes, Box<dyn std::error::Error + Send + Sync>>;
+pub(crate) type RequestBody = UnsyncBoxBody<Bytes, Box<dyn std::error::Error + Send + Sync>>;
 
 /// Dropping it closes it.
 pub(super) struct Connection {

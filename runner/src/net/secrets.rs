@@ -47,6 +47,11 @@ impl Exchange {
         Self { target: target.clone(), is_head, scrubber, withheld }
     }
 
+    /// Whether the server knows a secret that the guest must not.
+    pub(super) fn is_scrubbed(&self) -> bool {
+        self.scrubber.is_some()
+    }
+
     /// Scrubs the response's head, and returns what its body must go through.
     pub(super) fn finish<B>(self, response: &mut Response<B>) -> Result<Option<Scrubber>, Error> {
         let is_refusal = [StatusCode::BAD_REQUEST, StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN]

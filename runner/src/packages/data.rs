@@ -1,4 +1,4 @@
-//! Where each package guest's own data is.
+//! Where each package's own data is, and each remote server's sign-in.
 //!
 //! ```text
 //! guests-v1/NAME-DIGEST/own/                  on stdio, and on HTTP with no tokens
@@ -17,7 +17,7 @@ pub(super) const FOLDER: &str = "guests-v1";
 const DIGEST_LEN: usize = 16;
 
 impl Packages {
-    /// The folder for all of its tokens. `None` for a guest that is not a package, which has no data.
+    /// The folder for all of its tokens. `None` for a `.wasm` file, which has no data.
     pub(crate) fn data_of(&self, name: &str, source: &Source) -> Result<Option<PathBuf>, Error> {
         if let Source::File(_) = source {
             return Ok(None);

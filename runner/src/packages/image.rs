@@ -18,6 +18,7 @@ impl Packages {
             (self.folder(data::FOLDER), "other guests' data"),
             (self.workshop("node"), "the runtimes' build"),
             (self.workshop("python"), "the runtimes' build"),
+            (self.workshop("remote"), "the runtimes' build"),
         ];
         folders.into_iter().filter_map(|(folder, what)| Some((folder.ok()?, what)))
     }
@@ -35,6 +36,10 @@ impl Packages {
         let package = match source {
             Source::File(file) => {
                 return Ok(Image { binary: identify(file)?, file: file.clone(), contents: None });
+            }
+            Source::Remote(_) => {
+                let file = self.remote_guest(progress)?;
+                return Ok(Image { binary: identify(&file)?, file, contents: None });
             }
             Source::Package(package) => package,
         };
@@ -62,6 +67,7 @@ impl Packages {
                 let (binary, _) = Binary::read(file).map_err(Error::unloadable(file))?;
                 Ok(Some(Locked::Sha256(binary.digest)))
             }
+            Source::Remote(_) => Ok(Some(Locked::Remote(source.identity()))),
             Source::Package(package) => match package.ecosystem {
                 Ecosystem::Npm => npm::wanted(package)?
                     .map(|wanted| self.resolve(&wanted, progress).map(Locked::Npm))
@@ -95,7 +101,7 @@ impl Packages {
     pub(crate) fn remember_locked(&self, source: &Source, locked: &Locked) -> Result<(), Error> {
         let Source::Package(package) = source else { return Ok(()) };
         match locked {
-            Locked::Sha256(_) => Ok(()),
+            Locked::Sha256(_) | Locked::Remote(_) => Ok(()),
             Locked::Npm(resolution) => {
                 npm::wanted(package)?.map_or(Ok(()), |wanted| self.remember(&wanted, resolution))
             }

@@ -31,12 +31,14 @@ pub(crate) enum Locked {
     Sha256(String),
     Npm(npm::Resolution),
     Pypi(pypi::Resolution),
+    /// Its address. Only its descriptions can be held to anything.
+    Remote(String),
 }
 
 impl Locked {
     pub(crate) fn package_count(&self) -> usize {
         match self {
-            Self::Sha256(_) => 0,
+            Self::Sha256(_) | Self::Remote(_) => 0,
             Self::Npm(resolution) => resolution.package_count(),
             Self::Pypi(resolution) => resolution.package_count(),
         }
@@ -44,7 +46,7 @@ impl Locked {
 
     pub(crate) fn version_of(&self, package: &str) -> Option<&str> {
         match self {
-            Self::Sha256(_) => None,
+            Self::Sha256(_) | Self::Remote(_) => None,
             Self::Npm(resolution) => resolution.version_of(package),
             Self::Pypi(resolution) => resolution.version_of(package),
         }
@@ -54,7 +56,7 @@ impl Locked {
     pub(crate) fn held_back(&self) -> Option<String> {
         match self {
             Self::Pypi(resolution) => resolution.held_back(),
-            Self::Sha256(_) | Self::Npm(_) => None,
+            Self::Sha256(_) | Self::Npm(_) | Self::Remote(_) => None,
         }
     }
 }

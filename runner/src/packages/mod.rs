@@ -1,4 +1,4 @@
-//! From where a guest comes from to an image that can run: files, packages and their runtimes.
+//! From where a guest comes from to an image that can run: files, packages, remote servers and their runtimes.
 //!
 //! All of it blocks, some of it for minutes, and says what it is doing through a [`Progress`].
 
@@ -14,6 +14,7 @@ mod lock;
 mod npm;
 mod pypi;
 mod recipe;
+mod remote;
 mod server_json;
 mod source;
 mod source_hints;
@@ -25,7 +26,8 @@ pub(crate) use error::Error;
 pub(crate) use folders::{APP, Packages, Progress, RESCUED};
 pub(crate) use lock::{Lock, LockError, Locked};
 pub(crate) use pypi::MissingNative;
-pub(crate) use source::{NotAPackage, Package, Source};
+pub(crate) use remote::Remote;
+pub(crate) use source::{NotASource, Package, Source};
 pub(crate) use source_hints::SourceHints;
 pub(crate) use spelling::{Ecosystem, Origin, is_requirement};
 pub(crate) use store::Staging;

@@ -41,6 +41,27 @@ impl Packages {
         progress: Progress<'_>,
         keep: impl FnOnce(&Path, &Path, Progress<'_>) -> Result<(), Error>,
     ) -> Result<PathBuf, Error> {
+        self.provide(
+            recipe.title,
+            recipe.folder,
+            name,
+            progress,
+            |workshop, turn, path, progress| {
+                recipe.follow(workshop, turn, progress)?;
+                keep(workshop, path, progress)
+            },
+        )
+    }
+
+    /// The same, for any way to `build` it. That is given the locked file that holds its turn too.
+    pub(super) fn provide(
+        &self,
+        title: &str,
+        kind: &str,
+        name: &str,
+        progress: Progress<'_>,
+        build: impl FnOnce(&Path, &File, &Path, Progress<'_>) -> Result<(), Error>,
+    ) -> Result<PathBuf, Error> {
         let folder = self.folder(FOLDER)?;
         let path = folder.join(name);
         let is_whole = || path.is_file() || inventory::check(&path) == State::Whole;
@@ -49,8 +70,8 @@ impl Packages {
         }
         platform::private_dir(&folder).map_err(Error::io("create", &folder))?;
         if let Some(prebuilt) = Prebuilt::find(&format!("runtimes/{name}")) {
-            progress(&format!("unpacking the {} runtime, once", recipe.title));
-            let staging = self.stage(recipe.folder)?;
+            progress(&format!("unpacking the {title} runtime, once"));
+            let staging = self.stage(kind)?;
             // Whoever had the turn before us may have unpacked it.
             if !is_whole() {
                 let unpacked =
@@ -62,14 +83,13 @@ impl Packages {
             }
             return Ok(path);
         }
-        let (workshop, progress) = (self.workshop(recipe.folder)?, |step: &str| {
-            progress(&format!("building the {} runtime, once: {step}", recipe.title))
+        let (workshop, progress) = (self.workshop(kind)?, |step: &str| {
+            progress(&format!("building the {title} runtime, once: {step}"))
         });
         platform::private_dir(&workshop).map_err(Error::io("create", &workshop))?;
         let turn = take_turn(&workshop.join("lock"), || progress("already under way"))?;
         if !is_whole() {
-            recipe.follow(&workshop, &turn, &progress)?;
-            keep(&workshop, &path, &progress)?;
+            build(&workshop, &turn, &path, &progress)?;
         }
         Ok(path)
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, fs};
 
-use super::{Ecosystem, Locked, Origin, local};
+use super::{Ecosystem, Locked, Origin, Remote, local};
 use crate::sandbox::Binary;
 
 /// Left out of the name that a package's guest gets, since nearly all have them.
@@ -14,6 +14,7 @@ const COMMON_WORDS: [&str; 3] = ["mcp", "server", "modelcontextprotocol"];
 pub(crate) enum Source {
     File(PathBuf),
     Package(Package),
+    Remote(Remote),
 }
 
 #[derive(Clone, Hash)]
@@ -31,8 +32,13 @@ pub(crate) struct Package {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a package; write {1}")]
-pub(crate) struct NotAPackage(String, &'static str);
+pub(crate) enum NotASource {
+    #[error("`{0}` is not a package; write {1}")]
+    Package(String, &'static str),
+    /// It is not quoted, since it may have a password.
+    #[error("that is not a server's address; write {}", Remote::FORMS)]
+    Address,
+}
 
 impl Package {
     /// With every setting at its default.
@@ -51,12 +57,15 @@ impl Package {
 }
 
 impl Source {
-    /// `None` unless it begins with `npm:` or `pypi:`. A path is left as it was written.
-    pub(crate) fn package(argument: &Path) -> Option<Result<Self, NotAPackage>> {
+    /// `None` unless it begins with `npm:`, `pypi:`, `https://` or `http://`. A path is left as it was written.
+    pub(crate) fn parse(argument: &Path) -> Option<Result<Self, NotASource>> {
         let text = argument.to_str()?;
+        if Remote::has_scheme(text) {
+            return Some(Remote::parse(text).map(Self::Remote).ok_or(NotASource::Address));
+        }
         let ecosystem = Ecosystem::ALL.into_iter().find(|it| text.starts_with(it.prefix()))?;
         let origin = ecosystem.parse(&text[ecosystem.prefix().len()..]);
-        let origin = origin.ok_or_else(|| NotAPackage(text.into(), ecosystem.forms()));
+        let origin = origin.ok_or_else(|| NotASource::Package(text.into(), ecosystem.forms()));
         Some(origin.map(|origin| Self::Package(Package::new(ecosystem, origin))))
     }
 
@@ -66,7 +75,7 @@ impl Source {
             Self::File(path) | Self::Package(Package { origin: Origin::Local(path), .. }) => {
                 Some(path)
             }
-            Self::Package(_) => None,
+            Self::Package(_) | Self::Remote(_) => None,
         }
     }
 
@@ -99,6 +108,7 @@ impl Source {
             Self::Package(Package { origin: Origin::Registry { name, .. }, .. }) => {
                 return short_name(name);
             }
+            Self::Remote(remote) => return remote.default_name(),
         };
         name.file_name().unwrap_or_default().to_string_lossy().into()
     }
@@ -110,6 +120,7 @@ impl Source {
             (Self::Package(own), Self::Package(other), ..) => {
                 own.ecosystem == other.ecosystem && own.origin == other.origin
             }
+            (Self::Remote(own), Self::Remote(other), ..) => own == other,
             _ => false,
         }
     }
@@ -120,6 +131,7 @@ impl Source {
             Self::Package(Package { ecosystem, origin: Origin::Registry { name, .. }, .. }) => {
                 format!("{}{name}", ecosystem.prefix())
             }
+            Self::Remote(remote) => remote.without_query(),
             _ => self.path().map(real).unwrap_or_default().to_string_lossy().into(),
         }
     }
@@ -129,6 +141,7 @@ impl Source {
         match self {
             Self::File(path) => Some(Binary::read(path).ok()?.0.digest),
             Self::Package(package) => package.fingerprint(),
+            Self::Remote(_) => None,
         }
     }
 
@@ -138,6 +151,7 @@ impl Source {
             Self::Package(Package { origin: Origin::Registry { name, .. }, .. }) => {
                 locked.and_then(|locked| locked.version_of(name))
             }
+            Self::Remote(remote) => return remote.without_query(),
             _ => None,
         };
         version.map_or_else(|| self.to_string(), |version| format!("{}@{version}", self.identity()))
@@ -149,6 +163,7 @@ impl fmt::Display for Source {
         match self {
             Self::File(path) => path.display().fmt(f),
             Self::Package(package) => write!(f, "{}{}", package.ecosystem.prefix(), package.origin),
+            Self::Remote(remote) => remote.fmt(f),
         }
     }
 }
@@ -173,7 +188,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Option<Source> {
-        Source::package(text.as_ref()).expect("it has the prefix").ok()
+        Source::parse(text.as_ref()).expect("it has the prefix").ok()
     }
 
     #[test]

@@ -18,6 +18,7 @@ pub(super) fn apply_all<'a, 'e>(
         apply(&mut builder, entry.setting()?)
             .map_err(|problem| config::Error::Setting { place: entry.origin.clone(), problem })?;
     }
+    builder.settle_remote(&entries)?;
     builder.settle_folders();
     builder.require_code_in_a_grant();
     builder.put_variables_into_arguments()?;
@@ -40,6 +41,8 @@ fn apply(builder: &mut SpecBuilder<'_>, setting: Setting) -> Outcome {
         }
         Setting::DenyTool(pattern) => builder.spec.tools.deny.push(pattern),
         Setting::BrowserProgram(file) => builder.set_browser_program(&file)?,
+        Setting::OauthClientId(id) => builder.remote_settings()?.client_id = Some(id),
+        Setting::OauthScope(scope) => builder.remote_settings()?.scopes.push(scope),
         Setting::Bin(name) => builder.set_bin(&name)?,
         Setting::Requirement(requirement) => builder.add_requirement(&requirement)?,
         Setting::InPlace(is_on) => builder.set_in_place(is_on)?,
@@ -66,7 +69,14 @@ fn give(builder: &mut SpecBuilder<'_>, grant: Grant) -> Outcome {
             builder.grants.args.push(argument);
         }
         Grant::Host(rule) => builder.grants.hosts.push(rule),
-        Grant::Tcp(target) => builder.grants.tcp.push(target),
+        Grant::Tcp(rule) => builder.grants.tcp.push(rule),
+        Grant::Port(rule) => builder.grants.ports.push(rule),
+        Grant::Pages(rule) => builder.grants.pages.push(rule),
+        Grant::Header(header) => {
+            let headers = &mut builder.remote_settings()?.headers;
+            headers.retain(|earlier| !earlier.name.eq_ignore_ascii_case(&header.name));
+            headers.push(header);
+        }
         Grant::Browser(is_on) => builder.has_browser = is_on,
         Grant::Proxy(choice) => builder.set_proxy(&choice)?,
         Grant::Certificates(file) => builder.add_authorities(&file)?,

@@ -138,7 +138,7 @@ fn places_of(builder: &SpecBuilder<'_>) -> Vec<(PathBuf, bool)> {
         Source::Package(_) => {
             builder.spec.source.path().and_then(|path| fs::canonicalize(path).ok())
         }
-        Source::File(_) => None,
+        Source::File(_) | Source::Remote(_) => None,
     };
     granted.chain(package.map(|path| (path, false))).collect()
 }

@@ -12,6 +12,7 @@ mod guard;
 mod machine;
 mod planner;
 mod protected;
+mod remote;
 mod resolved;
 mod route;
 mod selection;

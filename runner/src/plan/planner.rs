@@ -6,6 +6,7 @@ use super::applying::apply_all;
 use super::error::Error;
 use super::guard;
 use super::machine::Machine;
+use super::remote;
 use super::resolved::{Plan, Resolved};
 use super::selection::{Selection, select};
 use super::spec_builder::SpecBuilder;
@@ -74,6 +75,7 @@ impl<'a> Planner<'a> {
         name: &str,
         source: &Source,
     ) -> Result<(), Error> {
+        remote::refuse_useless(&settings.unscoped, source)?;
         let guest = Named::new(name.into(), source.clone());
         apply_all(&guest, &settings.unscoped, &self.machine)?.require_all_outside_the_client()
     }

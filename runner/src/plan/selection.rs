@@ -57,7 +57,7 @@ pub(super) fn select(
     };
     let mut found = Vec::new();
     for argument in &arguments {
-        if Source::package(argument).is_none() {
+        if Source::parse(argument).is_none() {
             sources.push(trusted::place_of(argument));
         }
         let follows_package = matches!(found.last(), Some(Source::Package(_)));
@@ -95,7 +95,9 @@ fn merge(configured: Vec<Named>, found: &[Source]) -> Result<Vec<Named>, Error> 
         if first.name != guest.name || !first.source.is_same(&guest.source) {
             let remedy = match guest.source {
                 Source::File(_) => "rename one",
-                Source::Package(_) => "give one another name with `runner add --name`",
+                Source::Package(_) | Source::Remote(_) => {
+                    "give one another name with `runner add --name`"
+                }
             };
             let (first, second) = (first.source.to_string(), guest.source.to_string());
             return Err(Error::SameName { first, second, name: prefix, remedy });

@@ -13,7 +13,9 @@ use super::machine::Machine;
 use super::route::canonical_so_far;
 use super::trusted::{Trusted, TrustedKind};
 use crate::config::paths::resolve;
-use crate::config::{BadValue, HOME, Limit, Named, PROJECT, ProxyChoice, expand_home, unicode};
+use crate::config::{
+    BadValue, HOME, Header, Limit, Named, PROJECT, ProxyChoice, expand_home, unicode,
+};
 use crate::grants::{Grants, HostRule, Proxies, secret_words};
 use crate::guest::{Pin, Spec, ToolFilter};
 use crate::packages::{Ecosystem, Source};
@@ -37,6 +39,7 @@ pub(super) struct SpecBuilder<'a> {
     pub pins_tools: bool,
     pub has_browser: bool,
     pub browser_program: Option<PathBuf>,
+    pub remote: RemoteSettings,
     /// Each use of `secret-host`: a variable, a host, and where it was written.
     pub secret_hosts: Vec<(String, HostRule, String)>,
     /// The file that each secret was read from.
@@ -46,6 +49,14 @@ pub(super) struct SpecBuilder<'a> {
     /// Those of the entry that is being applied.
     pub base: PathBuf,
     pub origin: String,
+}
+
+/// The settings that only a remote server has.
+#[derive(Default)]
+pub(super) struct RemoteSettings {
+    pub headers: Vec<Header>,
+    pub client_id: Option<String>,
+    pub scopes: Vec<String>,
 }
 
 impl<'a> SpecBuilder<'a> {
@@ -80,6 +91,7 @@ impl<'a> SpecBuilder<'a> {
             pins_tools: true,
             has_browser: false,
             browser_program: None,
+            remote: RemoteSettings::default(),
             secret_hosts: Vec::new(),
             secret_files: Vec::new(),
             machine,
@@ -221,7 +233,7 @@ impl<'a> SpecBuilder<'a> {
     }
 
     pub(super) fn set_pin(&mut self, sha256: String) -> Outcome {
-        if let Source::Package(_) = self.spec.source {
+        if let Source::Package(_) | Source::Remote(_) = self.spec.source {
             return Err(BadValue::PinOnPackage);
         }
         self.spec.pin = Some(Pin { sha256, is_locked: false });

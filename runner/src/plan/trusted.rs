@@ -74,6 +74,7 @@ pub(super) fn code_of(source: &Source) -> Option<Trusted> {
             Trusted::file(source.path()?, "a guest's script")
         }
         Source::Package(_) => Trusted::tree(source.path()?, "a guest's package"),
+        Source::Remote(_) => return None,
     };
     Some(code.of_kind(TrustedKind::Code))
 }

@@ -70,7 +70,7 @@ impl SpecBuilder<'_> {
         Ok(())
     }
 
-    fn set_variable(&mut self, name: &str, value: String, is_secret: bool) -> Outcome {
+    pub(super) fn set_variable(&mut self, name: &str, value: String, is_secret: bool) -> Outcome {
         if name.is_empty() || name.contains(['\0', ' ']) || value.contains('\0') {
             return Err(BadValue::Expected("a name with no spaces, and a value with no NUL"));
         }

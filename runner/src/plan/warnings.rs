@@ -11,6 +11,7 @@ impl SpecBuilder<'_> {
     pub(super) fn warnings(&self) -> Vec<String> {
         let name = &self.spec.sandbox.name;
         let mut warnings = self.unreachable_paths();
+        warnings.extend(self.remote_warning());
         if self.lacks_project {
             warnings.push(format!(
                 "{name} gets nothing for {PROJECT}, since the runner was started in the home folder or above it"

@@ -8,7 +8,7 @@ use super::Revision;
 use crate::json::{Json, Object};
 use crate::text;
 
-/// The error codes that JSON-RPC and MCP define.
+/// The error codes that JSON-RPC and MCP define, and our own.
 pub(crate) mod code {
     pub(crate) const PARSE: i64 = -32700;
     pub(crate) const INVALID_REQUEST: i64 = -32600;
@@ -22,6 +22,9 @@ pub(crate) mod code {
     pub(crate) const HEADER_MISMATCH: i64 = -32020;
     pub(crate) const MISSING_CAPABILITY: i64 = -32021;
     pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
+    /// These are from the guest of a remote server. The message completes the sentence "the guest ...".
+    pub(crate) const UNAVAILABLE: i64 = -31001;
+    pub(crate) const SIGNED_OUT: i64 = -31002;
 }
 
 /// An error object with an integer `code` and a string `message`; a peer's other fields are kept.

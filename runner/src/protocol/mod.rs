@@ -31,8 +31,10 @@ pub(crate) use revision::Revision;
 
 use crate::json::{Json, Object};
 
-/// Keys of `_meta` that the specification defines.
+/// Keys of `_meta`. The specification defines all but the first.
 pub(crate) mod meta {
+    /// In a legacy guest's question, the id of the request that it is asked for.
+    pub(crate) const RELATED_REQUEST: &str = "runner/relatedRequest";
     pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
     pub(crate) const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
     pub(crate) const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";

@@ -13,6 +13,8 @@ const ROOTS: &str = "roots/list";
 pub(crate) struct Question {
     pub method: &'static str,
     pub params: Params,
+    /// Whether the call goes on if the client cannot be asked.
+    pub is_optional: bool,
 }
 
 impl Question {
@@ -23,7 +25,7 @@ impl Question {
         params.fields.remove("task");
         params.fields.remove_nulls();
         let method = [ELICITATION, SAMPLING, ROOTS].into_iter().find(|it| *it == method)?;
-        Some(Self { method, params })
+        Some(Self { method, params, is_optional: false })
     }
 
     /// From a value of `inputRequests`.
@@ -38,7 +40,16 @@ impl Question {
     }
 
     pub(crate) fn roots() -> Self {
-        Self { method: ROOTS, params: Params::default() }
+        Self { method: ROOTS, params: Params::default(), is_optional: false }
+    }
+
+    /// Offers the user a page that a guest would have opened.
+    pub(crate) fn page(guest: &str, address: &str) -> Self {
+        let fields = Object::default()
+            .with("mode", Json::literal(r#""url""#))
+            .with("message", Json::of(&format!("`{guest}` asks you to open this page.")))
+            .with("url", Json::of(address));
+        Self { method: ELICITATION, params: Params::new(fields), is_optional: true }
     }
 
     /// As a value of `inputRequests`.

@@ -9,6 +9,7 @@ pub(crate) use compile::binary::{Binary, LoadError};
 pub(crate) use compile::engine::{Engine, Mode, Program};
 pub(crate) use compile::image::{Contents, Image, Language, Layout, Tree};
 pub(crate) use compile::snapshot::snapshot;
+pub(crate) use host::access_log::News;
 pub(crate) use host::files::SavedDocument;
 pub(crate) use host::files::private::{HOME, PrivateData};
 #[cfg(test)]
@@ -16,4 +17,4 @@ pub(crate) use run::fake;
 pub(crate) use run::process::Process;
 pub(crate) use run::simulated::{FUEL_PER_SLICE, Simulated};
 pub(crate) use run::threads::Threads;
-pub(crate) use settings::{Settings, Storage};
+pub(crate) use settings::{Settings, SignIn, Storage};

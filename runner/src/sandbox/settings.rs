@@ -37,6 +37,8 @@ pub(crate) struct Settings {
     pub data: Option<Arc<PrivateData>>,
     /// Where its browsers keep their files. Only a package has one.
     pub browser_folder: Option<PathBuf>,
+    /// Only the guest of a remote server has one.
+    pub sign_in: Option<SignIn>,
     /// Where a file's old content is kept while the guest writes over it.
     pub rescue_folder: Option<PathBuf>,
     pub storage: Storage,
@@ -44,6 +46,15 @@ pub(crate) struct Settings {
     /// What runs in place of its code.
     #[cfg(test)]
     pub fake: Option<super::fake::Main>,
+}
+
+/// Where a remote server's tokens are kept. A guest on trial has the real ones and not a copy, since
+/// using a refresh token may spend it.
+#[derive(Clone)]
+pub(crate) struct SignIn {
+    pub folder: Arc<PrivateData>,
+    /// What the user must type to get them.
+    pub command: String,
 }
 
 /// Where a guest's artifacts go.
@@ -78,6 +89,7 @@ impl Settings {
             data_quota: GIB,
             data: None,
             browser_folder: None,
+            sign_in: None,
             rescue_folder: None,
             storage: Storage::Discard,
             simulated: None,
@@ -102,5 +114,6 @@ impl Hash for Settings {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (&self.name, self.pipes, self.memory, self.max_http_body, &self.grants).hash(state);
         (self.data_quota, self.data.as_ref().map(|data| &data.path)).hash(state);
+        self.sign_in.as_ref().map(|sign_in| &sign_in.folder.path).hash(state);
     }
 }

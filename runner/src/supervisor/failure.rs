@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use super::{Doing, Exit};
 use crate::grants::{Lacked, Secrets};
+use crate::protocol::{Answer, code};
+use crate::text;
 use crate::units::{Elapsed, Size};
 
 /// Everything the caller is told.
@@ -48,6 +50,10 @@ pub(crate) enum Cause {
     Unanswered,
     /// The text completes the sentence "the guest ...".
     Refused(String),
+    /// Its remote server gave no answer. The text is as for `Refused`.
+    Unavailable(String),
+    /// Likewise, since that server wants the user to sign in.
+    SignedOut(String),
     /// The text names the file and its fault.
     Unloadable(String),
     CannotStart {
@@ -67,11 +73,34 @@ pub(crate) enum Effect {
 }
 
 impl Cause {
+    /// What the guest of a remote server means by this answer, if it is its own and not the server's.
+    pub(super) fn of_remote(answer: &Answer) -> Option<Self> {
+        let error = answer.as_ref().err()?;
+        let text = || {
+            text::abridged(&error.object().get_as::<String>("message").unwrap_or_default(), 2000)
+                .into()
+        };
+        match error.code() {
+            code::UNAVAILABLE => Some(Self::Unavailable(text())),
+            code::SIGNED_OUT => Some(Self::SignedOut(text())),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_signed_out(&self) -> bool {
+        match self {
+            Self::CannotStart { cause, .. } => cause.is_signed_out(),
+            other => matches!(other, Self::SignedOut(_)),
+        }
+    }
+
     /// Some causes quote the guest.
     pub(crate) fn masked(self, secrets: &Secrets) -> Self {
         let mask = |text: String| secrets.mask(&text).into_owned();
         match self {
             Self::Refused(text) => Self::Refused(mask(text)),
+            Self::Unavailable(text) => Self::Unavailable(mask(text)),
+            Self::SignedOut(text) => Self::SignedOut(mask(text)),
             Self::BadReply(text) => Self::BadReply(mask(text)),
             Self::Exited(Exit::Trap(text)) => Self::Exited(Exit::Trap(mask(text))),
             Self::CannotStart { cause, retry_in } => {
@@ -136,7 +165,7 @@ impl fmt::Display for Cause {
                 "is busy: too many calls are waiting; try again later, or raise --max-queued",
             ),
             Self::Unanswered => f.write_str("asked a question that expired: it was not answered within --answer-timeout, or while other calls waited; call again"),
-            Self::Refused(text) | Self::Unloadable(text) => f.write_str(text),
+            Self::Refused(text) | Self::Unavailable(text) | Self::SignedOut(text) | Self::Unloadable(text) => f.write_str(text),
             Self::CannotStart { cause, .. } if let Self::Unloadable(text) = &**cause => f.write_str(text),
             Self::CannotStart { cause, retry_in } => {
                 write!(
@@ -195,6 +224,10 @@ impl Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // What has become of the guest says nothing of its server.
+        if let Cause::Unavailable(_) | Cause::SignedOut(_) = self.cause {
+            return write!(f, "{}{}", self.headline(&self.cause), self.tail());
+        }
         let effect = match self.effect {
             Effect::NotRun => "The call was not run.",
             Effect::StateKept => "It is still running, and its state was kept.",

@@ -59,6 +59,7 @@ pub(super) fn stamp(mut params: Params, revision: Revision) -> Params {
 /// For a request of our own. A server may go by its client's capabilities in what it lists.
 pub(super) fn stamp_own(mut params: Params, revision: Revision, capabilities: &Json) -> Params {
     params.meta.set(meta::CAPABILITIES, capabilities.clone());
+    params.meta.set(meta::CLIENT_INFO, IDENTITY);
     stamp(params, revision)
 }
 
@@ -137,9 +138,8 @@ impl Handshake {
     }
 
     fn discover(&self) -> Step {
-        let meta = Object::default().with(meta::CLIENT_INFO, IDENTITY);
-        let params = Params { fields: Object::default(), meta };
-        Step::Ask("server/discover", stamp_own(params, Revision::MODERN, &self.capabilities))
+        let params = stamp_own(Params::default(), Revision::MODERN, &self.capabilities);
+        Step::Ask("server/discover", params)
     }
 }
 

@@ -59,6 +59,7 @@ impl Model {
     fn new(rng: &mut Rng) -> Self {
         let isolates_calls = rng.random_ratio(1, 5);
         let policy = Policy {
+            is_remote: false,
             timeout: Duration::from_secs(6),
             max_time: MAX_TIME,
             answer_timeout: Duration::from_secs(8),

@@ -24,6 +24,8 @@ pub(crate) struct Policy {
     pub isolates_calls: bool,
     /// Whether a guest of which nothing is known is first sent `initialize`, and not `server/discover`.
     pub prefers_legacy: bool,
+    /// Whether it stands for a remote server, whose failures pass with no change to the guest.
+    pub is_remote: bool,
     pub idle_timeout: Option<Duration>,
 }
 
@@ -31,6 +33,9 @@ impl Policy {
     /// The `overlap` of a package, whose runtime does file work without waiting. It is less than
     /// the requests that an instance may have open, and the jobs that Python can nest.
     pub(crate) const PACKAGE_OVERLAP: usize = 8;
+
+    /// The `concurrency` of a remote server's guest.
+    pub(crate) const REMOTE_CONCURRENCY: usize = 16;
 
     pub(crate) fn overlaps(&self) -> bool {
         self.overlap > 1 && self.concurrency == 1 && !self.isolates_calls
@@ -56,6 +61,7 @@ impl Default for Policy {
             overlap: 1,
             isolates_calls: false,
             prefers_legacy: false,
+            is_remote: false,
             idle_timeout: None,
         }
     }

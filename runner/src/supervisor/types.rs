@@ -81,6 +81,8 @@ pub(crate) enum Event {
     /// The guest has taken everything sent to it, and is waiting for more input and for a timer or
     /// the network. It is said only if `Supervisor::could_overlap`, and holds for that moment.
     Waiting,
+    /// It wants the user to open the page at this address.
+    Page(String),
     /// It has computed for long enough to be given a thread; or, if `false`, it has rested.
     Computing(bool),
     /// Like [`Event::Ended`], and it had read nothing of the last message.

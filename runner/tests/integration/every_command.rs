@@ -6,7 +6,7 @@ use crate::support::importing::*;
 use crate::support::*;
 
 /// Each command that plans or starts the guest `tool`, in an order in which they can all succeed.
-const WITH_A_GUEST: [&str; 13] = [
+const WITH_A_GUEST: [&str; 14] = [
     "add npm:tool",
     "import moved --client claude-code --file client/settings",
     "import moved --client claude-code --file client/settings --apply",
@@ -19,6 +19,7 @@ const WITH_A_GUEST: [&str; 13] = [
     "call tool eval code=",
     "check tool --reader drains --pipe linux",
     "install --client cursor --file client/other",
+    "run tool",
     "serve",
 ];
 
@@ -36,6 +37,9 @@ const OTHERS: [&str; 11] = [
     "secret",
     "uninstall",
 ];
+
+/// These refuse every package. `signing_in.rs` tries them.
+const FOR_REMOTE_SERVERS: [&str; 2] = ["login", "logout"];
 
 fn takes_settings(line: &str) -> bool {
     !line.starts_with("update") && !line.starts_with("revoke")
@@ -56,7 +60,8 @@ fn no_command_is_left_out_of_these_tests() {
     assert!(commands.len() > OTHERS.len(), "{help}");
     for command in commands {
         let is_tried = WITH_A_GUEST.iter().any(|line| line.split(' ').next() == Some(command));
-        assert!(is_tried || OTHERS.contains(&command), "{command}");
+        let is_apart = OTHERS.contains(&command) || FOR_REMOTE_SERVERS.contains(&command);
+        assert!(is_tried || is_apart, "{command}");
     }
 }
 

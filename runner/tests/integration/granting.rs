@@ -73,7 +73,7 @@ fn a_change_that_cannot_be_made_names_the_cause_and_changes_nothing() {
         ("grant a --dir nowhere", "cannot open the folder"),
         ("grant a --dir-rw conf/runner.toml", "may not write to"),
         ("grant a --allow-tcp localhost", "one host and its port"),
-        ("grant a --allow-tcp *.example:1", "one host and its port"),
+        ("grant a --allow-tcp *.example", "one host and its port"),
         ("grant a --secret-host KEY=public", "for one host"),
         ("grant a --proxy socks5://me:hunter2@localhost", "the address of an HTTP proxy"),
         ("revoke a --dir notes", "has no such dir"),

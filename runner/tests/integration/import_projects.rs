@@ -134,7 +134,7 @@ fn each_clients_own_file_is_found_changed_and_put_back() {
 #[test]
 fn import_and_status_name_what_still_runs_outside_the_sandbox() {
     let registry = Registry::start();
-    let own = json!({ "mcpServers": { "tool": npx(&["tool"]), "boxed": { "command": "docker" }, "far": { "url": "https://a.example" } } });
+    let own = json!({ "mcpServers": { "tool": npx(&["tool"]), "boxed": { "command": "docker" }, "far": { "url": "wss://a.example" } } });
     let setup = registry.probe("tool@1.0.0").setup().put(".cursor/mcp.json", own.to_string());
     let setup = setup.put(
         "work/.cursor/mcp.json",
@@ -166,7 +166,7 @@ fn import_and_status_name_what_still_runs_outside_the_sandbox() {
 #[test]
 fn removing_an_imported_guest_takes_its_entry_out_and_undoing_brings_that_back() {
     let registry = Registry::start();
-    let servers = json!({ "tool": with_env(npx(&["tool"]), json!({ "KEY": SECRET })), "far": { "url": "https://a.example" } });
+    let servers = json!({ "tool": with_env(npx(&["tool"]), json!({ "KEY": SECRET })), "far": { "url": "wss://a.example" } });
     let setup = with_servers(registry.probe("tool@1.0.0"), servers.clone());
     import(&setup, "cursor", "--apply").ok();
     assert_has(&setup.configure("remove tool").ok(), &["Took its entry `tool` out of"]);

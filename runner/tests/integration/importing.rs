@@ -29,7 +29,7 @@ fn what_can_move_does_so_with_its_names_its_grants_and_its_data_and_comes_back()
         "tea": tea,
         "git": npx(&["git"]),
         "boxed": { "command": "docker", "args": ["run", "-e", format!("KEY={SECRET}")] },
-        "far": { "url": "https://a.example/mcp" },
+        "far": { "url": "wss://a.example/mcp" },
     });
     let setup = setup.put(FILE, format!("{:#}", json!({ "mcpServers": servers })));
     let setup =
@@ -47,7 +47,7 @@ fn what_can_move_does_so_with_its_names_its_grants_and_its_data_and_comes_back()
             ".tea, which may be its data",
             "`git` stays, since it needs a child process (git)",
             "`boxed` stays, since it is started by docker",
-            "`far` stays, since it is a remote server",
+            "`far` stays, since its",
             "2 of the 5",
         ],
     );

@@ -7,6 +7,8 @@ mod bridging;
 #[cfg(unix)]
 mod browser;
 mod caching;
+#[cfg(target_os = "linux")]
+mod callbacks;
 mod calls;
 mod capabilities;
 mod checking;
@@ -72,6 +74,7 @@ mod python_threads;
 mod released;
 mod reloading;
 #[cfg(unix)]
+mod remote_servers;
 mod roots;
 mod safe_saving;
 mod samples;
@@ -80,6 +83,8 @@ mod schemas;
 mod sdk;
 mod secrets;
 #[cfg(unix)]
+#[cfg(target_os = "linux")]
+mod signing_in;
 mod single_files;
 mod slides;
 mod store;
@@ -89,7 +94,10 @@ mod supervision;
 mod support;
 mod tcp;
 mod time_zones;
+#[cfg(unix)]
+mod tls;
 mod tokens;
 mod toolchains;
 mod updating;
 mod watching;
+mod websockets;

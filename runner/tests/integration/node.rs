@@ -109,7 +109,7 @@ fn a_call_that_can_never_end_says_why() {
     assert_has(failure(&eval(&mut client, "await new Promise(() => {})")), &["promise"]);
     let gives_up_late = "setTimeout(() => {}, 300_000);";
     let outcome = eval(&mut client, &format!("{gives_up_late} {waits_for_a_visitor}"));
-    assert_has(failure(&outcome), &["a port to listen on", "sign in outside the sandbox"]);
+    assert_has(failure(&outcome), &["denied port 8080", "--allow-listen 8080"]);
 }
 
 #[test]
@@ -254,10 +254,6 @@ fn what_is_lacking_fails_by_name() {
         ),
         ("require('./build/keytar.node')", "a native addon (keytar.node)"),
         ("new (require('worker_threads').Worker)('a.js')", "a worker thread"),
-        (
-            "await require('events').once(require('tls').connect(5432), 'connect')",
-            "TLS on a TCP connection of its own",
-        ),
         ("new Date().toLocaleDateString('en-u-ca-hebrew')", "Intl's calendar hebrew"),
         ("require('perf_hooks').createHistogram().record(1)", "a histogram of perf_hooks"),
         ("(await import('node:v8')).writeHeapSnapshot()", "writeHeapSnapshot of node:v8"),
@@ -265,18 +261,11 @@ fn what_is_lacking_fails_by_name() {
         let sentence = format!("This server needs {need}, which the sandbox does not have.");
         assert_eq!(failure(&eval(&mut client, code)), sentence);
     }
-    // These are only logged.
-    for (code, need) in [
-        (
-            "require('child_process').spawn('updater', [], { detached: true }).unref()",
-            "a child process (updater)",
-        ),
-        ("await require('events').once(new WebSocket('ws://localhost'), 'error')", "a WebSocket"),
-    ] {
-        let code = format!("{code}; await new Promise(setImmediate); return 'alive'");
-        assert_eq!(text(&eval(&mut client, &code)), "alive");
-        client.wait_for_log(&format!("This server needs {need}"));
-    }
+    // This is only logged.
+    let updater = "require('child_process').spawn('updater', [], { detached: true }).unref()";
+    let code = format!("{updater}; await new Promise(setImmediate); return 'alive'");
+    assert_eq!(text(&eval(&mut client, &code)), "alive");
+    client.wait_for_log("This server needs a child process (updater)");
 }
 
 #[test]

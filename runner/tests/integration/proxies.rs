@@ -1,13 +1,13 @@
 //! `--proxy`. No name here is ever looked up: the proxy is on loopback, and so is all that it leads to.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::mpsc::{self, Receiver};
 
 use crate::support::*;
 
 /// Returns its address, and the head of each request. It joins a tunnel for `tea.example` to `port`.
-fn tunneller(port: u16) -> (String, Receiver<String>) {
+pub(crate) fn tunneller(port: u16) -> (String, Receiver<String>) {
     let (listener, (sender, heads)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
@@ -24,7 +24,10 @@ fn tunneller(port: u16) -> (String, Receiver<String>) {
             let mut far = TcpStream::connect(("127.0.0.1", port)).unwrap();
             let mut back = far.try_clone().unwrap();
             std::thread::spawn(move || io::copy(&mut reader, &mut far));
-            std::thread::spawn(move || io::copy(&mut back, &mut near));
+            std::thread::spawn(move || {
+                io::copy(&mut back, &mut near)?;
+                near.shutdown(Shutdown::Write)
+            });
         }
     });
     (address, heads)

@@ -57,12 +57,12 @@ fn node_connects_to_what_is_granted() {
 }
 
 #[test]
-fn python_connects_to_what_is_granted_and_never_pretends_to_encrypt() {
+fn python_connects_to_what_is_granted() {
     let (granted, other) = (shouter(), shouter());
     let flags = format!("--allow-tcp localhost:{granted} --allow-host localhost");
     let mut client = Setup::python_probe(&flags).connect();
     let open =
-        |port| format!("import socket, ssl\ns = socket.create_connection(('localhost', {port}))\n");
+        |port| format!("import socket\ns = socket.create_connection(('localhost', {port}))\n");
     let blocking = "first = s.recv(3)\ns.sendall(b'tea\\n')\nreturn (first + s.makefile('rb').read()).decode()";
     let with_asyncio = format!(
         "import asyncio
@@ -80,8 +80,6 @@ return asyncio.run(talk())"
         let refused = eval(&mut client, &(open(other) + attempt));
         assert_has(denial(&refused), &[&format!("--allow-tcp localhost:{other}")]);
     }
-    let secure = open(granted) + "ssl.create_default_context().wrap_socket(s).send(b'password')";
-    assert_has(failure(&eval(&mut client, &secure)), &["needs TLS on a TCP connection"]);
 }
 
 #[test]

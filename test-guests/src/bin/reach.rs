@@ -14,7 +14,7 @@ use wasip2::filesystem::types::{DescriptorFlags, OpenFlags, PathFlags};
 struct Calls(u32);
 
 fn main() -> io::Result<()> {
-    server![Calls::default() => file, surroundings, leak, request, get_with_key, exchange, sockets, hoard, count, nap].run()
+    server![Calls::default() => file, surroundings, leak, request, get_with_key, exchange, exchange_securely, sockets, hoard, count, nap].run()
 }
 
 /// One operation on `path`, and perhaps `other`.
@@ -97,6 +97,23 @@ fn get_with_key(url: &str, scheme: Option<String>) -> Result<String> {
 fn exchange(address: &str, text: &str) -> Result<String> {
     let mut stream = TcpStream::connect(address)?;
     stream.write_all(text.as_bytes())?;
+    Ok(io::read_to_string(stream)?)
+}
+
+/// Writes a line over TLS to `port` of this machine, as `name`, and returns all that comes back.
+#[tool]
+fn exchange_securely(
+    port: u16,
+    name: &str,
+    #[serde(default)] authority: &str,
+    identity: Option<(String, String)>,
+) -> Result<String> {
+    let mut connector = guest_sdk::tls::Connector::new().trust(authority);
+    if let Some((certificate, key)) = identity {
+        connector = connector.identity(&certificate, &key);
+    }
+    let mut stream = connector.connect(name, TcpStream::connect(("localhost", port))?)?;
+    stream.write_all(b"tea\n")?;
     Ok(io::read_to_string(stream)?)
 }
 

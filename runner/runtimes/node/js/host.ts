@@ -92,6 +92,29 @@ export interface Files {
   close(fd: number): void;
 }
 
+/** As `runner:system/tls` describes them. */
+export interface TlsOptions {
+  name: string;
+  sendsName: boolean;
+  authorities: string;
+  trustsSystem: boolean;
+  requiresTrust: boolean;
+  requiresName: boolean;
+  identity: { certificates: string; key: string } | undefined;
+  protocols: string[];
+  allowsVersion12: boolean;
+  allowsVersion13: boolean;
+}
+
+export interface Agreement {
+  version: string;
+  cipher: string;
+  protocol: string | undefined;
+  certificates: Uint8Array[];
+  /** OpenSSL's code for what was wrong with the certificate. */
+  overlooked: string | undefined;
+}
+
 export interface RequestHead {
   method: string;
   isSecure: boolean;
@@ -193,15 +216,43 @@ interface Host {
   stepRequest(id: number): ResponseHead | Uint8Array | null | undefined;
   closeRequest(id: number): void;
 
-  /** These three throw WASI's name for a failure, such as "connection-refused". */
-  lookUp(name: string): string[];
+  mayConnect(host: string, port: number): boolean;
+  /** Zero stands for any port that is free. */
+  mayListen(port: number): boolean;
+  /** The same, but if it may not, the call's result says how to grant that. */
+  requirePort(port: number): boolean;
+  /** Has it opened for the user, or shown. Returns whether it is the address of a web page. */
+  showPage(address: string): boolean;
+
+  /** None of these waits. They throw the code of a failure, such as "ECONNREFUSED". */
   openConnection(id: number, host: string, port: number): void;
+  openWebSocket(id: number, request: RequestHead): void;
+  isConnectionOpen(id: number): boolean;
+  /** Its own end, and the other. */
+  addressesOf(id: number): [address: string, port: number][] | undefined;
   /** What has arrived, which may be nothing, or `null` at the end. */
   readConnection(id: number): Uint8Array | null;
-  /** Returns how much there was room for, or nothing if the connection is closed. */
-  writeConnection(id: number, data: Uint8Array): number | undefined;
+  /** Returns how much there was room for. */
+  writeConnection(id: number, data: Uint8Array): number;
   endConnection(id: number): void;
-  closeConnection(id: number): void;
+  /** A family of zero is both. Returns the port. */
+  listen(id: number, port: number, family: 0 | 4 | 6): number;
+  /** Returns whether there was a visitor, which is then the connection `newId`. */
+  accept(id: number, newId: number): boolean;
+  startLookup(id: number, name: string): void;
+  startQuery(id: number, name: string, isForText: boolean): void;
+  /** Addresses or records, once they have come. */
+  answersOf(id: number): unknown[] | undefined;
+  /** For a connection, a listener, a lookup or a query. */
+  closeSocket(id: number): void;
+
+  /** These throw an `Error` with a code. Any bytes that they return are to be sent to the server. */
+  startTls(id: number, options: TlsOptions): Uint8Array;
+  receiveTls(id: number, data: Uint8Array): { plain: Uint8Array; reply: Uint8Array; hasEnded: boolean };
+  encryptTls(id: number, plain: Uint8Array): Uint8Array;
+  endTls(id: number): Uint8Array;
+  agreementOf(id: number): Agreement | undefined;
+  closeTls(id: number): void;
 
   /** If it is not, the call's result says how to grant it. */
   isBrowserGranted(): boolean;

@@ -106,7 +106,7 @@ impl Install {
     /// With whole paths, and the flags for what we found by our environment, which the client may not pass on.
     fn complete(&self, line: &Line, plan: &Plan) -> Result<Line> {
         let mut line = line.map_paths(|path| invocation::absolute(path.as_ref()))?;
-        let has_packages = plan.specs.iter().any(|spec| matches!(spec.source, Source::Package(_)));
+        let has_packages = plan.specs.iter().any(|spec| !matches!(spec.source, Source::File(_)));
         let config = plan.config.clone().filter(|_| line.value("config").is_none());
         let data_dir = self.served.guests.config.folders.moved_data_dir().filter(|_| has_packages);
         for (flag, path) in [("config", config), ("data-dir", data_dir)] {

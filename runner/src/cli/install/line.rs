@@ -8,6 +8,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use crate::cli::Result;
 use crate::cli::served::Served;
+use crate::config::Header;
 use crate::config::{expand_home, is_key, map_path_in, own_file, unicode};
 use crate::flags::Guests;
 use crate::grants::{Secrets, secret_words};
@@ -116,6 +117,10 @@ impl Line {
         {
             secrets.add(secret);
         }
+        for header in values("header").filter_map(|text| text.parse::<Header>().ok()) {
+            header.secret().into_iter().for_each(|secret| secrets.add(secret));
+        }
+        values(PATHS).flat_map(secret_words::in_text).for_each(|secret| secrets.add(secret));
         secrets
     }
 

@@ -356,7 +356,8 @@ impl Forward {
     /// A completion has no `input_required`. And a client without roots need not fail the call.
     fn cannot_suspend_for(&self, question: &Question, call: &Call) -> bool {
         let is_refused = || question.check(&self.capabilities()).is_err();
-        self.is_completion() || (call.answer_without_client(question).is_ok() && is_refused())
+        let can_go_on = question.is_optional || call.answer_without_client(question).is_ok();
+        self.is_completion() || (can_go_on && is_refused())
     }
 
     fn is_completion(&self) -> bool {

@@ -148,6 +148,7 @@ fn guest(name: &str, file: &Path, rng: &mut Rng) -> Wanted {
     sandbox.data = data.map(Arc::new);
     let isolates_calls = rng.random_ratio(1, 6);
     let policy = Policy {
+        is_remote: false,
         timeout: Duration::from_secs(3),
         max_time: MAX_TIME,
         answer_timeout: ANSWER_TIMEOUT,

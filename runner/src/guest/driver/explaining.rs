@@ -33,7 +33,7 @@ impl Driver {
         for note in instance.map(|instance| instance.take_notes(client)).unwrap_or_default() {
             match note {
                 Note::Trouble(sentence) if !self.is_package => denials.push(sentence),
-                Note::Trouble(sentence) | Note::Lack(sentence) => {
+                Note::Trouble(sentence) | Note::Lack(sentence) | Note::Announcement(sentence) => {
                     answer = with_sentence(answer, &sentence)
                 }
             }
@@ -71,9 +71,9 @@ impl Driver {
                         // What it went without as it started need not be why it failed.
                         Note::Lack(_) if effect == Effect::NotRun => {}
                         Note::Lack(sentence) if failure.log.contains(&sentence) => {}
-                        Note::Lack(sentence) | Note::Trouble(sentence) => {
-                            failure.notes.push(sentence)
-                        }
+                        Note::Lack(sentence)
+                        | Note::Trouble(sentence)
+                        | Note::Announcement(sentence) => failure.notes.push(sentence),
                     }
                 }
                 if effect == Effect::StateLost {

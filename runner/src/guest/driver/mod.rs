@@ -78,6 +78,8 @@ pub(super) struct Driver {
     last_words: Tail<Audience>,
     /// What that instance went without.
     last_lacked: Lacked,
+    /// Why its remote server could not be listed, the last time.
+    last_failure: Option<String>,
     /// A sentence for each file that it was writing over, until a call has been told.
     untold_overwrites: Vec<String>,
     meters: Option<Arc<Meters>>,
@@ -187,6 +189,7 @@ impl Driver {
             threads: Threads::default(),
             last_words: Tail::default(),
             last_lacked: Lacked::default(),
+            last_failure: None,
             untold_overwrites: Vec::new(),
         }
     }
@@ -470,10 +473,15 @@ impl Driver {
             }
             Action::Unlisted(cause) => {
                 let failure = self.explain(index, None, cause, Effect::NotRun);
-                if let Some(recorder) = &self.recorder {
-                    recorder.failed_start(&failure);
+                // A remote server is tried for ever, which must not fill the log and the history.
+                let report = self.loader.spec.policy.is_remote.then(|| failure.report());
+                if report.is_none() || self.listing.is_some() || report != self.last_failure {
+                    if let Some(recorder) = &self.recorder {
+                        recorder.failed_start(&failure);
+                    }
+                    (self.loader.report)(Report::Failed(failure));
                 }
-                (self.loader.report)(Report::Failed(failure));
+                self.last_failure = report;
                 // The next listing is news, even if it is the same as the last.
                 self.listing = None;
                 self.refreshing.clear();

@@ -50,7 +50,7 @@ pub(super) fn as_launched(
 }
 
 pub(super) fn from_the_registry(ecosystem: Ecosystem, package: &str) -> Result<Source, Stays> {
-    match Source::package(format!("{}{package}", ecosystem.prefix()).as_ref()) {
+    match Source::parse(format!("{}{package}", ecosystem.prefix()).as_ref()) {
         Some(Ok(source)) if source.path().is_none() => Ok(source),
         _ => Err(Stays::NotFromTheRegistry),
     }

@@ -247,7 +247,5 @@ fn in_folder(
 
 fn source_at(ecosystem: Ecosystem, path: &Path) -> Result<Source, Stays> {
     let written = format!("{}{}", ecosystem.prefix(), unicode(path).map_err(Stays::other)?);
-    Source::package(written.as_ref())
-        .and_then(Result::ok)
-        .ok_or_else(|| Stays::NoScript(path.into()))
+    Source::parse(written.as_ref()).and_then(Result::ok).ok_or_else(|| Stays::NoScript(path.into()))
 }

@@ -15,6 +15,8 @@ pub(in crate::import) struct Launch {
     pub args: Vec<String>,
     /// Those that the command line itself sets, as with `env`.
     pub variables: Vec<(String, String)>,
+    /// Any further settings that are no grants, by their keys.
+    pub others: Vec<(&'static str, String)>,
     pub local: Option<LocalCode>,
     pub doubts: Vec<Doubt>,
 }
@@ -39,19 +41,21 @@ impl Launch {
         let with = self.with.iter().chain(with.iter().filter(is_new));
         let mut settings: Vec<_> = with.map(|requirement| ("with", requirement.clone())).collect();
         settings.extend(self.bin.clone().map(|bin| ("bin", bin)));
+        settings.extend(self.others.clone());
         if self.local.as_ref().is_some_and(|code| code.folder.is_some()) {
             settings.push(("in-place", "on".into()));
         }
         Overrides::of(settings)
     }
 
-    pub(super) fn of(source: Source) -> Self {
+    pub(in crate::import) fn of(source: Source) -> Self {
         Self {
             source,
             bin: None,
             with: Vec::new(),
             args: Vec::new(),
             variables: Vec::new(),
+            others: Vec::new(),
             local: None,
             doubts: Vec::new(),
         }

@@ -16,7 +16,7 @@ use crate::grants::Grants;
 use crate::sandbox::host::bindings::system::{lacks, limits};
 use crate::sandbox::host::browser;
 use crate::sandbox::host::files::{self, Files, FilesView, Mounts, Overwrites};
-use crate::sandbox::host::http::Network;
+use crate::sandbox::host::network::{self, NetworkState, NetworkView};
 use crate::sandbox::{Settings, Tree};
 use crate::text;
 use crate::units::{GIB, KIB};
@@ -32,7 +32,7 @@ struct Bare {
     wasi: WasiCtx,
     files: Files,
     http: WasiHttpCtx,
-    network: Network,
+    network: NetworkState,
     table: ResourceTable,
 }
 
@@ -75,6 +75,10 @@ async fn run(
         files: &mut bare.files,
         table: &mut bare.table,
     })?;
+    network::add_to_linker(&mut linker, |bare: &mut Bare| NetworkView {
+        network: &mut bare.network,
+        table: &mut bare.table,
+    })?;
     lacks::add_to_linker::<_, HasSelf<_>>(&mut linker, |bare| bare)?;
     limits::add_to_linker::<_, HasSelf<_>>(&mut linker, |bare| bare)?;
     browser::add_absent_to_linker(&mut linker)?;
@@ -90,7 +94,7 @@ async fn run(
     let overwrites = Overwrites::new(None).into();
     let files = Files::new(mounts, grants, Arc::default(), overwrites, Arc::default(), false);
     let wasi = wasi.build();
-    let network = Network::new(&Settings::new(""), Arc::default(), false);
+    let network = NetworkState::new(&Settings::new(""), Arc::default(), false);
     let bare = Bare { wasi, files, http: WasiHttpCtx::new(), network, table: ResourceTable::new() };
     let mut store = Store::new(&engine, bare);
     store.set_hostcall_fuel(GIB as usize);
@@ -124,7 +128,11 @@ impl WasiView for Bare {
 
 impl WasiHttpView for Bare {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
-        WasiHttpCtxView { hooks: &mut self.network, table: &mut self.table, ctx: &mut self.http }
+        WasiHttpCtxView {
+            hooks: &mut self.network.http,
+            table: &mut self.table,
+            ctx: &mut self.http,
+        }
     }
 }
 

@@ -6,10 +6,13 @@ use parking_lot::Mutex;
 
 use super::bindings::system::lacks::Role;
 use super::lacks::Lacks;
-use crate::grants::{Advice, Lacked, Target};
+use crate::grants::{Advice, Lacked, PortRule, Target};
 use crate::telemetry::history::Accesses;
 
-const MAX_USED_LACKS: usize = 8;
+/// Of each kind of news that is text.
+const MAX_ITEMS: usize = 8;
+
+const MAX_WARNED: usize = 64;
 
 /// What has happened since the last look.
 #[derive(Default)]
@@ -17,6 +20,10 @@ pub(crate) struct News {
     pub accesses: Accesses,
     /// A sentence for each thing that it tried to use and the sandbox lacks. The text is the guest's.
     pub used_lacks: Vec<String>,
+    /// Sentences that the user must see, in the log and in a result.
+    pub announcements: Vec<String>,
+    /// The addresses of pages that it wants the user to open.
+    pub pages: Vec<String>,
 }
 
 /// It is bounded: a guest that tries without end adds nothing to what the first few say.
@@ -25,6 +32,8 @@ pub(crate) struct AccessLog {
     pub(crate) advice: Advice,
     pending: Mutex<Option<Box<News>>>,
     lacks: Mutex<Lacks>,
+    /// The warnings that it has given, which a pool of connections would otherwise repeat.
+    warned: Mutex<Vec<String>>,
 }
 
 impl AccessLog {
@@ -36,11 +45,11 @@ impl AccessLog {
         self.pending.lock().take()
     }
 
-    pub(crate) fn reached(&self, target: &Target) {
+    pub(crate) fn reached(&self, target: impl Display) {
         self.add(&Accesses { hosts: vec![target.to_string()], ..Accesses::default() });
     }
 
-    pub(crate) fn unreached(&self, target: &Target, cause: impl Display) {
+    pub(crate) fn unreached(&self, target: impl Display, cause: impl Display) {
         self.add(&Accesses {
             unreached: vec![format!("{target} ({cause})")],
             ..Accesses::default()
@@ -60,6 +69,41 @@ impl AccessLog {
         self.deny(format!("{what}; the user can allow it with {remedy}"));
     }
 
+    pub(super) fn deny_connection(&self, target: &Target) {
+        self.deny_without("allow-tcp", target, format!("a TCP connection to {target}"));
+    }
+
+    /// Zero stands for whichever is free.
+    pub(super) fn deny_port(&self, port: u16) {
+        let what = if port == 0 { "a port".into() } else { format!("port {port}") };
+        self.deny_without("allow-listen", PortRule::allowing(port), format!("{what} to listen on"));
+    }
+
+    pub(super) fn announce(&self, sentence: String) {
+        push_if_new(
+            &mut self.pending.lock().get_or_insert_default().announcements,
+            sentence,
+            MAX_ITEMS,
+        );
+    }
+
+    /// Announces it, unless this instance has done so before.
+    pub(super) fn warn_once(&self, sentence: String) {
+        let mut warned = self.warned.lock();
+        if !warned.contains(&sentence) {
+            push_if_new(&mut warned, sentence.clone(), MAX_WARNED);
+            self.announce(sentence);
+        }
+    }
+
+    pub(super) fn offer_page(&self, address: &str) {
+        push_if_new(
+            &mut self.pending.lock().get_or_insert_default().pages,
+            address.into(),
+            MAX_ITEMS,
+        );
+    }
+
     pub(super) fn report_lack(&self, need: &str, advice: &str, role: Role) {
         self.lacks.lock().report(need, advice, role);
         if role == Role::Used {
@@ -69,11 +113,11 @@ impl AccessLog {
 
     /// Has the result of the call that is running say this, of something that the instance went without.
     pub(super) fn tell(&self, sentence: String) {
-        let mut pending = self.pending.lock();
-        let used = &mut pending.get_or_insert_default().used_lacks;
-        if used.len() < MAX_USED_LACKS && !used.contains(&sentence) {
-            used.push(sentence);
-        }
+        push_if_new(
+            &mut self.pending.lock().get_or_insert_default().used_lacks,
+            sentence,
+            MAX_ITEMS,
+        );
     }
 
     /// The text in it is the guest's. `has_failed` says that the instance has exited in failure.
@@ -84,5 +128,11 @@ impl AccessLog {
     fn add(&self, accesses: &Accesses) {
         self.lacks.lock().pass();
         self.pending.lock().get_or_insert_default().accesses.absorb(accesses);
+    }
+}
+
+fn push_if_new(items: &mut Vec<String>, item: String, max: usize) {
+    if items.len() < max && !items.contains(&item) {
+        items.push(item);
     }
 }

@@ -6,7 +6,7 @@ use tokio::io::DuplexStream;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::access_log::AccessLog;
-use super::http::Network;
+use super::network::http::Network;
 use crate::browser::{self, Observer};
 use crate::grants::Target;
 use crate::net;

@@ -15,7 +15,7 @@ use wasmtime_wasi_io::bindings::wasi::io;
 
 use super::bindings::system::{lacks, limits};
 use super::state::Host;
-use super::{artifacts, browser, files, names, wrappers};
+use super::{artifacts, browser, files, names, network, wrappers};
 
 struct HasTable;
 
@@ -74,6 +74,7 @@ fn add_network(linker: &mut Linker<Host>) -> Result<()> {
     sockets::tcp_create_socket::add_to_linker::<_, WasiSockets>(linker, Host::sockets)?;
     sockets::udp::add_to_linker::<_, WasiSockets>(linker, Host::sockets)?;
     sockets::udp_create_socket::add_to_linker::<_, WasiSockets>(linker, Host::sockets)?;
+    network::add_to_linker(linker, Host::network)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)
 }
 

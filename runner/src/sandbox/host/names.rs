@@ -3,7 +3,7 @@
 //! A guest needs an address for TCP. For HTTP it does not, but libraries look the name up all the
 //! same, and servers that fetch what a model asks for refuse a private address.
 //!
-//! A runtime that wants TCP asks for `NAME:PORT`, so that a denial can say what to grant.
+//! The JavaScript and Python guests that earlier releases built ask for `NAME:PORT` when they want TCP.
 
 use std::net::{IpAddr, Ipv4Addr};
 
@@ -17,7 +17,7 @@ use wasmtime_wasi::p2::bindings::sockets::network::{ErrorCode, IpAddress, Networ
 use wasmtime_wasi::sockets::WasiSocketsView;
 
 use super::state::{self, Host};
-use crate::grants::{Target, may_learn, may_look_up};
+use crate::grants::{Target, may_learn, may_learn_for_tcp, may_look_up};
 use crate::net::Routes;
 
 const MAX_LOOKUPS: usize = 64;
@@ -56,8 +56,8 @@ fn begin(host: &mut Host, network: Resource<Network>, asked: String) -> SocketRe
 
 fn permitted_name(host: &Host, asked: &str) -> Result<url::Host, ErrorCode> {
     if let Ok(target) = asked.parse::<Target>() {
-        if !host.grants.tcp.contains(&target) {
-            host.tcp.deny(&target);
+        if !target.is_allowed(&host.grants.tcp) {
+            host.access_log.deny_connection(&target);
             return Err(ErrorCode::AccessDenied);
         }
         return Ok(target.host);
@@ -103,12 +103,20 @@ fn next_permitted(
             IpAddress::Ipv4(parts) => IpAddr::from(<[u8; 4]>::from(parts)),
             IpAddress::Ipv6(parts) => IpAddr::from(<[u16; 8]>::from(parts)),
         };
-        if may_learn(address, &host.grants.hosts) || host.tcp.is_granted(&lookup.name) {
+        let grants = &host.grants;
+        if may_learn(address, &grants.hosts)
+            || may_learn_for_tcp(&lookup.name, address, &grants.tcp)
+        {
             host.tcp.remember(address, lookup.name.clone());
             return Ok(Some(found));
         }
-        let what = format!("a request to {address}, which is not public");
-        host.access_log.deny_without("allow-host", address, what);
+        if host.tcp.is_granted(&lookup.name) {
+            let what = format!("a TCP connection to {}, whose address is not public", lookup.name);
+            host.access_log.deny_without("allow-tcp", format!("{}:PORT", lookup.name), what);
+        } else {
+            let what = format!("a request to {address}, which is not public");
+            host.access_log.deny_without("allow-host", address, what);
+        }
     }
     Ok(None)
 }
@@ -125,7 +133,7 @@ fn next_of_any_kind(
         host.lookups.unfinished -= 1;
         if found.is_err() {
             let target = Target { host: lookup.name.clone(), port: 443 };
-            host.network.note_unreached(&target, "its name was not found");
+            host.network.http.note_unreached(&target, "its name was not found");
         }
     }
     found

@@ -13,9 +13,9 @@ use super::browsers::Browsers;
 use super::files::preview1::Descriptors;
 use super::files::private::HOME;
 use super::files::{Files, FilesView};
-use super::http::Network;
+use super::network::wasi_sockets::TcpGuard;
+use super::network::{NetworkState, NetworkView};
 use super::stdio::{Input, Output};
-use super::tcp::TcpGuard;
 use crate::grants::Grants;
 use crate::pipe::{self, MAX_WRITE};
 use crate::sandbox::compile::threading;
@@ -26,6 +26,9 @@ use crate::units::MIB;
 use crate::{browser, net};
 
 const MAX_RANDOM_BYTES: u64 = MIB as u64;
+
+/// Tells the guest of a remote server what the user must type to sign in.
+const LOGIN_VARIABLE: &str = "RUNNER_LOGIN";
 
 /// The data of one instance's store.
 pub(crate) struct Host {
@@ -47,7 +50,7 @@ pub(crate) struct Host {
     pub budget: Budget,
     pub grants: Arc<Grants>,
     http: WasiHttpCtx,
-    pub network: Network,
+    pub network: NetworkState,
     pub(super) browsers: Browsers,
 }
 
@@ -98,6 +101,9 @@ impl Host {
         if let Some(Runtime { zone: Some(zone) }) = &runtime {
             builder.env("TZ", zone);
         }
+        if let Some(sign_in) = &settings.sign_in {
+            builder.env(LOGIN_VARIABLE, &sign_in.command);
+        }
         builder.args(&grants.args).envs(&grants.env);
         // `names` holds each lookup to the grants.
         builder.allow_udp(false).allow_ip_name_lookup(true);
@@ -118,7 +124,7 @@ impl Host {
             true => Descriptors::new(&files, settings.max_handles),
             false => Descriptors::default(),
         };
-        let network = Network::new(settings, access_log.clone(), runtime.is_some());
+        let network = NetworkState::new(settings, access_log.clone(), runtime.is_some());
         let host = Self {
             wasi,
             activity: stdin.activity,
@@ -132,7 +138,7 @@ impl Host {
             lookups: Lookups::default(),
             tcp,
             http,
-            browsers: Browsers::new(settings, access_log.clone(), network.clone()),
+            browsers: Browsers::new(settings, access_log.clone(), network.http.clone()),
             network,
             access_log,
             grants: grants.clone(),
@@ -148,6 +154,10 @@ impl Host {
     pub(crate) fn files(&mut self) -> FilesView<'_> {
         FilesView { files: &mut self.files, table: self.wasi.ctx().table }
     }
+
+    pub(crate) fn network(&mut self) -> NetworkView<'_> {
+        NetworkView { network: &mut self.network, table: self.wasi.ctx().table }
+    }
 }
 
 impl WasiView for Host {
@@ -159,7 +169,7 @@ impl WasiView for Host {
 impl WasiHttpView for Host {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         WasiHttpCtxView {
-            hooks: &mut self.network,
+            hooks: &mut self.network.http,
             table: self.wasi.ctx().table,
             ctx: &mut self.http,
         }

@@ -76,7 +76,8 @@ impl InstanceBuilder {
                 settings.data.as_ref().map(|data| (data, cache_key)),
                 trees,
                 &settings.grants,
-            )?,
+            )?
+            .with_sign_in(settings.sign_in.as_ref().map(|sign_in| &sign_in.folder))?,
             settings.grants.clone(),
             self.access_log.clone(),
             self.overwrites.clone(),

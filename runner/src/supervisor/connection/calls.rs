@@ -116,6 +116,12 @@ impl Connection {
             if is_ambiguous { Err(Cause::BadReply("has no id".into())) } else { Ok(answer) }
         });
         match (reply, self.slots[index].call_id()) {
+            (Ok(answer), Some(call_id)) if let Some(cause) = Cause::of_remote(&answer) => {
+                self.slots.remove(index);
+                self.actions.push_back(Action::Fail(call_id, cause, self.effect_of_giving_up()));
+                self.dismiss_questions(call_id, now);
+                self.end_if_isolated();
+            }
             (Ok(answer), call_id) => {
                 let ceiling = self.slots.remove(index).request.ceiling(self.policy.max_time);
                 let time_left = ceiling - self.paused_since.unwrap_or(now);

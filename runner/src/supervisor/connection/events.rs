@@ -28,6 +28,7 @@ impl Connection {
         match event {
             Event::Waiting => {}
             Event::Reading => self.handle_reading(now),
+            Event::Page(address) => self.offer_page(&address, now),
             Event::Computing(is_computing) => self.computing_since = is_computing.then_some(now),
             Event::Message(Message::Request { id, method, params }) => {
                 self.handle_request(id, &method, params, now)

@@ -31,9 +31,16 @@ impl Connection {
     pub(crate) fn handle_page(&mut self, reply: Result<Answer, Cause>, now: Instant) {
         let Some(mut enquiry) = self.enquiry.take() else { return };
         let refused = |bad: BadPage| Cause::Refused(bad.to_string());
+        let reply = reply.and_then(|page| Cause::of_remote(&page).map_or(Ok(page), Err));
         match reply.and_then(|page| enquiry.pages.push(page).map_err(refused)) {
             Ok(Some(next)) => return self.ask_for_page(enquiry, next),
             Ok(None) => {}
+            // A remote server that cannot be listed now may be later, and is tried again as after any failed start.
+            Err(cause)
+                if self.policy.is_remote && enquiry.is_first && !enquiry.pages.has_tools() =>
+            {
+                return self.fail_startup(cause);
+            }
             Err(cause) if enquiry.pages.list == List::Tools && !enquiry.pages.has_tools() => {
                 self.actions.push_back(Action::Unlisted(cause));
                 return self.end_enquiry(now);

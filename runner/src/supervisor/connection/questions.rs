@@ -1,10 +1,10 @@
-//! A legacy guest's requests to the client, and the time that they take.
+//! A legacy guest's requests to the client, the pages that any guest offers the user, and the time that they take.
 
 use std::time::{Duration, Instant};
 
 use super::state::{Connection, HeldAnswer, Open};
-use crate::json::Object;
-use crate::protocol::{self, Answer, Id, Params, Question, RpcError, code};
+use crate::json::{Json, Object};
+use crate::protocol::{self, Answer, Id, Params, Question, RpcError, code, meta};
 use crate::supervisor::queue::Waiting;
 use crate::supervisor::{Action, CallId, Cause};
 
@@ -14,11 +14,19 @@ const MAX_OPEN: usize = 16;
 const GRACE: Duration = Duration::from_secs(30);
 
 impl Connection {
-    pub(crate) fn handle_request(&mut self, id: Id, method: &str, params: Params, now: Instant) {
+    pub(crate) fn handle_request(
+        &mut self,
+        id: Id,
+        method: &str,
+        mut params: Params,
+        now: Instant,
+    ) {
+        let named =
+            params.meta.remove(meta::RELATED_REQUEST).and_then(|id| self.call_of(Id::new(&id)?));
         let refuse = |why| Err(RpcError::new(code::INTERNAL, why));
         let question = Question::new(method, params);
         self.may_ask_for_roots |= question.as_ref().is_some_and(Question::is_for_roots);
-        let answer = match (question, self.caller(now)) {
+        let answer = match (question, named.or_else(|| self.caller(now))) {
             (None, _) if method == "ping" => Ok(Object::default()),
             (None, _) => Err(RpcError::method_not_found(method)),
             (Some(question), _) if question.is_for_roots() && !self.client.asks_for_roots => {
@@ -29,7 +37,13 @@ impl Connection {
             }
             (Some(question), Some((call_id, session))) => {
                 self.paused_since.get_or_insert(now);
-                self.questions.push(Open { id: id.clone(), call_id, session, since: now });
+                self.questions.push(Open {
+                    id: id.clone(),
+                    call_id,
+                    session,
+                    since: now,
+                    is_the_guests: true,
+                });
                 return self.actions.push_back(Action::Ask(call_id, id, question));
             }
             (Some(_), None) if self.is_awaited() => refuse(
@@ -44,9 +58,31 @@ impl Connection {
         self.respond(&id, &answer);
     }
 
+    /// One page is offered at a time. With no caller to ask, the log and the next result have its address.
+    pub(crate) fn offer_page(&mut self, address: &str, now: Instant) {
+        let is_free = self.questions.iter().all(|open| open.is_the_guests);
+        let Some((call_id, session)) = self.caller(now).filter(|_| is_free) else { return };
+        let id = Id::new(&Json::literal(r#""runner/page""#)).expect("it is a string");
+        self.paused_since.get_or_insert(now);
+        self.questions.push(Open {
+            id: id.clone(),
+            call_id,
+            session,
+            since: now,
+            is_the_guests: false,
+        });
+        self.actions.push_back(Action::Ask(
+            call_id,
+            id,
+            Question::page(self.logger.guest(), address),
+        ));
+    }
+
     pub(crate) fn answer(&mut self, call_id: CallId, id: &Id, answer: &Answer, now: Instant) {
         for open in self.close_questions(|open| open.call_id == call_id && open.id == *id, now) {
-            self.respond(&open.id, answer);
+            if open.is_the_guests {
+                self.respond(&open.id, answer);
+            }
         }
         self.release_answers();
     }
@@ -60,13 +96,7 @@ impl Connection {
 
     /// For a call that is over. The guest may be blocked until it hears something.
     pub(crate) fn dismiss_questions(&mut self, call_id: CallId, now: Instant) {
-        for open in self.close_questions(|open| open.call_id == call_id, now) {
-            self.respond(
-                &open.id,
-                &Err(RpcError::new(code::INTERNAL, "The call ended before the client answered")),
-            );
-        }
-        self.release_answers();
+        self.dismiss_all(|open| open.call_id == call_id, now);
     }
 
     /// Ends a call with its answer. But the caller may be showing a question that is really that of an
@@ -85,7 +115,8 @@ impl Connection {
     pub(crate) fn dismiss_orphaned_questions(&mut self, now: Instant) {
         if !self.has_overlapping_call() {
             let answered: Vec<_> = self.held.iter().map(|held| held.call_id).collect();
-            answered.into_iter().for_each(|call_id| self.dismiss_questions(call_id, now));
+            // A page stays on offer until the user has seen it.
+            self.dismiss_all(|open| open.is_the_guests && answered.contains(&open.call_id), now);
         }
     }
 
@@ -119,6 +150,21 @@ impl Connection {
             self.dismiss_questions(call_id, now);
             self.give_up_on(call_id, Cause::Unanswered, now);
         }
+    }
+
+    /// The call that the guest knows by this id, and its session.
+    fn call_of(&self, id: Id) -> Option<(CallId, Option<u64>)> {
+        let slot = self.slots.iter().find(|slot| Some(slot.id) == id.number())?;
+        Some((slot.call_id()?, slot.request.session))
+    }
+
+    fn dismiss_all(&mut self, which: impl Fn(&Open) -> bool, now: Instant) {
+        let refusal =
+            Err(RpcError::new(code::INTERNAL, "The call ended before the client answered"));
+        for open in self.close_questions(which, now).iter().filter(|open| open.is_the_guests) {
+            self.respond(&open.id, &refusal);
+        }
+        self.release_answers();
     }
 
     fn close_questions(&mut self, which: impl Fn(&Open) -> bool, now: Instant) -> Vec<Open> {

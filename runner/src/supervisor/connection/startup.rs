@@ -32,13 +32,21 @@ impl Connection {
     pub(crate) fn handle_reading(&mut self, now: Instant) {
         if let Phase::Greeting(greeting) = &mut self.phase {
             greeting.has_read = true;
-            greeting.handshake.handle_reading(now);
+            // HTTP answers every request, so a remote server's silence only means that it is slow.
+            if !self.policy.is_remote {
+                greeting.handshake.handle_reading(now);
+            }
         }
     }
 
     pub(crate) fn handle_greeting_reply(&mut self, reply: Result<Answer, Cause>, now: Instant) {
         let Phase::Greeting(greeting) = &mut self.phase else { return };
         match reply {
+            Ok(answer) if let Some(cause) = Cause::of_remote(&answer) => {
+                // That says nothing of its era.
+                self.stop();
+                self.start_failure = Some(cause);
+            }
             Ok(answer) => {
                 let step = greeting.handshake.handle_answer(&answer);
                 self.take_step(step, now);

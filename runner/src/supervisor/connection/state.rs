@@ -85,6 +85,8 @@ pub(crate) struct Open {
     pub call_id: CallId,
     pub session: Option<u64>,
     pub since: Instant,
+    /// Whether the guest has asked it, and waits for the answer. Otherwise it offers the user a page.
+    pub is_the_guests: bool,
 }
 
 pub(crate) struct HeldAnswer {

@@ -1,10 +1,12 @@
 //! Builds the guests, and sets up a runner in a folder of its own.
 
+mod authority;
 #[cfg(unix)]
 mod browser;
 mod client;
 pub(crate) mod importing;
 mod index;
+mod mcp_server;
 #[cfg(unix)]
 mod native;
 mod node;
@@ -13,6 +15,8 @@ mod registry;
 mod remote;
 #[cfg(target_os = "linux")]
 mod terminal;
+#[cfg(unix)]
+mod users_browser;
 mod web;
 
 use std::fs;
@@ -20,10 +24,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
+pub(crate) use authority::{Authority, Identity, SecureStream, accept_all, secure};
 #[cfg(unix)]
 pub(crate) use browser::{all_text, comes_true, drive};
 pub(crate) use client::{Client, MODERN, denial, failure, text};
 pub(crate) use index::{Index, Wheel, linked_version};
+pub(crate) use mcp_server::{Asked, McpServer};
 #[cfg(unix)]
 pub(crate) use native::NativePython;
 pub(crate) use node::{PROBE, build_c, eval, probe_folder, runtime_flags, saved_memories};
@@ -32,6 +38,8 @@ pub(crate) use registry::{Registry, server_saying};
 pub(crate) use remote::{Remote, Request, Response, modern};
 pub(crate) use serde_json::{Value, json};
 use tempfile::TempDir;
+#[cfg(unix)]
+pub(crate) use users_browser::visit;
 pub(crate) use web::{Web, closed_address, response};
 
 pub(crate) const PROFILES: [&str; 4] = ["linux", "macos", "windows", "sync"];
@@ -258,7 +266,15 @@ impl Setup {
         if runs_guests
             && !matches!(
                 arguments[0],
-                "browser" | "check" | "inspect" | "log" | "remove" | "secret"
+                "browser"
+                    | "check"
+                    | "inspect"
+                    | "log"
+                    | "login"
+                    | "logout"
+                    | "remove"
+                    | "run"
+                    | "secret"
             )
         {
             command.arg("--artifact-dir").arg(self.path("artifacts"));

@@ -6,7 +6,7 @@ use std::process::Command;
 use super::Setup;
 
 impl Setup {
-    /// Types each answer once the screen ends with its question. Returns all that was shown.
+    /// Types each answer once the screen ends with its question, in whatever order those come. Returns all that was shown.
     pub(crate) fn at_a_terminal(&self, line: &str, dialogue: &[(&str, &str)]) -> String {
         let runner = self.command(&line.split(' ').collect::<Vec<_>>());
         let words = [runner.get_program()].into_iter().chain(runner.get_args());
@@ -17,13 +17,14 @@ impl Setup {
         let mut keyboard = script.stdin.take().unwrap();
         let mut screen = script.stdout.take().unwrap();
         let mut shown = String::new();
-        for (question, answer) in dialogue {
-            while !shown.ends_with(question) {
-                let mut byte = [0];
-                assert_eq!(screen.read(&mut byte).unwrap(), 1, "{shown}");
-                shown.push(byte[0].into());
+        let mut unasked = dialogue.to_vec();
+        while !unasked.is_empty() {
+            let mut byte = [0];
+            assert_eq!(screen.read(&mut byte).unwrap(), 1, "{shown}");
+            shown.push(byte[0].into());
+            if let Some(at) = unasked.iter().position(|(question, _)| shown.ends_with(question)) {
+                writeln!(keyboard, "{}", unasked.remove(at).1).unwrap();
             }
-            writeln!(keyboard, "{answer}").unwrap();
         }
         screen.read_to_string(&mut shown).unwrap();
         assert!(script.wait().unwrap().success(), "{shown}");

@@ -46,16 +46,24 @@ pub(crate) fn subscribe_to_room(id: u32) -> Option<Pollable> {
     UPLOADS.with_borrow(|all| all.get(&id).map(Upload::subscribe))
 }
 
-fn start<'js>(ctx: Ctx<'js>, id: u32, request: Object<'js>) -> Result<()> {
+/// Gives `action` the request that a `RequestHead` of `js/host.ts` describes.
+pub(crate) fn with_request<T>(
+    head: &Object<'_>,
+    action: impl FnOnce(Request<'_>) -> T,
+) -> Result<T> {
     let latin1 = |value: String| value.chars().map(|letter| letter as u8).collect();
-    let headers: Vec<List<(String, String)>> = request.get("headers")?;
-    let started = Exchange::start_uploading(Request {
-        method: request.get("method")?,
-        is_secure: request.get("isSecure")?,
-        authority: &request.get::<_, String>("authority")?,
-        path: &request.get::<_, String>("path")?,
+    let headers: Vec<List<(String, String)>> = head.get("headers")?;
+    Ok(action(Request {
+        method: head.get("method")?,
+        is_secure: head.get("isSecure")?,
+        authority: &head.get::<_, String>("authority")?,
+        path: &head.get::<_, String>("path")?,
         headers: headers.into_iter().map(|List((name, value))| (name, latin1(value))).collect(),
-    });
+    }))
+}
+
+fn start<'js>(ctx: Ctx<'js>, id: u32, head: Object<'js>) -> Result<()> {
+    let started = with_request(&head, Exchange::start_uploading)?;
     let (exchange, upload) = started.map_err(|failure| throw(&ctx, failure))?;
     EXCHANGES.with_borrow_mut(|all| all.insert(id, exchange));
     UPLOADS.with_borrow_mut(|all| all.extend(upload.map(|upload| (id, upload))));

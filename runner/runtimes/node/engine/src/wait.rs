@@ -5,7 +5,7 @@ use rquickjs::{Object, Result};
 use wasip2::clocks::monotonic_clock::subscribe_duration;
 use wasip2::io::poll::{Pollable, poll};
 
-use crate::{browser, http, tcp};
+use crate::{browser, http, sockets};
 
 pub(crate) fn add(host: &Object<'_>) -> Result<()> {
     host.set("wait", Func::from(wait))
@@ -24,10 +24,10 @@ fn subscribe(source: i32) -> Pollable {
     let id = source.unsigned_abs();
     let found = match source {
         0 => Some(common::stdio::subscribe()),
-        1.. => {
-            tcp::subscribe(id).or_else(|| http::subscribe(id)).or_else(|| browser::subscribe(id))
-        }
-        _ => tcp::subscribe_to_room(id)
+        1.. => sockets::subscribe(id)
+            .or_else(|| http::subscribe(id))
+            .or_else(|| browser::subscribe(id)),
+        _ => sockets::subscribe_to_room(id)
             .or_else(|| http::subscribe_to_room(id))
             .or_else(|| browser::subscribe_to_room(id)),
     };

@@ -1,17 +1,18 @@
 // The handles of TCP and Unix sockets.
 //
 // A connection goes to the server's own listener if it has one there. Otherwise it goes through the
-// runner: as requests if it is for HTTP, and as TCP if not.
+// runner: as requests if it is for HTTP, and as TCP if not. A port that is granted is the machine's too.
 
 import { unsupported } from "../errors.ts";
-import { later } from "../loop.ts";
+import { host, type RequestHead } from "../host.ts";
+import { later, newSource, unwatch, watch } from "../loop.ts";
 import { Connection, networkErrno } from "../net/connection.ts";
 import { Gateway } from "../net/gateway.ts";
 import { type Listener, watchForVisitors } from "../net/listeners.ts";
 import { connectedPair } from "../net/memory_pipe.ts";
-import { type Route, routes } from "../net/routes.ts";
+import { nameFor, type Route, routes } from "../net/routes.ts";
 import { type Request, StreamField, StreamHandle, streamState } from "../net/stream_handle.ts";
-import type { Address } from "../net/transport.ts";
+import { type Address, addressOf, type Transport } from "../net/transport.ts";
 import { errno } from "../system_errors.ts";
 import { symbols } from "./symbols.ts";
 
@@ -47,7 +48,7 @@ abstract class Socket extends StreamHandle implements Listener {
     this.#isListening = true;
     if (typeof this.#place === "string") ownPlaces.add(this.#place);
     this.setActive(true);
-    watchForVisitors(this, typeof this.#place === "number");
+    this.awaitVisitors();
     return 0;
   }
 
@@ -59,6 +60,15 @@ abstract class Socket extends StreamHandle implements Listener {
 
   open(): never {
     throw unsupported("a socket from a file descriptor");
+  }
+
+  protected awaitVisitors(): void {
+    watchForVisitors(this, undefined);
+  }
+
+  /** For a connection that it has made. */
+  protected connectBy(transport: Transport): void {
+    this.attach(routes.get(this.owner)?.encrypt?.(transport) ?? transport);
   }
 
   protected get owner(): any {
@@ -79,7 +89,7 @@ abstract class Socket extends StreamHandle implements Listener {
     const listener = bound.get(place)?.entries().find(isThere)?.[0];
     if (!listener) return false;
     const [own, other] = connectedPair();
-    this.attach(own);
+    this.connectBy(own);
     listener.isVisited = true;
     later(() => {
       if (listener.isClosed) return other.close(true);
@@ -92,11 +102,19 @@ abstract class Socket extends StreamHandle implements Listener {
     return true;
   }
 
-  /** `connect` returns the status. */
-  protected finishConnecting(request: Request, connect: () => number): number {
+  /** `connect` returns the status, or else gives it to `finish` later. */
+  protected finishConnecting(
+    request: Request,
+    connect: (finish: (status: number) => void) => number | undefined,
+  ): number {
+    const finish = (status: number): void =>
+      later(
+        () => request.oncomplete(this.isClosed ? errno("ECANCELED") : status, this, request, true, true),
+        "TCPCONNECTWRAP",
+      );
     later(() => {
-      const status = this.isClosed ? errno("ECANCELED") : connect();
-      later(() => request.oncomplete(this.isClosed ? errno("ECANCELED") : status, this, request, true, true));
+      const status = this.isClosed ? errno("ECANCELED") : connect(finish);
+      if (status !== undefined) finish(status);
     }, "TCPCONNECTWRAP");
     return this.bindError;
   }
@@ -112,6 +130,11 @@ class TCP extends Socket {
   #local: Address | undefined;
   #remote: Address | undefined;
   #gateway: Gateway | undefined;
+  /** It gives up the connection that is being opened. */
+  #abandon: (() => void) | undefined;
+  /** The port that it asked for, and the source for the machine's, if it has that. */
+  #wantedPort = 0;
+  #machinePort: number | undefined;
   #typeOfService = 0;
   readonly #isServer: boolean;
 
@@ -122,11 +145,16 @@ class TCP extends Socket {
 
   bind(address: string, port: number, flags: number = 0): number {
     if (!LOCAL.test(address)) return errno("EADDRNOTAVAIL");
-    const chosen = port || freePort();
-    if (!port && chosen && this.#isServer) ownPlaces.add(chosen);
-    if (chosen !== undefined && this.take(chosen, address === ANY && flags & IPV6_ONLY ? "::1" : address))
-      this.#local = addressOf(address, chosen);
-    else this.bindError = errno("EADDRINUSE");
+    const own = address === ANY && flags & IPV6_ONLY ? "::1" : address;
+    this.#wantedPort = port;
+    try {
+      const chosen = this.#isServer && host.mayListen(port) ? this.#takeMachinePort(port, own) : port || freePort();
+      if (!port && chosen && this.#isServer) ownPlaces.add(chosen);
+      if (chosen !== undefined && this.take(chosen, own)) this.#local = addressOf(address, chosen);
+      else this.bindError = errno("EADDRINUSE");
+    } catch (failure) {
+      this.bindError = networkErrno(failure);
+    }
     return 0;
   }
 
@@ -141,11 +169,13 @@ class TCP extends Socket {
     if (!this.#local) this.bind(address.includes(":") ? "::1" : "127.0.0.1", 0);
     // A name that has not been looked up has no address to show.
     this.#remote = addressOf(address === UNKNOWN_ADDRESS ? route.name : address, port);
-    return this.finishConnecting(request, () => {
+    return this.finishConnecting(request, (finish) => {
       if (isLocal && route.protocol !== "https" && this.connectWithin(port, isAnyLoopback ? undefined : address))
         return 0;
       if (isLocal && ownPlaces.has(port)) return errno("ECONNREFUSED");
-      return route.protocol === "tcp" ? this.#connectByTcp(route, port) : this.#connectForHttp(route, port);
+      if (route.protocol !== "tcp") return this.#connectForHttp(route, port);
+      this.#connectByTcp(nameFor(route.name, port), port, finish);
+      return undefined;
     });
   }
 
@@ -179,32 +209,76 @@ class TCP extends Socket {
   }
 
   protected accepted(client: TCP): TCP {
-    const accepted = new TCP();
-    const isMapped = this.#local!.family === "IPv6" && client.#local!.family === "IPv4";
-    const asSeen = ({ address, port }: Address): Address => addressOf(isMapped ? `::ffff:${address}` : address, port);
-    accepted.#local = asSeen(client.#remote!);
-    accepted.#remote = asSeen(client.#local!);
-    return accepted;
+    return this.#acceptedBetween(client.#remote!, client.#local!);
+  }
+
+  protected override awaitVisitors(): void {
+    const source = this.#machinePort;
+    if (source === undefined) return watchForVisitors(this, this.#wantedPort);
+    watch(source, () => {
+      const connection = Connection.accept(source);
+      const [own, other] = connection?.addresses() ?? [];
+      if (!connection || !own) return connection?.close();
+      this.notify(() => {
+        const client = this.#acceptedBetween(own, other);
+        client.attach(connection);
+        this.onconnection(0, client);
+      });
+    });
   }
 
   protected override release(): void {
     this.#gateway?.close();
+    this.#abandon?.();
+    if (this.#machinePort !== undefined) {
+      unwatch(this.#machinePort);
+      host.closeSocket(this.#machinePort);
+    }
     super.release();
   }
 
-  #connectByTcp({ name }: Route, port: number): number {
-    try {
-      this.attach(new Connection(name, port));
-      return 0;
-    } catch (failure) {
-      return networkErrno(failure);
-    }
+  /** Whatever address it has asked for, the runner gives it loopback. */
+  #takeMachinePort(port: number, address: string): number {
+    this.#machinePort = newSource();
+    return host.listen(this.#machinePort, port, address === ANY ? 0 : address === "::1" ? 6 : 4);
+  }
+
+  #acceptedBetween(own: Address, other: Address): TCP {
+    const accepted = new TCP();
+    const isMapped = this.#local!.family === "IPv6" && other.family === "IPv4";
+    const asSeen = ({ address, port }: Address): Address => addressOf(isMapped ? `::ffff:${address}` : address, port);
+    accepted.#local = asSeen(own);
+    accepted.#remote = asSeen(other);
+    return accepted;
+  }
+
+  #connectByTcp(name: string, port: number, finish: (status: number) => void): void {
+    const connection = Connection.open(name, port, (status) => {
+      this.#abandon = undefined;
+      if (status === 0) {
+        [this.#local, this.#remote] = connection.addresses();
+        this.connectBy(connection);
+      } else {
+        connection.close();
+      }
+      this.notify(() => finish(status));
+    });
+    this.#abandon = () => {
+      connection.close();
+      finish(errno("ECANCELED"));
+    };
   }
 
   #connectForHttp(route: Route, port: number): number {
     const [own, other] = connectedPair();
     this.attach(own);
-    this.#gateway = new Gateway(other, route, port, (error) => this.notify(() => this.owner.destroy(error)));
+    this.#gateway = new Gateway(other, route, port, {
+      onFailure: (error: Error) => this.notify(() => this.owner.destroy(error)),
+      onWebSocket: (request: RequestHead) => {
+        own.close(false);
+        this.attach(Connection.toWebSocket(request));
+      },
+    });
     return 0;
   }
 }
@@ -278,8 +352,4 @@ function freePort(): number | undefined {
     if (!bound.has(port)) return port;
   }
   return undefined;
-}
-
-function addressOf(address: string, port: number): Address {
-  return { address, family: address.includes(":") ? "IPv6" : "IPv4", port };
 }

@@ -9,7 +9,7 @@ import { process } from "../process.ts";
 import { useScript } from "../scripts.ts";
 import childProcess from "./child_process.ts";
 import FUNCTIONS from "./functions.json";
-import tls from "./tls.ts";
+import tls from "./tls/index.ts";
 import workerThreads from "./worker_threads.ts";
 
 /** Packages read these as they load, whether or not they go on to use HTTP/2. */

@@ -1,33 +1,54 @@
-// A TCP connection through the runner, to a host and a port that are granted.
+// A connection through the runner: TCP to what is granted, from a visitor, or a WebSocket.
 
-import { host } from "../host.ts";
-import { newSource, unwatch, watch } from "../loop.ts";
+import { host, type RequestHead } from "../host.ts";
+import { holders, newSource, unwatch, watch } from "../loop.ts";
 import { errno } from "../system_errors.ts";
-import type { Transport } from "./transport.ts";
-
-/** By WASI's name for the failure. */
-const CODES: Record<string, string> = {
-  "access-denied": "EACCES",
-  "connection-refused": "ECONNREFUSED",
-  "invalid-argument": "EAI_NONAME",
-  "name-unresolvable": "EAI_NONAME",
-  "remote-unreachable": "EHOSTUNREACH",
-  "temporary-resolver-failure": "EAI_AGAIN",
-  timeout: "ETIMEDOUT",
-};
+import { type Address, addressOf, type Transport } from "./transport.ts";
 
 /** The error's number, for what the engine has thrown. */
 export function networkErrno(failure: unknown): number {
   if (typeof failure !== "string") throw failure;
-  return errno(CODES[failure] ?? "ECONNRESET");
+  return errno(failure);
 }
 
 export class Connection implements Transport {
   readonly #id = newSource();
 
-  /** It waits until it is connected, and throws as the engine does. */
-  constructor(name: string, port: number) {
-    host.openConnection(this.#id, name.toWellFormed(), port);
+  /** `done` is given zero or an error's number, unless it is closed first. */
+  static open(name: string, port: number, done: (status: number) => void): Connection {
+    const connection = new Connection();
+    const id = connection.#id;
+    host.openConnection(id, name.toWellFormed(), port);
+    holders.add(connection);
+    watch(-id, () => {
+      let status = 0;
+      try {
+        if (!host.isConnectionOpen(id)) return;
+      } catch (failure) {
+        status = networkErrno(failure);
+      }
+      unwatch(-id);
+      holders.delete(connection);
+      done(status);
+    });
+    return connection;
+  }
+
+  /** The server's response is the first thing that is read from it. */
+  static toWebSocket(request: RequestHead): Connection {
+    const connection = new Connection();
+    host.openWebSocket(connection.#id, request);
+    return connection;
+  }
+
+  static accept(listener: number): Connection | undefined {
+    const connection = new Connection();
+    return host.accept(listener, connection.#id) ? connection : undefined;
+  }
+
+  /** Its own end, and the other. */
+  addresses(): Address[] {
+    return host.addressesOf(this.#id)?.map(([address, port]) => addressOf(address, port)) ?? [];
   }
 
   read(): Uint8Array | number | undefined {
@@ -40,7 +61,11 @@ export class Connection implements Transport {
   }
 
   write(bytes: Uint8Array): number {
-    return host.writeConnection(this.#id, bytes) ?? errno("EPIPE");
+    try {
+      return host.writeConnection(this.#id, bytes);
+    } catch (failure) {
+      return networkErrno(failure === "ECONNRESET" ? "EPIPE" : failure);
+    }
   }
 
   onReadable(listener: (() => void) | undefined): void {
@@ -60,6 +85,7 @@ export class Connection implements Transport {
   close(): void {
     unwatch(this.#id);
     unwatch(-this.#id);
-    host.closeConnection(this.#id);
+    holders.delete(this);
+    host.closeSocket(this.#id);
   }
 }

@@ -17,8 +17,15 @@ interface Pending {
   head: RequestHead;
   expectsContinue: boolean;
   keepsAlive: boolean;
+  isUpgrade: boolean;
   body: Uint8Array[];
   isWhole: boolean;
+}
+
+interface Owner {
+  onFailure(error: Error): void;
+  /** The gateway has closed, and the rest of the connection is that WebSocket's. */
+  onWebSocket(request: RequestHead): void;
 }
 
 const MAX_HEAD = 1 << 20;
@@ -55,7 +62,7 @@ export class Gateway {
   readonly #pipe: Transport;
   readonly #route: Route;
   readonly #port: number;
-  readonly #onFailure: (error: Error) => void;
+  readonly #owner: Owner;
   readonly #parser = new HTTPParser();
   /** Only the first is under way. */
   readonly #requests: Pending[] = [];
@@ -65,11 +72,11 @@ export class Gateway {
   #isChunked = false;
   #isDone = false;
 
-  constructor(pipe: Transport, route: Route, port: number, onFailure: (error: Error) => void) {
+  constructor(pipe: Transport, route: Route, port: number, owner: Owner) {
     this.#pipe = pipe;
     this.#route = route;
     this.#port = port;
-    this.#onFailure = onFailure;
+    this.#owner = owner;
     const latest = (): Pending => this.#requests.at(-1)!;
     this.#parser.initialize(HTTPParser.REQUEST, {}, MAX_HEAD);
     Object.assign(this.#parser, {
@@ -105,7 +112,8 @@ export class Gateway {
     const valueOf = (wanted: string): string | undefined => all.find(([name]) => name === wanted)?.[1].toLowerCase();
     const methodName = CONSTANTS.http.allMethods[method];
     if (methodName === "CONNECT" || !/^[/*]/.test(path)) throw unsupported("an HTTP proxy");
-    if (isUpgrade) throw unsupported("a WebSocket or another upgraded connection");
+    if (isUpgrade && valueOf("upgrade") !== "websocket")
+      throw unsupported("an HTTP connection that changes to another protocol");
     if (["GET", "HEAD"].includes(methodName) && valueOf("transfer-encoding"))
       throw unsupported(`a ${methodName} request with a body in chunks`);
     const withoutPort = (text: string): string => text.toLowerCase().replace(/:\d+$/, "");
@@ -125,6 +133,7 @@ export class Gateway {
       head,
       expectsContinue: valueOf("expect") === "100-continue",
       keepsAlive,
+      isUpgrade,
       body: [],
       isWhole: false,
     });
@@ -142,6 +151,10 @@ export class Gateway {
     try {
       step?.();
       if (this.#isDone) return;
+      if (this.#requests[0]?.isUpgrade) {
+        this.close();
+        return this.#owner.onWebSocket(this.#requests[0].head);
+      }
       if (this.#exchange === undefined && this.#requests.length > 0) this.#start(this.#requests[0]);
       if (this.#exchange !== undefined) this.#sendBody(this.#exchange, this.#requests[0]);
       this.#flush();
@@ -149,7 +162,7 @@ export class Gateway {
     } catch (failure) {
       this.close();
       if (HANG_UPS.includes(failure as string)) this.#pipe.end();
-      else this.#onFailure(typeof failure === "string" ? this.#errorFor(failure) : (failure as Error));
+      else this.#owner.onFailure(typeof failure === "string" ? this.#errorFor(failure) : (failure as Error));
     }
   }
 

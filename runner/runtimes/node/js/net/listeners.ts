@@ -1,6 +1,6 @@
-// The ports and Unix sockets that the server listens on. They are only in its memory, so only it can connect.
+// The Unix sockets that the server listens on, and the ports that it is not granted. They are only in its memory, so only it can connect.
 //
-// A server that waits on one for the outside would wait for ever, so it is told what it lacks.
+// A server that waits on one for the outside would wait for ever, so it is told that it has been refused.
 
 import { timersKeepRunning, timeUntilDue } from "../bindings/timers.ts";
 import { report, Unsupported } from "../errors.ts";
@@ -8,6 +8,7 @@ import { host } from "../host.ts";
 import { library } from "../library.ts";
 import { watchesNetwork, whenIdle } from "../loop.ts";
 import { beforeNextMessage, traffic } from "../stdio.ts";
+import { systemError } from "../system_errors.ts";
 
 export interface Listener {
   /** Whether the server has ever connected to it. */
@@ -24,24 +25,24 @@ const LOOK_MS = 2000;
 /** How long short timers are taken for work. After that, the server is taken to be polling for a visitor. */
 const PATIENCE_MS = 20_000;
 
-const SIGN_IN = "sign in outside the sandbox, and grant the file with the token";
-const ADVICE_IN_CALL = `if that is for a browser, ${SIGN_IN}`;
-const ADVICE_AT_START = `if it can speak on stdio, give it its flag for that, often with --arg=--stdio; if it is signing in, ${SIGN_IN}`;
-
-export function watchForVisitors(listener: Listener, isPort: boolean): void {
+/** `port` is the one that it asked for, and is zero if any would do. A Unix socket has none. */
+export function watchForVisitors(listener: Listener, port: number | undefined): void {
   const { reads, writes } = traffic;
   const isForCall = reads > 0;
   // No user is ever sent to a Unix socket. Playwright opens one with each browser, for tools that may never come.
-  if (isForCall && !isPort) return;
+  if (isForCall && port === undefined) return;
   const deadline = host.now() + PATIENCE_MS;
   const isWaiting = (): boolean => !listener.isVisited && !listener.isClosed;
+  let isNoticed = false;
+  /** Only as it starts may a server be listening for its client, which no grant would mend. */
   let lack: Unsupported | undefined;
 
   // One that is opened only to find a free port has been closed by then.
   function notice(): void {
-    if (lack || !isWaiting()) return;
-    lack = new Unsupported("a port to listen on", isForCall ? ADVICE_IN_CALL : ADVICE_AT_START);
-    if (isForCall) report(lack.markUsed());
+    if (isNoticed || !isWaiting()) return;
+    isNoticed = true;
+    if (isForCall) host.requirePort(port!);
+    else lack = new Unsupported("a port to listen on", adviceAtStart(port));
     lookLater();
   }
 
@@ -55,11 +56,16 @@ export function watchForVisitors(listener: Listener, isPort: boolean): void {
     if (!isWaiting()) return;
     const isSilent = isForCall ? traffic.writes === writes : !traffic.isListening;
     const hasTimerSoon = timersKeepRunning() && host.now() + timeUntilDue()! < deadline;
-    if (!isSilent || !listener.hasRef()) report(lack!);
-    else if (watchesNetwork() || hasTimerSoon) lookLater();
-    else listener.fail(report(lack!.markUsed()));
+    if (!isSilent || !listener.hasRef()) return void (lack && report(lack));
+    if (watchesNetwork() || hasTimerSoon) return lookLater();
+    listener.fail(lack ? report(lack.markUsed()) : systemError("EACCES", "listen"));
   }
 
   whenIdle(notice);
   if (isForCall) beforeNextMessage.add(notice);
+}
+
+function adviceAtStart(port: number | undefined): string {
+  const forStdio = "if it can speak on stdio, give it its flag for that, often with --arg=--stdio";
+  return port === undefined ? forStdio : `${forStdio}; if it is signing in, grant it --allow-listen ${port || "any"}`;
 }

@@ -1,15 +1,20 @@
 // What a connection is for. Node's `net` hands its handle only an address, and the runner needs the name and the purpose.
 
+import { host } from "../host.ts";
 import { library } from "../library.ts";
 import { connectsForHttp } from "../special_cases.ts";
+import type { Transport } from "./transport.ts";
 
 export interface Route {
   name: string;
   protocol: "tcp" | "http" | "https";
+  /** Puts TLS over what it has connected by. */
+  encrypt?: (transport: Transport) => Transport;
 }
 
-/** A socket that has this is one of `tls`'s. */
-export const SECURE = Symbol("secure");
+/** A socket of `tls`'s has this, to say who encrypts for it. */
+export const SECURITY = Symbol("security");
+export type Security = "by the runner" | Route["encrypt"];
 
 export const routes = new WeakMap<object, Route>();
 
@@ -26,6 +31,12 @@ export function rememberLookup(name: string, addresses: string[]): void {
   // Each family may be asked for by itself.
   lookedUp.set(name.toLowerCase(), [...new Set([...addresses, ...known])].slice(0, 64));
   if (lookedUp.size > MAX_LOOKED_UP) lookedUp.delete(lookedUp.keys().next().value!);
+}
+
+/** A library may look a name up itself, and connect to the address. The runner must be given the name. */
+export function nameFor(address: string, port: number): string {
+  const names = [...lookedUp.keys()].filter((name) => isAddressOf(name, address)).reverse();
+  return [...names, address].find((name) => host.mayConnect(name.toWellFormed(), port)) ?? names[0] ?? address;
 }
 
 export function isAddressOf(name: string, address: string): boolean {
@@ -48,8 +59,10 @@ export function installRoutes(): void {
   const { connect } = net.Socket.prototype;
   net.Socket.prototype.connect = function (this: any, ...given: any[]): object {
     const [options] = Array.isArray(given[0]) ? given[0] : net._normalizeArgs(given);
-    const protocol = this[SECURE] ? "https" : options && isForHttp(options) ? "http" : "tcp";
-    routes.set(this, { name: String(options?.host || "localhost"), protocol });
+    const name = String(options?.host || "localhost");
+    const security: Security = this[SECURITY];
+    if (typeof security === "function") routes.set(this, { name, protocol: "tcp", encrypt: security });
+    else routes.set(this, { name, protocol: security ? "https" : options && isForHttp(options) ? "http" : "tcp" });
     lookingUpFor = options?.lookup ? undefined : this;
     try {
       return connect.apply(this, given);

@@ -31,6 +31,7 @@ export class StreamHandle extends Handle {
   #transport: Transport | undefined;
   #isReading = false;
   #isShutDown = false;
+  #isDetached = false;
   /** With no bytes, it is the shutdown. */
   readonly #writes: { request: Request; rest: Uint8Array | undefined }[] = [];
   /** For `onread` in the options of a socket. What did not fit in the buffer waits. */
@@ -42,11 +43,22 @@ export class StreamHandle extends Handle {
     this.#update();
   }
 
+  /** Gives its transport up, to a socket that puts TLS over it. */
+  detach(): Transport | undefined {
+    const transport = this.#transport;
+    transport?.onReadable(undefined);
+    transport?.onWritable(undefined);
+    this.#transport = undefined;
+    this.#isDetached = true;
+    this.#update();
+    return transport;
+  }
+
   readStart(): number {
     this.#isReading = true;
     this.#update();
     if (this.#overflow) later(this.#receive);
-    return this.#transport ? 0 : errno("ENOTCONN");
+    return this.#transport || this.#isDetached ? 0 : errno("ENOTCONN");
   }
 
   readStop(): number {

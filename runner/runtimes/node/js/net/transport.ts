@@ -1,4 +1,4 @@
-// What is under a socket: a pipe in memory, or a TCP connection through the runner.
+// What is under a socket: a pipe in memory, a connection through the runner, or TLS over one of those.
 
 export interface Transport {
   /** What has arrived, nothing yet, or an error's number, which is that of `EOF` at the end. */
@@ -17,4 +17,8 @@ export interface Address {
   address: string;
   family: "IPv4" | "IPv6";
   port: number;
+}
+
+export function addressOf(address: string, port: number): Address {
+  return { address, family: address.includes(":") ? "IPv6" : "IPv4", port };
 }

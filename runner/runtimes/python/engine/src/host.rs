@@ -18,8 +18,13 @@ pub(crate) mod host {
     #[pymodule_export]
     use crate::garbage::watch_memory;
     #[pymodule_export]
-    use crate::network::{connect, failure_of, look_up, send_request};
+    use crate::network::{
+        accept, addresses_of, failure_of, listen, look_up, may_connect, may_listen, open_websocket,
+        query, require_connection, send_request, show_page, start_connecting, supply,
+    };
     use crate::streams::{self, Outlet};
+    #[pymodule_export]
+    use crate::tls::TlsSession;
     #[pymodule_export]
     use crate::zone::set_time_zone;
 

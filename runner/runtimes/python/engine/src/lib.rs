@@ -17,6 +17,7 @@ mod process;
 mod saving;
 mod streams;
 mod threads;
+mod tls;
 mod zone;
 
 use std::sync::atomic::{AtomicBool, Ordering};

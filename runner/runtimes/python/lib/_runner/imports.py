@@ -32,14 +32,6 @@ def _fill_watchfiles(module: ModuleType) -> None:
     )
 
 
-def _adapt_anyio(module: ModuleType) -> None:
-    importlib.import_module("_runner.anyio_output").adapt(module)
-
-
-def _adapt_hashlib(module: ModuleType) -> None:
-    importlib.import_module("_runner.key_derivation").adapt(module)
-
-
 # Native modules that are made up, with all that is within them.
 MADE_UP: dict[str, Callable[[ModuleType], None]] = {
     "_multiprocessing": lambda module: vars(module).update(flags={}),
@@ -47,17 +39,21 @@ MADE_UP: dict[str, Callable[[ModuleType], None]] = {
     "watchfiles._rust_notify": _fill_watchfiles,
 }
 
-# Modules that are changed once they have run.
-ADAPTED: dict[str, Callable[[ModuleType], None]] = {
-    "anyio": _adapt_anyio,
-    "hashlib": _adapt_hashlib,
+# Modules that are changed once they have run, each with our module and function that do it.
+ADAPTED = {
+    "anyio": ("anyio_output", "adapt"),
+    "dns.asyncresolver": ("net.dnspython", "adapt_async"),
+    "dns.resolver": ("net.dnspython", "adapt"),
+    "hashlib": ("key_derivation", "adapt"),
+    "webbrowser": ("pages", "adapt"),
 }
 
 
 class AdaptingLoader(machinery.SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        ADAPTED[module.__name__](module)
+        ours, function = ADAPTED[module.__name__]
+        getattr(importlib.import_module(f"_runner.{ours}"), function)(module)
 
 
 class SourceLoader(machinery.SourceFileLoader):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 import subprocess
 import time
@@ -9,7 +10,7 @@ from typing import Any, NoReturn
 
 import _host
 
-from . import lacking
+from . import lacking, pages
 from .patching import replace, supply
 
 USER = "guest"
@@ -25,7 +26,8 @@ _started = 0
 
 def install() -> None:
     replace(subprocess.Popen, __init__=_start)
-    for name in ("system", "execv", "execve", "execvp", "posix_spawn"):
+    supply(os, system=_system)
+    for name in ("execv", "execve", "execvp", "posix_spawn"):
         supply(os, **{name: _run})
     supply(os, getppid=lambda: 1, getlogin=lambda: USER)
     supply(os, kill=_kill)
@@ -50,8 +52,27 @@ def error(command: Any) -> lacking.Lacking:
     return lacking.error(f"a child process ({program})", kind=lacking.NoProgram)
 
 
-def _start(_process: object, args: object, *_arguments: object, **_options: object) -> NoReturn:
-    raise error(args)
+def _start(process: object, args: Any, *_arguments: object, **_options: object) -> None:
+    """One that would open a page has ended at once, and has no streams."""
+    if not pages.opens_page(_words_of(args)):
+        raise error(args)
+    vars(process).update(args=args, returncode=0, pid=0, stdin=None, stdout=None, stderr=None)
+    vars(process).update(_communication_started=False, _input=None, text_mode=False)
+
+
+def _system(command: Any) -> int:
+    if not pages.opens_page(_words_of(command)):
+        raise error(command)
+    return 0
+
+
+def _words_of(command: Any) -> list[str]:
+    try:
+        if isinstance(command, str | bytes | os.PathLike):
+            return shlex.split(os.fsdecode(command))
+        return [os.fsdecode(word) for word in command]
+    except TypeError, ValueError:
+        return []
 
 
 def _run(command: object, *_arguments: object, **_options: object) -> NoReturn:

@@ -11,6 +11,8 @@ use crate::grants::{Folder, Grants, Progress, Sibling};
 use crate::platform::{self, OpenFolder};
 use crate::sandbox::compile::image::Tree;
 
+const SIGN_IN: &str = "/sign-in";
+
 /// Of two at one path, the later counts.
 pub(crate) struct Mounts(Vec<Mount>);
 
@@ -76,6 +78,16 @@ impl Mounts {
         let mounts = Self(mounts);
         mounts.create_ways_through_private_folders();
         Ok(mounts)
+    }
+
+    /// Adds the folder of a remote server's tokens.
+    pub(crate) fn with_sign_in(mut self, data: Option<&Arc<PrivateData>>) -> io::Result<Self> {
+        if let Some(data) = data {
+            platform::private_dir(&data.path).map_err(|error| data.cannot("keep", &error))?;
+            let owner = Owner::Guest { data: data.clone(), holds_documents: false };
+            self.0.push(Mount { is_writable: true, ..Mount::open(&data.path, SIGN_IN, owner)? });
+        }
+        Ok(self)
     }
 
     /// Each folder that WASI hands a guest at its start: what it is called, and its path.

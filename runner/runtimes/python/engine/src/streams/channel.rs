@@ -5,10 +5,11 @@ use std::collections::VecDeque;
 use std::io::Read;
 use std::rc::Rc;
 
-use common::{Outcome, stdio, tcp};
+use common::sockets::Connection;
+use common::{Outcome, stdio};
 use wasip2::io::poll::Pollable;
 
-use super::Response;
+use super::{Port, Response};
 use crate::threads::{self, Event, Wait};
 
 /// As for a pipe on Linux. The host is asked for more only when none is left, and gives as much.
@@ -23,7 +24,7 @@ pub(crate) struct Channel {
     has_ended: Cell<bool>,
     /// Whether nothing will read it.
     is_abandoned: Cell<bool>,
-    /// WASI's name for what has broken it. That is met once all that came before has been read.
+    /// The code of what has broken it. That is met once all that came before has been read.
     failure: RefCell<Option<String>>,
 }
 
@@ -31,7 +32,8 @@ pub(crate) struct Channel {
 pub(crate) enum Feed {
     None,
     Stdin,
-    Connection(Rc<tcp::Connection>),
+    Connection(Rc<Connection>),
+    Port(Port),
     Response(Response),
 }
 
@@ -62,8 +64,20 @@ impl Channel {
         self.failure.borrow().clone()
     }
 
-    /// Takes in what has arrived, and says whether a read would return at once.
+    pub(crate) fn supply(&self, bytes: &[u8]) {
+        self.unread.borrow_mut().extend(bytes);
+        self.tell_of_change();
+    }
+
+    pub(crate) fn take_visitor(&self) -> Option<Connection> {
+        if let Feed::Port(port) = &mut *self.feed.borrow_mut() { port.take_visitor() } else { None }
+    }
+
+    /// Takes in what has arrived, and says whether a read, or accepting, would return at once.
     pub(super) fn is_readable(&self) -> bool {
+        if let Feed::Port(port) = &mut *self.feed.borrow_mut() {
+            return port.has_visitor();
+        }
         if self.is_empty() {
             self.fill();
         }
@@ -91,7 +105,8 @@ impl Channel {
         match &*self.feed.borrow() {
             Feed::None => None,
             Feed::Stdin => Some(stdio::subscribe()),
-            Feed::Connection(connection) => Some(connection.subscribe()),
+            Feed::Connection(connection) => Some(connection.subscribe_to_input()),
+            Feed::Port(port) => Some(port.subscribe()),
             Feed::Response(response) => Some(response.subscribe()),
         }
     }
@@ -156,17 +171,16 @@ impl Channel {
 
     fn fill(&self) {
         let received = match &mut *self.feed.borrow_mut() {
-            Feed::None => return,
+            Feed::None | Feed::Port(_) => return,
             Feed::Stdin => Ok(stdio::read()),
-            Feed::Connection(connection) => connection.read().map_err(|code| code.name().into()),
+            Feed::Connection(connection) => {
+                connection.read().map_err(|failure| failure.code().into())
+            }
             Feed::Response(response) => response.receive(),
         };
         match received {
             Ok(Some(bytes)) if bytes.is_empty() => {}
-            Ok(Some(bytes)) => {
-                self.unread.borrow_mut().extend(bytes);
-                self.tell_of_change();
-            }
+            Ok(Some(bytes)) => self.supply(&bytes),
             Ok(None) => self.end(),
             Err(cause) => self.fail(cause),
         }

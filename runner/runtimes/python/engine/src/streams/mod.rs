@@ -4,6 +4,7 @@
 
 mod channel;
 mod polling;
+mod port;
 mod response;
 mod sockets;
 
@@ -12,9 +13,11 @@ use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use common::{Outcome, descriptors, stdio, tcp};
+use common::sockets::Connection;
+use common::{Outcome, descriptors, stdio};
 
 pub(crate) use self::channel::{Channel, Feed};
+pub(crate) use self::port::Port;
 pub(crate) use self::response::Response;
 use crate::threads::{self, Event, Wait};
 
@@ -44,7 +47,7 @@ pub(crate) enum Outlet {
     Nowhere,
     Standard(u32),
     Channel(Rc<Channel>),
-    Connection(Rc<tcp::Connection>),
+    Connection(Rc<Connection>),
 }
 
 /// Gives the standard streams their numbers.
@@ -94,6 +97,15 @@ impl Stream {
         descriptors::add(|| Ok(Rc::new(self)))
     }
 
+    /// For a socket.
+    pub(crate) fn connect(&self, connection: Connection) {
+        let connection = Rc::new(connection);
+        self.outlet.replace(Outlet::Connection(connection.clone()));
+        if let Some(incoming) = &self.incoming {
+            incoming.set_feed(Feed::Connection(connection));
+        }
+    }
+
     /// As `F_GETFL` gives them.
     pub(crate) fn flags(&self) -> c_int {
         let is_writable = !matches!(*self.outlet.borrow(), Outlet::Refused(libc::EBADF));
@@ -140,13 +152,7 @@ impl Stream {
             Outlet::Channel(channel) => return channel.write(bytes, waits),
             Outlet::Nowhere => true,
             Outlet::Standard(number) => stdio::write(number, bytes),
-            Outlet::Connection(connection) if waits => connection.write(bytes),
-            Outlet::Connection(connection) => {
-                return match connection.write_some(bytes) {
-                    Some(0) if !bytes.is_empty() => Err(libc::EAGAIN),
-                    written => written.ok_or(libc::EPIPE),
-                };
-            }
+            Outlet::Connection(connection) => return send_on(&connection, bytes, waits),
         };
         if is_open { Ok(bytes.len()) } else { Err(libc::EPIPE) }
     }
@@ -154,9 +160,7 @@ impl Stream {
     fn stop_writing(&self) {
         match self.outlet.replace(Outlet::Refused(libc::EPIPE)) {
             Outlet::Channel(channel) => channel.end(),
-            Outlet::Connection(connection) => {
-                connection.end();
-            }
+            Outlet::Connection(connection) => connection.end(),
             Outlet::Refused(_) | Outlet::Nowhere | Outlet::Standard(_) => {}
         }
     }
@@ -173,15 +177,27 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        match self.outlet.get_mut() {
-            Outlet::Channel(channel) => channel.end(),
-            Outlet::Connection(connection) => connection.prepare_to_close(),
-            Outlet::Refused(_) | Outlet::Nowhere | Outlet::Standard(_) => {}
+        if let Outlet::Channel(channel) = self.outlet.get_mut() {
+            channel.end();
         }
         if let Some(channel) = &self.incoming {
             channel.abandon();
         }
     }
+}
+
+fn send_on(connection: &Connection, bytes: &[u8], waits: bool) -> Outcome<usize> {
+    let mut sent = 0;
+    while sent < bytes.len() {
+        let partly = |errno| if sent > 0 { Ok(sent) } else { Err(errno) };
+        match connection.write_some(&bytes[sent..]) {
+            Ok(0) if waits => threads::wait_for_host(&|| vec![connection.subscribe_to_room()]),
+            Ok(0) => return partly(libc::EAGAIN),
+            Ok(len) => sent += len,
+            Err(_) => return partly(libc::EPIPE),
+        }
+    }
+    Ok(sent)
 }
 
 fn add_both(one: Stream, other: Stream) -> Outcome<(c_int, c_int)> {

@@ -1,1 +1,1 @@
-"""Sockets that speak HTTP/1.1 to the server's own libraries, and `wasi:http` to the host."""
+"""Sockets: real TCP where that is granted, and otherwise HTTP/1.1, which becomes the host's requests."""

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import _host
 
 from .. import lacking
-from . import names
+from . import connections, names
 from .requests import Outgoing, Request
 
 # The host frames the body, and never waits to be asked for it.
@@ -28,20 +28,23 @@ def send(socket_number: int, request: Request, peer: tuple[str, int], is_secure:
     """Returns whom it went to. The response is read from the socket."""
     if request.method == "CONNECT" or request.target.startswith(("http://", "https://")):
         raise lacking.error("a proxy of its own", "give the runner that proxy with --proxy")
-    if request.header("upgrade") == "websocket":
-        raise lacking.error("a WebSocket")
     headers = [pair for pair in request.headers if pair[0].lower() not in LEFT_OUT]
     if request.body or request.header("content-length"):
         headers.append(("content-length", b"%d" % len(request.body)))
     authority = _authority(peer, request.header("host"), is_secure)
     closes = request.is_version_1_0 or "close" in request.header("connection")
     outgoing = Outgoing(request.method, is_secure, authority, request.target, headers, closes)
-    _host.send_request(socket_number, outgoing, bytes(request.body))
+    if request.opens_websocket:
+        _host.open_websocket(socket_number, outgoing)
+    else:
+        _host.send_request(socket_number, outgoing, bytes(request.body))
     return authority
 
 
 def failure(socket_number: int, authority: str) -> OSError:
     cause = _host.failure_of(socket_number) or ""
+    if hasattr(errno, cause):
+        return connections.error(cause, authority)
     broke = errno.ECONNRESET, f"the connection to {{}} failed ({cause})"
     number, text = FAILURES.get(cause, broke)
     return OSError(number, text.format(authority))

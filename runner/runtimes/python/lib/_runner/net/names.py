@@ -4,7 +4,9 @@ A library connects to the address that it was given, but the host goes by names.
 remembered with the names that led to it.
 """
 
+import errno
 import ipaddress
+import os
 import socket
 import threading
 from typing import Any
@@ -12,13 +14,15 @@ from typing import Any
 import _host
 
 from .. import lacking
-from . import tcp
 
 HOSTNAME = "localhost"
 
 REVERSE_LOOKUP = "the name of an address"
 
 MAX_REMEMBERED = 1024
+
+# A name that is looked up for one of these is not wanted for HTTP.
+DATABASE_PORTS = (1433, 3306, 5432, 6379, 27017)
 
 # The names of each address, the latest last.
 _names: dict[str, dict[str, None]] = {}
@@ -38,11 +42,10 @@ def getaddrinfo(
     number = int(port) if str(port).isdigit() else socket.getservbyname(port)
     kind = type or socket.SOCK_STREAM
     found: list[tuple[socket.AddressFamily, int, int, str, tuple[Any, ...]]] = []
-    has_tcp = any(tcp.is_granted(meant, number) for meant in names_of(name))
-    if number in tcp.DATABASE_PORTS and not has_tcp:
-        # This fails, with a denial that names TCP and the port.
-        with socket.socket() as refused:
-            tcp.connect(refused.fileno(), name, number)
+    has_tcp = any(_host.may_connect(meant, number) for meant in names_of(name))
+    if number in DATABASE_PORTS and not has_tcp and not flags & socket.AI_PASSIVE:
+        _host.require_connection(name, number)
+        raise PermissionError(errno.EACCES, f"{os.strerror(errno.EACCES)}: TCP to {name}:{number}")
     for address in _look_up(name):
         if ":" in address and family != socket.AF_INET:
             found.append((socket.AF_INET6, kind, socket.IPPROTO_TCP, "", (address, number, 0, 0)))
@@ -91,7 +94,8 @@ def _look_up(name: str) -> list[str]:
     except ValueError:
         name = name.encode("idna").decode().lower()
     try:
-        addresses = list(dict.fromkeys(_host.look_up(name)))
+        # It needs no grant to learn this, which it may only want for listening.
+        addresses = ["127.0.0.1"] if name == HOSTNAME else list(dict.fromkeys(_host.look_up(name)))
     except OSError:
         text = f"{name} is not known, or the sandbox does not allow it"
         raise socket.gaierror(socket.EAI_NONAME, text) from None

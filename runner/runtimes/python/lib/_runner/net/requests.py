@@ -22,6 +22,10 @@ class Request:
     headers: list[tuple[str, bytes]]
     body: bytearray = field(default_factory=bytearray)
 
+    @property
+    def opens_websocket(self) -> bool:
+        return self.header("upgrade") == "websocket"
+
     def header(self, name: str) -> str:
         """In lower case, and empty if there is none."""
         values = (value for other, value in self.headers if other.lower() == name)
@@ -44,12 +48,6 @@ class Reader:
     def __init__(self) -> None:
         self._unread = bytearray()
         self._request: Request | None = None
-
-    def take_unread(self) -> bytes:
-        """What it has been given of a head that is not yet whole."""
-        unread = bytes(self._unread)
-        self._unread.clear()
-        return unread
 
     def feed(self, data: bytes) -> Request | None:
         """Returns the request, once all of it has come."""

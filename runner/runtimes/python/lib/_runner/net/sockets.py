@@ -8,6 +8,7 @@ import os
 import select
 import socket
 import sys
+import time
 import weakref
 from collections.abc import Buffer, Callable
 from dataclasses import dataclass
@@ -17,11 +18,8 @@ import _host
 
 from .. import lacking
 from ..patching import replace, supply
-from . import exchanges, names, tcp
+from . import connections, exchanges, hellos, names
 from .requests import NotHttp, Reader, Request
-
-# What `ssl` sends in place of a handshake, when it has only the bytes of a connection.
-TLS_MARK = b"\0this connection is secure\0"
 
 # wasi-libc's number. This build of CPython does not know the family.
 AF_UNIX = 3
@@ -39,6 +37,13 @@ class Link:
     """What a socket is connected to. The duplicates of a socket share it."""
 
     peer: Any = None
+    # The name under which it has a real connection.
+    name: str = ""
+    # Its own address, once it has been bound or has a real connection.
+    own: connections.Address | None = None
+    # Whether it has a port of the machine's.
+    has_port: bool = False
+    # Whether its requests are for HTTPS.
     is_secure: bool = False
     # Set for as long as it is taken to speak HTTP, and so has no connection of its own.
     requests: Reader | None = None
@@ -69,38 +74,70 @@ class Socket(socket.socket):
 
     def connect(self, address: Any, /) -> None:
         host, port = self._check_connectable(address)
-        granted = [name for name in names.names_of(host) if tcp.is_granted(name, port)]
-        if granted:
-            tcp.connect(self.fileno(), granted[0], port)
-        else:
-            self.link.requests = Reader()
-        self.link.peer = address
+        link = self.link
+        name = connections.granted_name(host, port)
+        link.peer = address
+        if name is None:
+            link.requests = Reader()
+            return
+        link.name = name
+        _host.start_connecting(self.fileno(), name, port)
+        if self.gettimeout() == 0:
+            raise BlockingIOError(errno.EINPROGRESS, os.strerror(errno.EINPROGRESS))
+        began = time.monotonic()
+        try:
+            while not self._has_connected():
+                connections.wait(self, began, is_for_writing=True)
+        except OSError:
+            link.peer = None
+            raise
 
     def connect_ex(self, address: Any, /) -> int:
         """Its caller wants to know whether the port is open, which only a real connection can tell."""
         self._check_connectable(address)
         try:
             self.connect(address)
-            if self.link.requests:
-                self._connect_after_all()
         except OSError as error:
-            if error.errno == errno.EACCES:
-                self._report_probe()
-            self.link.peer = self.link.requests = None
-            return error.errno or errno.ECONNREFUSED
-        return 0
+            return error.errno or errno.EAGAIN
+        if not self.link.requests:
+            return 0
+        self._report_probe()
+        self.link.peer = self.link.requests = None
+        return errno.EACCES
 
     def bind(self, address: Any, /) -> None:
-        """Libraries bind to any port to find out what the system has, so that much is allowed."""
-        if not isinstance(address, tuple) or address[1] != 0:
-            self.listen()
+        """Libraries bind to any port to find out what the system has, so that much needs no grant."""
+        if not isinstance(address, tuple):
+            raise lacking.error("a Unix socket to listen on")
+        host, port = os.fsdecode(address[0]), address[1]
+        if port != 0 or (self.type == socket.SOCK_STREAM and _host.may_listen(port)):
+            self._take_port(host, port)
 
-    def listen(self, _backlog: int = 0, /) -> NoReturn:
-        advice = "if it can speak on stdio, ask for that with --arg"
-        raise lacking.error("a port to listen on", advice)
+    def listen(self, _backlog: int = 0, /) -> None:
+        if not self.link.has_port:
+            self._take_port("", 0)
 
-    def _accept(self) -> NoReturn:
-        raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+    def _accept(self) -> tuple[int, Any]:
+        if not self.link.has_port or self.link.peer is not None:
+            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+        began = time.monotonic()
+        with Socket(self.family, self.type) as visitor:
+            while not _host.accept(self.fileno(), visitor.fileno()):
+                connections.wait(self, began, is_for_writing=False)
+            own, other = _host.addresses_of(visitor.fileno()) or (None, ("", 0))
+            visitor.link.own = own
+            visitor.link.peer = self._for_family(other)
+            return visitor.detach(), visitor.link.peer
+
+    def getsockopt(self, level: int, option: int, *size: int) -> Any:
+        """It is how a socket that does not block learns whether it has connected."""
+        if (level, option) != (socket.SOL_SOCKET, socket.SO_ERROR) or not self.link.name:
+            return super().getsockopt(level, option, *size)
+        try:
+            self._has_connected()
+        except OSError as error:
+            return error.errno
+        return 0
 
     def send(self, data: Buffer, flags: int = 0, /) -> int:
         if self._send_as_request(data):
@@ -127,7 +164,9 @@ class Socket(socket.socket):
         return self.link.peer
 
     def getsockname(self) -> Any:
-        return "" if self.family == AF_UNIX else super().getsockname()
+        if self.family == AF_UNIX:
+            return ""
+        return self._for_family(self.link.own) if self.link.own else super().getsockname()
 
     def detach(self) -> int:
         _detached[self.fileno()] = self.link
@@ -141,6 +180,22 @@ class Socket(socket.socket):
                 # Closing cancels a request, and this one may have yet to leave.
                 select.select([self], [], [], self.gettimeout() or MAX_SECONDS_TO_SEND)
         super()._real_close()  # type: ignore[misc]
+
+    def _has_connected(self) -> bool:
+        link = self.link
+        addresses = connections.addresses_of(self, f"{link.name}:{link.peer[1]}")
+        if addresses:
+            link.own = addresses[0]
+        return addresses is not None
+
+    def _take_port(self, host: str, port: int) -> None:
+        if self.type != socket.SOCK_STREAM:
+            raise lacking.error("a socket that is not TCP")
+        self.link.own = connections.listen(self, host, port)
+        self.link.has_port = True
+
+    def _for_family(self, address: connections.Address) -> tuple[Any, ...]:
+        return (*address, 0, 0) if self.family == socket.AF_INET6 else address
 
     def _report_probe(self) -> None:
         """A program that connects and sends nothing believes that it has learnt whether a port is open."""
@@ -164,18 +219,17 @@ class Socket(socket.socket):
     def _send_as_request(self, data: Buffer) -> bool:
         """Returns whether it has dealt with the data."""
         link, view = self.link, memoryview(data).cast("B")
-        if view[: len(TLS_MARK)] == TLS_MARK:
-            link.is_secure, view = True, view[len(TLS_MARK) :]
         if link.requests is None:
-            # It must not go out in the clear when its writer believes it to be encrypted.
-            if link.is_secure:
-                raise lacking.error("TLS on a TCP connection of its own")
             return False
+        if session := hellos.sender_of(view):
+            session.leave_to_the_runner()
+            link.is_secure = True
+            _host.supply(self.fileno(), hellos.REPLY)
+            return True
         try:
             request = link.requests.feed(bytes(view))
         except NotHttp:
-            self._connect_after_all()
-            return True
+            self._refuse()
         if request:
             self._start(request)
         return True
@@ -191,6 +245,8 @@ class Socket(socket.socket):
             self.shutdown(socket.SHUT_RD)
             raise
         link.is_unread = True
+        if request.opens_websocket:
+            link.requests = None
 
     def _receive[T](self, method: Callable[..., T], *arguments: object) -> T:
         link = self.link
@@ -200,21 +256,21 @@ class Socket(socket.socket):
         if link.peer is None and self.type == socket.SOCK_STREAM:
             self.getpeername()
         if link.requests and not link.authority and self.getblocking():
-            self._connect_after_all()
+            self._refuse()
         try:
             return method(*arguments)
         except ConnectionResetError:
-            if link.requests is None:
+            if not link.authority:
                 raise
             raise exchanges.failure(self.fileno(), link.authority) from None
 
-    def _connect_after_all(self) -> None:
-        """For what turns out not to be HTTP. It is refused, and the user is told what to grant."""
+    def _refuse(self) -> NoReturn:
+        """For what turns out not to be HTTP. The user is told what to grant."""
         link = self.link
-        unsent = link.requests.take_unread() if link.requests else b""
         link.requests = None
-        tcp.connect(self.fileno(), names.names_of(link.peer[0])[0], link.peer[1])
-        self.sendall(unsent)
+        link.refusal = connections.refusal(os.fsdecode(link.peer[0]), link.peer[1])
+        self.shutdown(socket.SHUT_RD)
+        raise link.refusal from None
 
 
 def socketpair(

@@ -1,9 +1,15 @@
-"""`truststore`, which has TLS use the system's certificates. The host already does."""
+"""`truststore`, which has TLS use the system's certificates. The runner has those."""
 
-from ssl import SSLContext
-
-__all__ = ["SSLContext", "extract_from_ssl", "inject_into_ssl"]
+import ssl
 
 
-def inject_into_ssl() -> None: ...
-def extract_from_ssl() -> None: ...
+class SSLContext(ssl.SSLContext):
+    _trusts_system = True
+
+
+def inject_into_ssl() -> None:
+    ssl.SSLContext._trusts_system = True  # type: ignore[attr-defined]
+
+
+def extract_from_ssl() -> None:
+    ssl.SSLContext._trusts_system = False  # type: ignore[attr-defined]

@@ -1,4 +1,4 @@
-//! Outgoing TCP, held to `--allow-tcp`.
+//! `wasi:sockets`, held to `--allow-tcp` and `--allow-listen`.
 //!
 //! A guest connects to an address, and a grant names a host. So the addresses that each lookup gave
 //! are remembered, and a connection is judged by the name that led to it.
@@ -13,10 +13,11 @@ use url::Host;
 use wasmtime_wasi::WasiCtxBuilder;
 use wasmtime_wasi::sockets::SocketAddrUse;
 
-use super::access_log::AccessLog;
-use crate::grants::{Grants, Target};
+use crate::grants::{Grants, HostRule, PortRule, Target, may_look_up};
+use crate::sandbox::host::access_log::AccessLog;
 
-/// Lists the grants for a runtime, which would otherwise take a connection to be for HTTP.
+/// Lists the grants for the Python guests that earlier releases built, which would otherwise take a
+/// connection to be for HTTP.
 const VARIABLE: &str = "RUNNER_ALLOWED_TCP";
 
 const MAX_REMEMBERED: usize = 256;
@@ -36,7 +37,7 @@ impl TcpGuard {
     ) -> Arc<Self> {
         let (grants, access_log) = (grants.clone(), access_log.clone());
         if !grants.tcp.is_empty() {
-            let targets: Vec<_> = grants.tcp.iter().map(Target::to_string).collect();
+            let targets: Vec<_> = grants.tcp.iter().map(HostRule::to_string).collect();
             builder.env(VARIABLE, targets.join(","));
         }
         let guard = Arc::new(Self { grants, access_log, looked_up: Mutex::default() });
@@ -49,7 +50,7 @@ impl TcpGuard {
     }
 
     pub(crate) fn is_granted(&self, host: &Host) -> bool {
-        self.grants.tcp.iter().any(|target| target.host == *host)
+        may_look_up(&host.to_string(), &self.grants.tcp)
     }
 
     pub(crate) fn remember(&self, address: IpAddr, host: Host) {
@@ -61,21 +62,33 @@ impl TcpGuard {
         looked_up.push_back(found);
     }
 
-    pub(crate) fn deny(&self, target: &Target) {
-        self.access_log.deny_without("allow-tcp", target, format!("a TCP connection to {target}"));
-    }
-
     fn allows(&self, address: SocketAddr, purpose: SocketAddrUse) -> bool {
         match purpose {
             // Connecting takes any free port first, and does not yet say where to.
-            SocketAddrUse::TcpBind if self.grants.tcp.is_empty() => {
-                self.access_log.deny_without("allow-tcp", "HOST:PORT", "a TCP socket");
-                false
+            SocketAddrUse::TcpBind if address.ip().is_unspecified() && address.port() == 0 => {
+                if self.grants.tcp.is_empty() {
+                    self.access_log.deny_without("allow-tcp", "HOST:PORT", "a TCP socket");
+                }
+                !self.grants.tcp.is_empty()
             }
-            SocketAddrUse::TcpBind => address.ip().is_unspecified() && address.port() == 0,
+            SocketAddrUse::TcpBind | SocketAddrUse::TcpListen => self.allows_listening(address),
+            SocketAddrUse::TcpAccept => address.ip().is_loopback(),
             SocketAddrUse::TcpConnect => self.allows_connection(address),
             _ => false,
         }
+    }
+
+    fn allows_listening(&self, address: SocketAddr) -> bool {
+        if !address.ip().is_loopback() {
+            self.access_log
+                .deny(format!("listening on {address}; a guest can listen only on loopback"));
+            return false;
+        }
+        let is_granted = PortRule::allowing(address.port()).is_within(&self.grants.ports);
+        if !is_granted {
+            self.access_log.deny_port(address.port());
+        }
+        is_granted
     }
 
     fn allows_connection(&self, address: SocketAddr) -> bool {
@@ -88,10 +101,10 @@ impl TcpGuard {
         let names = looked_up.iter().rev().filter(|(found, _)| *found == ip).map(|(_, name)| name);
         let meant: Vec<_> =
             names.chain([&itself]).map(|host| Target { host: host.clone(), port }).collect();
-        let granted = meant.iter().find(|target| self.grants.tcp.contains(target));
+        let granted = meant.iter().find(|target| target.may_connect_by_tcp(ip, &self.grants.tcp));
         match granted {
             Some(target) => self.access_log.reached(target),
-            None => self.deny(&meant[0]),
+            None => self.access_log.deny_connection(&meant[0]),
         }
         granted.is_some()
     }

@@ -8,18 +8,19 @@ use futures::{FutureExt, StreamExt, stream};
 use http::{Method, Request, Response};
 use http_body_util::{BodyExt, BodyStream, LengthLimitError, Limited, StreamBody};
 use hyper::body::Body;
+use tokio::io::DuplexStream;
 use tokio_rustls::rustls::CertificateError;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
-use super::access_log::AccessLog;
 use crate::grants::Target;
 use crate::net::{self, BUFFER, Client, MAX_REQUESTS, REASON_PHRASE, Timeouts, Withheld};
 use crate::sandbox::Settings;
+use crate::sandbox::host::access_log::AccessLog;
 use crate::units::Size;
 
 type Work<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
-/// One instance's way out.
+/// One instance's HTTP.
 #[derive(Clone)]
 pub(crate) struct Network {
     client: Arc<Client>,
@@ -81,6 +82,18 @@ impl Network {
         }
     }
 
+    pub(super) async fn open_websocket(
+        &self,
+        request: Request<net::RequestBody>,
+    ) -> Result<DuplexStream, net::Error> {
+        let opened = self.client.open_websocket(request).await;
+        let (stream, withheld) = opened.inspect_err(|error| self.note(error))?;
+        if let Some(withheld) = withheld {
+            self.note_withheld(&withheld);
+        }
+        Ok(stream)
+    }
+
     async fn send(
         &self,
         request: Request<WasiBody>,
@@ -106,7 +119,7 @@ impl Network {
     }
 
     /// The guest gets only a code. The user is told what would allow the request.
-    pub(super) fn note(&self, error: &net::Error) {
+    pub(crate) fn note(&self, error: &net::Error) {
         let log = &self.access_log;
         match error {
             net::Error::NotGranted(target) => {
