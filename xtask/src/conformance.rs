@@ -8,8 +8,11 @@ use anyhow::{Context, Result, ensure};
 
 use crate::http::Server;
 use crate::shell::{NPM, Run, cargo, command, target_dir};
+use crate::{interop, node};
 
 const SUITE: &str = "@modelcontextprotocol/conformance@0.2.0-alpha.12";
+
+const REVISIONS: [&str; 2] = ["2025-11-25", "2026-07-28"];
 
 pub(crate) fn run() -> Result<()> {
     const NEEDS: &str = "the conformance suite needs Node.js 22 or later on the PATH";
@@ -26,9 +29,10 @@ pub(crate) fn run() -> Result<()> {
         .args(["install", "--no-audit", "--no-fund", "--loglevel=error", SUITE])
         .run()?;
 
-    let mut serve = crate::serve(&crate::build_runner(false)?, &work);
+    let runner = crate::build_runner(false)?;
+    let mut serve = crate::serve(&runner, &work);
     let server = Server::runner(serve.arg(&fixture).arg("--no-prefix"))?;
-    for revision in ["2025-11-25", "2026-07-28"] {
+    for revision in REVISIONS {
         let mut suite = command(NPM);
         suite.current_dir(&work).args([
             "exec",
@@ -39,6 +43,37 @@ pub(crate) fn run() -> Result<()> {
             revision,
         ]);
         suite.arg("--url").arg(server.url()).run_within(Duration::from_secs(600))?;
+    }
+    as_a_client(&runner, &work)
+}
+
+/// The suite starts the servers, and a script has the runner reach each as a remote server.
+fn as_a_client(runner: &Path, work: &Path) -> Result<()> {
+    let scripts = target_dir().join("interop");
+    interop::typescript(&scripts)?;
+    node::build_remote_guest(runner)?;
+    let script = scripts.join("typescript/hosted/conformance_client.js");
+    let client = format!(
+        "node {} {} {}",
+        script.display(),
+        runner.display(),
+        node::folder_flags().join(" ")
+    );
+    for revision in REVISIONS {
+        node::forget_data()?;
+        let mut suite = node::isolated("sh");
+        suite
+            .args(["-c", r#"ip link set lo up && exec "$@""#, "sh"])
+            .arg(work.join("node_modules/.bin/conformance"));
+        suite.args([
+            "client",
+            "--timeout=300000",
+            "--requirements",
+            revision,
+            "--command",
+            &client,
+        ]);
+        suite.current_dir(work).run_within(Duration::from_secs(900))?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ mod databases;
 mod demo;
 mod dist;
 mod guides;
+mod hosted;
 mod http;
 mod imports;
 mod instructions;
@@ -70,8 +71,11 @@ usage: cargo xtask COMMAND
   browsers      try the ways out of a browser, and compare the servers that drive one with Node.js;
                 guards [FILTER] or servers for one of those, or figures to write the manual's;
                 needs Linux, iproute2, Xvfb and Debian's Chromium
+  hosted        have published servers reach databases over TLS and sign in with OAuth; figures to
+                write the manual's; needs Linux, iproute2, openssl, PostgreSQL, MySQL, MongoDB and Valkey
   databases     have a native program and two runners write to one SQLite database, and be killed
-  conformance   run the official conformance suite; needs Node.js 22
+  conformance   run the official conformance suite, on the runner as a server and as a client;
+                needs Linux, iproute2 and Node.js 22
   schemas DIR   hold what the runner says to the specification's schemas, given as DIR/REVISION.json
   surface       fail if a released flag, key, route, metric or public item is gone;
                 --record CHECKOUT BINARY adds those that the manual of a release shows
@@ -128,6 +132,8 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["browsers", "guards", filter] => browsers::guards(filter),
         ["browsers", "servers"] => browsers::servers(),
         ["browsers", "figures"] => browsers::figures(),
+        ["hosted"] => hosted::run(),
+        ["hosted", "figures"] => hosted::figures(),
         ["databases"] => databases::run(),
         ["conformance"] => conformance::run(),
         ["schemas", folder] => conformance::schemas(folder.as_ref()),
@@ -224,6 +230,7 @@ fn test(arguments: &[&str]) -> Result<()> {
     // Otherwise the first test to need a runtime would build it, and starve the others.
     let runner = build_runner(false)?;
     both(|| node::build(&runner), || python::build(&runner))?;
+    node::build_remote_guest(&runner)?;
     cargo(&["test", "--workspace"]).args(arguments).run()
 }
 

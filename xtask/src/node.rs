@@ -33,6 +33,11 @@ pub(crate) fn build(runner: &Path) -> Result<()> {
     command(runner).args(["inspect", &probe]).args(folder_flags()).read().map(drop)
 }
 
+/// Likewise for the guest that stands for remote servers. Inspecting it sends nothing to the address.
+pub(crate) fn build_remote_guest(runner: &Path) -> Result<()> {
+    command(runner).args(["inspect", "http://localhost"]).args(folder_flags()).read().map(drop)
+}
+
 /// Deletes what packages have saved, so that each starts as if new.
 pub(crate) fn forget_data() -> Result<()> {
     let data = home().join("data/guests-v1");

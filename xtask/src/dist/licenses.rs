@@ -28,7 +28,7 @@ const WITHIN_CPYTHON: [(&str, &str); 5] = [
 ];
 
 const INTRODUCTION: &str = "\
-The runner, its two runtimes and its sample tools are built from the packages below. Some of them serve
+The runner, its runtimes and its sample tools are built from the packages below. Some of them serve
 only to build it, to test it, or on other systems. Rust's standard library is in a file of its own.
 
 Each package is listed with the licence that it declares. Then comes each text that the packages carry,

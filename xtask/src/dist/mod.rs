@@ -34,6 +34,7 @@ pub(crate) fn gather_contents() -> Result<PathBuf> {
     let store = empty_folder(&node::home().join("data/runtimes-v1"))?;
     let runner = crate::build_runner(false)?;
     both(|| node::build(&runner), || python::build(&runner))?;
+    node::build_remote_guest(&runner)?;
     copy_tree(&store, &contents.join("prebuilt/runtimes"))?;
 
     licenses::gather(&contents.join("licenses"))?;
