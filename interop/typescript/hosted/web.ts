@@ -26,6 +26,9 @@ const GOOGLE_PAGE = {
 
 const GOOGLE_PATHS: Record<string, string> = { "/o/oauth2/v2/auth": "/auth", "/o/oauth2/auth": "/auth" };
 
+// oidc-provider prints its notices with this, and stdout is for the results.
+console.info = console.error;
+
 export class Web {
   /** How many times the user has been asked to sign in. */
   signIns = 0;
