@@ -28,16 +28,16 @@ pub(crate) fn guards(filter: &str) -> Result<()> {
 pub(crate) fn servers() -> Result<()> {
     let runner = prepare(false)?;
     let script = fetch(&runner)?;
-    step(as_a_user("node", true), &script, "compare", &runner).run()?;
+    node::step(as_a_user("node", true), &script, "compare", &runner).run()?;
     let mut with_display = as_a_user("xvfb-run", true);
     with_display.args(["--auto-servernum", "node"]);
-    step(with_display, &script, "use", &runner).run()
+    node::step(with_display, &script, "use", &runner).run()
 }
 
 pub(crate) fn figures() -> Result<()> {
     let runner = prepare(true)?;
     let script = fetch(&runner)?;
-    let table = step(as_a_user("node", true), &script, "measure", &runner).read()?;
+    let table = node::step(as_a_user("node", true), &script, "measure", &runner).read()?;
     println!("{table}");
     manual::fill(&root().join("docs/browser.md"), "browsers figures", &(table + "\n"))
 }
@@ -56,13 +56,8 @@ fn fetch(runner: &Path) -> Result<PathBuf> {
     interop::typescript(&work)?;
     node::forget_data()?;
     let script = work.join("typescript/browsers/main.js");
-    step(command("node"), &script, "fetch", runner).run()?;
+    node::step(command("node"), &script, "fetch", runner).run()?;
     Ok(script)
-}
-
-fn step(mut node: Command, script: &Path, name: &str, runner: &Path) -> Command {
-    node.arg(script).arg(name).arg(runner).args(node::folder_flags());
-    node
 }
 
 /// With only a loopback, and not as root, so that Chromium has its own sandbox.

@@ -1,7 +1,6 @@
 //! `cargo xtask hosted`: real databases that require TLS, and a real authorization server.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -15,12 +14,12 @@ pub(crate) fn run() -> Result<()> {
         find(program).with_context(|| format!("this needs `{program}` on the PATH"))?;
     }
     let (runner, script) = prepare(false)?;
-    step(node::isolated("node"), &script, "use", &runner).run()
+    node::step(node::isolated("node"), &script, "use", &runner).run()
 }
 
 pub(crate) fn figures() -> Result<()> {
     let (runner, script) = prepare(true)?;
-    let table = step(node::isolated("node"), &script, "measure", &runner).read()?;
+    let table = node::step(node::isolated("node"), &script, "measure", &runner).read()?;
     println!("{table}");
     manual::fill(&root().join("docs/remote.md"), "hosted figures", &(table + "\n"))
 }
@@ -34,11 +33,6 @@ fn prepare(is_release: bool) -> Result<(PathBuf, PathBuf)> {
     node::build_remote_guest(&runner)?;
     node::forget_data()?;
     let script = work.join("typescript/hosted/main.js");
-    step(command("node"), &script, "fetch", &runner).run()?;
+    node::step(command("node"), &script, "fetch", &runner).run()?;
     Ok((runner, script))
-}
-
-fn step(mut node: Command, script: &Path, name: &str, runner: &Path) -> Command {
-    node.arg(script).arg(name).arg(runner).args(node::folder_flags());
-    node
 }

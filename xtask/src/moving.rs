@@ -18,6 +18,6 @@ pub(crate) fn run() -> Result<()> {
     node::forget_data()?;
 
     let script = work.join("typescript/servers/moving.js");
-    command("node").arg(&script).arg("import").arg(&runner).args(node::folder_flags()).run()?;
-    node::isolated("node").arg(&script).arg("use").arg(&runner).args(node::folder_flags()).run()
+    node::step(command("node"), &script, "import", &runner).run()?;
+    node::step(node::isolated("node"), &script, "use", &runner).run()
 }

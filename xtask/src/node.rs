@@ -27,6 +27,12 @@ pub(crate) fn folder_flags() -> [String; 2] {
     ["cache", "data"].map(|name| format!("--{name}-dir={}", home().join(name).display()))
 }
 
+/// Has `node` run one step of a script that drives the runner.
+pub(crate) fn step(mut node: Command, script: &Path, name: &str, runner: &Path) -> Command {
+    node.arg(script).arg(name).arg(runner).args(folder_flags());
+    node
+}
+
 /// Has the runner build and compile it, unless it has before.
 pub(crate) fn build(runner: &Path) -> Result<()> {
     let probe = format!("npm:{}", probe().display());

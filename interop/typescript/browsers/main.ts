@@ -9,6 +9,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { median } from "../servers/checking.js";
 import { OTHER, SITE, startSites } from "./site.js";
 import { converse, FILES, install, native, run, sandboxed, type Session, setScene, textOf } from "./starting.js";
 import { type Server, SERVERS } from "./tours.js";
@@ -110,8 +111,4 @@ async function time(server: Server, parameters: StdioServerParameters): Promise<
   });
   const [start, first, ...later] = moments.slice(1).map((moment, index) => moment - moments[index]);
   return [start, first, median(later)];
-}
-
-function median(numbers: number[]): number {
-  return [...numbers].sort((a, b) => a - b)[numbers.length >> 1];
 }

@@ -6,6 +6,7 @@ import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import dns from "dns-packet";
+import { AS_USER } from "../servers/postgres.js";
 import { emptied } from "../servers/server.js";
 import { AUTHORITY, CERTIFICATE, here, KEY, PASSWORD, PUBLIC_ADDRESS } from "./scene.js";
 
@@ -13,9 +14,6 @@ export const DATABASE_HOST = "db.hosted.example";
 
 /** It has no address, only the records that lead to `DATABASE_HOST`. */
 export const CLUSTER = "cluster.hosted.example";
-
-/** Some refuse to run as root, which we seem to be in this namespace. */
-const AS_USER = ["--user", "--map-user=nobody"];
 
 const running: ChildProcess[] = [];
 process.on("exit", () => running.forEach((server) => server.kill("SIGKILL")));

@@ -6,9 +6,10 @@
 
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
+import { assertHas, median } from "../servers/checking.js";
 import { emptied, fetchBoth, fetchForRunner, guestOf, nativeExecutable, type Server } from "../servers/server.js";
 import { CLUSTER, DATABASE_HOST, startMongo, startMysql, startPostgres, startValkey } from "./databases.js";
-import { assertHas, AUTHORITY, type Call, converse, FOLDERS, here, natively, PASSWORD, run, RUNNER, serving, setScene } from "./scene.js";
+import { AUTHORITY, type Call, converse, FOLDERS, here, natively, PASSWORD, run, RUNNER, serving, setScene } from "./scene.js";
 import { GOOGLE_CLIENT, GOOGLE_HOSTS, ISSUER_HOST, REMOTE, REMOTE_HOST, Web } from "./web.js";
 
 interface Guest extends Server {
@@ -180,6 +181,6 @@ function time(server: Parameters<typeof converse>[0], tool: string): Promise<num
       times.push(performance.now() - began);
     }
     const kibibytes = Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]);
-    return [times.slice(CALLS).sort((a, b) => a - b)[CALLS >> 1], kibibytes / 1024];
+    return [median(times.slice(CALLS)), kibibytes / 1024];
   });
 }

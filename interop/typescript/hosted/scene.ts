@@ -74,10 +74,6 @@ export async function converse<T>(server: StdioServerParameters, script: (call: 
   }
 }
 
-export function assertHas(text: string, ...parts: string[]): void {
-  for (const part of parts) assert.ok(text.includes(part), `no ${part} in:\n${text}`);
-}
-
 function replaceSystemFile(name: string, content: string): void {
   writeFileSync(here(name), `${content}\n`);
   execFileSync("mount", ["--bind", here(name), `/etc/${name}`]);

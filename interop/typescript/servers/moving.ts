@@ -11,6 +11,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { assertHas } from "./checking.js";
 import { CERTIFICATE, Mock } from "./mock.js";
 import { startPostgres } from "./postgres.js";
 import { PUBLIC_HOST } from "./server.js";
@@ -54,10 +55,6 @@ function run(...words: string[]): string {
   const printed = execFileSync(runner, [...words, ...config, ...folders], { encoding: "utf8" });
   assert.ok(!printed.includes(TOKEN) && !printed.includes(PASSWORD), printed);
   return printed;
-}
-
-function assertHas(text: string, ...parts: string[]): void {
-  for (const part of parts) assert.ok(text.includes(part), `no ${part} in:\n${text}`);
 }
 
 function moveIn(): void {

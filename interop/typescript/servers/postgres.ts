@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 const READY = "ready to accept connections";
 
 /** It refuses to run as root, which we seem to be in this namespace. */
-const AS_USER = ["--user", "--map-user=nobody"];
+export const AS_USER: string[] = ["--user", "--map-user=nobody"];
 
 /** Keeps its files in `folder`. Returns what stops it. */
 export async function startPostgres(folder: string, password: string): Promise<() => Promise<void>> {
