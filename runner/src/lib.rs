@@ -29,6 +29,7 @@ mod lines;
 
 mod protocol;
 
+mod callers;
 mod grants;
 
 mod supervisor;

@@ -27,6 +27,23 @@ pub(crate) fn printable_json(json: &str) -> String {
     out
 }
 
+/// Spells out, as JSON would, all that a reader could not see: codes, marks with no width, and tags.
+pub(crate) fn visible(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        let is_filler = matches!(c, '\u{115F}' | '\u{1160}' | '\u{2800}' | '\u{3164}' | '\u{FFA0}');
+        // The library escapes whatever is not printed by itself.
+        if is_filler || c.is_control() || (!c.is_ascii() && c.escape_debug().len() > 1) {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(out, "\\u{unit:04x}");
+            }
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
 /// `word` as a POSIX shell would have to be given it.
 pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
     // The library would quote a `=` too.

@@ -20,8 +20,8 @@ const CONFINED: [(&str, &[&str]); 3] =
     [("wasmtime", &["sandbox"]), ("axum", &["server"]), ("clap", &["flags", "app", "cli"])];
 
 /// The top modules that do no I/O, and so do not name tokio.
-const PURE: [&str; 8] =
-    ["text", "units", "json", "pipe", "lines", "protocol", "grants", "supervisor"];
+const PURE: [&str; 9] =
+    ["text", "units", "json", "pipe", "lines", "protocol", "callers", "grants", "supervisor"];
 
 /// One file.
 #[derive(Default)]

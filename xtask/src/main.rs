@@ -31,6 +31,7 @@ mod shell;
 mod soak;
 mod surface;
 mod target;
+mod team;
 mod templates;
 
 use std::fs;
@@ -50,8 +51,8 @@ usage: cargo xtask COMMAND
   lint          run rustfmt, clippy and rustdoc, and check the TypeScript, the Python, the workflows
                 and the code for macOS and Windows; needs actionlint
   guides        run the commands in the guides, or in those whose names have the next word in them;
-                needs Linux, curl and openssl
-  dist          write an archive, a wheel and npm packages to target/dist, and try each;
+                needs Linux, iproute2, curl, openssl and HAProxy
+  dist          write an archive, a wheel, npm packages and an image to target/dist, and try the first three;
                 --contents only builds what all systems share, and --from DIR packs with that
   platforms     type-check everything for macOS and Windows, and test under qemu and Wine;
                 lint, arm or wine [FILTER] for one of those; needs Linux on x86-64
@@ -73,6 +74,10 @@ usage: cargo xtask COMMAND
                 needs Linux, iproute2, Xvfb and Debian's Chromium
   hosted        have published servers reach databases over TLS and sign in with OAuth; figures to
                 write the manual's; needs Linux, iproute2, openssl, PostgreSQL, MySQL, MongoDB and Valkey
+  team          have the official clients sign in to two replicas, drain one, and check the manifests;
+                image to run what `dist` wrote, or figures [RUNNER] to write the manual's; needs Linux,
+                iproute2, HAProxy, systemd, etcd, kube-apiserver and kubectl, and for those two
+                crane and docker-registry, or wrk
   databases     have a native program and two runners write to one SQLite database, and be killed
   conformance   run the official conformance suite, on the runner as a server and as a client;
                 needs Linux, iproute2 and Node.js 22
@@ -134,6 +139,10 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["browsers", "figures"] => browsers::figures(),
         ["hosted"] => hosted::run(),
         ["hosted", "figures"] => hosted::figures(),
+        ["team"] => team::run(),
+        ["team", "image"] => team::try_image(),
+        ["team", "figures"] => team::figures(None),
+        ["team", "figures", runner] => team::figures(Some(runner)),
         ["databases"] => databases::run(),
         ["conformance"] => conformance::run(),
         ["schemas", folder] => conformance::schemas(folder.as_ref()),

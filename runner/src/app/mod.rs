@@ -2,6 +2,7 @@
 
 mod builder;
 mod call;
+mod collector;
 mod error;
 mod listing;
 mod logs;
@@ -17,7 +18,7 @@ pub use error::Error;
 pub(crate) use listing::until_listed;
 pub use logs::{LogLine, Logs};
 pub use runner::Runner;
-pub(crate) use start::{Role, start, start_tenants};
+pub(crate) use start::{Role, start, start_http};
 pub(crate) use terminal::{Ended, TerminalCommand};
 pub(crate) use trial::{Offer, Reach, try_guest};
 pub(crate) use watch::{Changes, FolderWatch, Watch};

@@ -47,7 +47,8 @@ impl Runner {
         for warning in &plan.warnings {
             tracing::warn!("{warning}");
         }
-        let role = Role::Server { prefixed: !guests.no_prefix, watches: false };
+        let role =
+            Role::Server { prefixed: !guests.no_prefix, watches: false, searches_tools: false };
         let (mut services, settings) = prepare(&guests.config, role).map_err(Error::new)?;
         let lines = services.lines.insert(broadcast::Sender::new(MAX_LINES)).clone();
         let wanted = plan.specs.into_iter().map(Into::into).collect();

@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use tokio::sync::SetOnce;
 
+use super::collector;
 use crate::config::Config;
 use crate::flags::HttpOptions;
 use crate::gateway::{self, Gateway, Wanted};
 use crate::guest::{InstanceLimit, Services};
 use crate::json::Json;
 use crate::sandbox::{Engine, Mode};
-use crate::server::http::Tenants;
+use crate::server::http::{Roster, Service};
 use crate::store::artifact::{Limits, Store};
+use crate::telemetry::Telemetry;
 use crate::telemetry::history::History;
 use crate::telemetry::metrics::Metrics;
 use crate::{blocking, platform, server};
@@ -22,7 +24,7 @@ use crate::{blocking, platform, server};
 #[derive(Clone, Copy)]
 pub(crate) enum Role {
     /// A client, which can learn of failures only from the log.
-    Server { prefixed: bool, watches: bool },
+    Server { prefixed: bool, watches: bool, searches_tools: bool },
     /// A command, which prints them.
     Command { prefixed: bool },
     /// A command that calls a tool, and can answer no question.
@@ -33,7 +35,7 @@ pub(crate) enum Role {
 
 pub(crate) fn start(config: &Config, guests: Vec<Wanted>, role: Role) -> io::Result<Arc<Gateway>> {
     let (mut services, settings) = prepare(config, role)?;
-    services.history = history(config, role);
+    services.telemetry = telemetry(config, role).into();
     match role {
         // There is one client, and its first request will say what they are.
         Role::Server { .. } => services.capabilities = SetOnce::new(),
@@ -46,31 +48,31 @@ pub(crate) fn start(config: &Config, guests: Vec<Wanted>, role: Role) -> io::Res
     Ok(Gateway::start(guests, services.into(), settings))
 }
 
-pub(crate) fn start_tenants(
+pub(crate) fn start_http(
     config: &Config,
-    guests: Vec<Wanted>,
+    roster: Roster,
     role: Role,
     http: &HttpOptions,
     settings: server::http::Settings,
-) -> io::Result<Arc<Tenants>> {
-    let (tokens, (mut services, mut presentation)) =
-        (http.tokens().map_err(io::Error::other)?, prepare(config, role)?);
-    (services.instance_limit, services.metrics) =
-        (Some(InstanceLimit::new(http.max_instances)), Some(Metrics::new()));
-    services.history = history(config, role);
+) -> io::Result<Arc<Service>> {
+    let tokens = http.tokens().map_err(io::Error::other)?;
+    let (mut services, mut presentation) = prepare(config, role)?;
+    services.instance_limit = Some(InstanceLimit::new(http.max_instances));
+    services.telemetry =
+        Telemetry { metrics: Some(Metrics::new()), ..telemetry(config, role) }.into();
     match presentation.artifacts.shared_key() {
         Ok(key) => presentation.key = key,
         Err(error) => tracing::warn!(
             "the artifact folder cannot be written ({error}), so other replicas will refuse this one's requestState"
         ),
     }
-    Ok(Tenants::start(guests, tokens, services.into(), presentation, settings))
+    Ok(Service::start(roster, tokens, services.into(), presentation, settings))
 }
 
 pub(super) fn prepare(config: &Config, role: Role) -> io::Result<(Services, gateway::Settings)> {
     let (prefixed, log_failures, eager) = match role {
         // A guest that is only on disk could not go on serving once its file is broken.
-        Role::Server { prefixed, watches } => (prefixed, true, watches),
+        Role::Server { prefixed, watches, .. } => (prefixed, true, watches),
         Role::Command { prefixed } => (prefixed, false, false),
         Role::Caller => (true, false, false),
         Role::Trial => (true, false, true),
@@ -85,18 +87,20 @@ pub(super) fn prepare(config: &Config, role: Role) -> io::Result<(Services, gate
         artifacts,
         log_failures,
         key: rand::random(),
-        tenant: None,
+        searches_tools: matches!(role, Role::Server { searches_tools: true, .. }),
+        tenancy: None,
     };
     Ok((Services::new(engine, config.folders.packages(), eager), settings))
 }
 
-/// Only `serve` and `call` keep one. An app that embeds the runner has a record of its own.
-fn history(config: &Config, role: Role) -> Option<Arc<History>> {
+/// Only `serve` and `call` have any. An app that embeds the runner has a record of its own.
+fn telemetry(config: &Config, role: Role) -> Telemetry {
     let patience = match role {
         // On stdio it is cut short if the calls have used up the time for shutting down.
         Role::Server { .. } => Duration::from_secs(1),
         Role::Caller => Duration::from_secs(5),
-        Role::Command { .. } | Role::Trial => return None,
+        Role::Command { .. } | Role::Trial => return Telemetry::default(),
     };
-    Some(History::new(config.folders.history().ok()?, patience).into())
+    let history = config.folders.history().ok().map(|folder| History::new(folder, patience));
+    Telemetry { history, metrics: None, tracer: collector::tracer() }
 }

@@ -85,7 +85,7 @@ pub(crate) async fn try_guest(
     Ok(Ok(Offer {
         tools: member
             .tools()
-            .filter(|tool| filter.permits(&tool.definition.name))
+            .filter(|tool| filter.permits(&tool.definition.name) && !filter.hides(&tool.definition))
             .cloned()
             .collect(),
         descriptions: member.described_for(&spec),

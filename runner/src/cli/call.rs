@@ -8,16 +8,18 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::progress::{self, StatusLine};
-use super::{FAILED, Result, arguments, complain, warn};
+use super::{FAILED, Result, arguments, complain, prompt, warn};
 use crate::app::{self, Role};
 use crate::config::{self, Config};
-use crate::gateway::{Delivery, Gateway, Item, Method, ReplyFormat, Status};
+use crate::gateway::{
+    Clearance, Delivery, Gateway, HeldTool, Item, Method, ReplyFormat, Status, describe_call,
+};
 use crate::guest::CallEvent;
 use crate::json::{Json, Object};
 use crate::plan::{Planner, Selection};
 use crate::protocol::{Answer, Id, List, Params, Revision, content, media};
 use crate::supervisor::{Notice, Request};
-use crate::{clock, text};
+use crate::{clock, platform, text};
 
 #[derive(Args)]
 pub(super) struct Call {
@@ -64,7 +66,8 @@ impl Call {
         let params = Params::new(
             Object::default().with("arguments", arguments::parse(&self.arguments, &schema)?),
         );
-        let answer = call(&gateway, &tool, params).await;
+        let clearance = clear(&gateway, &tool, &params)?;
+        let answer = call(&gateway, &tool, params, clearance).await;
         gateway.shut_down().await;
         self.show(&tool, answer)
     }
@@ -136,12 +139,34 @@ impl Call {
     }
 }
 
-async fn call(gateway: &Arc<Gateway>, tool: &Item, params: Params) -> Answer {
+/// A script or an agent can run this command too, so it asks as a client would.
+fn clear(gateway: &Gateway, tool: &Item, params: &Params) -> Result<Clearance> {
+    let spec = gateway.catalog().borrow().guests()[0].guest.spec.clone();
+    if !spec.tools.asks_for(&tool.definition) {
+        return Ok(Clearance::Unasked);
+    } else if !prompt::is_possible() {
+        return Ok(Clearance::unanswered("there is no terminal to ask at"));
+    }
+    let held = HeldTool { guest: spec.sandbox.name.clone(), name: tool.definition.name.clone() };
+    let description = match describe_call(&held.guest, &held.name, params.fields.get("arguments")) {
+        Ok(description) => description,
+        Err(refused) => return Ok(refused),
+    };
+    platform::write_stderr(format!("{description}\n\n").as_bytes())?;
+    Ok(if prompt::confirm("Run it?")? {
+        Clearance::Accepted(held.into())
+    } else {
+        Clearance::declined()
+    })
+}
+
+async fn call(gateway: &Arc<Gateway>, tool: &Item, params: Params, clearance: Clearance) -> Answer {
     let id = Id::from(1);
     let call = gateway.call(
         List::Tools,
         &tool.name,
         Request::new(id.clone(), "tools/call", params, clock::now()),
+        clearance,
     );
     let (mut line, mut status) = (StatusLine::new(), format!("waiting for {}", tool.name));
     loop {
@@ -161,6 +186,7 @@ async fn call(gateway: &Arc<Gateway>, tool: &Item, params: Params) -> Answer {
                 call.answer(id, call.answer_without_client(&question))
             }
             CallEvent::Notice(_) | CallEvent::Withdrawn(_) => {}
+            CallEvent::Held(..) => unreachable!("it has declared no way to be asked"),
             CallEvent::Ended(outcome) => {
                 let format = ReplyFormat::new(Revision::MODERN, &id, gateway.settings.max_line);
                 let method = Method::Tool(tool.name.to_string());

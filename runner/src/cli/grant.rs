@@ -110,7 +110,10 @@ impl Change {
         say("A `runner serve` that is running takes this up in a moment.")?;
         if spec.descriptions.is_some() && self.config.guests.may_change_tools() {
             self.review().await?;
-        } else if ["allow-tool", "deny-tool"].iter().any(|key| self.config.guests.has_key(key)) {
+        } else if ["allow-tool", "ask-tool", "deny-tool"]
+            .iter()
+            .any(|key| self.config.guests.has_key(key))
+        {
             // This warns of a rule that matches none of its tools.
             trial::run(spec, Reach::Everything, &self.config).await?.ok();
         }

@@ -30,6 +30,10 @@ pub(super) struct Log {
     #[arg(long)]
     failed: bool,
 
+    /// Only the calls of this token or this subject
+    #[arg(long, value_name = "NAME")]
+    caller: Option<String>,
+
     /// From this long ago, such as 2h or 1day, or from a date or time in UTC, such as 2026-12-24
     #[arg(long, value_name = "TIME", value_parser = parse_since)]
     since: Option<SystemTime>,
@@ -85,6 +89,10 @@ impl Log {
 
     fn wants(&self, entry: &Entry) -> bool {
         self.guest.as_ref().is_none_or(|guest| *guest == entry.guest)
+            && self.caller.as_ref().is_none_or(|caller| {
+                *caller == entry.caller
+                    || entry.caller.split_once(':').is_some_and(|(_, name)| name == caller)
+            })
             && (!self.failed || entry.has_failed())
             && self.since.is_none_or(|since| entry.arrived() >= Some(since))
     }
@@ -146,7 +154,11 @@ fn lines(entry: &Entry) -> Vec<String> {
     ];
     let reached = (!entry.hosts.is_empty()).then(|| format!("reached {}", entry.hosts.join(", ")));
     let troubles = entry.troubles().filter(|trouble| !entry.reason.contains(trouble));
-    let details = entry.reason.lines().map(String::from).chain(reached).chain(troubles);
+    let caller =
+        (!entry.caller.is_empty()).then(|| format!("by {}, as call {}", entry.caller, entry.id));
+    let approval = entry.approval.as_ref().map(|word| format!("approval: {word}"));
+    let reason = entry.reason.lines().map(String::from);
+    let details = caller.into_iter().chain(approval).chain(reason).chain(reached).chain(troubles);
     let head = head.join("  ").trim_end().to_owned();
     [head].into_iter().chain(details.map(|detail| format!("    {detail}"))).collect()
 }

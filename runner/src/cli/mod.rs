@@ -3,6 +3,7 @@
 mod add;
 mod arguments;
 mod artifacts;
+mod bake;
 mod browser;
 mod call;
 mod check;
@@ -116,6 +117,9 @@ enum Command {
         after_help = "Examples:\n  runner serve\n  runner serve npm:@modelcontextprotocol/server-memory\n  runner serve tools/*.wasm\n  runner serve tools --for files --dir ~/notes --for fetch --allow-host public\n  runner serve --config runner.toml --watch\n  runner serve tools --http 8080"
     )]
     Serve(serve::Serve),
+    /// Fetch your guests' locked packages into a folder, as for a container image
+    #[command(after_help = "Example:\n  runner bake --config runner.toml image/opt/runner")]
+    Bake(bake::Bake),
     /// Show the tools that `serve` would publish
     #[command(after_help = "Example:\n  runner list tools")]
     List(list::List),
@@ -190,6 +194,7 @@ pub fn main() -> ExitCode {
         Command::Serve(serve) => {
             run_on(serve.runtime(), serve.served.guests.config.log(LevelFilter::INFO), serve.run())
         }
+        Command::Bake(bake) => bake.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::List(list) => run(list.guests.config.log(LevelFilter::WARN), list.run()),
         Command::Call(call) => run(call.config.log(LevelFilter::OFF), call.run()),

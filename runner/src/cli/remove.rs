@@ -35,6 +35,7 @@ impl Remove {
         })?;
         let data = match editor.guest(name) {
             Ok(source) => {
+                editor.check_no_rule_needs(name)?;
                 let path = editor.path.clone();
                 let mut report = import::take_out(&editor, name, self.delete_data, &self.folders)?;
                 let can_be_undone = !report.is_empty() && !self.delete_data;

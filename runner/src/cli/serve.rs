@@ -16,7 +16,7 @@ use crate::flags::{Guests, HttpOptions};
 use crate::gateway::Wanted;
 use crate::guest::Spec;
 use crate::plan::{Plan, Planner, Selection};
-use crate::server::http::{self, Tenants};
+use crate::server::http::{self, Roster, Service};
 use crate::server::stdio;
 use crate::{blocking, json, platform};
 
@@ -38,7 +38,7 @@ struct Watches {
 impl Serve {
     /// One client is served soonest by one thread. Many are served on every core.
     pub(super) fn runtime(&self) -> Builder {
-        if self.http.settings().is_none() {
+        if !self.http.is_on() {
             return Builder::new_current_thread();
         }
         let mut runtime = Builder::new_multi_thread();
@@ -56,23 +56,27 @@ impl Serve {
         let (this, stop, changes) =
             (Arc::new(self), platform::shutdown_signal()?, Changes::default());
         let Guests { paths, no_prefix, config } = &this.served.guests;
-        let (watch, guests) = this.plan(Selection::All(paths), &changes)?;
-        let role = Role::Server { prefixed: !no_prefix, watches: this.served.watch };
-        if let Some(settings) = this.http.settings() {
+        let (watch, roster) = this.plan(Selection::All(paths), &changes)?;
+        let role = Role::Server {
+            prefixed: !no_prefix,
+            watches: this.served.watch,
+            searches_tools: this.served.tool_search,
+        };
+        if let Some(settings) = this.http.settings()? {
             let token_changes = Changes::default();
             let _watch = this
                 .http
                 .token_file()
                 .map(|file| Watch::new(&[file], &token_changes))
                 .transpose()?;
-            let tenants = app::start_tenants(config, guests, role, &this.http, settings)?;
+            let service = app::start_http(config, roster, role, &this.http, settings)?;
             tokio::select! {
-                served = http::serve(tenants.clone(), stop) => served?,
-                () = this.reload(watch, &changes, |guests| tenants.reload(guests)) => {}
-                () = this.reload_tokens(&tenants, &token_changes) => {}
+                served = http::serve(service.clone(), stop) => served?,
+                () = this.reload(watch, &changes, async |roster| service.reload(roster).await) => {}
+                () = this.reload_tokens(&service, &token_changes) => {}
             }
         } else {
-            let gateway = app::start(config, guests, role)?;
+            let gateway = app::start(config, roster.guests, role)?;
             let platform::Stdio { input, output, restore: _restore } = platform::stdio()?;
             // As a task of its own it takes turns with the guests', with no system call in between.
             let (stopping, stopped) = oneshot::channel::<()>();
@@ -81,7 +85,7 @@ impl Serve {
             tokio::select! {
                 served = &mut serving => return Ok(served?.map(|()| 0)?),
                 () = stop => drop(stopping),
-                () = this.reload(watch, &changes, |guests| gateway.reload(guests)) => {}
+                () = this.reload(watch, &changes, async |roster| gateway.reload(roster.guests)) => {}
             }
             serving.await??;
         }
@@ -89,21 +93,20 @@ impl Serve {
     }
 
     /// Blocks.
-    fn plan(
-        &self,
-        selection: Selection<'_>,
-        changes: &Changes,
-    ) -> io::Result<(Watches, Vec<Wanted>)> {
+    fn plan(&self, selection: Selection<'_>, changes: &Changes) -> io::Result<(Watches, Roster)> {
         let Served { watch: watches_code, guests, .. } = &self.served;
         let mut planner = Planner::new(&guests.config);
         planner.trusted.extend(self.http.token_file());
+        planner.has_callers = self.http.is_on();
         let resolved = planner.resolve(selection).map_err(io::Error::other)?;
         let mut plan = resolved.without_absent_folders().keep_all();
         // On a reload, a guest must lose what is revoked even if it can then not start.
         if !matches!(selection, Selection::Remaining(_)) {
             plan = plan.require_any_met().map_err(io::Error::other)?;
         }
-        let Plan { specs, warnings, config, sources, settings, folders, .. } = plan;
+        let Plan {
+            specs, warnings, config, sources, settings, folders, rules, own_secrets, ..
+        } = plan;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         // Watching first, so that a file that changes as it is read is read again.
         let files = match (watches_code, config.or(settings.first().map(|file| file.path.clone())))
@@ -120,7 +123,14 @@ impl Serve {
             (false, None) => None,
         };
         let watches = Watches { _files: files, folders: FolderWatch::new(folders) };
-        Ok((watches, specs.into_iter().map(|spec| fingerprinted(spec, *watches_code)).collect()))
+        let roster = Roster {
+            guests: specs.into_iter().map(|spec| fingerprinted(spec, *watches_code)).collect(),
+            rules,
+            with_secrets: Box::new(move |spec, secrets, caller| {
+                own_secrets.apply(spec, secrets, caller)
+            }),
+        };
+        Ok((watches, roster))
     }
 
     /// Never returns.
@@ -128,7 +138,7 @@ impl Serve {
         self: &Arc<Self>,
         mut watches: Watches,
         changes: &Changes,
-        apply: impl Fn(Vec<Wanted>),
+        apply: impl AsyncFn(Roster),
     ) {
         loop {
             tokio::select! {
@@ -141,9 +151,9 @@ impl Serve {
             })
             .await
             {
-                Ok((renewed, guests)) => {
+                Ok((renewed, roster)) => {
                     watches = renewed;
-                    apply(guests);
+                    apply(roster).await;
                 }
                 Err(error) => tracing::error!(
                     "{error}; nothing was reloaded, so the previous grants still hold"
@@ -153,13 +163,13 @@ impl Serve {
     }
 
     /// Never returns.
-    async fn reload_tokens(self: &Arc<Self>, tenants: &Tenants, changes: &Changes) {
+    async fn reload_tokens(self: &Arc<Self>, service: &Service, changes: &Changes) {
         loop {
             changes.settled().await;
             let this = self.clone();
             match blocking::run(move || this.http.tokens()).await {
                 Ok(tokens) => {
-                    tenants.set_tokens(tokens.unwrap_or_default());
+                    service.set_tokens(tokens.unwrap_or_default());
                     tracing::info!("reloaded the tokens");
                 }
                 Err(error) => tracing::error!("{error}; the previous tokens stay"),

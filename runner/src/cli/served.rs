@@ -17,6 +17,10 @@ pub(super) struct Served {
     #[arg(long)]
     pub watch: bool,
 
+    /// List a tool that finds the guests' tools and one that calls them, in place of them all
+    #[arg(long)]
+    pub tool_search: bool,
+
     /// Of the guests that were added, serve only this one; repeat it to name more
     #[arg(long, value_name = "NAME", conflicts_with = "paths")]
     guest: Vec<String>,

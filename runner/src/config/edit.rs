@@ -100,7 +100,7 @@ impl Editor {
 
     /// The settings that apply to it, with those of `[defaults]` first.
     pub(crate) fn entries_of(&self, name: &str) -> Result<Vec<Entry>, Error> {
-        let ConfigFile { mut defaults, guests } = self.parsed()?;
+        let ConfigFile { mut defaults, guests, .. } = self.parsed()?;
         let own = guests.into_iter().filter(|(guest, _)| guest.name == name);
         defaults.extend(own.flat_map(|(_, entries)| entries));
         Ok(defaults)
@@ -117,7 +117,7 @@ impl Editor {
             };
             entries.iter().filter_map(file).collect()
         };
-        let ConfigFile { defaults, guests } = self.parsed()?;
+        let ConfigFile { defaults, guests, .. } = self.parsed()?;
         let (own, others): (Vec<_>, Vec<_>) =
             guests.iter().partition(|(guest, _)| guest.name == name);
         let shared: Vec<_> = others
@@ -128,6 +128,22 @@ impl Editor {
             .collect();
         let own = own.iter().flat_map(|(_, entries)| files_of(entries));
         Ok(own.filter(|file| file.parent() == Some(folder) && !shared.contains(file)).collect())
+    }
+
+    /// A runner that serves the file would refuse it without this guest, and so go on serving that.
+    pub(crate) fn check_no_rule_needs(&self, name: &str) -> Result<(), Error> {
+        let ConfigFile { guests, rules, .. } = self.parsed()?;
+        let is_only_for_it = |pattern: &glob::Pattern| {
+            let matched = guests.iter().filter(|(guest, _)| pattern.matches(&guest.name));
+            matched.map(|(guest, _)| &guest.name).eq([name])
+        };
+        let needing = rules.0.iter().find(|rule| {
+            rule.guests.iter().flatten().any(is_only_for_it)
+                || rule.secrets.iter().any(|secret| secret.guest == name)
+        });
+        needing.map_or(Ok(()), |rule| {
+            Err(Error::InRule { origin: rule.origin.clone(), guest: name.into() })
+        })
     }
 
     pub(crate) fn has_key(&self, name: &str, key: &str) -> bool {

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::callers::NotARate;
 use crate::grants::NotAHost;
 use crate::packages::{self, LockError, NotASource};
 use crate::text_file;
@@ -64,6 +65,8 @@ pub(crate) enum Error {
         "with no host left, the guest would be given {0} itself; revoke --env {0} to take it away, or --secret-host {0} to give it"
     )]
     LastSecretHost(String),
+    #[error("{origin} names `{guest}`; take it out of there first")]
+    InRule { origin: String, guest: String },
     #[error("{0} was changed meanwhile, and is left as it is; try again")]
     ChangedMeanwhile(PathBuf),
     #[error("cannot write {0}: {1}; nothing was changed")]
@@ -89,6 +92,8 @@ pub(crate) enum BadValue {
     Amount(#[from] BadAmount),
     #[error(transparent)]
     Host(#[from] NotAHost),
+    #[error(transparent)]
+    Rate(#[from] NotARate),
     #[error(transparent)]
     Package(#[from] NotASource),
     #[error("{}", .0.msg)]

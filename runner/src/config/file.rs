@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::document::{Document, Value};
 use super::error::{BadValue, Error};
 use super::keys::{Entry, KEYS, Key, Kind, suggest};
 use super::paths::{self, Named, resolve};
+use crate::callers::Rules;
 use crate::grants::Advice;
 use crate::packages::{APP, Lock, Locked, Source};
 use crate::platform;
@@ -16,7 +17,7 @@ use crate::text_file;
 use crate::units::MIB;
 
 const VERSION: &str = "1";
-const SECTIONS: [&str; 3] = ["version", "defaults", "guests"];
+const SECTIONS: [&str; 4] = ["version", "defaults", "guests", "callers"];
 
 /// Room for a few hundred large servers.
 const MAX_LOCK: u64 = 64 * MIB as u64;
@@ -25,15 +26,8 @@ const MAX_LOCK: u64 = 64 * MIB as u64;
 pub(crate) struct ConfigFile {
     pub defaults: Vec<Entry>,
     pub guests: Vec<(Named, Vec<Entry>)>,
+    pub rules: Arc<Rules>,
 }
-
-struct Parser<'a> {
-    path: &'a Path,
-    text: &'a str,
-    lock: &'a Lock,
-}
-
-type Value<'a> = Spanned<DeValue<'a>>;
 
 impl ConfigFile {
     /// `path` is absolute. An error begins with the file and the line.
@@ -43,7 +37,7 @@ impl ConfigFile {
 
     /// As if the file at `path` held `text`, and its lock were `lock`.
     pub(super) fn parse(path: &Path, text: &str, lock: &Lock) -> Result<Self, Error> {
-        Parser { path, text, lock }.parse()
+        Document { path, text }.parse(lock)
     }
 }
 
@@ -72,8 +66,8 @@ pub(super) fn fault_in_name(name: &str) -> Option<&'static str> {
     is_unfit.then_some("a guest's name must be fit for a file's")
 }
 
-impl Parser<'_> {
-    fn parse(&self) -> Result<ConfigFile, Error> {
+impl Document<'_> {
+    fn parse(&self, lock: &Lock) -> Result<ConfigFile, Error> {
         let root = DeTable::parse(self.text).map_err(|error| {
             let is_escape =
                 error.message().contains("escape") || error.message().contains("unicode");
@@ -105,9 +99,10 @@ impl Parser<'_> {
                 "guests" => {
                     let guests = self.table(value, "[guests.NAME]")?.iter();
                     file.guests = guests
-                        .map(|(name, value)| self.guest(name.get_ref(), value))
+                        .map(|(name, value)| self.guest(name.get_ref(), value, lock))
                         .collect::<Result<_, _>>()?;
                 }
+                "callers" => file.rules = self.caller_rules(value)?.into(),
                 other if KEYS.iter().any(|key| key.name == other) => {
                     return Err(self.error(
                         name,
@@ -125,7 +120,12 @@ impl Parser<'_> {
         Ok(file)
     }
 
-    fn guest(&self, name: &str, value: &Value<'_>) -> Result<(Named, Vec<Entry>), Error> {
+    fn guest(
+        &self,
+        name: &str,
+        value: &Value<'_>,
+        lock: &Lock,
+    ) -> Result<(Named, Vec<Entry>), Error> {
         if let Some(fault) = fault_in_name(name) {
             return Err(self.error(value, fault));
         }
@@ -143,9 +143,9 @@ impl Parser<'_> {
         let is_own = own_file().is_some_and(|own| own == self.path);
         guest.advice = Advice::configured(name, (!is_own).then_some(self.path));
         if !guest.source.is_local_package() {
-            guest.descriptions = self.lock.descriptions(name).cloned().map(Arc::new);
+            guest.descriptions = lock.descriptions(name).cloned().map(Arc::new);
         }
-        match (self.lock.get(name, written).cloned(), &mut guest.source) {
+        match (lock.get(name, written).cloned(), &mut guest.source) {
             (Some(Locked::Sha256(sha256)), _) => guest.sha256 = Some(sha256),
             (Some(locked), Source::Package(package)) => package.locked = Some(locked.into()),
             _ => {}
@@ -212,25 +212,6 @@ impl Parser<'_> {
         };
         Ok(Entry { key, value, base: self.base(), origin })
     }
-
-    fn table<'v>(&self, value: &'v Value<'v>, form: &str) -> Result<&'v DeTable<'v>, Error> {
-        value
-            .get_ref()
-            .as_table()
-            .ok_or_else(|| self.error(value, &format!("expected a table, written {form}")))
-    }
-
-    fn base(&self) -> PathBuf {
-        self.path.parent().unwrap_or(self.path).into()
-    }
-
-    fn error<T>(&self, at: &Spanned<T>, problem: &str) -> Error {
-        Error::Syntax { place: self.at(at.span().start), problem: problem.into() }
-    }
-
-    fn at(&self, offset: usize) -> String {
-        format!("{}:{}", self.path.display(), text_file::line_at(self.text.as_bytes(), offset))
-    }
 }
 
 #[cfg(test)]
@@ -238,6 +219,23 @@ mod tests {
     use serde_json::{Map, Value, json};
 
     use super::*;
+    use crate::config::caller_rules::RULE_KEYS;
+
+    fn rule_schema() -> Value {
+        let texts = json!({ "type": ["array", "string"], "items": { "type": "string" } });
+        let property = |(name, help): &(&str, &str)| {
+            let mut schema = match *name {
+                "rate-limit" => json!({ "type": "string" }),
+                "metrics" => json!({ "type": "boolean" }),
+                "secret-file" => json!({ "type": "object", "additionalProperties": texts }),
+                _ => texts.clone(),
+            };
+            schema["description"] = (*help).into();
+            ((*name).to_owned(), schema)
+        };
+        let keys: Map<_, _> = RULE_KEYS.iter().map(property).collect();
+        json!({ "type": "object", "properties": keys, "additionalProperties": false })
+    }
 
     fn schema() -> Value {
         let property = |key: &Key| {
@@ -274,6 +272,7 @@ mod tests {
                 "version": { "const": 1 },
                 "defaults": defaults,
                 "guests": { "type": "object", "additionalProperties": guest },
+                "callers": { "type": "object", "additionalProperties": rule_schema() },
             },
             "required": ["version"],
             "additionalProperties": false,

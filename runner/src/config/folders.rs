@@ -22,6 +22,7 @@ const IMPORTS: &str = "imports-v1";
 pub(crate) struct Folders {
     pub cache: CacheDir,
     pub data_dir: Option<PathBuf>,
+    pub package_dir: Option<PathBuf>,
 }
 
 #[derive(Default)]
@@ -49,7 +50,11 @@ impl ArtifactDir {
 
 impl Folders {
     pub(crate) fn packages(&self) -> Packages {
-        Packages::new(self.data_dir.as_deref().map(expand_home), self.cache.path())
+        let packages = Packages::new(self.data_dir.as_deref().map(expand_home), self.cache.path());
+        match &self.package_dir {
+            Some(folder) => packages.with_store_in(expand_home(folder)),
+            None => packages,
+        }
     }
 
     pub(crate) fn history(&self) -> Result<PathBuf, packages::Error> {

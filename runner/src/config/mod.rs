@@ -4,6 +4,8 @@
 //! granted, and reads no secret: that is for `plan`.
 
 mod amend;
+mod caller_rules;
+mod document;
 mod edit;
 mod embedded_guest;
 mod error;
@@ -18,6 +20,7 @@ mod secret_files;
 mod setting;
 mod whole;
 
+pub(crate) use caller_rules::{SUBJECT, TOKEN};
 pub(crate) use edit::{Added, Editor};
 pub use embedded_guest::GuestConfig;
 pub(crate) use error::{BadValue, Error};

@@ -15,6 +15,10 @@ struct FolderFlags {
     /// Where packages, their runtime and their own data are kept [default: the user's local data folder]
     #[arg(long, value_name = "DIR", help_heading = "Storage")]
     data_dir: Option<PathBuf>,
+
+    /// Keep packages here instead, as in a folder that `runner bake` has filled
+    #[arg(long, value_name = "DIR", help_heading = "Storage")]
+    package_dir: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -36,8 +40,8 @@ parsed_as!(CacheDir, CacheFlag);
 parsed_as!(ArtifactDir, ArtifactFlag);
 
 impl From<FolderFlags> for Folders {
-    fn from(FolderFlags { cache, data_dir }: FolderFlags) -> Self {
-        Self { cache, data_dir }
+    fn from(FolderFlags { cache, data_dir, package_dir }: FolderFlags) -> Self {
+        Self { cache, data_dir, package_dir }
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::oauth::{BadAudience, OauthFlags};
 use crate::config::{self, BadValue, expand_home};
 use crate::plan::Trusted;
 use crate::server::http::{Origin, Settings, Token};
@@ -27,6 +28,9 @@ pub(crate) struct HttpOptions {
     #[arg(long, value_name = "FILE", requires = "http")]
     tokens: Option<PathBuf>,
 
+    #[command(flatten)]
+    oauth: OauthFlags,
+
     /// Admit this name in Host and Origin, for a proxy in front
     #[arg(long, value_name = "NAME", requires = "http", value_parser = parse_host)]
     public_host: Vec<String>,
@@ -35,7 +39,7 @@ pub(crate) struct HttpOptions {
     #[arg(long, value_name = "ORIGIN", requires = "http")]
     allow_origin: Vec<Origin>,
 
-    /// Instances of all guests and tokens together; idle ones are evicted to stay within it
+    /// Instances of all guests and callers together; idle ones are evicted to stay within it
     #[arg(long, value_name = "COUNT", default_value = "256", requires = "http", value_parser = parse_count)]
     pub max_instances: usize,
 
@@ -47,7 +51,15 @@ pub(crate) struct HttpOptions {
     #[arg(long, value_name = "COUNT", default_value = "1024", requires = "http", value_parser = parse_count)]
     max_connections: usize,
 
-    /// Legacy sessions for each token; idle ones are evicted to stay within it
+    /// Callers who are kept in memory; idle ones are evicted to stay within it
+    #[arg(long, value_name = "COUNT", default_value = "4096", requires = "http", value_parser = parse_count)]
+    max_callers: usize,
+
+    /// Stop the instances of a caller who has been idle this long [default: 10min for those who sign in, and never for --tokens]
+    #[arg(long, value_name = "TIME", requires = "http", value_parser = parse_duration)]
+    caller_timeout: Option<Duration>,
+
+    /// Legacy sessions for each caller; idle ones are evicted to stay within it
     #[arg(long, value_name = "COUNT", default_value = "1024", requires = "http", value_parser = parse_count)]
     max_sessions: usize,
 
@@ -59,7 +71,15 @@ pub(crate) struct HttpOptions {
     #[arg(long, value_name = "TIME", default_value = "60s", requires = "http", value_parser = parse_duration)]
     connection_timeout: Duration,
 
-    /// How long calls in flight get after SIGTERM
+    /// Fail /readyz until every guest has started, and the issuer has given its keys
+    #[arg(long, requires = "http")]
+    require_guests: bool,
+
+    /// After SIGTERM, fail /readyz and go on serving for this long, so that a load balancer can turn away [default: none]
+    #[arg(long, value_name = "TIME", requires = "http", value_parser = parse_duration)]
+    drain_delay: Option<Duration>,
+
+    /// How long calls in flight get after that
     #[arg(long, value_name = "TIME", default_value = "25s", requires = "http", value_parser = parse_duration)]
     drain_timeout: Duration,
 }
@@ -69,7 +89,9 @@ pub(crate) struct HttpOptions {
 pub(crate) enum TokensError {
     #[error(transparent)]
     File(#[from] text_file::Error),
-    #[error("{0} can be reached from other machines, so it needs --tokens FILE or {VARIABLE}")]
+    #[error(
+        "{0} can be reached from other machines, so it needs --tokens FILE or {VARIABLE}, or else --oauth-issuer"
+    )]
     Required(SocketAddr),
     #[error("{place}:{line}: {problem}")]
     Line { place: String, line: usize, problem: BadToken },
@@ -92,19 +114,31 @@ pub(crate) enum BadToken {
 }
 
 impl HttpOptions {
+    pub(crate) fn is_on(&self) -> bool {
+        self.http.is_some()
+    }
+
     /// `None` without `--http`.
-    pub(crate) fn settings(&self) -> Option<Settings> {
-        Some(Settings {
-            address: self.http?,
-            public_hosts: self.public_host.clone(),
+    pub(crate) fn settings(&self) -> Result<Option<Settings>, BadAudience> {
+        let Some(address) = self.http else { return Ok(None) };
+        let oauth = self.oauth.settings()?;
+        let own_host = oauth.as_ref().and_then(|oauth| oauth.resource.host_str()).map(String::from);
+        Ok(Some(Settings {
+            address,
+            public_hosts: self.public_host.iter().cloned().chain(own_host).collect(),
             origins: self.allow_origin.clone(),
             max_body: self.max_body,
             max_connections: self.max_connections,
             max_sessions: self.max_sessions,
             session_timeout: self.session_timeout,
             connection_timeout: self.connection_timeout,
+            max_callers: self.max_callers,
+            caller_timeout: self.caller_timeout,
+            drain_delay: self.drain_delay.unwrap_or_default(),
             drain_timeout: self.drain_timeout,
-        })
+            requires_guests: self.require_guests,
+            oauth,
+        }))
     }
 
     pub(crate) fn token_file(&self) -> Option<Trusted> {
@@ -122,6 +156,7 @@ impl HttpOptions {
             variable.into_iter().chain(file.transpose()?).collect();
         match self.http.filter(|address| !address.ip().is_loopback()) {
             _ if !sources.is_empty() => {}
+            _ if self.oauth.is_on() => return Ok(None),
             Some(address) => return Err(TokensError::Required(address)),
             None if self.public_host.is_empty() => return Ok(None),
             None => {
@@ -171,7 +206,7 @@ fn parse_token(line: &str, earlier: &[Token]) -> Result<Option<Token>, BadToken>
         Err(BadToken::Secret)
     } else if earlier
         .iter()
-        .any(|other| other.name.eq_ignore_ascii_case(name) || other.has_secret_of(&token))
+        .any(|other| other.caller.name.eq_ignore_ascii_case(name) || other.has_secret_of(&token))
     {
         Err(BadToken::Repeated)
     } else if earlier.len() == MAX_TOKENS {

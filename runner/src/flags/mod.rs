@@ -4,6 +4,7 @@
 mod folders;
 mod guest;
 mod http;
+mod oauth;
 mod parsed_as;
 mod serving;
 mod values;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use tokio::sync::oneshot;
 
 use super::subscriptions::{Interests, Subscription};
@@ -34,6 +36,14 @@ struct State {
     /// Our requests. Calls in flight bound them.
     asked: HashMap<u64, oneshot::Sender<Answer>>,
     last_id: u64,
+}
+
+/// All of a session that another replica needs in order to go on with it.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Remembered {
+    revision: String,
+    meta: Map<String, Value>,
+    subscriptions: Vec<String>,
 }
 
 /// A request of ours, which is cancelled if this is dropped before the answer comes.
@@ -75,6 +85,27 @@ impl Client {
             state.meta.set(meta::CLIENT_INFO, info.to_json());
         }
         Ok(*state.revision.insert(revision))
+    }
+
+    /// `None` before `initialize`.
+    pub(crate) fn remembered(&self) -> Option<Remembered> {
+        let state = self.state.lock();
+        Some(Remembered {
+            revision: state.revision?.name().into(),
+            meta: state.meta.to_json().parse()?,
+            subscriptions: state.subscriptions.keys().cloned().collect(),
+        })
+    }
+
+    /// In place of `initialize`. `None` if it cannot be had as it was.
+    pub(crate) fn resume(&self, remembered: Remembered) -> Option<()> {
+        let mut state = self.state.lock();
+        state.revision = Some(Revision::named(&remembered.revision)?);
+        state.meta = Object::parse(&Json::of(&remembered.meta)).ok()?;
+        // The answer to a question of the other replica's must not pass for one to a question of ours.
+        state.last_id = u64::from(rand::random::<u32>()) << 20;
+        drop(state);
+        remembered.subscriptions.into_iter().try_for_each(|uri| self.subscribe(uri).ok())
     }
 
     /// Gives a legacy request the `_meta` of a modern one, and returns the session that it is in.

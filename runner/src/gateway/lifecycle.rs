@@ -17,6 +17,7 @@ use crate::blocking;
 use crate::guest::{Report, Services};
 use crate::json::Object;
 use crate::protocol::capabilities;
+use crate::telemetry::Observer;
 use crate::units::MIB;
 
 /// How long guests get to exit by themselves once their stdin is closed.
@@ -34,21 +35,26 @@ impl Gateway {
         settings: Settings,
     ) -> Arc<Self> {
         let newly_unrouted = Arc::<Notify>::default();
+        let is_shared = settings.tenancy.is_some();
+        let observer =
+            Arc::new(Observer::new(services.telemetry.clone(), is_shared, settings.caller()));
         let gateway = Arc::new_cyclic(|gateway| Self {
             requests: Backlog::new(MAX_REQUEST_BYTES),
             scratch: settings.artifacts.scratch(),
             routing: Mutex::new(Routing::new(Reloader::new(
                 services.clone(),
                 settings.clone(),
+                observer.clone(),
                 listener(gateway.clone()),
             ))),
             catalog: watch::Sender::new(Catalog::new(settings.prefixed)),
             notices: broadcast::Sender::new(MAX_NOTICES),
-            request_states: RequestStates::new(settings.key, settings.tenant.as_deref()),
+            request_states: RequestStates::new(settings.key, settings.caller_key()),
             closing: CancellationToken::new(),
             expiring: tokio::spawn(expire_unrouted(gateway.clone(), newly_unrouted.clone())),
             newly_unrouted,
             first_listing: OnceLock::new(),
+            observer,
             services,
             settings,
         });
@@ -124,8 +130,10 @@ impl Gateway {
         let mut tasks = std::mem::take(&mut self.routing.lock().reloader.tasks);
         let all_ended = async { while tasks.join_next().await.is_some() {} };
         let _ = timeout(EXIT_GRACE + spare, all_ended).await;
-        if let Some(history) = self.services.history.clone() {
-            blocking::run(move || history.flush()).await;
+        // Where there are tenants, the others go on.
+        if self.settings.tenancy.is_none() {
+            let telemetry = self.services.telemetry.clone();
+            blocking::run(move || telemetry.finish()).await;
         }
         self.last_saves().await;
     }
@@ -133,6 +141,11 @@ impl Gateway {
     /// Waits until no instance that has been told to exit is writing over a file.
     pub(crate) async fn last_saves(&self) {
         self.services.last_saves.closed().await;
+    }
+
+    /// Whether a client has been asked something, and may yet come back with the answer.
+    pub(crate) fn awaits_answers(&self) -> bool {
+        self.request_states.has_any_waiting()
     }
 
     /// Waits for [`Gateway::close`].

@@ -20,9 +20,10 @@ mod state;
 mod subscriptions;
 
 pub(crate) use catalog::{Catalog, Item, Member, Status, Wanted};
-pub(crate) use client::Client;
+pub(crate) use client::{Client, Remembered};
+pub(crate) use forward::{Clearance, HeldTool, describe_call};
 pub(crate) use method::Method;
 pub(crate) use reply::{Delivery, Kind, MIN_LINE, Messages, Outbox, Outgoing, ReplyFormat, Work};
 pub(crate) use session::Session;
-pub(crate) use settings::{Key, Settings};
+pub(crate) use settings::{Key, Settings, Tenancy};
 pub(crate) use state::Gateway;

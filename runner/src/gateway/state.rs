@@ -10,7 +10,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::catalog::{Reloader, Subscribers};
-use super::forward::RequestStates;
+use super::forward::{Clearance, RequestStates};
 use super::{Catalog, Settings};
 use crate::backlog::Backlog;
 use crate::clock;
@@ -18,6 +18,7 @@ use crate::guest::{Services, Submission};
 use crate::json::Scratch;
 use crate::protocol::List;
 use crate::supervisor::{Cause, Failure, Notice};
+use crate::telemetry::Observer;
 
 /// Several clients ignore tools that appear after their first listing, and allow 30 s to start.
 const FIRST_LISTING: Duration = Duration::from_secs(25);
@@ -34,6 +35,7 @@ pub(crate) struct Gateway {
     /// What guests say outside any call, each with the guest's id as a member of the catalog.
     pub(super) notices: broadcast::Sender<(u64, Notice)>,
     pub(super) services: Arc<Services>,
+    pub(super) observer: Arc<Observer>,
     pub(super) request_states: RequestStates,
     pub(super) closing: CancellationToken,
     pub(super) newly_unrouted: Arc<Notify>,
@@ -55,6 +57,7 @@ pub(crate) struct Unrouted {
     pub(super) list: List,
     pub(super) name: String,
     pub(super) submission: Submission,
+    pub(super) clearance: Clearance,
     pub(super) deadline: Instant,
 }
 

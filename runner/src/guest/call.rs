@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Poll, Waker};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
@@ -16,8 +16,7 @@ use crate::json::{Json, Object};
 use crate::protocol::{Answer, Id, Question, RpcError, content};
 use crate::sandbox::SavedDocument;
 use crate::supervisor::{CallId, Cause, Failure, Notice, Request};
-use crate::telemetry::history::Recording;
-use crate::telemetry::metrics::Outcome;
+use crate::telemetry::{Approval, ObservedCall, Outcome};
 
 /// Beyond this many unread events, notices are dropped and questions are refused.
 const MAX_UNREAD: usize = 256;
@@ -35,6 +34,8 @@ pub(crate) enum CallEvent {
     Asked(Id, Question),
     /// It no longer does.
     Withdrawn(Id),
+    /// It was not run, since the user must first accept this question about the tool of this name. Nothing follows.
+    Held(String, Question),
     /// Nothing follows this.
     Ended(Result<Reply, Failure>),
 }
@@ -75,11 +76,11 @@ pub(super) enum Command {
 /// Speaks to the caller. Dropping it ends the call, if nothing else has.
 pub(super) struct Responder {
     mailbox: Arc<Mutex<Mailbox>>,
-    pub arrived: Instant,
     pub client: u64,
     /// Whether a reply that the caller is slow to take may hold the guest back.
     pub holds_guest: bool,
-    pub recording: Option<Recording>,
+    /// `None` once it has ended.
+    pub observed: Option<ObservedCall>,
 }
 
 #[derive(Default)]
@@ -94,16 +95,19 @@ struct Mailbox {
 
 impl Call {
     /// `holds_guest` is for a caller that has its guests to itself: see [`Reply::charge`].
-    pub(crate) fn new(request: Request, holds_guest: bool) -> (Self, Submission) {
+    pub(crate) fn new(
+        request: Request,
+        holds_guest: bool,
+        observed: ObservedCall,
+    ) -> (Self, Submission) {
         static CALL_IDS: AtomicU64 = AtomicU64::new(0);
         let call =
             Self { call_id: CALL_IDS.fetch_add(1, Ordering::Relaxed), mailbox: Arc::default() };
         let responder = Responder {
             mailbox: call.mailbox.clone(),
-            arrived: request.arrived,
             client: request.client,
             holds_guest,
-            recording: None,
+            observed: Some(observed),
         };
         let submission = Submission { request, call_id: call.call_id, responder };
         (call, submission)
@@ -156,6 +160,12 @@ impl Submission {
         self.responder.mailbox.lock().is_over
     }
 
+    pub(crate) fn set_approval(&mut self, approval: Approval) {
+        if let Some(observed) = &mut self.responder.observed {
+            observed.set_approval(approval);
+        }
+    }
+
     /// Ends the call without troubling any guest.
     pub(crate) fn end(self, outcome: Result<Answer, Failure>) {
         self.responder.end(outcome.map(Reply::from));
@@ -178,7 +188,7 @@ impl Responder {
     /// `false` if the caller is too far behind.
     pub(super) fn tell(&self, event: CallEvent) -> bool {
         let mut mailbox = self.mailbox.lock();
-        let is_end = matches!(event, CallEvent::Ended(_));
+        let is_end = matches!(event, CallEvent::Ended(_) | CallEvent::Held(..));
         if mailbox.is_over || (mailbox.events.len() >= MAX_UNREAD && !is_end) {
             return false;
         }
@@ -193,29 +203,40 @@ impl Responder {
     }
 
     pub(super) fn end(mut self, outcome: Result<Reply, Failure>) {
-        if let Some(recording) = self.recording.take() {
+        if let Some(observed) = self.observed.take() {
             let kind = Reply::outcome(&outcome);
-            let reason = match (&outcome, kind) {
+            let error = outcome.as_ref().ok().and_then(|reply| reply.answer.as_ref().err());
+            observed.end(kind, error.map(RpcError::code), || match (&outcome, kind) {
                 (Ok(reply), Outcome::Error) => content::first_text(&reply.answer),
                 (Ok(_), _) => String::new(),
                 (Err(failure), _) => failure.to_string(),
-            };
-            recording.end(kind, reason);
+            });
         }
         self.tell(CallEvent::Ended(outcome));
+    }
+
+    pub(super) fn hold(mut self, tool: &str, question: Question) {
+        if let Some(observed) = self.observed.take() {
+            observed.end(Outcome::InputRequired, None, String::new);
+        }
+        self.tell(CallEvent::Held(tool.into(), question));
     }
 }
 
 impl Drop for Responder {
     fn drop(&mut self) {
         if !self.mailbox.lock().is_over {
-            self.tell(CallEvent::Ended(Err(Failure::not_run("runner", Cause::ShuttingDown))));
+            let failure = Failure::not_run("runner", Cause::ShuttingDown);
+            if let Some(observed) = self.observed.take() {
+                observed.end(Outcome::Failed, None, || failure.to_string());
+            }
+            self.tell(CallEvent::Ended(Err(failure)));
         }
     }
 }
 
 impl Reply {
-    pub(crate) fn outcome(outcome: &Result<Self, Failure>) -> Outcome {
+    fn outcome(outcome: &Result<Self, Failure>) -> Outcome {
         match outcome.as_ref().map(|reply| &reply.answer) {
             Ok(Ok(_)) if outcome.as_ref().is_ok_and(Self::is_interim) => Outcome::InputRequired,
             Ok(Ok(_)) if outcome.as_ref().is_ok_and(|it| it.unknown_type().is_some()) => {
@@ -223,6 +244,7 @@ impl Reply {
             }
             Ok(Ok(result)) if !result.flag("isError") => Outcome::Ok,
             Ok(_) => Outcome::Error,
+            Err(Failure { cause: Cause::Forbidden(_), .. }) => Outcome::Refused,
             Err(_) => Outcome::Failed,
         }
     }

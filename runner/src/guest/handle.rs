@@ -8,16 +8,18 @@ use tokio_util::sync::CancellationToken;
 use super::call::Command;
 use super::driver::Driver;
 use super::loader::{Loaded, Loader};
-use super::recorder::Recorder;
+use super::observer::GuestObserver;
 use super::{Access, Report, Services, Spec, Submission};
+use crate::protocol::Question;
 use crate::supervisor::Failure;
+use crate::telemetry::{Approval, Observer};
 
 /// A handle to a supervised guest. The callers bound how many calls they have outstanding.
 #[derive(Clone)]
 pub(crate) struct Guest {
     pub spec: Arc<Spec>,
     commands: mpsc::UnboundedSender<Command>,
-    recorder: Option<Recorder>,
+    observer: GuestObserver,
     program: Weak<OnceLock<Loaded>>,
     abandoned: CancellationToken,
 }
@@ -33,17 +35,18 @@ impl Guest {
         access: Access,
         code: Option<Code>,
         services: Arc<Services>,
+        observer: Arc<Observer>,
         report: R,
     ) -> (Self, impl Future<Output = ()> + use<R>)
     where
         R: Fn(Report) + Send + Sync + 'static,
     {
         let (commands, receiver) = mpsc::unbounded_channel();
-        let recorder = Recorder::new(&spec, &services);
+        let observer = GuestObserver::new(&spec, observer);
         let loader = Loader { spec: spec.clone(), services, report: Arc::new(report) };
         let loaded = Arc::new(code.map(|Code(loaded)| OnceLock::from(loaded)).unwrap_or_default());
         let program = Arc::downgrade(&loaded);
-        let driver = Driver::new(loader, access, loaded, commands.downgrade(), recorder.clone());
+        let driver = Driver::new(loader, access, loaded, commands.downgrade(), observer.clone());
         let abandoned = CancellationToken::new();
         let identified = abandoned.clone().run_until_cancelled_owned(driver);
         let task = async move {
@@ -51,7 +54,7 @@ impl Guest {
                 driver.run(receiver).await;
             }
         };
-        (Self { spec, commands, recorder, program, abandoned }, task)
+        (Self { spec, commands, observer, program, abandoned }, task)
     }
 
     /// `None` if it has loaded nothing, or has ended.
@@ -60,15 +63,23 @@ impl Guest {
     }
 
     pub(crate) fn submit(&self, mut submission: Submission) {
-        self.record(&mut submission);
+        self.observer.call(&mut submission);
         submission.address(self.spec.clone(), self.commands.clone());
         self.send(Command::Submit(Box::new(submission)));
     }
 
     /// Ends a call that was meant for it, and that it cannot be given.
     pub(crate) fn fail(&self, mut submission: Submission, failure: Failure) {
-        self.record(&mut submission);
+        self.observer.call(&mut submission);
         submission.end(Err(failure));
+    }
+
+    /// Ends a call that was meant for it, so that the user can be asked first. `tool` is its own name for that.
+    pub(crate) fn hold(&self, mut submission: Submission, tool: &str, question: Question) {
+        submission.set_approval(Approval::Asked);
+        self.observer.call(&mut submission);
+        submission.address(self.spec.clone(), self.commands.clone());
+        submission.responder.hold(tool, question);
     }
 
     pub(crate) fn set_subscribed(&self, uri: &Arc<str>, is_subscribed: bool) {
@@ -104,12 +115,6 @@ impl Guest {
 
     pub(crate) fn has_ended(&self) -> bool {
         self.commands.is_closed()
-    }
-
-    fn record(&self, submission: &mut Submission) {
-        if let Some(recorder) = &self.recorder {
-            submission.responder.recording = recorder.call(&submission.request);
-        }
     }
 
     fn send(&self, command: Command) {

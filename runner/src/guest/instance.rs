@@ -26,6 +26,7 @@ use crate::sandbox::{Process, Settings};
 use crate::supervisor::{Audience, CallId, Cause, Event, Exit, Logger};
 use crate::telemetry::history::Accesses;
 use crate::telemetry::metrics::Meters;
+use crate::telemetry::traces::OutgoingRequest;
 use crate::units::{KIB, MIB, Size};
 
 /// How much of each stream is handled in one turn, before other guests get theirs.
@@ -69,6 +70,8 @@ pub(crate) struct Instance {
     log: Log,
     /// What the driver has yet to take for the history.
     unrecorded: Option<Accesses>,
+    /// Likewise, for the spans of its calls.
+    pub(super) requests: Vec<Arc<OutgoingRequest>>,
     /// The address of the latest page that it wants the user to open, until that has been reported.
     page: Option<String>,
     exit: Option<Exit>,
@@ -116,6 +119,7 @@ impl Instance {
                 lines: None,
             },
             unrecorded: None,
+            requests: Vec::new(),
             page: None,
             exit: None,
             blocked_since: [None; 3],
@@ -400,6 +404,8 @@ impl Instance {
         if !news.accesses.is_empty() {
             self.unrecorded.get_or_insert_default().absorb(&news.accesses);
         }
+        self.requests.extend(news.requests);
+        self.requests.truncate(OutgoingRequest::MAX);
     }
 
     fn pump_stderr(&mut self, cx: &Context<'_>) -> bool {

@@ -124,7 +124,9 @@ impl Loader {
     fn recall(&self, image: &Image) -> Option<Listing> {
         let mut listing = self.entry(image.digest()).and_then(|it| Listing::parse(it.read()?));
         // A remote server changes with no sign here.
-        let distrusted = listing.take_if(|_| self.services.eager || self.spec.policy.is_remote);
+        let distrusted = listing.take_if(|_| {
+            self.services.eager || self.spec.starts_at_once || self.spec.policy.is_remote
+        });
         match &listing {
             Some(listing) => self.publish(listing),
             None => {
@@ -215,6 +217,8 @@ impl Loader {
         }
         let mut profile = listing.profile.clone();
         denied.extend(self.hold_to_lock(&mut profile.instructions, tools));
+        // After the lock has had its say, since an update may have marked a tool read-only.
+        denied.extend(tools.extract_if(.., |tool| filter.hides(tool)).map(|tool| tool.name));
         (self.report)(Report::Listed { profile, lists, denied });
     }
 

@@ -13,8 +13,7 @@ use crate::json::Json;
 use crate::packages::Packages;
 use crate::protocol::capabilities;
 use crate::sandbox::{Engine, Program};
-use crate::telemetry::history::History;
-use crate::telemetry::metrics::Metrics;
+use crate::telemetry::Telemetry;
 
 /// The code for one digest, once some guest has obtained it.
 pub(super) type Shared = tokio::sync::Mutex<Option<Program>>;
@@ -23,8 +22,7 @@ pub(crate) struct Services {
     pub engine: Arc<Engine>,
     pub packages: Packages,
     pub instance_limit: Option<Arc<InstanceLimit>>,
-    pub metrics: Option<Metrics>,
-    pub history: Option<Arc<History>>,
+    pub telemetry: Arc<Telemetry>,
     /// Where guests' logs go, besides `tracing`.
     pub lines: Option<broadcast::Sender<GuestLine>>,
     /// What guests are told that their client can do. None is started or listed until this is set.
@@ -50,8 +48,7 @@ impl Services {
             engine: Arc::new(engine),
             packages,
             instance_limit: None,
-            metrics: None,
-            history: None,
+            telemetry: Arc::default(),
             lines: None,
             capabilities: SetOnce::new_with(Some(capabilities::EVERY)),
             roots: watch::Sender::default(),

@@ -32,6 +32,8 @@ pub(crate) struct Spec {
     pub is_recorded: bool,
     /// Why it cannot start, if its settings name a folder, file or variable that is not there.
     pub unmet: Option<String>,
+    /// Whether it must show that it starts, whatever the cache remembers.
+    pub starts_at_once: bool,
 }
 
 /// What a guest's file must be.

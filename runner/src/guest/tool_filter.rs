@@ -1,8 +1,9 @@
-//! Which of a guest's tools exist for clients.
+//! Which of a guest's tools exist for clients, and which the user is asked about.
 
 use glob::Pattern;
 
 use crate::protocol::names;
+use crate::protocol::schema::Definition;
 use crate::text;
 
 /// A pattern is matched against a tool's own name. One that has `__` in it is also matched against the
@@ -14,6 +15,19 @@ pub(crate) struct ToolFilter {
     /// `None` allows all.
     pub allow: Option<Vec<Pattern>>,
     pub deny: Vec<Pattern>,
+    pub ask: Vec<Pattern>,
+    /// These two are about the tools that are not marked read-only.
+    pub asks_for_writes: bool,
+    pub hides_writes: bool,
+    /// What the rules for one caller add. They may well be about other guests' tools.
+    pub caller: CallerTools,
+}
+
+#[derive(Clone, Default, Hash)]
+pub(crate) struct CallerTools {
+    pub allow: Option<Vec<Pattern>>,
+    pub deny: Vec<Pattern>,
+    pub ask: Vec<Pattern>,
 }
 
 impl ToolFilter {
@@ -24,14 +38,29 @@ impl ToolFilter {
 
     /// `tool` is the guest's own name for it.
     pub(crate) fn permits(&self, tool: &str) -> bool {
-        let any_match =
-            |patterns: &[Pattern]| patterns.iter().any(|pattern| self.matches(pattern, tool));
-        self.allow.as_deref().is_none_or(any_match) && !any_match(&self.deny)
+        let allows =
+            |allow: &Option<Vec<_>>| allow.as_ref().is_none_or(|all| self.any_match(all, tool));
+        allows(&self.allow)
+            && allows(&self.caller.allow)
+            && !self.any_match(&self.deny, tool)
+            && !self.any_match(&self.caller.deny, tool)
+    }
+
+    /// Whether it is left out for what it does, whatever its name.
+    pub(crate) fn hides(&self, tool: &Definition) -> bool {
+        self.hides_writes && !tool.is_read_only()
+    }
+
+    /// Whether a call must wait for the user to accept it.
+    pub(crate) fn asks_for(&self, tool: &Definition) -> bool {
+        self.any_match(&self.ask, &tool.name)
+            || self.any_match(&self.caller.ask, &tool.name)
+            || (self.asks_for_writes && !tool.is_read_only())
     }
 
     /// A warning for each pattern that fits none of `tools`.
     pub(crate) fn unmatched(&self, tools: &[&str]) -> Vec<String> {
-        let patterns = self.allow.iter().flatten().chain(&self.deny);
+        let patterns = self.allow.iter().flatten().chain(&self.deny).chain(&self.ask);
         let unmatched =
             patterns.filter(|pattern| !tools.iter().any(|tool| self.matches(pattern, tool)));
         unmatched.map(|pattern| format!("has no tool that matches `{pattern}`")).collect()
@@ -45,22 +74,41 @@ impl ToolFilter {
         let allowed = self.allow.iter().flatten().enumerate().map(|(index, pattern)| {
             phrase(if index == 0 { "offers only" } else { "also offers" }, pattern)
         });
-        allowed.chain(self.deny.iter().map(|pattern| phrase("never offers", pattern))).collect()
+        let denied = self.deny.iter().map(|pattern| phrase("never offers", pattern));
+        let asked = self.ask.iter().map(|pattern| phrase("asks before calls to", pattern));
+        let by_hint = [
+            self.hides_writes.then_some("offers only tools that are marked read-only"),
+            self.asks_for_writes
+                .then_some("asks before calls to tools that are not marked read-only"),
+        ];
+        let by_hint = by_hint.into_iter().flatten().map(String::from);
+        allowed.chain(denied).chain(asked).chain(by_hint).collect()
     }
 
-    /// Whether it surely permits all that `other` does.
+    /// Whether it surely permits all that `other` does, and asks about no more.
     pub(super) fn includes(&self, other: &Self) -> bool {
         let is_within =
             |few: &[Pattern], many: &[Pattern]| few.iter().all(|pattern| many.contains(pattern));
-        let allows = match (&self.allow, &other.allow) {
+        let allows = |own: &Option<Vec<_>>, others: &Option<Vec<_>>| match (own, others) {
             (None, _) => true,
             (Some(_), None) => false,
             (Some(own), Some(others)) => is_within(others, own),
         };
-        allows && is_within(&self.deny, &other.deny)
+        allows(&self.allow, &other.allow)
+            && allows(&self.caller.allow, &other.caller.allow)
+            && is_within(&self.deny, &other.deny)
+            && is_within(&self.caller.deny, &other.caller.deny)
+            && is_within(&self.ask, &other.ask)
+            && is_within(&self.caller.ask, &other.caller.ask)
+            && self.asks_for_writes <= other.asks_for_writes
+            && self.hides_writes <= other.hides_writes
     }
 
-    fn matches(&self, pattern: &Pattern, tool: &str) -> bool {
+    fn any_match(&self, patterns: &[Pattern], tool: &str) -> bool {
+        patterns.iter().any(|pattern| self.matches(pattern, tool))
+    }
+
+    pub(crate) fn matches(&self, pattern: &Pattern, tool: &str) -> bool {
         // A published name may have been cut short, and a pattern must not miss a tool for that.
         let prefixed = || [names::published(&self.guest, tool), names::in_full(&self.guest, tool)];
         pattern.matches(tool)

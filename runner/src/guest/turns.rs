@@ -25,25 +25,25 @@ pub(crate) struct Turn {
 }
 
 struct Writer {
-    tenant: Option<String>,
+    line: Option<(String, usize)>,
     guest: String,
     ended: CancellationToken,
 }
 
 impl Turns {
-    /// Each tenant has a line of its own, since all of them run the guest at once.
-    pub(crate) fn take(&self, tenant: Option<&str>, spec: &Spec) -> Turn {
+    /// Each of a caller's gateways has a line of its own, since all of them run the guest at once.
+    pub(crate) fn take(&self, line: Option<(String, usize)>, spec: &Spec) -> Turn {
         let guest = &spec.sandbox.name;
         let mut writers = self.0.lock();
         writers.retain(|writer| !writer.ended.is_cancelled());
         let earlier = writers
             .iter()
-            .filter(|writer| writer.guest == *guest && writer.tenant.as_deref() == tenant)
+            .filter(|writer| writer.guest == *guest && writer.line == line)
             .map(|writer| writer.ended.clone())
             .collect();
         let own = spec.writes_data().then(CancellationToken::new);
         if let Some(ended) = own.clone() {
-            writers.push(Writer { tenant: tenant.map(String::from), guest: guest.clone(), ended });
+            writers.push(Writer { line, guest: guest.clone(), ended });
         }
         Turn { earlier, _own: own.map(CancellationToken::drop_guard) }
     }

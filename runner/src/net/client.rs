@@ -24,7 +24,7 @@ use super::connector::{Connector, Destination, Stream};
 use super::pool::{Connection, Pool, RequestBody};
 use super::secrets::{Exchange, Withheld};
 use super::{Error, websocket};
-use crate::grants::{Grants, Target};
+use crate::grants::{Grants, Proxies, Target};
 use crate::units::KIB;
 
 /// How many may be under way at once. Each has a connection. The rest wait for their turn, and
@@ -83,6 +83,13 @@ impl Client {
         }
     }
 
+    pub(super) fn unrestricted(proxies: Proxies) -> Self {
+        let grants = Grants { proxies: Some(proxies), ..Grants::default() };
+        let mut client = Self::new(grants.into(), false, |_| {});
+        client.connector.is_unrestricted = true;
+        client
+    }
+
     /// The request has a whole address.
     pub(crate) async fn send(
         &self,
@@ -90,7 +97,7 @@ impl Client {
         timeouts: Timeouts,
     ) -> Result<Response<ResponseBody>, Error> {
         let is_secure = request.uri().scheme() == Some(&Scheme::HTTPS);
-        let target = target(request.uri(), is_secure).ok_or(Error::InvalidAddress)?;
+        let target = target_of(request.uri()).ok_or(Error::InvalidAddress)?;
         let destination = self.connector.check(target, is_secure)?;
         let place = Place::new(self.take_turn(timeouts.connect.unwrap_or(CONNECT_TIMEOUT)).await?);
         let clock = self.is_simulated.then(hold_clock);
@@ -126,7 +133,7 @@ impl Client {
         mut request: Request<RequestBody>,
     ) -> Result<(DuplexStream, Option<Withheld>), Error> {
         let is_secure = request.uri().scheme() == Some(&Scheme::HTTPS);
-        let target = target(request.uri(), is_secure).ok_or(Error::InvalidAddress)?;
+        let target = target_of(request.uri()).ok_or(Error::InvalidAddress)?;
         let destination = self.connector.check(target.clone(), is_secure)?;
         let turn = self.take_turn(CONNECT_TIMEOUT).await?;
         let _clock = self.is_simulated.then(hold_clock);
@@ -255,14 +262,14 @@ fn copy_if_harmless(request: &Request<RequestBody>) -> Option<Request<RequestBod
 }
 
 /// `None` also if the authority has a user name, which would go out in the `Host` header.
-fn target(uri: &Uri, is_secure: bool) -> Option<Target> {
+pub(crate) fn target_of(uri: &Uri) -> Option<Target> {
     let authority = uri.authority()?;
     let port = match authority
         .as_str()
         .strip_prefix(authority.host())
         .filter(|rest| !rest.contains('@'))?
     {
-        "" if is_secure => 443,
+        "" if uri.scheme() == Some(&Scheme::HTTPS) => 443,
         "" => 80,
         _ => authority.port_u16()?,
     };

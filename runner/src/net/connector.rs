@@ -17,6 +17,8 @@ use crate::grants::{Grants, Target};
 
 pub(super) struct Connector {
     grants: Arc<Grants>,
+    /// Whether the connections are the runner's own, which need no grant.
+    pub is_unrestricted: bool,
     routes: Routes,
     /// Made once, and so able to resume sessions.
     tls: OnceCell<TlsConnector>,
@@ -46,11 +48,12 @@ impl Destination {
 
 impl Connector {
     pub(super) fn new(grants: Arc<Grants>) -> Self {
-        Self { routes: Routes::new(grants.proxies.as_ref()), grants, tls: OnceCell::new() }
+        let routes = Routes::new(grants.proxies.as_ref());
+        Self { grants, is_unrestricted: false, routes, tls: OnceCell::new() }
     }
 
     pub(super) fn check(&self, target: Target, is_secure: bool) -> Result<Destination, Error> {
-        if !target.is_allowed(&self.grants.hosts) {
+        if !self.is_unrestricted && !target.is_allowed(&self.grants.hosts) {
             return Err(Error::NotGranted(target));
         }
         Ok(Destination { proxy: self.routes.proxy_for(&target, is_secure), target, is_secure })
@@ -83,9 +86,10 @@ impl Connector {
     /// Returns the addresses that it may be reached at.
     async fn resolve(&self, target: &Target) -> Result<Vec<SocketAddr>, Error> {
         let found = lookup_host((target.bare_name(), target.port)).await;
-        let (allowed, refused): (Vec<SocketAddr>, Vec<_>) = found
-            .map_err(|_| Error::UnknownName(target.clone()))?
-            .partition(|address| target.may_connect(address.ip(), &self.grants.hosts));
+        let (allowed, refused): (Vec<SocketAddr>, Vec<_>) =
+            found.map_err(|_| Error::UnknownName(target.clone()))?.partition(|address| {
+                self.is_unrestricted || target.may_connect(address.ip(), &self.grants.hosts)
+            });
         match (&allowed[..], &refused[..]) {
             ([], [address, ..]) => Err(Error::NotPublic(target.clone(), *address)),
             _ => Ok(allowed),

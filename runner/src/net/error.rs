@@ -39,3 +39,19 @@ pub(crate) enum Error {
     #[error("the server fell silent")]
     ReadTimeout,
 }
+
+impl Error {
+    /// One word, which quotes nobody.
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::NotGranted(_) | Self::NotPublic(..) | Self::TooManyRequests => "denied",
+            Self::ConnectTimeout(_) | Self::ReadTimeout => "timeout",
+            Self::Certificate(..) | Self::Tls(_) => "tls",
+            Self::InvalidAddress | Self::Compressed(_) | Self::Http(_) => "http",
+            Self::UnknownName(_)
+            | Self::Connect(..)
+            | Self::ProxyUnreachable(..)
+            | Self::ProxyRefused(..) => "unreachable",
+        }
+    }
+}

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::inventory::{self, State};
-use super::store::{FOLDER, NAME_LEN};
+use super::store::NAME_LEN;
 use super::{Error, Packages, Progress, digest};
 use crate::atomic_file;
 
@@ -169,6 +169,6 @@ impl Packages {
     }
 
     fn record_of(&self, kind: &str, key: &str) -> Result<PathBuf, Error> {
-        Ok(self.folder(FOLDER)?.join(kind).join(format!("{}.json", &key[..NAME_LEN])))
+        Ok(self.store()?.join(kind).join(format!("{}.json", &key[..NAME_LEN])))
     }
 }

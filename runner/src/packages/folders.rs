@@ -22,11 +22,16 @@ pub(crate) type Progress<'a> = &'a (dyn Fn(&str) + Sync);
 #[derive(Clone)]
 pub(crate) struct Packages {
     data_dir: Option<PathBuf>,
+    /// What has the store of fetched packages in it, if the data folder does not.
+    package_dir: Option<PathBuf>,
     /// Where runtimes are built.
     cache_dir: Option<PathBuf>,
 }
 
 impl Packages {
+    /// The name of the store of fetched packages.
+    pub(crate) const STORE: &str = "packages-v1";
+
     /// Each folder is the user's usual one unless it is given.
     pub(crate) fn new(data_dir: Option<PathBuf>, cache_dir: Option<PathBuf>) -> Self {
         let choose = |given: Option<PathBuf>, usual: Option<PathBuf>| {
@@ -34,8 +39,20 @@ impl Packages {
         };
         Self {
             data_dir: choose(data_dir, platform::data_dir()),
+            package_dir: None,
             cache_dir: choose(cache_dir, platform::cache_dir()),
         }
+    }
+
+    pub(crate) fn with_store_in(self, folder: PathBuf) -> Self {
+        Self { package_dir: Some(std::path::absolute(&folder).unwrap_or(folder)), ..self }
+    }
+
+    /// Where fetched packages are. It may be read-only, if it has all that are wanted.
+    pub(super) fn store(&self) -> Result<PathBuf, Error> {
+        self.package_dir
+            .as_ref()
+            .map_or_else(|| self.folder(Self::STORE), |folder| Ok(folder.join(Self::STORE)))
     }
 
     pub(crate) fn data_dir(&self) -> Option<&Path> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::choice::Choice;
-use super::{Ecosystem, Error, Locked, Packages, Progress, Source, data, npm, pypi, recipe, store};
+use super::{Ecosystem, Error, Locked, Packages, Progress, Source, data, npm, pypi, recipe};
 use crate::sandbox::{Binary, Image};
 use crate::store::Cache;
 
@@ -13,7 +13,8 @@ impl Packages {
     /// The folders that no guest may be given to write to, with what each holds.
     pub(crate) fn folders(&self) -> impl Iterator<Item = (PathBuf, &'static str)> {
         let folders = [
-            (self.folder(store::FOLDER), "the packages"),
+            (self.folder(Self::STORE), "the packages"),
+            (self.store(), "the packages"),
             (self.folder(recipe::FOLDER), "the runtimes"),
             (self.folder(data::FOLDER), "other guests' data"),
             (self.workshop("node"), "the runtimes' build"),

@@ -14,8 +14,6 @@ use tempfile::TempDir;
 use super::{Error, Packages, Progress, digest};
 use crate::{kit, platform};
 
-pub(super) const FOLDER: &str = "packages-v1";
-
 /// As much of a digest as a name needs. Windows is short of room for paths.
 pub(super) const NAME_LEN: usize = 32;
 
@@ -65,11 +63,11 @@ impl Packages {
         fill: impl FnOnce(&Path) -> Result<(), Error>,
     ) -> Result<PathBuf, Error> {
         let name = &digest[..NAME_LEN];
-        let tree = self.folder(FOLDER)?.join("trees").join(name);
+        let tree = self.store()?.join("trees").join(name);
         if is_whole(&tree) {
             return Ok(tree);
         }
-        let staging = self.stage(name)?;
+        let staging = stage_in(&self.store()?, name)?;
         // Whoever had the turn before us may have fetched it.
         if !is_whole(&tree) {
             fill(staging.path())?;
@@ -80,24 +78,37 @@ impl Packages {
 
     /// Waits until no other command is changing a configuration. The turn lasts as long as the file.
     pub(crate) fn turn_to_configure(&self, progress: Progress<'_>) -> Result<File, Error> {
-        let store = self.folder(FOLDER)?;
+        let store = self.folder(Self::STORE)?;
         platform::private_dir(&store).map_err(Error::io("create", &store))?;
         let waiting = || progress("waiting for another add, remove or update");
         take_turn(&store.join("configuring.lock"), waiting)
     }
 
-    /// Waits for whoever else is making `name`.
+    /// Waits for whoever else is making `name`, for something that is to be in the data folder.
     pub(crate) fn stage(&self, name: &str) -> Result<Staging, Error> {
-        let store = self.folder(FOLDER)?;
-        let all = store.join("staging");
-        let created = platform::private_dir(&store).and_then(|()| fs::create_dir_all(&all));
-        created.map_err(Error::io("create", &all))?;
-        sweep(&all);
-        let turn = take_turn(&all.join(name).with_extension("lock"), || {})?;
-        // A package manager that has outlived its runner may still be writing, so the name is new each time.
-        let folder = TempDir::with_prefix_in(format!("{name}."), &all);
-        Ok(Staging { folder: folder.map_err(Error::io("write to", &all))?, _turn: turn })
+        stage_in(&self.folder(Self::STORE)?, name)
     }
+
+    /// For a store that nobody else is using, and that is to be shipped.
+    pub(crate) fn tidy_store(&self) -> Result<(), Error> {
+        let staging = self.store()?.join("staging");
+        if staging.exists() {
+            fs::remove_dir_all(&staging).map_err(Error::io("remove", &staging))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn stage_in(store: &Path, name: &str) -> Result<Staging, Error> {
+    let all = store.join("staging");
+    let created = platform::private_dir(store).and_then(|()| fs::create_dir_all(&all));
+    created.map_err(Error::io("create", &all))?;
+    sweep(&all);
+    let turn = take_turn(&all.join(name).with_extension("lock"), || {})?;
+    // A package manager that has outlived its runner may still be writing, so the name is new each time.
+    let folder = TempDir::with_prefix_in(format!("{name}."), &all);
+    Ok(Staging { folder: folder.map_err(Error::io("write to", &all))?, _turn: turn })
 }
 
 /// Locks the file at `path` until the result is dropped, or the process ends in any way.

@@ -40,6 +40,9 @@ fn apply(builder: &mut SpecBuilder<'_>, setting: Setting) -> Outcome {
             builder.spec.tools.allow.get_or_insert_default().push(pattern)
         }
         Setting::DenyTool(pattern) => builder.spec.tools.deny.push(pattern),
+        Setting::AskTool(pattern) => builder.spec.tools.ask.push(pattern),
+        Setting::AskWrites(is_on) => builder.spec.tools.asks_for_writes = is_on,
+        Setting::HideWrites(is_on) => builder.spec.tools.hides_writes = is_on,
         Setting::BrowserProgram(file) => builder.set_browser_program(&file)?,
         Setting::OauthClientId(id) => builder.remote_settings()?.client_id = Some(id),
         Setting::OauthScope(scope) => builder.remote_settings()?.scopes.push(scope),

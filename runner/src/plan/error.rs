@@ -29,6 +29,8 @@ pub(crate) enum Error {
     UnknownGuest { name: String, hint: String },
     #[error("--for {name}: there is no such guest; {hint}")]
     UnknownScope { name: String, hint: String },
+    #[error("{origin}: there is no guest `{name}`; {hint}")]
+    UnknownInRule { origin: String, name: String, hint: String },
 
     // Grants that would undo the sandbox.
     #[error(
@@ -72,6 +74,8 @@ pub(super) enum Missing {
     OwnBrowser(String),
     #[error("{1}; restore it, or give {0} with `runner secret set`")]
     Secret(String, text_file::Error),
+    #[error("there is no file with the {0} of {1}; whoever runs the runner can add one")]
+    OwnSecret(String, String),
     #[error("{0} leads out of the project, so it is not granted")]
     OutsideProject(PathBuf),
     #[error("{0} must be one line of at least {min} characters to be put into a header", min = HeldSecret::MIN_LEN)]

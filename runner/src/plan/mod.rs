@@ -10,6 +10,7 @@ mod error;
 mod granted_paths;
 mod guard;
 mod machine;
+mod own_secrets;
 mod planner;
 mod protected;
 mod remote;

@@ -6,13 +6,15 @@ use super::applying::apply_all;
 use super::error::Error;
 use super::guard;
 use super::machine::Machine;
+use super::own_secrets::{self, OwnSecrets};
 use super::remote;
 use super::resolved::{Plan, Resolved};
 use super::selection::{Selection, select};
 use super::spec_builder::SpecBuilder;
 use super::trusted::{self, Trusted};
 use crate::config::{
-    Config, ConfigFile, Editor, Folders, Named, Overrides, expand_home, own_file, paths, suggest,
+    Config, ConfigFile, Editor, Entry, Folders, Named, Overrides, expand_home, own_file, paths,
+    suggest,
 };
 use crate::guest::Spec;
 use crate::packages::Source;
@@ -22,6 +24,8 @@ pub(crate) struct Planner<'a> {
     /// What no guest may see, besides what the plan itself is made from.
     pub trusted: Vec<Trusted>,
     pub machine: Machine,
+    /// Whether the rules on callers will be applied, and so must be right.
+    pub has_callers: bool,
 }
 
 impl<'a> Planner<'a> {
@@ -35,7 +39,12 @@ impl<'a> Planner<'a> {
 
     /// For a command that keeps no artifacts and no logs.
     pub(crate) fn with_folders(overrides: &'a Overrides, folders: &Folders) -> Self {
-        Self { overrides, trusted: trusted::in_folders(folders), machine: Machine::default() }
+        Self {
+            overrides,
+            trusted: trusted::in_folders(folders),
+            machine: Machine::default(),
+            has_callers: false,
+        }
     }
 
     pub(crate) fn resolve(&self, selection: Selection<'_>) -> Result<Resolved, Error> {
@@ -110,16 +119,23 @@ impl<'a> Planner<'a> {
         selected.retain(|guest| overrides.only.is_empty() || overrides.only.contains(&guest.name));
         sources.extend(known.iter().filter_map(|guest| trusted::code_of(&guest.source)));
 
-        let build = |guest: &Named| {
+        if self.has_callers {
+            own_secrets::check_guest_names(&file.rules, &known)?;
+        }
+
+        let entries_of = |guest: &Named| -> Vec<Entry> {
             let own = file.guests.iter().filter(|(other, _)| other.name == guest.name);
             let own = own.flat_map(|(_, entries)| entries);
             let flags = overrides.for_guest(&guest.name).unscoped;
-            apply_all(guest, file.defaults.iter().chain(own).chain(&flags), &self.machine)
+            file.defaults.iter().chain(own).cloned().chain(flags).collect()
         };
+        let build = |guest: &Named| apply_all(guest, &entries_of(guest), &self.machine);
         let mut builders: Vec<_> = selected.iter().map(build).collect::<Result<_, _>>()?;
         let folders = builders.iter().flat_map(SpecBuilder::folders_to_watch).collect();
         settings.extend(guard::files_of(&builders));
         sources.extend(guard::files_of(&builders));
+        settings.extend(own_secrets::places(&file.rules));
+        sources.extend(own_secrets::places(&file.rules));
 
         let trusted = [&sources[..], &self.trusted, &trusted::every_runners()].concat();
         // Other runners serve the rest of the file. Their own mistakes are for those to report.
@@ -131,8 +147,19 @@ impl<'a> Planner<'a> {
         let passed_variables =
             builders.iter().flat_map(|builder| builder.passed_variables.clone()).collect();
         let (specs, problems) = builders.into_iter().map(SpecBuilder::finish).unzip();
-        let plan =
-            Plan { specs, warnings, config: path, sources, settings, folders, passed_variables };
+        selected.retain(|guest| file.rules.secrets().any(|secret| secret.guest == guest.name));
+        let guests = selected.iter().map(|guest| (guest.clone(), entries_of(guest))).collect();
+        let plan = Plan {
+            specs,
+            warnings,
+            config: path,
+            sources,
+            settings,
+            folders,
+            passed_variables,
+            rules: file.rules.clone(),
+            own_secrets: OwnSecrets { guests },
+        };
         Ok(Resolved { plan, problems })
     }
 }

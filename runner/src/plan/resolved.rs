@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::error::{Error, Missing, Problem};
+use super::own_secrets::OwnSecrets;
 use super::trusted::Trusted;
+use crate::callers::Rules;
 use crate::guest::Spec;
 
 /// The guests to run.
@@ -22,6 +25,9 @@ pub(crate) struct Plan {
     pub folders: Vec<PathBuf>,
     /// The variables that guests take from the runner's own environment.
     pub passed_variables: BTreeSet<String>,
+    /// What each caller may do, where the guests are served over HTTP.
+    pub rules: Arc<Rules>,
+    pub own_secrets: OwnSecrets,
 }
 
 #[must_use]
@@ -74,9 +80,11 @@ impl Resolved {
 }
 
 impl Plan {
-    /// Refuses only if no guest at all can start.
+    /// Refuses only if no guest at all can start. One may lack what each caller will bring.
     pub(crate) fn require_any_met(self) -> Result<Self, Error> {
-        if self.specs.iter().any(|spec| spec.unmet.is_none()) {
+        let awaits_callers =
+            |spec: &Spec| self.rules.secrets().any(|own| own.guest == spec.sandbox.name);
+        if self.specs.iter().any(|spec| spec.unmet.is_none() || awaits_callers(spec)) {
             return Ok(self);
         }
         self.require_all_met()

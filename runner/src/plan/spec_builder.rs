@@ -79,6 +79,7 @@ impl<'a> SpecBuilder<'a> {
             descriptions: guest.descriptions.clone(),
             is_recorded: true,
             unmet: None,
+            starts_at_once: false,
         };
         Self {
             spec,

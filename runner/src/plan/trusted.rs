@@ -106,7 +106,7 @@ pub(super) fn in_folders(folders: &Folders) -> Vec<Trusted> {
     for dir in platform::data_dir().map(|dir| dir.join(APP)).iter().chain(&data_dir) {
         trusted.push(Trusted::tree(&dir.join(ARTIFACTS), "the artifacts"));
     }
-    trusted.extend(in_these_folders(&Folders { cache, data_dir }));
+    trusted.extend(in_these_folders(&Folders { cache, data_dir, package_dir: None }));
     trusted
 }
 

@@ -33,6 +33,11 @@ impl Id {
         }
     }
 
+    /// One that only ever tags lines of the log, and so needs no quotes.
+    pub(crate) fn for_log(word: String) -> Self {
+        Self(Spelling::Other(word.into()))
+    }
+
     /// The id among the last members of a message, given only the end of its text.
     pub(crate) fn in_tail(tail: &[u8]) -> Option<Self> {
         memchr::memrchr_iter(b',', tail).find_map(|comma| {

@@ -52,6 +52,14 @@ impl Question {
         Self { method: ELICITATION, params: Params::new(fields), is_optional: true }
     }
 
+    /// A form with nothing to fill in, which the user accepts or declines.
+    pub(crate) fn approval(message: &str) -> Self {
+        let fields = Object::default()
+            .with("message", Json::of(message))
+            .with("requestedSchema", Json::literal(r#"{"type":"object","properties":{}}"#));
+        Self { method: ELICITATION, params: Params::new(fields), is_optional: false }
+    }
+
     /// As a value of `inputRequests`.
     pub(crate) fn to_json(&self) -> Json {
         let request = Object::default().with("method", Json::of(self.method));

@@ -86,6 +86,11 @@ impl Definition {
         }
     }
 
+    /// Whether it is a tool whose server says that it changes nothing.
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.fields.object("annotations").is_some_and(|hints| hints.flag("readOnlyHint"))
+    }
+
     /// Whether it is a tool that can be called only as a task.
     pub(crate) fn needs_tasks(&self) -> bool {
         let support = self.fields.object("execution").and_then(|it| it.string("taskSupport"));

@@ -50,6 +50,8 @@ pub(crate) enum Cause {
     Unanswered,
     /// The text completes the sentence "the guest ...".
     Refused(String),
+    /// The runner would not pass the call on. The text is as for `Refused`.
+    Forbidden(String),
     /// Its remote server gave no answer. The text is as for `Refused`.
     Unavailable(String),
     /// Likewise, since that server wants the user to sign in.
@@ -116,6 +118,7 @@ impl Cause {
             self,
             Self::Waited { .. }
                 | Self::Busy
+                | Self::Forbidden(_)
                 | Self::Unanswered
                 | Self::Unloadable(_)
                 | Self::ShuttingDown
@@ -165,7 +168,7 @@ impl fmt::Display for Cause {
                 "is busy: too many calls are waiting; try again later, or raise --max-queued",
             ),
             Self::Unanswered => f.write_str("asked a question that expired: it was not answered within --answer-timeout, or while other calls waited; call again"),
-            Self::Refused(text) | Self::Unavailable(text) | Self::SignedOut(text) | Self::Unloadable(text) => f.write_str(text),
+            Self::Refused(text) | Self::Forbidden(text) | Self::Unavailable(text) | Self::SignedOut(text) | Self::Unloadable(text) => f.write_str(text),
             Self::CannotStart { cause, .. } if let Self::Unloadable(text) = &**cause => f.write_str(text),
             Self::CannotStart { cause, retry_in } => {
                 write!(

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Cause, Effect, Listing};
 use crate::json::Json;
-use crate::protocol::{Answer, Id, Message, Params, Question, capabilities};
+use crate::protocol::{Answer, Id, Message, Params, Question, Revision, capabilities};
 use crate::units::KIB;
 
 /// Names a call to the supervisor.
@@ -28,6 +28,7 @@ pub(crate) struct Request {
     pub client: u64,
     /// The session that it came in. A stateless request has none.
     pub session: Option<u64>,
+    pub client_revision: Revision,
 }
 
 /// What a guest learns of its client outside any call.
@@ -135,7 +136,16 @@ impl Default for ClientInfo {
 impl Request {
     /// A stateless request.
     pub(crate) fn new(label: Id, method: &'static str, params: Params, arrived: Instant) -> Self {
-        Self { label, method, params, arrived, time_left: None, client: 0, session: None }
+        Self {
+            label,
+            method,
+            params,
+            arrived,
+            time_left: None,
+            client: 0,
+            session: None,
+            client_revision: Revision::MODERN,
+        }
     }
 
     /// When it fails, whatever its progress.

@@ -24,8 +24,9 @@ const WITH_A_GUEST: [&str; 14] = [
 ];
 
 /// These start no guest and give no grant.
-const OTHERS: [&str; 11] = [
+const OTHERS: [&str; 12] = [
     "artifacts",
+    "bake",
     "browser",
     "build",
     "completions",

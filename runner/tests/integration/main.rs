@@ -1,6 +1,7 @@
 //! Real guests, served by the real binary.
 
 mod adding;
+mod approval;
 mod apps;
 mod artifacts;
 mod bridging;
@@ -9,6 +10,7 @@ mod browser;
 mod caching;
 #[cfg(target_os = "linux")]
 mod callbacks;
+mod caller_rules;
 mod calls;
 mod capabilities;
 mod checking;
@@ -18,6 +20,7 @@ mod commands;
 mod configuration;
 #[cfg(unix)]
 mod databases;
+mod deploying;
 mod digests;
 mod edges;
 mod embedding;
@@ -52,6 +55,7 @@ mod logging;
 mod needs;
 mod network;
 mod node;
+mod oauth;
 mod overlapping;
 mod package_managers;
 mod package_versions;
@@ -97,7 +101,9 @@ mod time_zones;
 #[cfg(unix)]
 mod tls;
 mod tokens;
+mod tool_search;
 mod toolchains;
+mod traces;
 mod updating;
 mod watching;
 mod websockets;

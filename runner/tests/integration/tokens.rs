@@ -21,16 +21,6 @@ fn both(guests: &str, flags: &str) -> Remote {
     )
 }
 
-fn call(remote: &Remote, token: &str, tool: &str, arguments: Value) -> Value {
-    remote
-        .send(modern("tools/call", json!({ "name": tool, "arguments": arguments })).token(token))
-        .json()
-}
-
-fn count(remote: &Remote, token: &str) -> String {
-    text(&call(remote, token, "reach__count", json!({}))).into()
-}
-
 #[test]
 fn an_address_beyond_loopback_is_refused_without_tokens() {
     let ran = Setup::new("echo").run(&["serve", "tools", "--http", "0.0.0.0:0"]);
@@ -67,21 +57,21 @@ fn only_a_valid_token_gets_in_and_only_to_its_own_guests() {
     }
     assert_eq!(remote.get("/healthz").status, 200);
     assert!(!remote.send(list().token(B)).text().contains("reach__"));
-    assert_eq!(call(&remote, B, "reach__count", json!({}))["error"]["code"], -32602);
-    assert_eq!(count(&remote, A), "1");
+    assert_eq!(remote.call_as(B, "reach__count", json!({}))["error"]["code"], -32602);
+    assert_eq!(remote.count_as(A), "1");
     assert!(!remote.process.wait_for_log("token=first name=reach__count outcome=ok").contains(A));
 }
 
 #[test]
 fn instances_artifacts_sessions_and_state_are_not_shared_between_tokens() {
     let remote = both("echo, reach, conformance", "");
-    assert_eq!([A, A, B].map(|token| count(&remote, token)), ["1", "2", "1"]);
+    assert_eq!([A, A, B].map(|token| remote.count_as(token)), ["1", "2", "1"]);
 
-    let link = call(&remote, A, "echo__blob", json!({ "bytes": 2_000_000 }))["result"]["content"]
+    let link = remote.call_as(A, "echo__blob", json!({ "bytes": 2_000_000 }))["result"]["content"]
         [0]["uri"]
         .take();
     let [own, other] =
-        [A, B].map(|token| call(&remote, token, "runner__read_artifact", json!({ "uri": link })));
+        [A, B].map(|token| remote.call_as(token, "runner__read_artifact", json!({ "uri": link })));
     assert!(text(&own).starts_with("abc") && failure(&other).contains("no such artifact"));
     assert_has(&remote.process.setup().run(&["artifacts"]).out, &["1 artifact,"]);
 
@@ -107,16 +97,16 @@ fn instances_artifacts_sessions_and_state_are_not_shared_between_tokens() {
 fn tokens_reload_and_a_revoked_one_loses_its_streams() {
     let mut remote = both("reach", "");
     let path = remote.process.setup().path("keys/tokens");
-    assert_eq!(count(&remote, A), "1");
+    assert_eq!(remote.count_as(A), "1");
     let mut stream =
         remote.send(modern("subscriptions/listen", json!({ "notifications": {} })).token(B));
     std::fs::write(&path, "broken").unwrap();
     remote.process.wait_for_log("the previous tokens stay");
-    assert_eq!(count(&remote, B), "1");
+    assert_eq!(remote.count_as(B), "1");
     std::fs::write(&path, format!("first {A}\nthird {B}c")).unwrap();
     remote.process.wait_for_log("reloaded the tokens");
     assert_eq!(remote.send(modern("tools/list", json!({})).token(B)).status, 401);
-    assert_eq!([count(&remote, A), count(&remote, &format!("{B}c"))], ["2", "1"]);
+    assert_eq!([remote.count_as(A), remote.count_as(&format!("{B}c"))], ["2", "1"]);
     assert!([(); 3].map(|()| stream.event())[2].is_null());
 }
 
@@ -130,7 +120,7 @@ fn instances_are_capped_by_evicting_the_one_idle_longest() {
     let remote = Remote::start(setup.flags("--tokens keys/tokens --max-instances 2"));
     let third = format!("{B}c");
     assert_eq!(
-        [A, B, A, &third, A, B].map(|token| count(&remote, token)),
+        [A, B, A, &third, A, B].map(|token| remote.count_as(token)),
         ["1", "1", "2", "1", "3", "1"]
     );
 }

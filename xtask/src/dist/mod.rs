@@ -1,5 +1,6 @@
-//! `cargo xtask dist`: an archive, a wheel and npm packages, for users who have no compiler.
+//! `cargo xtask dist`: an archive, a wheel, npm packages and a container image, for users who have no compiler.
 
+mod image;
 mod licenses;
 mod packing;
 mod trial;
@@ -8,6 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+pub(crate) use image::image_file;
 
 use crate::shell::{both, copy_tree, empty_folder, root, target_dir};
 use crate::{TOOLS, node, prerequisites, python};

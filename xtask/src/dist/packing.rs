@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::{NAME, VERSION};
+use super::{NAME, VERSION, image};
 use crate::shell::{NPM, Run, command, copy_tree, empty_folder, root, target_dir};
 
 const MATURIN: &str = "maturin==1.17.1";
@@ -45,6 +45,10 @@ pub(super) fn pack(contents: &Path, out: &Path) -> Result<Downloads> {
     command("tar").current_dir(&work).args(["-czf", &file, &name]).run()?;
     let archive = out.join(&file);
     fs::rename(work.join(file), &archive)?;
+
+    if OS == "linux" {
+        image::write(&folder, &work, &out)?;
+    }
 
     let npm = [launcher_package(&work.join("launcher"), &out)?, binary_package(&folder, &out)?];
     Ok(Downloads { archive, wheel, npm })

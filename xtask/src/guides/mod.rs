@@ -2,6 +2,7 @@
 
 mod page;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::{env, fs};
@@ -31,6 +32,8 @@ struct Terminal {
     home: TempDir,
     runner: PathBuf,
     port: String,
+    /// The process whose network namespace commands run in, once the guide has gone offline.
+    namespace: Option<u32>,
 }
 
 /// Only the guides whose names have `filter` in them.
@@ -63,6 +66,7 @@ fn follow(page: &Path, runner: &Path) -> Result<()> {
                 let source = fs::read_to_string(root().join(path))?;
                 ensure!(source.contains(content), "its listing is not in {path}");
             }
+            Step::GoOffline => terminal.go_offline()?,
             Step::Save { path, content } => terminal.save(path, content)?,
             Step::Run { line, shown } => {
                 let may_fail = steps.get(index + 1).is_some_and(Step::shows_status);
@@ -90,7 +94,23 @@ impl Terminal {
             command("cp").arg("-a").arg(node::home().join(kept)).arg(folder).run()?;
         }
         let port = http::free_port()?.to_string();
-        Ok(Self { jobs: Vec::new(), home, runner: runner.into(), port })
+        Ok(Self { jobs: Vec::new(), home, runner: runner.into(), port, namespace: None })
+    }
+
+    /// For running other people's servers natively.
+    fn go_offline(&mut self) -> Result<()> {
+        let mut holder = node::isolated("sh");
+        holder.args(["-c", "ip link set lo up && echo && exec sleep infinity"]);
+        let mut holder = holder.stdout(Stdio::piped()).spawn()?;
+        holder
+            .stdout
+            .take()
+            .context("it is piped")?
+            .read_exact(&mut [0])
+            .context("making a network namespace")?;
+        self.namespace = Some(holder.id());
+        self.jobs.push(holder);
+        Ok(())
     }
 
     fn save(&self, path: &str, content: &str) -> Result<()> {
@@ -123,7 +143,16 @@ impl Terminal {
     }
 
     fn shell(&self, line: &str) -> Result<Command> {
-        let mut bash = command("bash");
+        let mut bash = command(if self.namespace.is_some() { "nsenter" } else { "bash" });
+        if let Some(holder) = self.namespace {
+            bash.args([
+                &format!("--target={holder}"),
+                "--user",
+                "--net",
+                "--preserve-credentials",
+                "bash",
+            ]);
+        }
         bash.args(["-c", RESUME, "bash", line]).current_dir(&self.home).stdin(Stdio::null());
         put_on_path(&mut bash, &self.runner)?;
         for (name, _) in env::vars().filter(|(name, _)| name.starts_with("XDG_")) {

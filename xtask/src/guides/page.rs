@@ -2,7 +2,8 @@
 //!
 //! A `console` block has commands after `$ `, each followed by all that it prints. There, a line of
 //! `...` stands for any lines, and `...` within a line for any text. A block with `title="PATH"` is a file
-//! to save, and one with `from="PATH"` is part of a file in this repository.
+//! to save, and one with `from="PATH"` is part of a file in this repository. From a block that is
+//! marked `console offline` on, commands have no network but a loopback of their own.
 
 use anyhow::{Context, Result, ensure};
 
@@ -10,6 +11,7 @@ pub(super) enum Step {
     Run { line: String, shown: Vec<String> },
     Save { path: String, content: String },
     Listing { path: String, content: String },
+    GoOffline,
 }
 
 const ANY: &str = "...";
@@ -30,7 +32,8 @@ pub(super) fn steps(page: &str) -> Result<Vec<Step>> {
             Some(rest.trim_end_matches('"').to_owned())
         };
         ensure!(!["sh", "bash", "shell"].contains(&heading), "only a `console` block is run");
-        if heading == "console" {
+        if ["console", "console offline"].contains(&heading) {
+            steps.extend((heading != "console").then_some(Step::GoOffline));
             add_commands(content, &mut steps)?;
         } else if let Some(path) = attribute("title") {
             steps.push(Step::Save { path, content: format!("{content}\n") });

@@ -9,7 +9,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use crate::cli::Result;
 use crate::cli::served::Served;
 use crate::config::Header;
-use crate::config::{expand_home, is_key, map_path_in, own_file, unicode};
+use crate::config::{KEYS, Kind, expand_home, is_key, map_path_in, own_file, unicode};
 use crate::flags::Guests;
 use crate::grants::{Secrets, secret_words};
 use crate::plan::{Plan, Planner, Selection};
@@ -172,12 +172,14 @@ impl Line {
 
 impl Argument {
     pub(super) fn words(&self) -> Vec<String> {
-        // This flag takes its value only in the same word.
-        if let ("browser", Some(value)) = (&*self.name, self.value.as_deref()) {
+        // These take their values only in the same word.
+        let is_switch = KEYS.iter().any(|key| key.name == self.name && key.kind == Kind::Flag);
+        if let Some(value) = self.value.as_deref().filter(|_| is_switch) {
+            let name = &self.name;
             return vec![if value == "on" {
-                "--browser".into()
+                format!("--{name}")
             } else {
-                format!("--browser={value}")
+                format!("--{name}={value}")
             }];
         }
         let flag = (self.name != PATHS).then(|| format!("--{}", self.name));

@@ -24,7 +24,7 @@ pub(crate) struct Member {
     /// Under the names that they have unless they clash.
     pub(super) lists: EnumMap<List, Vec<Arc<Item>>>,
     /// Its own names for the tools that clients may not call.
-    pub(super) denied: Vec<String>,
+    pub(crate) denied: Vec<String>,
     /// Whether a URI that it lists has a stand-in for a secret.
     pub(crate) has_disguised_uris: bool,
 }
@@ -121,7 +121,7 @@ impl Member {
 }
 
 impl Item {
-    pub(super) fn new(
+    pub(crate) fn new(
         name: Arc<str>,
         guest: Option<Arc<str>>,
         definition: Arc<Definition>,

@@ -205,6 +205,10 @@ impl Catalog {
         matches!(self.route(list, name), Route::Pending(_))
     }
 
+    pub(crate) fn is_unknown(&self, list: List, name: &str) -> bool {
+        matches!(self.route(list, name), Route::Unknown)
+    }
+
     /// For a tool or a prompt.
     pub(crate) fn route(&self, list: List, name: &str) -> Route<'_> {
         let found = self.find(list, name).and_then(|item| Some((self.owner(item)?, item)));

@@ -13,6 +13,7 @@ use crate::gateway::{Catalog, Member, Settings, Status};
 use crate::guest::{Access, Code, Guest, Report, Services, Spec};
 use crate::sandbox::Storage;
 use crate::supervisor::Failure;
+use crate::telemetry::Observer;
 
 /// A guest to serve, and a hash that changes whenever its file or its settings do.
 #[derive(Clone)]
@@ -25,6 +26,7 @@ pub(crate) struct Wanted {
 pub(crate) struct Reloader {
     services: Arc<Services>,
     settings: Settings,
+    observer: Arc<Observer>,
     /// Hears each report, with the id of the member that made it.
     report: Arc<dyn Fn(u64, Report) + Send + Sync>,
     pub tasks: JoinSet<()>,
@@ -58,11 +60,13 @@ impl Reloader {
     pub(crate) fn new(
         services: Arc<Services>,
         settings: Settings,
+        observer: Arc<Observer>,
         report: impl Fn(u64, Report) + Send + Sync + 'static,
     ) -> Self {
         Self {
             services,
             settings,
+            observer,
             report: Arc::new(report),
             tasks: JoinSet::new(),
             candidates: HashMap::new(),
@@ -233,12 +237,14 @@ impl Reloader {
     fn complete(&self, mut spec: Spec) -> Arc<Spec> {
         spec.sandbox.storage = Storage::Store(self.settings.artifacts.clone());
         spec.sandbox.share_descriptors(spec.policy.instances);
-        spec.add_data(&self.services.packages, self.settings.tenant.as_deref());
+        spec.add_data(&self.services.packages, self.settings.caller_key());
         spec.into()
     }
 
     fn spawn_in_turn(&mut self, spec: Arc<Spec>, code: Option<Code>) -> (u64, Guest) {
-        let turn = self.services.turns.take(self.settings.tenant.as_deref(), &spec);
+        let number = self.settings.tenancy.as_ref().map(|tenancy| tenancy.number);
+        let line = self.settings.caller_key().map(String::from).zip(number);
+        let turn = self.services.turns.take(line, &spec);
         self.spawn(spec, Access::Turn(turn), code)
     }
 
@@ -248,7 +254,8 @@ impl Reloader {
         let id = self.last_id;
         let hear = self.report.clone();
         let report = move |report| hear(id, report);
-        let (guest, task) = Guest::new(spec, access, code, self.services.clone(), report);
+        let (guest, task) =
+            Guest::new(spec, access, code, self.services.clone(), self.observer.clone(), report);
         while self.tasks.try_join_next().is_some() {}
         self.tasks.spawn(task);
         (id, guest)

@@ -16,20 +16,20 @@ use futures::future::{abortable, try_join_all};
 use futures::stream::FuturesUnordered;
 use tokio::time::{sleep, timeout};
 
+use super::approval::{Clearance, HeldTool};
 use super::interim::Interim;
 use super::progress::Progress;
-use super::record::CallRecord;
 use super::request_states::{Resume, SuspendedCall};
 use crate::gateway::Method;
 use crate::gateway::context::RequestContext;
 use crate::gateway::reply::Delivery;
-use crate::guest::{Call, CallEvent, Reply};
+use crate::guest::{Call, CallEvent, Reply, Spec};
 use crate::json::{Json, Object};
 use crate::protocol::{
     self, Id, List, LogLevel, Params, Question, Revision, RpcError, capabilities, meta,
 };
 use crate::supervisor::{Cause, Failure, Notice, Policy, Request};
-use crate::telemetry::metrics::Outcome;
+use crate::units::Elapsed;
 use crate::{blocking, clock};
 
 /// How many times a modern guest may come back with questions for a legacy client.
@@ -41,6 +41,9 @@ const PAUSE: Duration = Duration::from_millis(250);
 /// The key of a legacy guest's question among `inputRequests`.
 const KEY: &str = "question";
 
+/// Likewise, of the runner's own question about a call that it holds.
+const APPROVAL: &str = "approval";
+
 pub(crate) enum Target {
     /// Whoever has the subject in this list.
     Named(List),
@@ -49,16 +52,26 @@ pub(crate) enum Target {
 
 /// A call on its way to its guest and back.
 pub(crate) struct Forward {
-    record: CallRecord,
+    /// Its id, its session, and where its answer goes.
+    context: RequestContext,
+    method: Method,
     target: Target,
     params: Params,
     progress: Progress,
+    clearance: Clearance,
+    /// The guest that answered it, once one has.
+    guest: Option<Arc<Spec>>,
+    /// What its last round left of `--max-time`, for the next round or for storing the result. It is
+    /// no instant, since the time that a client takes over a question does not count.
+    time_left: Option<Duration>,
 }
 
 enum Step {
     Ended(Ending),
     /// The guest waits for an answer that a modern client can give only in another request.
     Asked(Id, Question),
+    /// The user must accept it first.
+    Held(Arc<HeldTool>, Question),
 }
 
 type Ending = Result<Reply, Failure>;
@@ -74,12 +87,16 @@ impl Forward {
         let state = params.fields.remove("requestState").filter(|state| !state.is("null"));
         hide_tasks(&mut params);
         let mut forward = Self {
-            record: CallRecord::new(context, method),
+            context,
+            method,
             target,
             params,
             progress: Progress::default(),
+            clearance: Clearance::Unasked,
+            guest: None,
+            time_left: None,
         };
-        let request_states = &forward.record.context.gateway().request_states;
+        let request_states = &forward.context.client.gateway.request_states;
         if forward.params.fields.get("inputResponses").is_some_and(|it| !it.is_object()) {
             return Err(RpcError::invalid_params("`inputResponses` must be an object"));
         }
@@ -87,12 +104,27 @@ impl Forward {
             .map(|state| request_states.open(&state, forward.binding()))
             .transpose()?
         {
-            None => (forward.submit(None, None), None),
-            Some(Resume::Retry(state)) => {
-                (forward.submit(None, state.map(|it| Json::of(&it))), None)
+            None => (forward.submit_counted(None), None),
+            // This state can be brought any number of times.
+            Some(Resume::Retry(state)) => (forward.submit_counted(state), None),
+            Some(Resume::Accepted(key, state)) => {
+                forward.clearance = Clearance::Accepted(request_states.take_held(key)?);
+                (forward.submit(None, state), None)
+            }
+            Some(Resume::Held(key)) => {
+                let tool = request_states.take_held(key)?;
+                let answers = forward.params.fields.remove("inputResponses");
+                let answer = answers.and_then(|all| Object::parse(&all).ok()?.object(APPROVAL));
+                match answer {
+                    Some(answer) => {
+                        forward.clearance = Clearance::of_answer(&Ok(answer), tool);
+                        (forward.submit(None, None), None)
+                    }
+                    None => (forward.submit_counted(None), None),
+                }
             }
             Some(Resume::Suspended(key)) => {
-                let SuspendedCall { call, id, question } = request_states.take(key)?;
+                let SuspendedCall { call, id, question } = request_states.take_suspended(key)?;
                 let answer =
                     forward.params.fields.object("inputResponses").and_then(|all| all.object(KEY));
                 match answer {
@@ -104,7 +136,6 @@ impl Forward {
                 }
             }
         };
-        forward.record.outcome = Outcome::Cancelled;
         Ok(forward.finish(call, unanswered))
     }
 
@@ -114,8 +145,7 @@ impl Forward {
             Some((id, question)) => self.suspend(SuspendedCall { call, id, question }),
             None => self.pursue(call).await,
         };
-        self.record.outcome = Reply::outcome(&ending);
-        let CallRecord { context, method, guest, time_left, .. } = &self.record;
+        let Self { context, method, guest, time_left, .. } = &self;
         let format = if self.is_for_view() { context.format.for_view() } else { context.format };
         let delivery = Delivery {
             format,
@@ -128,8 +158,8 @@ impl Forward {
 
     /// Whether the result goes to an app's view, and not to the model.
     fn is_for_view(&self) -> bool {
-        let catalog = self.record.context.gateway().catalog.borrow();
-        let is_for_view = match &self.record.method {
+        let catalog = self.context.gateway().catalog.borrow();
+        let is_for_view = match &self.method {
             Method::Resource(uri) => catalog.is_view(uri),
             Method::Tool(_) if !catalog.has_apps() => false,
             Method::Tool(name) => {
@@ -148,8 +178,17 @@ impl Forward {
                 Step::Asked(id, question) => {
                     return self.suspend(SuspendedCall { call, id, question });
                 }
+                Step::Held(tool, question) if self.is_modern() => {
+                    return Ok(self.hold(tool, &question, policy_of(&call).answer_timeout));
+                }
+                Step::Held(tool, question) => {
+                    let patience = policy_of(&call).answer_timeout;
+                    self.clearance = Box::pin(self.ask_approval(tool, &question, patience)).await;
+                    call = self.submit(None, None);
+                    continue;
+                }
             };
-            (self.record.time_left, self.record.guest) = (reply.time_left, call.spec());
+            (self.time_left, self.guest) = (reply.time_left, call.spec());
             let (answer, is_modern) = match &reply.answer {
                 Ok(_) if !reply.is_interim() => return Ok(reply),
                 answer => (answer.clone(), self.is_modern()),
@@ -172,23 +211,51 @@ impl Forward {
                 return Ok(Err(missing).into());
             }
             if is_modern {
-                let resume = Resume::Retry(interim.state);
-                return Ok(self.interim(interim.result, &resume, policy_of(&call).answer_timeout));
+                let lifetime = policy_of(&call).answer_timeout;
+                let resume = match &self.clearance {
+                    Clearance::Accepted(tool) => {
+                        let key =
+                            self.context.gateway().request_states.hold(tool.clone(), lifetime);
+                        Resume::Accepted(key, interim.state)
+                    }
+                    _ => Resume::Retry(interim.state),
+                };
+                return Ok(self.interim(interim.result, &resume, lifetime));
             }
             let answers = Box::pin(self.ask_all(&call, interim.questions)).await;
             let answers = answers.map_err(|cause| failure(&call, cause))?;
             if answers.is_empty() {
                 sleep(PAUSE).await;
-                self.record.time_left =
-                    self.record.time_left.map(|left| left.saturating_sub(PAUSE));
+                self.time_left = self.time_left.map(|left| left.saturating_sub(PAUSE));
             }
-            if self.record.time_left == Some(Duration::ZERO) {
+            if self.time_left == Some(Duration::ZERO) {
                 return Err(failure(&call, Cause::MaxTime(policy_of(&call).max_time)));
             }
             self.progress.begin_round();
-            call = self.submit(Some(answers), interim.state.map(|state| Json::of(&state)));
+            call = self.submit(Some(answers), interim.state);
         }
         Err(refusal(&call, format!("asked for input more than {MAX_ROUNDS} times in one call")))
+    }
+
+    /// Has a modern client ask the user, and come back with the answer.
+    fn hold(&self, tool: Arc<HeldTool>, question: &Question, lifetime: Duration) -> Reply {
+        let requests = Object::default().with(APPROVAL, question.to_json());
+        let resume = Resume::Held(self.context.gateway().request_states.hold(tool, lifetime));
+        self.interim(Object::default().with("inputRequests", requests.to_json()), &resume, lifetime)
+    }
+
+    /// Has a legacy client ask the user.
+    async fn ask_approval(
+        &self,
+        tool: Arc<HeldTool>,
+        question: &Question,
+        patience: Duration,
+    ) -> Clearance {
+        let RequestContext { client, outbox, .. } = &self.context;
+        match timeout(patience, client.ask(question, outbox)).await {
+            Ok(answer) => Clearance::of_answer(&answer, tool),
+            Err(_) => Clearance::unanswered("none came within --answer-timeout"),
+        }
     }
 
     /// Puts a modern guest's questions to a legacy client, and returns the answers by their keys.
@@ -197,7 +264,7 @@ impl Forward {
         call: &Call,
         questions: Vec<(Bytes, Question)>,
     ) -> Result<Object, Cause> {
-        let RequestContext { client, outbox, .. } = &self.record.context;
+        let RequestContext { client, outbox, .. } = &self.context;
         let asking = try_join_all(questions.into_iter().map(async |(key, question)| {
             client.ask(&question, outbox).await.map(|answer| (key, answer.to_json()))
         }));
@@ -217,6 +284,11 @@ impl Forward {
                 CallEvent::Notice(notice) => self.relay(notice),
                 CallEvent::Ended(ending) => return Step::Ended(ending),
                 CallEvent::Withdrawn(_) => {}
+                CallEvent::Held(name, question) => {
+                    let guest =
+                        call.spec().map(|spec| spec.sandbox.name.clone()).unwrap_or_default();
+                    return Step::Held(HeldTool { guest, name }.into(), question);
+                }
                 CallEvent::Asked(id, question)
                     if self.is_modern() && self.cannot_suspend_for(&question, call) =>
                 {
@@ -232,12 +304,15 @@ impl Forward {
 
     /// The same from a legacy guest's first question to a legacy client, which may have several open.
     async fn converse(&mut self, call: &Call, mut event: CallEvent) -> Ending {
-        let RequestContext { client, outbox, .. } = &self.record.context.clone();
+        let RequestContext { client, outbox, .. } = &self.context.clone();
         let (mut asking, mut open) = (FuturesUnordered::new(), HashMap::new());
         loop {
             match event {
                 CallEvent::Notice(notice) => self.relay(notice),
                 CallEvent::Ended(ending) => return ending,
+                CallEvent::Held(..) => {
+                    unreachable!("a call that has reached its guest is not held")
+                }
                 CallEvent::Asked(id, question) if question.check(&self.capabilities()).is_err() => {
                     call.answer(id, call.answer_without_client(&question));
                 }
@@ -274,7 +349,7 @@ impl Forward {
         }
         let requests = Object::default().with(KEY, suspended.question.to_json());
         let lifetime = policy_of(&suspended.call).answer_timeout;
-        let resume = self.record.context.gateway().request_states.suspend(suspended, lifetime);
+        let resume = self.context.gateway().request_states.suspend(suspended, lifetime);
         Ok(self.interim(
             Object::default().with("inputRequests", requests.to_json()),
             &resume,
@@ -283,34 +358,50 @@ impl Forward {
     }
 
     fn interim(&self, result: Object, resume: &Resume, lifetime: Duration) -> Reply {
-        let state =
-            self.record.context.gateway().request_states.seal(resume, self.binding(), lifetime);
+        let state = self.context.gateway().request_states.seal(resume, self.binding(), lifetime);
         Ok(result
             .with("resultType", Json::literal(r#""input_required""#))
             .with("requestState", state))
         .into()
     }
 
-    fn submit(&self, answers: Option<Object>, state: Option<Json>) -> Call {
+    /// It counts towards its caller's rate limit, unless it is a completion.
+    fn submit_counted(&mut self, state: Option<String>) -> Call {
+        let tenancy = self.context.gateway().settings.tenancy.as_ref();
+        if let Some(tenancy) = tenancy.filter(|_| !self.is_completion())
+            && let Err((limit, wait)) = tenancy.limiter.take(clock::now())
+        {
+            let wait = Elapsed(Duration::from_secs(wait.as_secs() + 1));
+            let cause = format!(
+                "was not called, since you are over your rate limit of {limit}; try again in {wait}"
+            );
+            self.clearance = Clearance::Refused { cause, approval: None };
+        }
+        self.submit(None, state)
+    }
+
+    fn submit(&self, answers: Option<Object>, state: Option<String>) -> Call {
         let mut params = self.params.clone();
         if let Some(answers) = answers {
             params.fields.set("inputResponses", answers.to_json());
         }
         if let Some(state) = state {
-            params.fields.set("requestState", state);
+            params.fields.set("requestState", Json::of(&state));
         }
-        let RequestContext { id, client, session, .. } = &self.record.context;
+        let RequestContext { id, client, session, .. } = &self.context;
         let request = Request {
             client: client.number,
             session: *session,
-            time_left: self.record.time_left,
-            ..Request::new(id.clone(), self.record.method.name(), params, clock::now())
+            time_left: self.time_left,
+            client_revision: self.context.format.revision,
+            ..Request::new(id.clone(), self.method.name(), params, clock::now())
         };
+        let (gateway, subject) = (self.context.gateway(), self.method.subject());
         match &self.target {
-            Target::Named(list) => {
-                self.record.context.gateway().call(*list, self.record.method.subject(), request)
+            Target::Named(list) => gateway.call(*list, subject, request, self.clearance.clone()),
+            Target::Guest(name) => {
+                gateway.call_guest(name, subject, request, self.clearance.clone())
             }
-            Target::Guest(name) => self.record.context.gateway().call_guest(name, request),
         }
     }
 
@@ -331,22 +422,20 @@ impl Forward {
                     && params.fields.get_as("level") >= least
                     && params.fields.get("data").is_some()
             }
-            Notice::ElicitationComplete(_) => {
-                self.record.context.format.revision == Revision::V2025_11_25
-            }
+            Notice::ElicitationComplete(_) => self.context.format.revision == Revision::V2025_11_25,
             Notice::ResourceUpdated(_) => false,
         };
         if is_wanted {
-            self.record.context.outbox.offer(
+            self.context.outbox.offer(
                 protocol::notification(notice.method(), &params),
-                self.record.context.format.budget,
+                self.context.format.budget,
             );
         }
     }
 
     fn binding(&self) -> (&Method, &str, &Params) {
         let guest = if let Target::Guest(name) = &self.target { name } else { "" };
-        (&self.record.method, guest, &self.params)
+        (&self.method, guest, &self.params)
     }
 
     fn capabilities(&self) -> Object {
@@ -361,11 +450,11 @@ impl Forward {
     }
 
     fn is_completion(&self) -> bool {
-        matches!(self.record.method, Method::Completion(_))
+        matches!(self.method, Method::Completion(_))
     }
 
     fn is_modern(&self) -> bool {
-        self.record.context.format.revision.is_modern()
+        self.context.format.revision.is_modern()
     }
 }
 

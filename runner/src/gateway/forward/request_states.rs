@@ -1,6 +1,7 @@
 //! The `requestState` that a modern client is given, and the calls that wait for it to come back.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -11,6 +12,7 @@ use serde_json::json;
 use sha2::Sha256;
 use tokio::time::Instant;
 
+use super::HeldTool;
 use crate::gateway::{Key, Method};
 use crate::guest::Call;
 use crate::json::Json;
@@ -21,8 +23,12 @@ const MAX_SUSPENDED: usize = 1024;
 /// State is sealed to one token, one request and an expiry. It is not hidden from the client.
 pub(crate) struct RequestStates {
     mac: Hmac<Sha256>,
-    suspended: Mutex<HashMap<u128, (Instant, SuspendedCall)>>,
+    suspended: Waiting<SuspendedCall>,
+    held: Waiting<Arc<HeldTool>>,
 }
+
+/// Each can be taken once, by its key, until it expires.
+struct Waiting<T>(Mutex<HashMap<u128, (Instant, T)>>);
 
 /// A call whose legacy guest is waiting for an answer.
 pub(crate) struct SuspendedCall {
@@ -38,28 +44,38 @@ pub(crate) enum Resume {
     Retry(Option<String>),
     /// It is here, under this key, and can be taken once.
     Suspended(u128),
+    /// It runs if it brings the user's approval of the tool that is here under this key.
+    Held(u128),
+    /// As `Retry`, for a call that the user has accepted. The key keeps it from being run twice.
+    Accepted(u128, Option<String>),
 }
 
 impl RequestStates {
     pub(crate) fn new(key: Key, tenant: Option<&str>) -> Self {
         let mac = Hmac::<Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
-        Self { mac: mac.chain_update(json!(tenant).to_string()), suspended: Mutex::default() }
+        let mac = mac.chain_update(json!(tenant).to_string());
+        Self { mac, suspended: Waiting(Mutex::default()), held: Waiting(Mutex::default()) }
     }
 
-    /// Past the limit, the call that would expire first is cancelled.
-    pub(crate) fn suspend(&self, suspended: SuspendedCall, lifetime: Duration) -> Resume {
-        let (mut all, now, key) = (self.suspended.lock(), Instant::now(), rand::random());
-        let oldest =
-            all.values().map(|(expires, _)| *expires).min().filter(|_| all.len() >= MAX_SUSPENDED);
-        all.retain(|_, (expires, _)| *expires > oldest.unwrap_or(now).max(now));
-        all.insert(key, (now + lifetime, suspended));
-        Resume::Suspended(key)
+    pub(super) fn suspend(&self, suspended: SuspendedCall, lifetime: Duration) -> Resume {
+        Resume::Suspended(self.suspended.put(suspended, lifetime))
     }
 
-    pub(crate) fn take(&self, key: u128) -> Result<SuspendedCall, RpcError> {
-        let gone =
-            "The question has been answered already, or was asked by another replica; call again";
-        Ok(self.suspended.lock().remove(&key).ok_or_else(|| RpcError::invalid_params(gone))?.1)
+    pub(super) fn take_suspended(&self, key: u128) -> Result<SuspendedCall, RpcError> {
+        self.suspended.take(key)
+    }
+
+    /// Returns its key.
+    pub(super) fn hold(&self, tool: Arc<HeldTool>, lifetime: Duration) -> u128 {
+        self.held.put(tool, lifetime)
+    }
+
+    pub(super) fn take_held(&self, key: u128) -> Result<Arc<HeldTool>, RpcError> {
+        self.held.take(key)
+    }
+
+    pub(crate) fn has_any_waiting(&self) -> bool {
+        self.suspended.has_any() || self.held.has_any()
     }
 
     /// `guest` is empty where the subject's name says whose it is.
@@ -110,6 +126,29 @@ impl RequestStates {
             // No other request will match.
             Some(Err(_)) => mac.chain_update(rand::random::<Key>()),
         }
+    }
+}
+
+impl<T> Waiting<T> {
+    /// Past the limit, the one that would expire first is dropped.
+    fn put(&self, item: T, lifetime: Duration) -> u128 {
+        let (mut all, now, key) = (self.0.lock(), Instant::now(), rand::random());
+        let oldest =
+            all.values().map(|(expires, _)| *expires).min().filter(|_| all.len() >= MAX_SUSPENDED);
+        all.retain(|_, (expires, _)| *expires > oldest.unwrap_or(now).max(now));
+        all.insert(key, (now + lifetime, item));
+        key
+    }
+
+    fn take(&self, key: u128) -> Result<T, RpcError> {
+        let gone =
+            "The question has been answered already, or was asked by another replica; call again";
+        Ok(self.0.lock().remove(&key).ok_or_else(|| RpcError::invalid_params(gone))?.1)
+    }
+
+    fn has_any(&self) -> bool {
+        let now = Instant::now();
+        self.0.lock().values().any(|(expires, _)| *expires > now)
     }
 }
 

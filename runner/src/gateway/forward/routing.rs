@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use tokio::sync::Notify;
 use tokio::time::timeout_at;
 
+use super::approval::{self, Clearance};
 use crate::clock;
 use crate::gateway::catalog::Route;
 use crate::gateway::state::{Routing, Unrouted};
@@ -13,14 +14,21 @@ use crate::guest::{Call, Masking, Submission};
 use crate::json::{Json, Object};
 use crate::protocol::{List, RpcError};
 use crate::supervisor::{Cause, Failure, Request};
+use crate::telemetry::Approval;
 
 impl Gateway {
     /// Sends a request to whoever has the tool or prompt of this published name. Requests reach
     /// each guest in the order they are made.
-    pub(crate) fn call(&self, list: List, name: &str, request: Request) -> Call {
-        let (call, submission) = Call::new(request, self.settings.tenant.is_none());
+    pub(crate) fn call(
+        &self,
+        list: List,
+        name: &str,
+        request: Request,
+        clearance: Clearance,
+    ) -> Call {
+        let (call, submission) = self.begin_call(name, request);
         let mut routing = self.routing.lock();
-        if let Some(unrouted) = self.route(list, name, submission) {
+        if let Some(unrouted) = self.route(list, name, submission, clearance) {
             routing.unrouted.retain(|unrouted| !unrouted.submission.is_cancelled());
             routing.unrouted.push_back(unrouted);
             self.newly_unrouted.notify_one();
@@ -29,13 +37,19 @@ impl Gateway {
     }
 
     /// Sends a request to the guest of this name.
-    pub(crate) fn call_guest(&self, name: &str, request: Request) -> Call {
-        let (call, mut submission) = Call::new(request, self.settings.tenant.is_none());
+    pub(crate) fn call_guest(
+        &self,
+        name: &str,
+        subject: &str,
+        request: Request,
+        clearance: Clearance,
+    ) -> Call {
+        let (call, mut submission) = self.begin_call(subject, request);
         let _routing = self.routing.lock();
         match self.catalog.borrow().member(name) {
             Some(member) => {
                 restore_uri(member, &mut submission.request.params.fields);
-                member.guest.submit(submission);
+                hand_over(member, submission, clearance);
             }
             None => submission
                 .end(Err(Failure::not_run(name, Cause::Refused("is no longer served".into())))),
@@ -46,12 +60,23 @@ impl Gateway {
     pub(crate) fn retry(&self, Routing { unrouted, .. }: &mut Routing) {
         *unrouted = unrouted
             .drain(..)
-            .filter_map(|it| self.route(it.list, &it.name, it.submission))
+            .filter_map(|it| self.route(it.list, &it.name, it.submission, it.clearance))
             .collect();
     }
 
+    fn begin_call(&self, subject: &str, mut request: Request) -> (Call, Submission) {
+        let observed = self.observer.begin(subject, &mut request);
+        Call::new(request, self.settings.tenancy.is_none(), observed)
+    }
+
     /// Gives the submission back if it has to wait.
-    fn route(&self, list: List, name: &str, mut submission: Submission) -> Option<Unrouted> {
+    fn route(
+        &self,
+        list: List,
+        name: &str,
+        mut submission: Submission,
+        mut clearance: Clearance,
+    ) -> Option<Unrouted> {
         let arrived = submission.request.arrived;
         match self.catalog.borrow().route(list, name) {
             Route::Contested(member, _)
@@ -60,7 +85,7 @@ impl Gateway {
                     .min(arrived + member.guest.spec.policy.stall_timeout() / 2)
                     && clock::now() < deadline =>
             {
-                return Some(Unrouted { list, name: name.into(), submission, deadline });
+                return Some(Unrouted { list, name: name.into(), submission, clearance, deadline });
             }
             Route::To(member, item) | Route::Contested(member, item) => {
                 let fields = &mut submission.request.params.fields;
@@ -73,10 +98,25 @@ impl Gateway {
                     }
                     None => fields.set("name", item.own_name.clone()),
                 }
+                // Every call to a tool passes here, by whatever name it was made.
+                if list == List::Tools
+                    && member.guest.spec.tools.asks_for(&item.definition)
+                    && !matches!(clearance, Clearance::Refused { .. })
+                    && !clearance.covers(member, item)
+                {
+                    match approval::question_for(member, item, &submission.request) {
+                        Ok(question) => {
+                            member.guest.hold(submission, &item.definition.name, question);
+                            return None;
+                        }
+                        Err(refused) => clearance = refused,
+                    }
+                }
+                let fields = &mut submission.request.params.fields;
                 if let Some(schema) = item.definition.fields.get("inputSchema") {
                     member.guest.spec.masking().restore_arguments(schema, fields);
                 }
-                member.guest.submit(submission);
+                hand_over(member, submission, clearance);
             }
             Route::Pending(member) => {
                 let limit = member.guest.spec.policy.stall_timeout();
@@ -85,6 +125,7 @@ impl Gateway {
                         list,
                         name: name.into(),
                         submission,
+                        clearance,
                         deadline: arrived + limit,
                     });
                 }
@@ -106,6 +147,22 @@ impl Gateway {
             }
         }
         None
+    }
+}
+
+fn hand_over(member: &Member, mut submission: Submission, clearance: Clearance) {
+    match clearance {
+        Clearance::Unasked => member.guest.submit(submission),
+        Clearance::Accepted(_) => {
+            submission.set_approval(Approval::Accepted);
+            member.guest.submit(submission);
+        }
+        Clearance::Refused { cause, approval } => {
+            if let Some(approval) = approval {
+                submission.set_approval(approval);
+            }
+            member.guest.fail(submission, Failure::not_run(&member.name, Cause::Forbidden(cause)));
+        }
     }
 }
 

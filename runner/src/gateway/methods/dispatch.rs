@@ -9,11 +9,12 @@ use crate::gateway::catalog::Address;
 use crate::gateway::context::RequestContext;
 use crate::gateway::forward::{Forward, Target};
 use crate::gateway::methods::artifacts;
+use crate::gateway::methods::tool_search::{CALL_TOOL, FIND_TOOLS};
 use crate::gateway::subscriptions::{Interests, Subscription};
 use crate::gateway::{Kind, Method};
 use crate::guest::Reply;
 use crate::json::{Json, Object};
-use crate::protocol::{self, Answer, List, LogLevel, Params, RpcError, code, meta};
+use crate::protocol::{self, Answer, List, LogLevel, Params, RpcError, code, content, meta};
 use crate::store::artifact::{READ_TOOL, Store, URI_PREFIX};
 
 /// What a `subscriptions/listen` asked for.
@@ -29,28 +30,41 @@ impl RequestContext {
             .unwrap_or_else(|error| Box::pin(ready(format.finish(Err(error)).into())))
     }
 
-    fn dispatch(self, method: &str, params: Params) -> Result<Answering, RpcError> {
+    fn dispatch(self, method: &str, mut params: Params) -> Result<Answering, RpcError> {
         let format = self.format;
         let later = |answer: BoxFuture<'static, Answer>| -> Answering {
             Box::pin(async move { format.finish(answer.await).into() })
         };
         let done = || later(Box::pin(ready(Ok(Object::default()))));
         Ok(match (method, format.revision.is_modern()) {
-            ("tools/call", _) => match string(&params.fields, "name")? {
-                name if name == READ_TOOL => later(Box::pin(self.read(move |store| {
-                    Ok(artifacts::read_for_model(
-                        store,
-                        params.fields.get("arguments"),
-                        format.budget,
-                    ))
-                }))),
-                name => Box::pin(Forward::begin(
-                    self,
-                    Method::Tool(name),
-                    Target::Named(List::Tools),
-                    params,
-                )?),
-            },
+            ("tools/call", _) => {
+                let mut name = string(&params.fields, "name")?;
+                let searches = self.gateway().settings.searches_tools;
+                if searches && name == CALL_TOOL {
+                    name = match self.unwrap_call(&mut params) {
+                        Ok(name) => name,
+                        Err(problem) => {
+                            return Ok(later(Box::pin(ready(Ok(content::tool_error(&problem))))));
+                        }
+                    };
+                }
+                match &*name {
+                    FIND_TOOLS if searches => later(Box::pin(self.find_tools(params))),
+                    READ_TOOL => later(Box::pin(self.read(move |store| {
+                        Ok(artifacts::read_for_model(
+                            store,
+                            params.fields.get("arguments"),
+                            format.budget,
+                        ))
+                    }))),
+                    _ => Box::pin(Forward::begin(
+                        self,
+                        Method::Tool(name),
+                        Target::Named(List::Tools),
+                        params,
+                    )?),
+                }
+            }
             ("prompts/get", _) => {
                 let prompt = Method::Prompt(string(&params.fields, "name")?);
                 Box::pin(Forward::begin(self, prompt, Target::Named(List::Prompts), params)?)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::time::timeout;
 
+use super::tool_search;
 use crate::gateway::context::RequestContext;
 use crate::json::{Json, Object};
 use crate::protocol::{Answer, List, Params, RpcError};
@@ -29,7 +30,10 @@ impl RequestContext {
             catalog.is_observed = true;
             false
         });
-        let all = gateway.catalog.borrow().list(list);
+        let mut all = gateway.catalog.borrow().list(list);
+        if list == List::Tools && gateway.settings.searches_tools {
+            all = tool_search::listed(&all, &gateway.catalog.borrow(), &params).into();
+        }
         let first = cursor
             .map_or(Some(0), |it| it.parse::<String>()?.parse().ok().filter(|&it| it < all.len()));
         let first = first

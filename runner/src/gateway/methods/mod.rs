@@ -4,3 +4,4 @@ pub(super) mod artifacts;
 mod dispatch;
 mod greeting;
 mod lists;
+mod tool_search;

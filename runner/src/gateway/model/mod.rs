@@ -129,7 +129,8 @@ fn prepare(folder: &Path, key: Key) -> (PathBuf, Services, Settings) {
         artifacts: Store::new(folder, limits).unwrap().into(),
         log_failures: false,
         key,
-        tenant: Some(String::new()),
+        searches_tools: false,
+        tenancy: Some(Default::default()),
     };
     (file, services, settings)
 }
@@ -172,6 +173,7 @@ fn guest(name: &str, file: &Path, rng: &mut Rng) -> Wanted {
         descriptions: None,
         is_recorded: false,
         unmet: None,
+        starts_at_once: false,
     };
     Wanted { spec, fingerprint: rng.random() }
 }

@@ -112,7 +112,7 @@ impl Delivery {
             Method::Completion(_) => repair::completion(&mut result)?,
             Method::Resource(_) => {
                 // A guest cannot know that a token limits who may read it.
-                if self.gateway.settings.tenant.as_ref().is_some_and(|name| !name.is_empty()) {
+                if self.gateway.settings.caller().is_some() {
                     result.remove("cacheScope");
                 }
                 result = self.format.cacheable(result);

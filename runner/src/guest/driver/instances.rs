@@ -64,7 +64,7 @@ impl Driver {
         let scratch = spec.sandbox.storage.scratch();
         self.instances[index] = Some(
             Instance::new(&spec.sandbox, process, spec.max_message, scratch)
-                .observed(self.meters.clone(), services.lines.clone())
+                .observed(self.observer.meters().cloned(), services.lines.clone())
                 .on_trial(self.trial.is_some()),
         );
     }

@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 use super::call::{CallEvent, Command, Reply, Responder, Submission};
 use super::instance_limit::Permit;
 use super::loader::{Loaded, Loader};
-use super::recorder::Recorder;
+use super::observer::GuestObserver;
 use super::roots::{self, ClientRoots};
 use super::running_time::RunningTime;
 use super::trial::Trial;
@@ -37,7 +37,6 @@ use crate::supervisor::{
     Action, Audience, CallId, Cause, Effect, Event, Failure, Listing, Supervisor,
 };
 use crate::telemetry::history::Accesses;
-use crate::telemetry::metrics::{Meters, Outcome};
 use crate::units::MIB;
 use crate::{clock, packages};
 
@@ -82,10 +81,9 @@ pub(super) struct Driver {
     last_failure: Option<String>,
     /// A sentence for each file that it was writing over, until a call has been told.
     untold_overwrites: Vec<String>,
-    meters: Option<Arc<Meters>>,
     /// What it has added to the gauges of queued calls and of instances.
     gauged: [i64; 2],
-    recorder: Option<Recorder>,
+    observer: GuestObserver,
     /// What it has done outside any call. Each thing is recorded once, so that it cannot flood the history.
     background: Accesses,
     /// A sentence for each thing that it is known to lack, such as a variable or its newest release.
@@ -114,7 +112,7 @@ impl Driver {
         access: Access,
         program: Arc<OnceLock<Loaded>>,
         own: mpsc::WeakUnboundedSender<Command>,
-        recorder: Option<Recorder>,
+        observer: GuestObserver,
     ) -> Self {
         let (preparing, spec) = (FuturesUnordered::new(), &loader.spec);
         let has_folders = !spec.sandbox.grants.folders.is_empty();
@@ -161,9 +159,8 @@ impl Driver {
             departures: vec![None; spec.policy.instances],
             instances: (0..spec.policy.instances).map(|_| None).collect(),
             permits: (0..spec.policy.instances).map(|_| None).collect(),
-            meters: loader.services.metrics.as_ref().map(|it| it.of(&spec.sandbox.name).into()),
             gauged: [0; 2],
-            recorder,
+            observer,
             background: Accesses::default(),
             missing,
             is_package,
@@ -225,7 +222,7 @@ impl Driver {
                     }
                     Some(Command::Cancel(call_id)) => {
                         self.record_all_accesses();
-                        self.take_responder(call_id, Outcome::Cancelled);
+                        self.responders.remove(&call_id);
                         self.supervisor.cancel(call_id, self.time.now());
                     }
                     Some(Command::Answer(call_id, id, mut answer)) => {
@@ -400,9 +397,10 @@ impl Driver {
                 if let Some(instance) = &mut self.instances[index] {
                     instance.send(message);
                 }
+                self.note_running(index);
             }
             Action::Lost => {
-                if let Some(meters) = &self.meters {
+                if let Some(meters) = self.observer.meters() {
                     meters.restarts.inc();
                 }
             }
@@ -476,9 +474,7 @@ impl Driver {
                 // A remote server is tried for ever, which must not fill the log and the history.
                 let report = self.loader.spec.policy.is_remote.then(|| failure.report());
                 if report.is_none() || self.listing.is_some() || report != self.last_failure {
-                    if let Some(recorder) = &self.recorder {
-                        recorder.failed_start(&failure);
-                    }
+                    self.observer.failed_start(&failure);
                     (self.loader.report)(Report::Failed(failure));
                 }
                 self.last_failure = report;
@@ -490,7 +486,7 @@ impl Driver {
     }
 
     fn end(&mut self, call_id: CallId, outcome: Result<Reply, Failure>) {
-        if let Some(responder) = self.take_responder(call_id, Reply::outcome(&outcome)) {
+        if let Some(responder) = self.responders.remove(&call_id) {
             responder.end(outcome);
         }
     }

@@ -1,23 +1,15 @@
-//! What the driver tells the history and the metrics.
+//! What the driver tells the history, the metrics and spans.
 
 use super::Driver;
-use crate::clock;
 use crate::guest::Instance;
-use crate::guest::call::Responder;
-use crate::supervisor::CallId;
-use crate::telemetry::metrics::Outcome;
+use crate::telemetry::ObservedCall;
 
 impl Driver {
-    pub(super) fn take_responder(
-        &mut self,
-        call_id: CallId,
-        outcome: Outcome,
-    ) -> Option<Responder> {
-        let responder = self.responders.remove(&call_id)?;
-        if let Some(meters) = &self.meters {
-            meters.count_call(outcome, clock::now() - responder.arrived);
+    /// Something has been sent to this instance, which may be a call that was in the queue.
+    pub(super) fn note_running(&mut self, index: usize) {
+        if self.observer.is_tracing() {
+            self.observe_calls_on(index, ObservedCall::note_running);
         }
-        Some(responder)
     }
 
     pub(super) fn record_all_accesses(&mut self) {
@@ -29,25 +21,33 @@ impl Driver {
         if self.trial.is_some() {
             return self.note_denials_on_trial(index);
         }
-        let (Some(recorder), Some(instance)) = (&self.recorder, &mut self.instances[index]) else {
-            return;
-        };
-        let Some(accesses) = instance.take_accesses() else { return };
-        let mut has_call = false;
-        for call_id in self.supervisor.calls_on(index) {
-            if let Some(recording) =
-                self.responders.get_mut(&call_id).and_then(|it| it.recording.as_mut())
-            {
-                recording.add(&accesses);
-                has_call = true;
-            }
+        let Some(instance) = &mut self.instances[index] else { return };
+        let accesses = instance.take_accesses();
+        if !instance.requests.is_empty() {
+            let requests = std::mem::take(&mut instance.requests);
+            self.observe_calls_on(index, |call| call.add_requests(&requests));
         }
-        if !has_call
+        let Some(accesses) = accesses else { return };
+        if !self.observe_calls_on(index, |call| call.add_accesses(&accesses))
             && let news = self.background.absorb(&accesses)
             && !news.is_empty()
         {
-            recorder.outside_calls(&news);
+            self.observer.outside_calls(&news);
         }
+    }
+
+    /// Returns whether there were any.
+    fn observe_calls_on(&mut self, index: usize, observe: impl Fn(&mut ObservedCall)) -> bool {
+        let mut has_call = false;
+        for call_id in self.supervisor.calls_on(index) {
+            if let Some(call) =
+                self.responders.get_mut(&call_id).and_then(|it| it.observed.as_mut())
+            {
+                observe(call);
+                has_call = true;
+            }
+        }
+        has_call
     }
 
     /// They are kept out of the history, since the guest's real grants may allow those things.
@@ -58,7 +58,7 @@ impl Driver {
     }
 
     pub(super) fn gauge(&mut self) {
-        let Some(meters) = &self.meters else { return };
+        let Some(meters) = self.observer.meters() else { return };
         let now =
             [self.supervisor.queued(), self.instances.iter().flatten().count()].map(|it| it as i64);
         let before = std::mem::replace(&mut self.gauged, now);

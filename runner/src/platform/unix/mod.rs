@@ -126,6 +126,22 @@ pub(crate) fn deprioritize_thread() {
     }
 }
 
+/// Gives the system the memory that the allocator has kept. Only glibc's must be told to.
+pub(crate) fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "the call has no safe wrapper")]
+    // SAFETY: it takes no pointer, and may be called on any thread at any time.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+/// Lets every user read a file or a folder, and no other change it.
+pub(crate) fn make_public(path: &Path) -> io::Result<()> {
+    let is_executable = fs::metadata(path)?.permissions().mode() & 0o100 != 0;
+    fs::set_permissions(path, Permissions::from_mode(if is_executable { 0o755 } else { 0o644 }))
+}
+
 /// Makes a new file readable by this user alone.
 pub(crate) fn make_private(file: &File) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(0o600))

@@ -143,3 +143,11 @@ pub(crate) fn lock_folder(_: &Path) -> io::Result<File> {
 pub(crate) fn make_private(_: &File) -> io::Result<()> {
     Ok(())
 }
+
+/// The system's heap gives memory back by itself.
+pub(crate) fn release_free_memory() {}
+
+/// An image that is built here gives its files modes of its own, so it is enough that this one is there.
+pub(crate) fn make_public(path: &Path) -> io::Result<()> {
+    std::fs::metadata(path).map(drop)
+}

@@ -1,6 +1,7 @@
 //! The hosts that an instance has reached and what it was refused, until they are logged, and what it lacked.
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -8,6 +9,7 @@ use super::bindings::system::lacks::Role;
 use super::lacks::Lacks;
 use crate::grants::{Advice, Lacked, PortRule, Target};
 use crate::telemetry::history::Accesses;
+use crate::telemetry::traces::OutgoingRequest;
 
 /// Of each kind of news that is text.
 const MAX_ITEMS: usize = 8;
@@ -24,6 +26,7 @@ pub(crate) struct News {
     pub announcements: Vec<String>,
     /// The addresses of pages that it wants the user to open.
     pub pages: Vec<String>,
+    pub requests: Vec<Arc<OutgoingRequest>>,
 }
 
 /// It is bounded: a guest that tries without end adds nothing to what the first few say.
@@ -47,6 +50,14 @@ impl AccessLog {
 
     pub(crate) fn reached(&self, target: impl Display) {
         self.add(&Accesses { hosts: vec![target.to_string()], ..Accesses::default() });
+    }
+
+    pub(super) fn note_request(&self, request: &Arc<OutgoingRequest>) {
+        let mut pending = self.pending.lock();
+        let requests = &mut pending.get_or_insert_default().requests;
+        if requests.len() < OutgoingRequest::MAX {
+            requests.push(request.clone());
+        }
     }
 
     pub(crate) fn unreached(&self, target: impl Display, cause: impl Display) {

@@ -1,29 +1,30 @@
 //! Who is asking: the `Host`, the `Origin` and the bearer token.
 
+use std::sync::Arc;
+
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, header};
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::Settings;
 use super::origin::Origin;
 use super::reply::Refusal;
+use crate::callers::Caller;
 
-/// A named secret, and the guests that it opens.
+pub(super) type Digest = [u8; 32];
+
+/// A line of the tokens file.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Token {
-    pub name: String,
-    /// `None` is all.
-    pub guests: Option<Vec<String>>,
-    digest: [u8; 32],
+    pub caller: Arc<Caller>,
+    digest: Digest,
 }
 
 impl Token {
-    /// Stands for every client where there are no tokens.
-    pub(super) const NOBODY: Self = Self { name: String::new(), guests: None, digest: [0; 32] };
-
+    /// `guests` are the only ones that it opens, if not all.
     pub(crate) fn new(name: &str, secret: &str, guests: Option<Vec<String>>) -> Self {
-        Self { name: name.into(), guests, digest: Sha256::digest(secret).into() }
+        Self { caller: Caller::token(name, guests).into(), digest: digest(secret) }
     }
 
     pub(crate) fn has_secret_of(&self, other: &Self) -> bool {
@@ -31,25 +32,19 @@ impl Token {
     }
 }
 
+pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(secret.trim())
+}
+
+pub(super) fn digest(secret: &str) -> Digest {
+    Sha256::digest(secret).into()
+}
+
 /// Every token is compared, in constant time.
-pub(super) fn find_token<'a>(
-    tokens: &'a [Token],
-    headers: &HeaderMap,
-) -> Result<&'a Token, Refusal> {
-    let credentials =
-        headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
-    let secret = credentials
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .map(|(_, secret)| secret.trim());
-    let offered = Token::new("", secret.unwrap_or_default(), None);
-    let found = tokens
-        .iter()
-        .fold(None, |found, token| token.has_secret_of(&offered).then_some(token).or(found));
-    found.ok_or_else(|| {
-        Refusal::new(
-            StatusCode::UNAUTHORIZED,
-            "Send a valid token as `Authorization: Bearer TOKEN`",
-        )
+pub(super) fn find_token<'a>(tokens: &'a [Token], offered: &Digest) -> Option<&'a Token> {
+    tokens.iter().fold(None, |found, token| {
+        bool::from(token.digest.ct_eq(offered)).then_some(token).or(found)
     })
 }
 

@@ -24,7 +24,7 @@ pub(super) struct Connections {
 pub(super) struct Usage(Arc<Mutex<State>>);
 
 struct State {
-    /// The name of the token that it last showed.
+    /// The key of the caller whose token it last showed.
     owner: Option<String>,
     phase: Phase,
     /// Counts it among its token's, while a request is being answered.
@@ -64,7 +64,7 @@ impl Connections {
     }
 
     /// Returns whether there is room for another, having closed one if need be. That is the one
-    /// which has kept us waiting longest, of the token that keeps the most waiting.
+    /// which has kept us waiting longest, of the caller that keeps the most waiting.
     pub(super) fn make_room(&mut self, max: usize) -> bool {
         if self.open.len() < max {
             return true;
@@ -87,10 +87,10 @@ impl Connections {
 }
 
 impl Usage {
-    pub(super) fn set_owner(&self, token: &str) {
+    pub(super) fn set_owner(&self, key: &str) {
         let owner = &mut self.0.lock().owner;
-        if owner.as_deref() != Some(token) {
-            *owner = Some(token.into());
+        if owner.as_deref() != Some(key) {
+            *owner = Some(key.into());
         }
     }
 

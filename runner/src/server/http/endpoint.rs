@@ -1,19 +1,21 @@
 //! `/mcp`. A modern request stands alone; a legacy one belongs to a session.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
+use super::admission::Admitted;
 use super::connections::Usage;
 use super::headers::{self, SESSION, VERSION};
 use super::reply::{self, Accepts, Refusal};
-use super::tenants::Tenant;
-use super::{Settings, Tenants, cors};
+use super::tenant::Tenant;
+use super::{Service, Settings, cors};
 use crate::gateway::{Kind, Messages, Outbox, Session};
 use crate::lines::Framer;
 use crate::protocol::{self, Id, Incoming, Message, Params, Revision, RpcError, code, meta};
@@ -37,12 +39,12 @@ enum Purpose {
 }
 
 pub(super) async fn post(
-    tenants: &Tenants,
+    service: &Service,
     usage: &Usage,
     headers: HeaderMap,
     body: hyper::body::Incoming,
 ) -> Handled {
-    let tenant = tenants.admit(&headers, usage)?;
+    let Admitted { tenant, expires } = service.admit(&headers, usage).await?;
     let media_type =
         text(&headers, header::CONTENT_TYPE.as_str()).and_then(|it| it.split(';').next());
     if !media_type.is_some_and(|it| it.trim().eq_ignore_ascii_case("application/json")) {
@@ -51,18 +53,24 @@ pub(super) async fn post(
             "Send the body as application/json",
         ));
     }
-    let line = read(body, &tenant, &tenants.settings).await?;
+    let mut line = read(body, &tenant, &service.settings).await?;
+    if service.tenants.services.telemetry.tracer.is_some() {
+        headers::adopt_trace(&headers, &mut line);
+    }
     let request = request_in(&line);
     // A cancel or an answer is over at once, and may be what frees a connection.
     let may_last = request.is_some() || matches!(line, Incoming::Other { .. });
-    usage.begin_answer(may_last.then(|| tenants.take_share(&tenant)).transpose()?);
-    if request.is_some_and(|(_, method, _)| method == "subscriptions/listen") {
+    usage.begin_answer(may_last.then(|| service.take_share(&tenant)).transpose()?);
+    let is_stream = request.is_some_and(|(_, method, _)| method == "subscriptions/listen");
+    if is_stream {
         require_events(&headers)?;
     }
     match (purpose(&line, &headers), text(&headers, SESSION)) {
-        (Purpose::Modern, _) => Ok(stand_alone(line, headers, tenant).await),
+        (Purpose::Modern, _) => {
+            Ok(stand_alone(line, headers, tenant, expires.filter(|_| is_stream)).await)
+        }
         (Purpose::Initialize, _) | (Purpose::NoRequest, None) => {
-            begin_session(line, &headers, &tenant).await
+            begin_session(line, &headers, &tenant, service).await
         }
         (Purpose::Legacy | Purpose::NoRequest, Some(id)) => {
             in_session(line, &headers, &tenant, id).await
@@ -78,30 +86,35 @@ pub(super) async fn post(
 }
 
 /// A legacy client's stream for what belongs to no request.
-pub(super) fn get(tenants: &Tenants, usage: &Usage, headers: &HeaderMap) -> Handled {
-    let tenant = tenants.admit(headers, usage)?;
-    let live = tenant.sessions.find(session_id(headers)?)?;
+pub(super) async fn get(service: &Service, usage: &Usage, headers: &HeaderMap) -> Handled {
+    let Admitted { tenant, expires } = service.admit(headers, usage).await?;
+    let live = tenant.session(session_id(headers)?).await?;
     require_events(headers)?;
-    usage.begin_answer(Some(tenants.take_share(&tenant)?));
+    usage.begin_answer(Some(service.take_share(&tenant)?));
     let (outbox, messages) = Messages::new();
-    live.announce_to(outbox);
+    live.announce_to(outbox, until(expires));
     Ok(reply::events(messages, None))
 }
 
-pub(super) fn delete(tenants: &Tenants, usage: &Usage, headers: &HeaderMap) -> Handled {
-    let (tenant, id) = (tenants.admit(headers, usage)?, session_id(headers)?);
-    tenant.sessions.find(id)?;
+pub(super) async fn delete(service: &Service, usage: &Usage, headers: &HeaderMap) -> Handled {
+    let (tenant, id) = (service.admit(headers, usage).await?.tenant, session_id(headers)?);
+    tenant.session(id).await?;
     tenant.sessions.end(id, "The session was deleted");
     Ok(StatusCode::OK.into_response())
 }
 
-pub(super) fn options(tenants: &Tenants, headers: &HeaderMap) -> Handled {
-    tenants.check_names(headers)?;
+pub(super) fn options(service: &Service, headers: &HeaderMap) -> Handled {
+    service.check_names(headers)?;
     Ok(([(header::ALLOW, METHODS)], cors::preflight(headers)).into_response())
 }
 
 /// A modern request. Checking its headers may wait for its guest, and the response's head must not.
-async fn stand_alone(line: Incoming, headers: HeaderMap, tenant: Arc<Tenant>) -> Response {
+async fn stand_alone(
+    line: Incoming,
+    headers: HeaderMap,
+    tenant: Arc<Tenant>,
+    ends: Option<SystemTime>,
+) -> Response {
     let (accepts, outbox, mut messages) = channel(&headers);
     messages.work = Some(Box::pin(async move {
         if let Err(error) = headers::check(&headers, &line, &tenant.gateway).await {
@@ -109,15 +122,21 @@ async fn stand_alone(line: Incoming, headers: HeaderMap, tenant: Arc<Tenant>) ->
             return outbox.send(protocol::response(id_of(&line), &Err(error)), kind, None);
         }
         let session = Session::new(tenant.gateway.clone());
-        if let Some(work) = session.handle(line, &outbox) {
-            work.await;
+        let Some(work) = session.handle(line, &outbox) else { return };
+        if ends.is_none() {
+            return work.await;
         }
+        let expired = Box::pin(async {
+            until(ends).await;
+            session.abort("The token has expired");
+        });
+        futures::future::select(work, expired).await;
     }));
     reply::respond(messages, true, accepts).await
 }
 
 async fn in_session(line: Incoming, headers: &HeaderMap, tenant: &Tenant, id: &str) -> Handled {
-    let live = tenant.sessions.find(id)?;
+    let live = tenant.session(id).await?;
     check_version(headers)?;
     check_legacy_headers(headers, &line, tenant).await?;
     let (accepts, outbox, messages) = channel(headers);
@@ -133,7 +152,12 @@ async fn in_session(line: Incoming, headers: &HeaderMap, tenant: &Tenant, id: &s
 }
 
 /// For `initialize`, and for whatever is no request and has no session.
-async fn begin_session(line: Incoming, headers: &HeaderMap, tenant: &Tenant) -> Handled {
+async fn begin_session(
+    line: Incoming,
+    headers: &HeaderMap,
+    tenant: &Tenant,
+    service: &Service,
+) -> Handled {
     check_legacy_headers(headers, &line, tenant).await?;
     let (accepts, outbox, mut messages) = channel(headers);
     let session = Session::new(tenant.gateway.clone());
@@ -143,6 +167,9 @@ async fn begin_session(line: Incoming, headers: &HeaderMap, tenant: &Tenant) -> 
         return Ok(StatusCode::ACCEPTED.into_response());
     }
     let id = session.client.revision().map(|_| tenant.sessions.open(session)).transpose()?;
+    if service.is_draining() {
+        tenant.hand_over(id.iter().cloned().collect()).await;
+    }
     let response = reply::respond(messages, false, accepts).await;
     Ok((AppendHeaders(id.map(|id| (SESSION, id))), response).into_response())
 }
@@ -173,6 +200,14 @@ fn purpose(line: &Incoming, headers: &HeaderMap) -> Purpose {
         Purpose::Modern
     } else {
         Purpose::Legacy
+    }
+}
+
+/// With no time, for ever.
+async fn until(time: Option<SystemTime>) {
+    match time {
+        Some(time) => sleep(time.duration_since(SystemTime::now()).unwrap_or_default()).await,
+        None => std::future::pending().await,
     }
 }
 

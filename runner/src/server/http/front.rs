@@ -7,19 +7,18 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use axum::body::Body;
-use axum::http::{Request, Response, StatusCode, header};
+use axum::http::{HeaderValue, Request, Response, header};
 use axum::response::IntoResponse;
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use hyper::body::{Frame, Incoming, SizeHint};
-use hyper::service::Service;
 
 use super::connections::Usage;
-use super::{Tenants, cors, routes};
+use super::{Service, cors, routes};
 
 #[derive(Clone)]
 pub(super) struct Front {
-    pub tenants: Arc<Tenants>,
+    pub service: Arc<Service>,
     pub peer: SocketAddr,
     pub usage: Usage,
 }
@@ -27,21 +26,28 @@ pub(super) struct Front {
 /// A body that tells its connection when all of it has been taken.
 pub(super) struct Answer(Body, Usage);
 
-impl Service<Request<Incoming>> for Front {
+impl hyper::service::Service<Request<Incoming>> for Front {
     type Response = Response<Answer>;
     type Error = Infallible;
     type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
 
     fn call(&self, request: Request<Incoming>) -> Self::Future {
-        let Self { tenants, peer, usage } = self.clone();
+        let Self { service, peer, usage } = self.clone();
         let headers = request.headers();
-        let is_admitted = |_: &_| tenants.check_names(headers).is_ok();
+        let is_admitted = |_: &_| service.check_names(headers).is_ok();
         let origin = headers.get(header::ORIGIN).filter(is_admitted).cloned();
-        let lack = if headers.contains_key(header::AUTHORIZATION) { "a wrong" } else { "no" };
         Box::pin(async move {
-            let mut response = routes::answer(&tenants, &usage, request).await.into_response();
-            if response.status() == StatusCode::UNAUTHORIZED {
-                tracing::warn!("refused a request from {} with {lack} token", peer.ip());
+            let answer = routes::answer(&service, &usage, request).await;
+            if let Some(reason) = answer.as_ref().err().and_then(|refusal| refusal.reason.as_ref())
+            {
+                tracing::warn!("refused a request from {} {reason}", peer.ip());
+            }
+            let mut response = answer.into_response();
+            if service.is_draining() {
+                // Its next connection then goes to another replica.
+                response
+                    .headers_mut()
+                    .insert(header::CONNECTION, HeaderValue::from_static("close"));
             }
             if let Some(origin) = origin {
                 cors::allow(origin, response.headers_mut());

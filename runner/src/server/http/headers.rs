@@ -11,6 +11,7 @@ use crate::gateway::Gateway;
 use crate::json::{Json, Object};
 use crate::protocol::{Incoming, List, Message, Params, Revision, RpcError, code, meta};
 use crate::supervisor::Policy;
+use crate::telemetry::traces::{TRACE_PARENT, TRACE_STATE};
 
 pub(super) const VERSION: &str = "mcp-protocol-version";
 pub(super) const SESSION: &str = "mcp-session-id";
@@ -49,6 +50,19 @@ pub(super) async fn check(
             Err(mismatch(METHOD, "cannot describe a batch"))
         }
         _ => Ok(()),
+    }
+}
+
+/// Gives a request the trace that its headers name, unless its `_meta` names one.
+pub(super) fn adopt_trace(headers: &HeaderMap, line: &mut Incoming) {
+    let Incoming::Message { message: Message::Request { params, .. }, .. } = line else { return };
+    if params.meta.get(TRACE_PARENT).is_some() {
+        return;
+    }
+    for key in [TRACE_PARENT, TRACE_STATE] {
+        if let Some(value) = headers.get(key).and_then(|value| value.to_str().ok()) {
+            params.meta.set(key, Json::of(value));
+        }
     }
 }
 

@@ -1,16 +1,23 @@
 //! Streamable HTTP at `/mcp`, for clients of both eras, with health checks and metrics beside it.
 
 mod access;
+mod admission;
 mod connections;
 mod cors;
 mod endpoint;
 mod front;
+mod handover;
 mod headers;
+mod oauth;
 mod origin;
+mod readiness;
 mod reply;
+mod roster;
 mod routes;
+mod service;
 mod sessions;
 mod settings;
+mod tenant;
 mod tenants;
 
 use std::error::Error;
@@ -22,9 +29,11 @@ use std::time::Duration;
 pub(crate) use access::Token;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
+pub(crate) use oauth::{OauthSettings, secure_address};
 pub(crate) use origin::Origin;
+pub(crate) use roster::Roster;
+pub(crate) use service::Service;
 pub(crate) use settings::Settings;
-pub(crate) use tenants::Tenants;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
@@ -32,7 +41,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::connections::{Connections, Watched};
 use self::front::Front;
-use crate::units::KIB;
+use crate::units::{Elapsed, KIB};
 
 /// The most that a connection buffers, and so the longest head of a request.
 const BUFFER: usize = 64 * KIB;
@@ -44,23 +53,29 @@ const LAST_ANSWERS: Duration = Duration::from_secs(1);
 const BUSY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
 
 /// Serves until `stop` completes, and then lets the calls in flight finish.
-pub(crate) async fn serve(tenants: Arc<Tenants>, stop: impl Future<Output = ()>) -> io::Result<()> {
-    let address = tenants.settings.address;
+pub(crate) async fn serve(service: Arc<Service>, stop: impl Future<Output = ()>) -> io::Result<()> {
+    let address = service.settings.address;
     let listener = TcpListener::bind(address)
         .await
         .map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
     tracing::info!("listening on http://{}/mcp", listener.local_addr()?);
-    let (mut connections, mut stop, draining) =
-        (Connections::default(), pin!(stop), CancellationToken::new());
+    let (mut connections, draining) = (Connections::default(), CancellationToken::new());
+    let mut stop = pin!(async {
+        tokio::select! {
+            () = stop => {}
+            () = service.tenants.forget_idle_ones() => {}
+        }
+        tokio::join!(service.begin_draining(), wait_for_the_balancer(service.settings.drain_delay));
+    });
     loop {
         tokio::select! {
             biased;
             () = &mut stop => break,
             Some(()) = connections.next_ended() => {}
             accepted = listener.accept() => match accepted {
-                Ok((stream, _)) if !connections.make_room(tenants.settings.max_connections) => turn_away(stream),
+                Ok((stream, _)) if !connections.make_room(service.settings.max_connections) => turn_away(stream),
                 Ok((stream, peer)) => connections.spawn(|usage| {
-                    let front = Front { tenants: tenants.clone(), peer, usage };
+                    let front = Front { service: service.clone(), peer, usage };
                     converse(stream, front, draining.clone())
                 }),
                 Err(error) => {
@@ -72,18 +87,25 @@ pub(crate) async fn serve(tenants: Arc<Tenants>, stop: impl Future<Output = ()>)
     }
     drop(listener);
     draining.cancel();
-    tenants.close();
+    service.close();
     tracing::info!("draining");
     let mut finish = async |limit| {
         timeout(limit, async { while connections.next_ended().await.is_some() {} }).await
     };
-    let _ = finish(tenants.settings.drain_timeout).await;
-    let _ = tokio::join!(tenants.shut_down(), finish(LAST_ANSWERS));
+    let _ = finish(service.settings.drain_timeout).await;
+    let _ = tokio::join!(service.shut_down(), finish(LAST_ANSWERS));
     Ok(())
 }
 
+async fn wait_for_the_balancer(delay: Duration) {
+    if !delay.is_zero() {
+        tracing::info!("no longer ready, and serving for another {}", Elapsed(delay));
+        sleep(delay).await;
+    }
+}
+
 async fn converse(stream: TcpStream, front: Front, draining: CancellationToken) {
-    let stall_timeout = front.tenants.settings.connection_timeout;
+    let stall_timeout = front.service.settings.connection_timeout;
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(stall_timeout));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use bytes::Bytes;
 use futures::stream::{self, Stream, StreamExt};
 use tokio::time::timeout;
@@ -29,29 +29,41 @@ pub(super) enum Accepts {
 }
 
 /// A request that never got as far as the gateway.
-pub(super) struct Refusal(StatusCode, Json);
+pub(super) struct Refusal {
+    status: StatusCode,
+    body: Json,
+    /// For `WWW-Authenticate`.
+    challenge: Option<Box<str>>,
+    /// For the log. It completes the sentence "refused a request from this address ...".
+    pub reason: Option<Box<str>>,
+}
 
 impl Refusal {
     pub(super) fn new(status: StatusCode, message: &str) -> Self {
-        Self(status, protocol::response(None, &Err(RpcError::new(code::INVALID_REQUEST, message))))
+        Self { status, ..Self::bad_request(None, RpcError::new(code::INVALID_REQUEST, message)) }
     }
 
     pub(super) fn bad_request(id: Option<&Id>, error: RpcError) -> Self {
-        Self(StatusCode::BAD_REQUEST, protocol::response(id, &Err(error)))
+        let body = protocol::response(id, &Err(error));
+        Self { status: StatusCode::BAD_REQUEST, body, challenge: None, reason: None }
+    }
+
+    pub(super) fn challenging(self, challenge: String) -> Self {
+        Self { challenge: Some(challenge.into()), ..self }
+    }
+
+    pub(super) fn logged(self, reason: String) -> Self {
+        Self { reason: Some(reason.into()), ..self }
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let mut response =
-            (self.0, [(header::CONTENT_TYPE, JSON)], self.1.load().unwrap_or_default())
-                .into_response();
-        if self.0 == StatusCode::UNAUTHORIZED {
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
-        response
+        let challenge = AppendHeaders(
+            self.challenge.map(|text| (header::WWW_AUTHENTICATE, String::from(text))),
+        );
+        let body = self.body.load().unwrap_or_default();
+        (self.status, [(header::CONTENT_TYPE, JSON)], challenge, body).into_response()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The sessions of one token's legacy clients.
+//! The sessions of one caller's legacy clients.
 //!
 //! In those revisions a dropped connection cancels nothing, so each session has a task that does
 //! its work. That goes on until it is cancelled, or the session is deleted or expires.
@@ -21,7 +21,9 @@ use crate::gateway::{Outbox, Session, Work};
 pub(super) struct Sessions {
     all: Mutex<HashMap<String, Arc<Live>>>,
     max: usize,
-    idle_timeout: Duration,
+    pub idle_timeout: Duration,
+    /// Held while a session is taken over from another replica.
+    pub adopting: tokio::sync::Mutex<()>,
 }
 
 /// Its task ends when this is dropped.
@@ -37,11 +39,20 @@ pub(super) struct Live {
 
 impl Sessions {
     pub(super) fn new(max: usize, idle_timeout: Duration) -> Arc<Self> {
-        Arc::new(Self { all: Mutex::default(), max, idle_timeout })
+        Arc::new(Self { all: Mutex::default(), max, idle_timeout, adopting: Default::default() })
     }
 
-    /// Returns its id. At the limit, the session that has been idle longest makes way.
+    /// Returns its id.
     pub(super) fn open(self: &Arc<Self>, session: Session) -> Result<String, Refusal> {
+        self.open_as(format!("{:032x}", rand::random::<u128>()), session)
+    }
+
+    /// At the limit, the session that has been idle longest makes way.
+    pub(super) fn open_as(
+        self: &Arc<Self>,
+        id: String,
+        session: Session,
+    ) -> Result<String, Refusal> {
         let mut all = self.all.lock();
         if all.len() >= self.max {
             let oldest = all
@@ -56,8 +67,7 @@ impl Sessions {
             };
             all.remove(&oldest.ok_or_else(busy)?.1);
         }
-        let (id, (work, jobs)) =
-            (format!("{:032x}", rand::random::<u128>()), mpsc::unbounded_channel());
+        let (work, jobs) = mpsc::unbounded_channel();
         let live = Live {
             session,
             work,
@@ -85,6 +95,18 @@ impl Sessions {
         self.all.lock().get(id).cloned().ok_or_else(unknown)
     }
 
+    pub(super) fn ids(&self) -> Vec<String> {
+        self.all.lock().keys().cloned().collect()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.all.lock().is_empty()
+    }
+
+    pub(super) fn are_at_work(&self) -> bool {
+        self.all.lock().values().any(|live| live.idle_since.lock().is_none())
+    }
+
     pub(super) fn end(&self, id: &str, why: &str) {
         let live = self.all.lock().remove(id);
         if let Some(live) = live {
@@ -110,10 +132,19 @@ impl Live {
         }
     }
 
-    /// Sends what belongs to no request to `outbox`, in place of any earlier one.
-    pub(super) fn announce_to(&self, outbox: Outbox) {
+    /// Sends what belongs to no request to `outbox`, in place of any earlier one, until `ended`.
+    pub(super) fn announce_to(
+        &self,
+        outbox: Outbox,
+        ended: impl Future<Output = ()> + Send + 'static,
+    ) {
         let client = self.session.client.clone();
-        let (announcing, stream) = abortable(async move { client.announce(&outbox).await });
+        let (announcing, stream) = abortable(async move {
+            tokio::select! {
+                () = client.announce(&outbox) => {}
+                () = ended => {}
+            }
+        });
         if let Some(earlier) = self.stream.lock().replace(stream) {
             earlier.abort();
         }

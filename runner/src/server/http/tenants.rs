@@ -1,206 +1,248 @@
-//! One gateway for each token, so that no instance or artifact is shared between two.
+//! One gateway for each caller, so that no instance or artifact is shared between two.
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
+use tokio::time::sleep;
 
-use super::connections::Usage;
 use super::reply::Refusal;
-use super::sessions::Sessions;
-use super::{Settings, Token, access};
-use crate::backlog::{Backlog, Charge};
-use crate::gateway::{self, Gateway, Wanted};
+use super::tenant::Tenant;
+use super::{Roster, Settings};
+use crate::callers::{Caller, CallerKind};
+use crate::gateway::{self, Tenancy, Wanted};
 use crate::guest::Services;
 use crate::server::SHUT_DOWN;
-use crate::telemetry::metrics::Metrics;
+use crate::{blocking, clock, platform};
 
-pub(crate) struct Tenants {
-    pub(super) settings: Settings,
-    services: Arc<Services>,
+/// How many gateways one caller may have, for access tokens that fit different rules.
+const MAX_FOR_ONE: usize = 8;
+
+pub(super) struct Tenants {
+    pub settings: Arc<Settings>,
+    pub services: Arc<Services>,
     presentation: gateway::Settings,
     state: Mutex<State>,
-    /// Whether every guest has been compiled and has given its lists, or failed to.
-    is_ready: Arc<AtomicBool>,
+}
+
+/// Why a caller has been given no tenant.
+pub(super) enum NotAdmitted {
+    /// No rule opens a guest to it.
+    ShutOut,
+    Busy(Refusal),
 }
 
 struct State {
-    guests: Vec<Wanted>,
-    /// `None` lets everybody in, as one tenant with an empty name.
-    tokens: Option<Vec<Token>>,
-    /// Each is made at its token's first request.
-    by_name: HashMap<String, Arc<Tenant>>,
-    chores: JoinSet<()>,
-}
-
-/// All the clients of one token.
-pub(super) struct Tenant {
-    pub gateway: Arc<Gateway>,
-    pub sessions: Arc<Sessions>,
-    /// How many of its requests are being answered, each of which holds a connection.
-    answering: Arc<Backlog>,
-    token: Token,
+    roster: Arc<Roster>,
+    /// By the caller's key. Each is made at its first request.
+    by_key: HashMap<String, Vec<Arc<Tenant>>>,
+    /// The shutting down of those that have gone.
+    leaving: JoinSet<()>,
+    is_closed: bool,
 }
 
 impl Tenants {
-    pub(crate) fn start(
-        guests: Vec<Wanted>,
-        tokens: Option<Vec<Token>>,
+    pub(super) fn new(
+        roster: Arc<Roster>,
         services: Arc<Services>,
         presentation: gateway::Settings,
-        settings: Settings,
-    ) -> Arc<Self> {
-        let is_open = tokens.is_none();
+        settings: Arc<Settings>,
+    ) -> Self {
         let state =
-            Mutex::new(State { guests, tokens, by_name: HashMap::new(), chores: JoinSet::new() });
-        let tenants =
-            Arc::new(Self { settings, services, presentation, state, is_ready: Arc::default() });
-        let mut state = tenants.state.lock();
-        // With tokens, this one only fills the cache and reports the guests that cannot start.
-        let (first, is_ready) =
-            (tenants.tenant(&mut state, &Token::NOBODY), tenants.is_ready.clone());
-        state.by_name.retain(|_, _| is_open);
-        state.warn_of_unknown_guests();
-        state.chores.spawn(async move {
-            let _ = first.gateway.catalog().wait_for(gateway::Catalog::is_complete).await.map(drop);
-            is_ready.store(true, Relaxed);
-            if !is_open {
-                first.gateway.shut_down().await;
+            State { roster, by_key: HashMap::new(), leaving: JoinSet::new(), is_closed: false };
+        Self { settings, services, presentation, state: state.into() }
+    }
+
+    pub(super) fn roster(&self) -> Arc<Roster> {
+        self.state.lock().roster.clone()
+    }
+
+    /// One that is nobody's, and is not among these.
+    pub(super) fn start_apart(&self, guests: Vec<Wanted>) -> Arc<Tenant> {
+        Tenant::start(
+            Tenancy::default(),
+            guests,
+            self.services.clone(),
+            &self.presentation,
+            &self.settings,
+        )
+    }
+
+    pub(super) async fn of(&self, caller: &Arc<Caller>) -> Result<Arc<Tenant>, NotAdmitted> {
+        loop {
+            let roster = {
+                let state = self.state.lock();
+                if let Some(tenant) = state.find(caller) {
+                    return Ok(tenant);
+                }
+                state.roster.clone()
+            };
+            if roster.rules.terms_for(caller).shut_out() {
+                return Err(NotAdmitted::ShutOut);
+            }
+            let (same, own) = (roster.clone(), caller.clone());
+            let guests =
+                blocking::run_if(roster.reads_files(), move || same.guests_for(&own)).await;
+            // Meanwhile there may have been a reload, or another request of the same caller's.
+            let mut state = self.state.lock();
+            if Arc::ptr_eq(&state.roster, &roster) && state.find(caller).is_none() {
+                return self.add(&mut state, caller, guests).map_err(NotAdmitted::Busy);
+            }
+        }
+    }
+
+    /// A caller to whom no guest is open any more loses its sessions, calls and instances.
+    pub(super) async fn reload(&self, roster: Arc<Roster>) {
+        let staying = {
+            let mut state = self.state.lock();
+            state.roster = roster.clone();
+            let is_shut_out = |caller: &Caller| roster.rules.terms_for(caller).shut_out();
+            state.dismiss_callers("The rules no longer open a guest to you", is_shut_out);
+            state.all().cloned().collect::<Vec<_>>()
+        };
+        let reloading = blocking::run(move || {
+            for tenant in staying {
+                let Some(caller) = tenant.caller() else { continue };
+                tenant.limiter().set(roster.rules.terms_for(caller).rate_limit());
+                tenant.reload(roster.guests_for(caller));
             }
         });
-        drop(state);
-        tenants
+        reloading.await;
     }
 
-    /// Makes `guests` the ones that are served.
-    pub(crate) fn reload(&self, guests: Vec<Wanted>) {
-        let mut state = self.state.lock();
-        state
-            .by_name
-            .values()
-            .for_each(|tenant| tenant.gateway.reload(opened_by(&tenant.token, &guests)));
-        state.guests = guests;
-        state.warn_of_unknown_guests();
+    /// Likewise for each token of the file that `is_gone`.
+    pub(super) fn dismiss_tokens(&self, is_gone: impl Fn(&Caller) -> bool) {
+        let is_revoked = |caller: &Caller| caller.kind == CallerKind::Token && is_gone(caller);
+        self.state.lock().dismiss_callers("The token was changed or revoked", is_revoked);
     }
 
-    /// The clients of a token that has changed or gone lose their sessions, calls and instances.
-    pub(crate) fn set_tokens(&self, tokens: Vec<Token>) {
-        let mut state = self.state.lock();
-        let State { by_name, chores, .. } = &mut *state;
-        while chores.try_join_next().is_some() {}
-        for (_, tenant) in by_name.extract_if(|_, tenant| !tokens.contains(&tenant.token)) {
-            tenant.sessions.end_all("The token was changed or revoked");
-            chores.spawn(async move { tenant.gateway.shut_down().await });
+    /// Never returns.
+    pub(super) async fn forget_idle_ones(&self) {
+        let (period, mut has_forgotten) = (self.settings.shortest_caller_timeout() / 4, false);
+        loop {
+            sleep(period).await;
+            // Those that went the last time have ended by now.
+            if has_forgotten {
+                blocking::run(platform::release_free_memory).await;
+            }
+            let now = clock::now();
+            let count = self
+                .state
+                .lock()
+                .dismiss("The session expired", |tenant| tenant.can_be_forgotten(now));
+            has_forgotten = count > 0;
+            if has_forgotten {
+                tracing::info!("let go of the instances of idle callers: {count}");
+            }
         }
-        state.tokens = Some(tokens);
-        state.warn_of_unknown_guests();
     }
 
-    pub(super) fn check_names(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        let has_tokens = self.state.lock().tokens.is_some();
-        access::check_names(&self.settings, has_tokens, headers)
-    }
-
-    pub(super) fn authenticate(&self, headers: &HeaderMap) -> Result<Token, Refusal> {
-        self.check_names(headers)?;
-        self.state.lock().token_in(headers)
-    }
-
-    pub(super) fn admit(&self, headers: &HeaderMap, usage: &Usage) -> Result<Arc<Tenant>, Refusal> {
-        self.check_names(headers)?;
-        // Under one lock, or a token that was revoked meanwhile would get its tenant back.
-        let mut state = self.state.lock();
-        let token = state.token_in(headers)?;
-        let tenant = self.tenant(&mut state, &token);
-        drop(state);
-        usage.set_owner(&token.name);
-        Ok(tenant)
-    }
-
-    /// For a request that may hold its connection for long. Some are kept for the other tokens.
-    pub(super) fn take_share(&self, tenant: &Tenant) -> Result<Charge, Refusal> {
-        let share = tenant.answering.charge(1);
-        let has_others = || self.state.lock().tokens.as_ref().is_some_and(|all| all.len() > 1);
-        if tenant.answering.is_full() && has_others() {
-            let busy = "This token has its share of the connections; raise --max-connections";
-            return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, busy));
-        }
-        Ok(share)
-    }
-
-    pub(super) fn is_ready(&self) -> bool {
-        self.is_ready.load(Relaxed)
-    }
-
-    pub(super) fn metrics(&self) -> String {
-        self.services.metrics.as_ref().map(Metrics::encode).unwrap_or_default()
-    }
-
-    /// Ends the streams that would otherwise never end.
-    pub(super) fn close(&self) {
-        self.is_ready.store(false, Relaxed);
-        self.state.lock().by_name.values().for_each(|tenant| tenant.gateway.close());
+    pub(super) fn all(&self) -> Vec<Arc<Tenant>> {
+        self.state.lock().all().cloned().collect()
     }
 
     pub(super) async fn shut_down(&self) {
-        let tenants = std::mem::take(&mut self.state.lock().by_name);
-        tenants.values().for_each(|tenant| tenant.sessions.end_all(SHUT_DOWN));
-        join_all(tenants.values().map(|tenant| tenant.gateway.shut_down())).await;
+        let (all, leaving) = {
+            let mut state = self.state.lock();
+            state.is_closed = true;
+            (std::mem::take(&mut state.by_key), std::mem::take(&mut state.leaving))
+        };
+        let ending = join_all(all.into_values().flatten().map(|tenant| tenant.dismiss(SHUT_DOWN)));
+        tokio::join!(ending, leaving.join_all());
     }
 
-    fn tenant(&self, state: &mut State, token: &Token) -> Arc<Tenant> {
-        if let Some(tenant) = state.by_name.get(&token.name) {
-            return tenant.clone();
+    fn add(
+        &self,
+        state: &mut State,
+        caller: &Arc<Caller>,
+        guests: Vec<Wanted>,
+    ) -> Result<Arc<Tenant>, Refusal> {
+        let busy = |problem| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, problem);
+        if state.is_closed {
+            return Err(busy(SHUT_DOWN));
         }
-        let artifacts = self
-            .presentation
-            .artifacts
-            .remote(Some(&*token.name).filter(|it| !it.is_empty()))
-            .into();
-        let settings = gateway::Settings {
-            artifacts,
-            tenant: Some(token.name.clone()),
-            ..self.presentation.clone()
+        let is_own = |tenant: &Tenant| tenant.caller().is_some_and(|other| other.key == caller.key);
+        if state.by_key.get(&caller.key).is_some_and(|own| own.len() >= MAX_FOR_ONE)
+            && !state.make_room(is_own)
+        {
+            return Err(busy(
+                "You have too many access tokens in use that differ in their groups or scopes",
+            ));
+        } else if state.all().count() >= self.settings.max_callers && !state.make_room(|_| true) {
+            return Err(busy("There are too many callers; raise --max-callers"));
+        }
+        let rate_limit = state.roster.rules.terms_for(caller).rate_limit();
+        let own = state.by_key.entry(caller.key.clone()).or_default();
+        let is_free = |number: &usize| own.iter().all(|tenant| tenant.tenancy.number != *number);
+        let tenancy = Tenancy {
+            caller: Some(caller.clone()),
+            number: (0..).find(is_free).unwrap_or_default(),
+            limiter: own
+                .first()
+                .map(|sibling| sibling.limiter().sharing())
+                .unwrap_or_default()
+                .into(),
         };
-        let gateway =
-            Gateway::start(opened_by(token, &state.guests), self.services.clone(), settings);
-        let sessions = Sessions::new(self.settings.max_sessions, self.settings.session_timeout);
-        let answering = Backlog::new((self.settings.max_connections.saturating_mul(3) / 4).max(1));
-        let tenant = Arc::new(Tenant { gateway, sessions, answering, token: token.clone() });
-        state.by_name.entry(token.name.clone()).or_insert(tenant).clone()
+        tenancy.limiter.set(rate_limit);
+        let tenant = Tenant::start(
+            tenancy,
+            guests,
+            self.services.clone(),
+            &self.presentation,
+            &self.settings,
+        );
+        own.push(tenant.clone());
+        Ok(tenant)
     }
 }
 
 impl State {
-    fn token_in(&self, headers: &HeaderMap) -> Result<Token, Refusal> {
-        match &self.tokens {
-            Some(tokens) => access::find_token(tokens, headers).cloned(),
-            None => Ok(Token::NOBODY),
-        }
+    fn all(&self) -> impl Iterator<Item = &Arc<Tenant>> {
+        self.by_key.values().flatten()
     }
 
-    fn warn_of_unknown_guests(&self) {
-        for token in self.tokens.iter().flatten() {
-            for name in token.guests.iter().flatten() {
-                if !self.guests.iter().any(|guest| guest.spec.sandbox.name == *name) {
-                    tracing::warn!(
-                        "the token {} names the guest `{name}`, which is not served",
-                        token.name
-                    );
-                }
+    /// A new access token keeps its caller's instances, unless the rules treat it otherwise.
+    fn find(&self, caller: &Arc<Caller>) -> Option<Arc<Tenant>> {
+        let is_alike = |other: &Arc<Caller>| {
+            other == caller
+                || (other.only_guests == caller.only_guests
+                    && self.roster.rules.treat_alike(other, caller))
+        };
+        let own = self.by_key.get(&caller.key)?;
+        let tenant = own.iter().find(|tenant| tenant.caller().is_some_and(is_alike))?;
+        tenant.touch();
+        Some(tenant.clone())
+    }
+
+    /// Dismisses the one that has been idle longest of those that `may_go`, if any is idle.
+    fn make_room(&mut self, may_go: impl Fn(&Tenant) -> bool) -> bool {
+        let candidates = self.all().filter(|tenant| may_go(tenant));
+        let idle =
+            candidates.filter_map(|tenant| Some((tenant.idle_since()?, Arc::as_ptr(tenant))));
+        let Some((_, oldest)) = idle.min() else { return false };
+        self.dismiss("The session made way for another caller's", |tenant| {
+            Arc::as_ptr(tenant) == oldest
+        });
+        true
+    }
+
+    fn dismiss_callers(&mut self, why: &str, must_go: impl Fn(&Caller) -> bool) {
+        self.dismiss(why, |tenant| tenant.caller().is_some_and(|caller| must_go(caller)));
+    }
+
+    /// Returns how many went.
+    fn dismiss(&mut self, why: &str, must_go: impl Fn(&Arc<Tenant>) -> bool) -> usize {
+        while self.leaving.try_join_next().is_some() {}
+        let before = self.leaving.len();
+        self.by_key.retain(|_, own| {
+            for tenant in own.extract_if(.., |tenant| must_go(tenant)) {
+                self.leaving.spawn(tenant.dismiss(why));
             }
-        }
+            !own.is_empty()
+        });
+        self.leaving.len() - before
     }
-}
-
-fn opened_by(token: &Token, guests: &[Wanted]) -> Vec<Wanted> {
-    let is_opened = |guest: &&Wanted| {
-        token.guests.as_ref().is_none_or(|all| all.contains(&guest.spec.sandbox.name))
-    };
-    guests.iter().filter(is_opened).cloned().collect()
 }

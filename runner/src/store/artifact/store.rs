@@ -85,6 +85,10 @@ impl Store {
         file.replace(KEY).map(|()| key)
     }
 
+    pub(crate) fn folder(&self) -> &Path {
+        &self.path
+    }
+
     pub(crate) fn quota(&self) -> u64 {
         self.limits.quota
     }

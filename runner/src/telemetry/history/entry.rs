@@ -15,6 +15,9 @@ pub(crate) struct Entry {
     pub id: String,
     /// When it arrived, in RFC 3339.
     pub time: String,
+    /// `token:NAME` or `subject:NAME`, if the runner asks who is calling.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub caller: String,
     pub guest: String,
     /// MCP's, or else [`Entry::START`] or [`Entry::BACKGROUND`].
     pub method: Cow<'static, str>,
@@ -25,6 +28,8 @@ pub(crate) struct Entry {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub arguments: String,
     pub outcome: Cow<'static, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Cow<'static, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<f64>,
     #[serde(skip_serializing_if = "String::is_empty")]

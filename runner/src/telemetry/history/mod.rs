@@ -4,12 +4,11 @@
 
 mod entry;
 mod files;
-mod masking;
-mod moment;
 mod queue;
 mod recorder;
 mod writer;
 
 pub(crate) use entry::{Accesses, Entry};
 pub(crate) use files::{FOLDER, Reader};
+pub(super) use queue::Beginning;
 pub(crate) use recorder::{History, Recording};

@@ -8,7 +8,8 @@ use parking_lot::{Condvar, Mutex};
 
 use super::entry::Accesses;
 use crate::grants::Secrets;
-use crate::telemetry::metrics::Outcome;
+use crate::telemetry::call_name::CallName;
+use crate::telemetry::{Approval, Outcome};
 
 /// Past this many notes, no further call is recorded. One that has begun can still add its few.
 const MAX_NOTES: usize = 8192;
@@ -17,16 +18,19 @@ const MAX_NOTES: usize = 8192;
 pub(super) enum Note {
     Began(u64, Beginning),
     Accessed(u64, Box<Accesses>),
+    Approval(u64, Approval),
     Ended { number: u64, at: Instant, outcome: Outcome, reason: String },
 }
 
-pub(super) struct Beginning {
-    pub at: Instant,
-    pub guest: Arc<str>,
-    pub method: &'static str,
-    /// The JSON text of its name, and then that of its arguments. Either may be cut short.
-    pub text: Vec<u8>,
-    pub name_len: usize,
+pub(in crate::telemetry) struct Beginning {
+    pub(super) name: CallName,
+    pub(super) at: Instant,
+    pub(super) caller: Option<Arc<str>>,
+    pub(super) guest: Arc<str>,
+    pub(super) method: &'static str,
+    /// The JSON text of its tool's name, and then that of its arguments. Either may be cut short.
+    pub(super) text: Vec<u8>,
+    pub(super) name_len: usize,
 }
 
 #[derive(Default)]

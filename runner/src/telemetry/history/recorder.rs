@@ -9,7 +9,8 @@ use super::queue::{Beginning, Note, Queue};
 use super::writer::Writer;
 use crate::grants::Secrets;
 use crate::json::{Json, Object};
-use crate::telemetry::metrics::Outcome;
+use crate::telemetry::call_name::CallName;
+use crate::telemetry::{Approval, Outcome};
 use crate::{clock, text};
 
 const MAX_NAME: usize = 256;
@@ -45,19 +46,8 @@ impl History {
     }
 
     /// `None` if the writer is too far behind.
-    pub(crate) fn begin(
-        &self,
-        guest: &Arc<str>,
-        method: &'static str,
-        params: &Object,
-        at: Instant,
-    ) -> Option<Recording> {
+    pub(in crate::telemetry) fn begin(&self, beginning: Beginning) -> Option<Recording> {
         self.writer.call_once(|| self.start_writer());
-        let mut text = Vec::with_capacity(128);
-        add_beginning(&mut text, params.get("name").or_else(|| params.get("uri")), MAX_NAME);
-        let name_len = text.len();
-        add_beginning(&mut text, params.get("arguments"), MAX_ARGUMENTS);
-        let beginning = Beginning { at, guest: guest.clone(), method, text, name_len };
         Some(Recording {
             number: self.queue.begin(beginning)?,
             queue: self.queue.clone(),
@@ -82,7 +72,28 @@ impl History {
     }
 }
 
+impl Beginning {
+    pub(in crate::telemetry) fn new(
+        name: CallName,
+        at: Instant,
+        caller: Option<Arc<str>>,
+        guest: Arc<str>,
+        method: &'static str,
+        params: &Object,
+    ) -> Self {
+        let mut text = Vec::with_capacity(128);
+        add_beginning(&mut text, params.get("name").or_else(|| params.get("uri")), MAX_NAME);
+        let name_len = text.len();
+        add_beginning(&mut text, params.get("arguments"), MAX_ARGUMENTS);
+        Self { name, at, caller, guest, method, text, name_len }
+    }
+}
+
 impl Recording {
+    pub(in crate::telemetry) fn note_approval(&mut self, approval: Approval) {
+        self.queue.push(Note::Approval(self.number, approval));
+    }
+
     pub(crate) fn add(&mut self, accesses: &Accesses) {
         let news = self.accesses.absorb(accesses);
         if !news.is_empty() {

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::entry::Entry;
-use super::moment::Moment;
+use super::files;
 use super::queue::{Beginning, Note, Queue, Round};
-use super::{files, masking};
 use crate::grants::Secrets;
-use crate::telemetry::metrics::Outcome;
+use crate::telemetry::call_name::CallName;
+use crate::telemetry::moment::Moment;
+use crate::telemetry::{Outcome, masking};
 use crate::units::Count;
 
 /// A call is written at once. But waking this thread for each of many would slow them, so past
@@ -19,8 +20,6 @@ const PAUSE: Duration = Duration::from_millis(20);
 
 pub(super) struct Writer {
     folder: PathBuf,
-    /// What its ids begin with, to tell them from other runners'.
-    mark: String,
     /// The calls whose ends the file does not have, by number, with when each began.
     open: BTreeMap<u64, (Instant, Entry)>,
     /// Those of them that the file does not have as they are.
@@ -31,9 +30,8 @@ pub(super) struct Writer {
 
 impl Writer {
     pub(super) fn new(folder: PathBuf) -> Self {
-        let mark = format!("{:012x}-", rand::random::<u64>() >> 16);
         let (open, unwritten, lines) = Default::default();
-        Self { folder, mark, open, unwritten, lines, has_failed: false }
+        Self { folder, open, unwritten, lines, has_failed: false }
     }
 
     pub(super) fn serve(mut self, queue: &Queue) -> ! {
@@ -72,7 +70,7 @@ impl Writer {
         match note {
             Note::Began(number, beginning) => {
                 let time = now.time_of(beginning.at);
-                let entry = new_entry(format!("{}{number}", self.mark), time, &beginning, secrets);
+                let entry = new_entry(time, &beginning, secrets);
                 self.open.insert(number, (beginning.at, entry));
                 self.unwritten.insert(number);
             }
@@ -82,6 +80,11 @@ impl Writer {
                 entry.hosts.extend(accesses.hosts.iter().map(masked));
                 entry.denials.extend(accesses.denials.iter().map(masked));
                 entry.unreached.extend(accesses.unreached.iter().map(masked));
+                self.unwritten.insert(number);
+            }
+            Note::Approval(number, approval) => {
+                let Some((_, entry)) = self.open.get_mut(&number) else { return };
+                entry.approval = Some(approval.name().into());
                 self.unwritten.insert(number);
             }
             Note::Ended { number, at, outcome, reason } => {
@@ -98,7 +101,7 @@ impl Writer {
 
     fn report_loss(&mut self, lost: u64) {
         let entry = Entry {
-            id: format!("{}lost-{}", self.mark, rand::random::<u32>()),
+            id: CallName::next().to_string(),
             time: humantime::format_rfc3339_micros(SystemTime::now()).to_string(),
             guest: "runner".into(),
             method: Entry::BACKGROUND.into(),
@@ -124,13 +127,14 @@ impl Writer {
     }
 }
 
-fn new_entry(id: String, time: SystemTime, beginning: &Beginning, secrets: &Secrets) -> Entry {
+fn new_entry(time: SystemTime, beginning: &Beginning, secrets: &Secrets) -> Entry {
     let (name, arguments) = beginning.text.split_at(beginning.name_len);
     let name = String::from_utf8_lossy(name);
     let name = serde_json::from_str(&name).unwrap_or_else(|_| name.trim_matches('"').to_owned());
     Entry {
-        id,
+        id: beginning.name.to_string(),
         time: humantime::format_rfc3339_micros(time).to_string(),
+        caller: beginning.caller.as_deref().unwrap_or_default().into(),
         guest: (*beginning.guest).into(),
         method: beginning.method.into(),
         name: masking::text(&name, secrets),
@@ -155,8 +159,11 @@ mod tests {
         let at = now.instant;
         let began = |number: u64| {
             let guest = number.to_string().into();
-            let text = Vec::new();
-            Note::Began(number, Beginning { at, guest, method: "tools/call", text, name_len: 0 })
+            let params = Default::default();
+            Note::Began(
+                number,
+                Beginning::new(CallName::next(), at, None, guest, "tools/call", &params),
+            )
         };
         let ended =
             |number| Note::Ended { number, at, outcome: Outcome::Ok, reason: String::new() };

@@ -6,6 +6,7 @@ mod browser;
 mod client;
 pub(crate) mod importing;
 mod index;
+mod issuer;
 mod mcp_server;
 #[cfg(unix)]
 mod native;
@@ -29,6 +30,7 @@ pub(crate) use authority::{Authority, Identity, SecureStream, accept_all, secure
 pub(crate) use browser::{all_text, comes_true, drive};
 pub(crate) use client::{Client, MODERN, denial, failure, text};
 pub(crate) use index::{Index, Wheel, linked_version};
+pub(crate) use issuer::{AUDIENCE, Issuer, SigningKey};
 pub(crate) use mcp_server::{Asked, McpServer};
 #[cfg(unix)]
 pub(crate) use native::NativePython;
@@ -266,7 +268,8 @@ impl Setup {
         if runs_guests
             && !matches!(
                 arguments[0],
-                "browser"
+                "bake"
+                    | "browser"
                     | "check"
                     | "inspect"
                     | "log"
@@ -367,7 +370,10 @@ impl Setup {
 fn forget_registry_settings(command: &mut Command) {
     for (name, _) in std::env::vars_os() {
         let lower = name.to_string_lossy().to_lowercase();
-        if lower.starts_with("npm_config_") || lower.starts_with("uv_") || lower.ends_with("_proxy")
+        if lower.starts_with("npm_config_")
+            || lower.starts_with("uv_")
+            || lower.starts_with("otel_")
+            || lower.ends_with("_proxy")
         {
             command.env_remove(name);
         }

@@ -84,7 +84,15 @@ impl Remote {
 
     /// Begins a legacy session, and returns what makes its requests.
     pub(crate) fn session(&self, token: &str) -> impl Fn(&str, Value) -> Request + use<> {
-        let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": { "roots": {} }, "clientInfo": { "name": "test", "version": "0" } });
+        self.session_with(token, json!({ "roots": {} }))
+    }
+
+    pub(crate) fn session_with(
+        &self,
+        token: &str,
+        capabilities: Value,
+    ) -> impl Fn(&str, Value) -> Request + use<> {
+        let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": { "name": "test", "version": "0" } });
         let response = self.send(
             Request::post(
                 json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello }),

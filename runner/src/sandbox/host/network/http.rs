@@ -16,6 +16,7 @@ use crate::grants::Target;
 use crate::net::{self, BUFFER, Client, MAX_REQUESTS, REASON_PHRASE, Timeouts, Withheld};
 use crate::sandbox::Settings;
 use crate::sandbox::host::access_log::AccessLog;
+use crate::telemetry::traces::OutgoingRequest;
 use crate::units::Size;
 
 type Work<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
@@ -107,7 +108,18 @@ impl Network {
         let request = without_empty_body(request).map(|body| {
             self.limit(body, Error::HttpRequestBodySize).map_err(Into::into).boxed_unsync()
         });
+        let noted = net::target_of(request.uri())
+            .map(|target| Arc::new(OutgoingRequest::begin(request.method(), target)));
+        noted.iter().for_each(|request| self.access_log.note_request(request));
         let response = self.client.send(request, timeouts).await;
+        if let Some(noted) = noted {
+            noted.end(
+                response
+                    .as_ref()
+                    .map(|response| response.status().as_u16())
+                    .map_err(net::Error::kind),
+            );
+        }
         let mut response = response.inspect_err(|error| self.note(error)).map_err(for_guest)?;
         if !self.is_runtime {
             response.headers_mut().remove(REASON_PHRASE);

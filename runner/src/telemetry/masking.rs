@@ -1,4 +1,4 @@
-//! Keeps secrets out of the arguments that are recorded, even those that the runner was not told of.
+//! Keeps secrets out of what is told of a call, even those that the runner was not told of.
 
 use std::borrow::Cow;
 

@@ -1,0 +1,9 @@
+//! Who calls a runner that a team shares, and what each may do, as plain rules.
+
+mod caller;
+mod rate;
+mod rules;
+
+pub(crate) use caller::{Caller, CallerKind};
+pub(crate) use rate::{Limiter, NotARate, RateLimit};
+pub(crate) use rules::{ANYBODY, OwnSecret, Rule, Rules};
