@@ -27,8 +27,8 @@ exit $status"#;
 
 /// A reader's terminal.
 struct Terminal {
-    /// What was started with `&`.
-    jobs: Vec<Child>,
+    /// What was started with `&`, each with its line.
+    jobs: Vec<(String, Child)>,
     home: TempDir,
     runner: PathBuf,
     port: String,
@@ -109,7 +109,7 @@ impl Terminal {
             .read_exact(&mut [0])
             .context("making a network namespace")?;
         self.namespace = Some(holder.id());
-        self.jobs.push(holder);
+        self.jobs.push((String::new(), holder));
         Ok(())
     }
 
@@ -126,8 +126,15 @@ impl Terminal {
     fn run(&mut self, line: &str, shown: &[String], may_fail: bool) -> Result<()> {
         let line = self.localize(line);
         if let Some(job) = line.strip_suffix('&') {
-            self.jobs.push(self.shell(&format!("exec {job}"))?.stdout(Stdio::null()).spawn()?);
+            let child = self.shell(&format!("exec {job}"))?.stdout(Stdio::null()).spawn()?;
+            self.jobs.push((job.into(), child));
             return Ok(());
+        } else if let Some(word) = line.strip_prefix("kill %?") {
+            // Each command has a shell of its own, which knows no jobs.
+            let job = self.jobs.iter().find(|(line, _)| line.contains(word));
+            return command("kill")
+                .arg(job.context("there is no such job")?.1.id().to_string())
+                .run();
         }
         let output = self.shell(&line)?.output()?;
         let printed = String::from_utf8_lossy(&output.stdout);
@@ -176,7 +183,7 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        for job in &mut self.jobs {
+        for (_, job) in &mut self.jobs {
             let _ = job.kill().and_then(|()| job.wait());
         }
     }
