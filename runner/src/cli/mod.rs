@@ -116,7 +116,7 @@ enum Command {
     #[command(
         after_help = "Examples:\n  runner serve\n  runner serve npm:@modelcontextprotocol/server-memory\n  runner serve tools/*.wasm\n  runner serve tools --for files --dir ~/notes --for fetch --allow-host public\n  runner serve --config runner.toml --watch\n  runner serve tools --http 8080"
     )]
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     /// Fetch your guests' locked packages into a folder, as for a container image
     #[command(after_help = "Example:\n  runner bake --config runner.toml image/opt/runner")]
     Bake(bake::Bake),

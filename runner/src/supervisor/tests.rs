@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::json::Json;
-use crate::protocol::{Incoming, Params};
+use crate::protocol::{Incoming, Params, Revision};
 
 struct Bench {
     supervisor: Supervisor,
@@ -90,6 +90,7 @@ impl Bench {
             time_left,
             client: self.session.unwrap_or_default(),
             session: self.session,
+            client_revision: Revision::MODERN,
         };
         self.supervisor.submit(call_id, request, self.now);
         self.actions()

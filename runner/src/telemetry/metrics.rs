@@ -33,9 +33,14 @@ pub(crate) struct Metrics {
     callers: Mutex<BTreeMap<Arc<str>, Weak<CallerCounts>>>,
 }
 
-/// One caller's calls, by guest and outcome, each with the latest. They go when the caller does.
+/// One caller's calls, by guest and outcome. They go when the caller does.
 #[derive(Default)]
-pub(crate) struct CallerCounts(Mutex<BTreeMap<(Arc<str>, Outcome), (u64, CallName)>>);
+pub(crate) struct CallerCounts(Mutex<BTreeMap<(Arc<str>, Outcome), Counted>>);
+
+struct Counted {
+    count: u64,
+    latest: CallName,
+}
 
 /// Whose series a reader is shown.
 pub(crate) enum Scope {
@@ -156,7 +161,7 @@ impl Metrics {
         for (caller, counts) in callers {
             let is_shown = !matches!(scope, Scope::Caller { label, .. } if **label != *caller);
             let Some(counts) = counts.upgrade().filter(|_| is_shown) else { continue };
-            for ((guest, outcome), (count, latest)) in &*counts.0.lock() {
+            for ((guest, outcome), Counted { count, latest }) in &*counts.0.lock() {
                 let labels = [("caller", &*caller), ("guest", guest), ("outcome", outcome.name())];
                 let labels = labels.map(|(name, value)| (name, as_label(value))).to_vec();
                 let counter = calls.get_or_create(&labels);
@@ -173,8 +178,9 @@ impl Metrics {
 impl CallerCounts {
     pub(super) fn count(&self, guest: &Arc<str>, outcome: Outcome, call: CallName) {
         let mut counts = self.0.lock();
-        let (count, latest) = counts.entry((guest.clone(), outcome)).or_insert((0, call));
-        (*count, *latest) = (*count + 1, call);
+        let none_yet = Counted { count: 0, latest: call };
+        let counted = counts.entry((guest.clone(), outcome)).or_insert(none_yet);
+        *counted = Counted { count: counted.count + 1, latest: call };
     }
 }
 
