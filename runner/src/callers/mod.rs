@@ -5,5 +5,5 @@ mod rate;
 mod rules;
 
 pub(crate) use caller::{Caller, CallerKind};
-pub(crate) use rate::{Limiter, NotARate, RateLimit};
-pub(crate) use rules::{ANYBODY, OwnSecret, Rule, Rules};
+pub(crate) use rate::{Ledger, Limiter, NotARate, RateLimit};
+pub(crate) use rules::{ANYBODY, OwnSecret, Rule, Rules, is_scope};

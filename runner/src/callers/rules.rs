@@ -26,9 +26,10 @@ pub(crate) struct Rule {
     pub guests: Option<Vec<Pattern>>,
     /// Of those guests' tools, the ones that it opens. `None` is all.
     pub allowed_tools: Option<Vec<Pattern>>,
-    /// These two hold for every guest, whichever rule opens it.
+    /// These three hold for every guest, whichever rule opens it.
     pub denied_tools: Vec<Pattern>,
     pub asked_tools: Vec<Pattern>,
+    pub asks_for_writes: bool,
     pub rate_limit: Option<RateLimit>,
     pub secrets: Vec<OwnSecret>,
     pub reads_metrics: bool,
@@ -49,6 +50,12 @@ pub(crate) struct Terms<'a> {
     fitting: Vec<&'a Rule>,
     /// Whether a guest is closed unless a rule opens it.
     is_restricted: bool,
+}
+
+/// Whether it is fit to go into a header, between quotes.
+pub(crate) fn is_scope(text: &str) -> bool {
+    let is_fit = |letter: char| letter.is_ascii_graphic() && !['"', '\\'].contains(&letter);
+    !text.is_empty() && text.chars().all(is_fit)
 }
 
 impl Rules {
@@ -139,6 +146,10 @@ impl<'a> Terms<'a> {
 
     pub(crate) fn asked_tools(&self) -> Vec<Pattern> {
         self.fitting.iter().flat_map(|rule| rule.asked_tools.clone()).collect()
+    }
+
+    pub(crate) fn ask_for_writes(&self) -> bool {
+        self.fitting.iter().any(|rule| rule.asks_for_writes)
     }
 
     /// The most generous of those that are given.

@@ -8,18 +8,16 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::progress::{self, StatusLine};
-use super::{FAILED, Result, arguments, complain, prompt, warn};
+use super::{FAILED, Result, approval, arguments, complain, warn};
 use crate::app::{self, Role};
 use crate::config::{self, Config};
-use crate::gateway::{
-    Clearance, Delivery, Gateway, HeldTool, Item, Method, ReplyFormat, Status, describe_call,
-};
+use crate::gateway::{Clearance, Delivery, Gateway, Item, Method, ReplyFormat, Status};
 use crate::guest::CallEvent;
 use crate::json::{Json, Object};
 use crate::plan::{Planner, Selection};
 use crate::protocol::{Answer, Id, List, Params, Revision, content, media};
 use crate::supervisor::{Notice, Request};
-use crate::{clock, platform, text};
+use crate::{clock, text};
 
 #[derive(Args)]
 pub(super) struct Call {
@@ -66,7 +64,8 @@ impl Call {
         let params = Params::new(
             Object::default().with("arguments", arguments::parse(&self.arguments, &schema)?),
         );
-        let clearance = clear(&gateway, &tool, &params)?;
+        let spec = gateway.catalog().borrow().guests()[0].guest.spec.clone();
+        let clearance = approval::clear(&spec, &tool.definition, params.fields.get("arguments"))?;
         let answer = call(&gateway, &tool, params, clearance).await;
         gateway.shut_down().await;
         self.show(&tool, answer)
@@ -79,7 +78,13 @@ impl Call {
         named(|tool| &tool.definition.name).or(named(|tool| &tool.name)).cloned().ok_or_else(|| {
             let names: Vec<_> = tools.iter().map(|tool| tool.definition.name.clone()).collect();
             let missing = super::no_such_tool(&self.guest, &self.tool, &names);
-            format!("{missing}\nA server may offer more to a client that can answer questions or show views.").into()
+            let why = match gateway.catalog().borrow().guests()[0].guest.spec.tools.hides_writes {
+                true => "--hide-writes leaves out the tools that are not marked read-only.",
+                false => {
+                    "A server may offer more to a client that can answer questions or show views."
+                }
+            };
+            format!("{missing}\n{why}").into()
         })
     }
 
@@ -137,27 +142,6 @@ impl Call {
         }
         Ok(out.end_line()?)
     }
-}
-
-/// A script or an agent can run this command too, so it asks as a client would.
-fn clear(gateway: &Gateway, tool: &Item, params: &Params) -> Result<Clearance> {
-    let spec = gateway.catalog().borrow().guests()[0].guest.spec.clone();
-    if !spec.tools.asks_for(&tool.definition) {
-        return Ok(Clearance::Unasked);
-    } else if !prompt::is_possible() {
-        return Ok(Clearance::unanswered("there is no terminal to ask at"));
-    }
-    let held = HeldTool { guest: spec.sandbox.name.clone(), name: tool.definition.name.clone() };
-    let description = match describe_call(&held.guest, &held.name, params.fields.get("arguments")) {
-        Ok(description) => description,
-        Err(refused) => return Ok(refused),
-    };
-    platform::write_stderr(format!("{description}\n\n").as_bytes())?;
-    Ok(if prompt::confirm("Run it?")? {
-        Clearance::Accepted(held.into())
-    } else {
-        Clearance::declined()
-    })
 }
 
 async fn call(gateway: &Arc<Gateway>, tool: &Item, params: Params, clearance: Clearance) -> Answer {

@@ -5,19 +5,24 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::{ArgMatches, Args};
+use serde_json::json;
 
 use super::progress::{self, StatusLine};
-use super::{FAILED, Result, arguments, warn};
+use super::{FAILED, Result, approval, arguments, prompt, warn};
 use crate::check::html::Page;
 use crate::check::text::Text;
 use crate::check::{Host, Plan, Report};
 use crate::config::{self, Folders};
 use crate::flags::GuestFlags;
+use crate::gateway::Clearance;
 use crate::grants::Grants;
-use crate::json::{Json, Object};
+use crate::guest::Spec;
+use crate::json::Json;
 use crate::lab::{Loader, Outcome, Scenario};
 use crate::pipe::PROFILES;
 use crate::plan::{Planner, Selection};
+use crate::protocol::List;
+use crate::protocol::schema::Definition;
 use crate::units::Size;
 
 #[derive(Args)]
@@ -88,10 +93,15 @@ impl Check {
         let guest = Loader::new().load_image(&image, &spec.sandbox, cache)?;
         spec.check_pin(&guest.program.binary)?;
         let grants = spec.sandbox.grants.clone();
-        let scenario = guest.scenario().seed(self.seed).settings(spec.sandbox);
+        let scenario = guest.scenario().seed(self.seed).settings(spec.sandbox.clone());
         let scenario = self.fuel.into_iter().fold(scenario, Scenario::fuel);
-        let changing = self.tools_with_effects(&scenario)?;
+        let called = self.called_tools(&scenario)?;
         drop(status);
+        for (tool, (_, arguments)) in called.iter().zip(&calls) {
+            require_approval(&spec, tool, arguments)?;
+        }
+        let changing = called.iter().filter(|tool| !tool.is_read_only());
+        let changing = changing.map(|tool| tool.name.as_str()).collect();
 
         let scenario = calls
             .into_iter()
@@ -135,27 +145,27 @@ impl Check {
             .collect()
     }
 
-    /// Of the tools to call, those that do not say that they only read.
+    /// The tool of each call. If the guest cannot list them, none is known to be read-only.
     ///
     /// A misspelt tool is an error: it would be refused under every host, and look like a clean result.
-    fn tools_with_effects(&self, listing: &Scenario) -> Result<BTreeSet<&str>> {
-        let mut called: BTreeSet<&str> = self.call.iter().map(String::as_str).collect();
-        let run = (!called.is_empty()).then(|| listing.run());
-        let Some(run) = run.filter(|run| run.outcome() == Outcome::Completed) else {
-            return Ok(called);
-        };
-        let mut names = Vec::new();
-        for tool in run.tools.iter().filter_map(|tool| Object::parse(tool).ok()) {
-            let Some(name) = tool.string("name") else { continue };
-            if tool.object("annotations").is_some_and(|it| it.flag("readOnlyHint")) {
-                called.remove(&*name);
+    fn called_tools(&self, listing: &Scenario) -> Result<Vec<Definition>> {
+        let run = (!self.call.is_empty()).then(|| listing.run());
+        let listed = match run.filter(|run| run.outcome() == Outcome::Completed) {
+            Some(run) => run.tools,
+            None => {
+                let unmarked = |name| Json::of(&json!({ "name": name, "inputSchema": {} }));
+                self.call.iter().map(unmarked).collect()
             }
-            names.push(name);
-        }
-        match self.call.iter().find(|tool| !names.contains(tool)) {
-            Some(tool) => Err(super::no_such_tool(&self.guest, tool, &names)),
-            None => Ok(called),
-        }
+        };
+        let listed = listed.iter().filter_map(|tool| Definition::new(List::Tools, tool).ok());
+        let listed: Vec<_> = listed.collect();
+        let find = |name: &String| {
+            listed.iter().find(|tool| tool.name == *name).cloned().ok_or_else(|| {
+                let names: Vec<_> = listed.iter().map(|tool| tool.name.clone()).collect();
+                super::no_such_tool(&self.guest, name, &names)
+            })
+        };
+        self.call.iter().map(find).collect()
     }
 
     fn hosts(&self) -> Vec<Host> {
@@ -184,6 +194,16 @@ impl Check {
     }
 }
 
+fn require_approval(spec: &Spec, tool: &Definition, arguments: &Json) -> Result<()> {
+    if spec.tools.hides(tool) {
+        return Err(format!("--hide-writes leaves out the tool `{}`", tool.name).into());
+    }
+    match approval::clear(spec, tool, Some(arguments))? {
+        Clearance::Refused { cause, .. } => Err(format!("{} {cause}", spec.sandbox.name).into()),
+        _ => Ok(()),
+    }
+}
+
 /// The lab simulates the pipes, but granted hosts and folders are the real ones.
 fn announce_effects(tools: &BTreeSet<&str>, runs: usize, grants: &Grants) -> Result<()> {
     let reach = match (!grants.hosts.is_empty(), grants.folders.iter().any(|it| it.writable)) {
@@ -202,13 +222,8 @@ fn announce_effects(tools: &BTreeSet<&str>, runs: usize, grants: &Grants) -> Res
         )
     };
     warn(&tools.iter().map(warning).collect::<Vec<_>>());
-    if io::stdin().is_terminal() && io::stderr().is_terminal() {
-        write!(io::stderr(), "Go on? [y/N] ")?;
-        let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        if !matches!(&*answer.trim().to_lowercase(), "y" | "yes") {
-            return Err("no tool was called".into());
-        }
+    if prompt::is_possible() && !prompt::confirm("Go on?")? {
+        return Err("no tool was called".into());
     }
     Ok(())
 }

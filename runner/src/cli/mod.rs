@@ -1,6 +1,7 @@
 //! The `runner` command.
 
 mod add;
+mod approval;
 mod arguments;
 mod artifacts;
 mod bake;

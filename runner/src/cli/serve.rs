@@ -85,7 +85,9 @@ impl Serve {
             tokio::select! {
                 served = &mut serving => return Ok(served?.map(|()| 0)?),
                 () = stop => drop(stopping),
-                () = this.reload(watch, &changes, async |roster| gateway.reload(roster.guests)) => {}
+                () = this.reload(watch, &changes, async |roster| {
+                    roster.into_iter().for_each(|roster| gateway.reload(roster.guests));
+                }) => {}
             }
             serving.await??;
         }
@@ -133,12 +135,12 @@ impl Serve {
         Ok((watches, roster))
     }
 
-    /// Never returns.
+    /// Never returns. `apply` is given nothing if the configuration has a mistake.
     async fn reload(
         self: &Arc<Self>,
         mut watches: Watches,
         changes: &Changes,
-        apply: impl AsyncFn(Roster),
+        apply: impl AsyncFn(Option<Roster>),
     ) {
         loop {
             tokio::select! {
@@ -153,11 +155,14 @@ impl Serve {
             {
                 Ok((renewed, roster)) => {
                     watches = renewed;
-                    apply(roster).await;
+                    apply(Some(roster)).await;
                 }
-                Err(error) => tracing::error!(
-                    "{error}; nothing was reloaded, so the previous grants still hold"
-                ),
+                Err(error) => {
+                    apply(None).await;
+                    tracing::error!(
+                        "{error}; nothing was reloaded, so the previous grants still hold"
+                    );
+                }
             }
         }
     }

@@ -226,7 +226,7 @@ mod tests {
         let property = |(name, help): &(&str, &str)| {
             let mut schema = match *name {
                 "rate-limit" => json!({ "type": "string" }),
-                "metrics" => json!({ "type": "boolean" }),
+                "ask-writes" | "metrics" => json!({ "type": "boolean" }),
                 "secret-file" => json!({ "type": "object", "additionalProperties": texts }),
                 _ => texts.clone(),
             };

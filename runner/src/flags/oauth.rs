@@ -2,6 +2,7 @@
 
 use clap::Args;
 
+use crate::callers::is_scope;
 use crate::server::http::{OauthSettings, secure_address};
 
 #[derive(Args)]
@@ -13,6 +14,10 @@ pub(super) struct OauthFlags {
     /// The address that clients are given, which access tokens must be for. Repeat it if the issuer has another name for that
     #[arg(long, value_name = "URL", requires = "oauth_issuer")]
     oauth_audience: Vec<String>,
+
+    /// Have clients ask the issuer for this scope, besides those that rules name. May be repeated
+    #[arg(long, value_name = "SCOPE", requires = "oauth_issuer", value_parser = parse_scope)]
+    oauth_ask_scope: Vec<String>,
 
     /// The claim that says who is calling
     #[arg(long, value_name = "NAME", default_value = "sub", requires = "oauth_issuer")]
@@ -43,10 +48,15 @@ impl OauthFlags {
             issuer: issuer.clone(),
             resource: secure_address(resource).map_err(|error| BadAudience(error.to_string()))?,
             other_audiences: self.oauth_audience.clone(),
+            scopes: self.oauth_ask_scope.clone(),
             subject_claim: self.oauth_subject_claim.clone(),
             groups_claim: self.oauth_groups_claim.clone(),
         }))
     }
+}
+
+fn parse_scope(text: &str) -> Result<String, &'static str> {
+    is_scope(text).then(|| text.into()).ok_or("expected one word of ASCII, with no quotes")
 }
 
 /// It is kept as it was written, since issuers are compared as text.

@@ -144,7 +144,15 @@ impl Session {
         if !(1..=most).contains(&count) {
             return refuse(&format!("A batch must hold 1 to {most} messages"));
         }
-        let begin = |element| self.begin(Incoming::from_json(element, false), count, outbox);
+        let begin = |element| match Incoming::from_json(element, false) {
+            // It would never be answered, nor end with the token that opened it.
+            Incoming::Message { message: Message::Request { id, method, .. }, .. }
+                if &*method == "subscriptions/listen" =>
+            {
+                Some(self.refuse(Some(id), RpcError::method_not_found(&method)))
+            }
+            message => self.begin(message, count, outbox),
+        };
         // Charges are released early: kept, they could hold back the rest of the same batch.
         let finish = async |it: Answering| it.await.map(|done| (done.line, done.flight));
         let all: Vec<_> = elements.into_iter().filter_map(begin).map(finish).collect();

@@ -125,7 +125,7 @@ impl Loader {
         let mut listing = self.entry(image.digest()).and_then(|it| Listing::parse(it.read()?));
         // A remote server changes with no sign here.
         let distrusted = listing.take_if(|_| {
-            self.services.eager || self.spec.starts_at_once || self.spec.policy.is_remote
+            self.services.eager || self.spec.policy.must_start || self.spec.policy.is_remote
         });
         match &listing {
             Some(listing) => self.publish(listing),

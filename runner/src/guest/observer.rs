@@ -17,9 +17,7 @@ pub(super) struct GuestObserver {
 impl GuestObserver {
     pub(super) fn new(spec: &Spec, observer: Arc<Observer>) -> Self {
         let (name, grants) = (spec.sandbox.name.as_str(), spec.sandbox.grants.clone());
-        if let Some(history) = &observer.telemetry.history {
-            history.learn(&grants.secrets);
-        }
+        observer.learn(&grants.secrets);
         let meters = observer.telemetry.metrics.as_ref().map(|metrics| metrics.of(name).into());
         let callee = Callee { name: name.into(), grants, is_recorded: spec.is_recorded, meters };
         Self { observer, callee: callee.into() }

@@ -1,5 +1,7 @@
 //! Which guest to run, with what, and within what limits.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::masking::Masking;
@@ -32,8 +34,8 @@ pub(crate) struct Spec {
     pub is_recorded: bool,
     /// Why it cannot start, if its settings name a folder, file or variable that is not there.
     pub unmet: Option<String>,
-    /// Whether it must show that it starts, whatever the cache remembers.
-    pub starts_at_once: bool,
+    /// For each variable that is one caller's own, the file that it is read from.
+    pub own_secrets: BTreeMap<String, PathBuf>,
 }
 
 /// What a guest's file must be.
@@ -50,6 +52,13 @@ impl Spec {
         !self.sandbox.grants.includes(&earlier.sandbox.grants)
             || !self.tools.includes(&earlier.tools)
             || self.has_emptied_a_variable_of(earlier)
+            || self.replaces_own_secrets_of(earlier)
+    }
+
+    /// A caller must not go on with a key that is no longer theirs, even if the new one is unusable.
+    fn replaces_own_secrets_of(&self, earlier: &Self) -> bool {
+        self.own_secrets != earlier.own_secrets
+            || (!self.own_secrets.is_empty() && self.unmet.is_some() && earlier.unmet.is_none())
     }
 
     /// That is what becomes of a secret whose file has been deleted or emptied.

@@ -28,6 +28,7 @@ pub(crate) struct CallerTools {
     pub allow: Option<Vec<Pattern>>,
     pub deny: Vec<Pattern>,
     pub ask: Vec<Pattern>,
+    pub asks_for_writes: bool,
 }
 
 impl ToolFilter {
@@ -55,7 +56,7 @@ impl ToolFilter {
     pub(crate) fn asks_for(&self, tool: &Definition) -> bool {
         self.any_match(&self.ask, &tool.name)
             || self.any_match(&self.caller.ask, &tool.name)
-            || (self.asks_for_writes && !tool.is_read_only())
+            || ((self.asks_for_writes || self.caller.asks_for_writes) && !tool.is_read_only())
     }
 
     /// A warning for each pattern that fits none of `tools`.
@@ -101,6 +102,7 @@ impl ToolFilter {
             && is_within(&self.ask, &other.ask)
             && is_within(&self.caller.ask, &other.caller.ask)
             && self.asks_for_writes <= other.asks_for_writes
+            && self.caller.asks_for_writes <= other.caller.asks_for_writes
             && self.hides_writes <= other.hides_writes
     }
 

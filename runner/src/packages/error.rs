@@ -8,6 +8,8 @@ use crate::sandbox::LoadError;
 /// Each names its subject, and where there is one, the next step.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
+    #[error("{0} does not have it ready; bake the configuration into that folder ({1})")]
+    NotBaked(PathBuf, Box<Error>),
     #[error("{} {error}", path.display())]
     Unloadable { path: PathBuf, error: LoadError },
     #[error("cannot {action} {}: {error}{}", path.display(), next_step(error))]

@@ -55,6 +55,14 @@ impl Packages {
             .map_or_else(|| self.folder(Self::STORE), |folder| Ok(folder.join(Self::STORE)))
     }
 
+    /// Where packages are baked in, there is seldom any way to fetch one.
+    pub(super) fn unless_baked(&self, error: Error) -> Error {
+        match &self.package_dir {
+            Some(folder) => Error::NotBaked(folder.clone(), error.into()),
+            None => error,
+        }
+    }
+
     pub(crate) fn data_dir(&self) -> Option<&Path> {
         self.data_dir.as_deref()
     }

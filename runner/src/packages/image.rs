@@ -44,10 +44,11 @@ impl Packages {
             }
             Source::Package(package) => package,
         };
-        let (file, mut contents) = match package.ecosystem {
-            Ecosystem::Npm => self.npm_contents(package, progress)?,
-            Ecosystem::Pypi => self.pypi_contents(package, progress)?,
+        let found = match package.ecosystem {
+            Ecosystem::Npm => self.npm_contents(package, progress),
+            Ecosystem::Pypi => self.pypi_contents(package, progress),
         };
+        let (file, mut contents) = found.map_err(|error| self.unless_baked(error))?;
         let binary = identify(&file)?;
         // One recipe can give different code, as with another version of Rust.
         for digest in [&mut contents.digest, &mut contents.cache_key] {

@@ -74,8 +74,8 @@ pub(super) enum Missing {
     OwnBrowser(String),
     #[error("{1}; restore it, or give {0} with `runner secret set`")]
     Secret(String, text_file::Error),
-    #[error("there is no file with the {0} of {1}; whoever runs the runner can add one")]
-    OwnSecret(String, String),
+    #[error("it needs {0}, which only the callers that this rule fits are given")]
+    SharedSecret(String),
     #[error("{0} leads out of the project, so it is not granted")]
     OutsideProject(PathBuf),
     #[error("{0} must be one line of at least {min} characters to be put into a header", min = HeldSecret::MIN_LEN)]

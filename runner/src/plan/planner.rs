@@ -119,8 +119,11 @@ impl<'a> Planner<'a> {
         selected.retain(|guest| overrides.only.is_empty() || overrides.only.contains(&guest.name));
         sources.extend(known.iter().filter_map(|guest| trusted::code_of(&guest.source)));
 
-        if self.has_callers {
-            own_secrets::check_guest_names(&file.rules, &known)?;
+        match own_secrets::check_guest_names(&file.rules, &known) {
+            Err(error) if self.has_callers => return Err(error),
+            // `serve --http` may be given more guests than this command has.
+            Err(error) => warnings.push(error.to_string()),
+            Ok(()) => {}
         }
 
         let entries_of = |guest: &Named| -> Vec<Entry> {
@@ -129,7 +132,9 @@ impl<'a> Planner<'a> {
             let flags = overrides.for_guest(&guest.name).unscoped;
             file.defaults.iter().chain(own).cloned().chain(flags).collect()
         };
-        let build = |guest: &Named| apply_all(guest, &entries_of(guest), &self.machine);
+        let build = |guest: &Named| {
+            own_secrets::build_shared(guest, entries_of(guest), &file.rules, &self.machine)
+        };
         let mut builders: Vec<_> = selected.iter().map(build).collect::<Result<_, _>>()?;
         let folders = builders.iter().flat_map(SpecBuilder::folders_to_watch).collect();
         settings.extend(guard::files_of(&builders));
@@ -149,6 +154,8 @@ impl<'a> Planner<'a> {
         let (specs, problems) = builders.into_iter().map(SpecBuilder::finish).unzip();
         selected.retain(|guest| file.rules.secrets().any(|secret| secret.guest == guest.name));
         let guests = selected.iter().map(|guest| (guest.clone(), entries_of(guest))).collect();
+        let own_secrets = OwnSecrets { guests };
+        warnings.extend(own_secrets.warnings(&file.rules));
         let plan = Plan {
             specs,
             warnings,
@@ -158,7 +165,7 @@ impl<'a> Planner<'a> {
             folders,
             passed_variables,
             rules: file.rules.clone(),
-            own_secrets: OwnSecrets { guests },
+            own_secrets,
         };
         Ok(Resolved { plan, problems })
     }

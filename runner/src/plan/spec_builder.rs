@@ -79,7 +79,7 @@ impl<'a> SpecBuilder<'a> {
             descriptions: guest.descriptions.clone(),
             is_recorded: true,
             unmet: None,
-            starts_at_once: false,
+            own_secrets: Default::default(),
         };
         Self {
             spec,

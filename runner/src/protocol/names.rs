@@ -54,6 +54,11 @@ pub(crate) fn has_prefix(name: &str) -> bool {
     name.contains(SEPARATOR)
 }
 
+/// Whether `name` has the form of one that is published for this guest.
+pub(crate) fn is_of(guest: &str, name: &str) -> bool {
+    name.strip_prefix(guest).is_some_and(|rest| rest.starts_with(SEPARATOR))
+}
+
 /// How many bytes of `uri` the template spells out, if it could stand for it. Any expression
 /// stands for anything: the guest has the last word.
 pub(crate) fn fit(template: &str, uri: &str) -> Option<usize> {

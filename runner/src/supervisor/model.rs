@@ -60,6 +60,7 @@ impl Model {
         let isolates_calls = rng.random_ratio(1, 5);
         let policy = Policy {
             is_remote: false,
+            must_start: false,
             timeout: Duration::from_secs(6),
             max_time: MAX_TIME,
             answer_timeout: Duration::from_secs(8),

@@ -26,6 +26,8 @@ pub(crate) struct Policy {
     pub prefers_legacy: bool,
     /// Whether it stands for a remote server, whose failures pass with no change to the guest.
     pub is_remote: bool,
+    /// Whether it must show that it starts, whatever the cache remembers, and however often it fails.
+    pub must_start: bool,
     pub idle_timeout: Option<Duration>,
 }
 
@@ -62,6 +64,7 @@ impl Default for Policy {
             isolates_calls: false,
             prefers_legacy: false,
             is_remote: false,
+            must_start: false,
             idle_timeout: None,
         }
     }

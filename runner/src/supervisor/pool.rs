@@ -13,7 +13,8 @@ use crate::protocol::{Answer, Id, List};
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 
-/// After this many failed starts, only a call causes another, unless the guest is a remote server's.
+/// After this many failed starts, only a call causes another, unless the guest is a remote server's
+/// or the runner's readiness waits for it.
 const UNPROMPTED_STARTS: u32 = 4;
 
 /// Every call that is submitted and not cancelled ends in one [`Action::Answer`] or [`Action::Fail`].
@@ -321,7 +322,9 @@ impl Supervisor {
     fn back_off(&mut self, index: usize, cause: Cause, now: Instant) {
         let retry_in = backoff(self.failed_starts);
         self.failed_starts = self.failed_starts.saturating_add(1);
-        self.needs_listing &= self.failed_starts < UNPROMPTED_STARTS || self.policy.is_remote;
+        self.needs_listing &= self.failed_starts < UNPROMPTED_STARTS
+            || self.policy.is_remote
+            || self.policy.must_start;
         self.backoff = Some((cause.clone(), now + retry_in));
         let failure = Cause::CannotStart { cause: cause.into(), retry_in };
         if self.connections.iter().all(Connection::is_stopped) {

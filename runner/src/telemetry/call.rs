@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
+
 use super::call_name::CallName;
 use super::history::{Accesses, Beginning, Entry, Recording};
 use super::metrics::{CallerCounts, Meters};
 use super::traces::{OutgoingRequest, Span};
 use super::{Approval, Outcome, Telemetry, masking};
 use crate::callers::{Caller, CallerKind};
-use crate::grants::Grants;
+use crate::grants::{Grants, Secrets};
 use crate::json::Object;
 use crate::protocol::Id;
 use crate::supervisor::Request;
@@ -24,6 +26,8 @@ pub(crate) struct Observer {
     /// Whether many clients share the gateway, over HTTP. Each call is then logged.
     is_shared: bool,
     caller: Option<KnownCaller>,
+    /// Those of all its guests, since a model can carry one guest's to another.
+    secrets: Mutex<Arc<Secrets>>,
 }
 
 struct KnownCaller {
@@ -68,7 +72,14 @@ impl Observer {
             let counts = telemetry.metrics.as_ref().map(|metrics| metrics.of_caller(&label));
             KnownCaller { caller: caller.clone(), label, counts }
         };
-        Self { caller: caller.map(known), telemetry, is_shared }
+        Self { caller: caller.map(known), telemetry, is_shared, secrets: Mutex::default() }
+    }
+
+    /// Has these masked in the history of every call from now on.
+    pub(crate) fn learn(&self, secrets: &Secrets) {
+        if !secrets.is_empty() {
+            Arc::make_mut(&mut self.secrets.lock()).add_all(secrets);
+        }
     }
 
     /// The request is changed so that its guest's log and spans join the call's own.
@@ -120,7 +131,8 @@ impl Observer {
     ) -> Option<Recording> {
         let history = self.telemetry.history.as_ref().filter(|_| callee.is_recorded)?;
         let caller = self.caller.as_ref().map(|known| known.label.clone());
-        history.begin(Beginning::new(name, at, caller, callee.name.clone(), method, params))
+        let (guest, secrets) = (callee.name.clone(), self.secrets.lock().clone());
+        history.begin(Beginning::new(name, at, caller, guest, method, params, secrets))
     }
 }
 

@@ -133,6 +133,16 @@ fn runner_call_asks_at_a_terminal() {
 }
 
 #[test]
+fn runner_check_calls_nothing_that_is_hidden_or_has_not_been_accepted() {
+    for (flag, problem) in
+        [("--ask-writes", "no terminal to ask at"), ("--hide-writes", "leaves out the tool")]
+    {
+        let check = ["check", "tools/reach.wasm", "--call", "count", flag];
+        assert_has(&Setup::new("reach").run(&check).err, &[problem]);
+    }
+}
+
+#[test]
 fn an_answer_fits_one_call_once() {
     let mut client = asking("echo, reach", "--ask-tool *", MODERN);
     let call = json!({ "name": "echo__echo", "arguments": { "text": "a" } });

@@ -116,6 +116,11 @@ fn a_change_is_taken_up_and_a_mistake_leaves_the_old_rules() {
             "runner.toml:4: rate-limit: expected a number of calls and a time",
         ),
         (rule("group = []"), "group: expected a name"),
+        (rule("group = '*'"), "no pattern"),
+        (rule("token = 'ci-*'"), "no pattern"),
+        (rule("token = 'token:ci'"), "the name alone"),
+        (rule("group = 'a, b'"), "or a list"),
+        (rule("secret-file.reach = 'KEY=${token}'"), "the rule has no `token`"),
         (rule("allow-tool = ['count']"), "it has none"),
         (rule("secret-file.reach = 'KEY=${user}'"), "at most one placeholder"),
         (rule("secret-file.raech = 'KEY=key'"), "there is no guest `raech`"),
@@ -127,10 +132,10 @@ fn a_change_is_taken_up_and_a_mistake_leaves_the_old_rules() {
     }
 
     team.set_rules(
-        &rule("guests = ['reach']\nrate-limit = '100/s'\ndeny-tool = []"),
+        &rule("guests = ['reach']\nrate-limit = '100/s'\ndeny-tool = ['echo__blob']"),
         "reloaded the configuration",
     );
-    assert_eq!(team.remote.count_as(&ada), "10");
+    assert_eq!(team.remote.count_as(&ada), "15");
     team.set_rules(
         &rule("guests = ['reach']\ndeny-tool = ['count', 'cuont']"),
         "no tool matches `cuont`",
@@ -155,7 +160,7 @@ fn a_rate_limit_is_each_callers_own_and_a_new_access_token_does_not_restore_it()
         [&ada, &ada, &ben, &ben, &ben].map(|token| team.remote.count_as(token)),
         ["1", "2", "1", "2", "3"]
     );
-    for token in [&ada, &team.member("ada", &["other"]), &team.member("ada", &["busy"]), &ben] {
+    for token in [&ada, &team.member("ada", &["other"]), &ben] {
         let refused = team.remote.call_as(token, "reach__count", json!({}));
         assert_has(
             failure(&refused),
@@ -168,6 +173,54 @@ fn a_rate_limit_is_each_callers_own_and_a_new_access_token_does_not_restore_it()
         "reloaded the configuration",
     );
     assert_eq!(team.remote.count_as(&ada), "3");
+}
+
+#[test]
+fn making_way_for_another_caller_restores_no_rate_limit() {
+    let setup = Setup::new("reach").flags("--max-callers 1");
+    let team = Team::with(setup, "[callers.all]\nsubject = '*'\nrate-limit = '1/day'");
+    let [ada, ben] = ["ada", "ben"].map(|name| team.member(name, &[]));
+    for token in [&ada, &ben] {
+        while team.remote.status_for(token) != 200 {}
+        assert_eq!(team.remote.count_as(token), "1");
+    }
+    while team.remote.status_for(&ada) != 200 {}
+    let refused = team.remote.call_as(&ada, "reach__count", json!({}));
+    assert_has(failure(&refused), &["over your rate limit"]);
+}
+
+#[test]
+fn a_caller_never_keeps_a_key_that_is_no_longer_theirs() {
+    let rule = "[callers.all]\nsubject = '*'\nsecret-file.reach = 'KEY=../keys/${subject}'";
+    let setup = Setup::new("reach").put("shared", "key-for-all").put("keys/ben", "\n");
+    let setup = setup.put("keys/cy", "key-of-cy").flags("--secret-file KEY=shared");
+    let mut team = Team::with(setup, "");
+    let [ada, ben, cy] = ["ada", "ben", "cy"].map(|name| team.member(name, &[]));
+    fs::create_dir(team.remote.process.setup().path("keys/ada")).unwrap();
+    assert_eq!([&ada, &ben, &cy].map(|token| team.remote.count_as(token)), ["1"; 3]);
+
+    let is_refused = |team: &Team, token: &str| {
+        let refused = team.remote.call_as(token, "reach__count", json!({}));
+        assert_has(failure(&refused), &["there is no file with the KEY of"]);
+        assert!(!failure(&refused).contains("runner.toml"));
+    };
+    team.set_rules(rule, "reloaded the configuration");
+    is_refused(&team, &ada);
+    is_refused(&team, &ben);
+    assert_eq!(team.remote.count_as(&cy), "1");
+
+    team.set_rules("a mistake", "nothing was reloaded");
+    team.change("keys/cy", None, "found no KEY for subject:cy");
+    team.remote.process.wait_for_log("stopped, since a grant or a tool was revoked");
+    is_refused(&team, &cy);
+}
+
+#[test]
+fn a_slip_in_the_name_of_a_callers_variable_is_logged() {
+    let setup = Setup::new("reach").put("shared", "key-for-all").put("keys/ci", "key-of-ci");
+    let rule = "[callers.all]\ntoken = '*'\nsecret-file.reach = 'KYE=../keys/${token}'";
+    let mut team = Team::with(setup.flags("--secret-file KEY=shared"), rule);
+    team.remote.process.wait_for_log("each caller's KYE, and still the KEY that all share");
 }
 
 #[test]

@@ -47,6 +47,8 @@ fn each_bad_token_is_refused_and_logged_and_shuts_out_nobody_else() {
         (with(json!({ "sub": "a\nb" })), "has no usable `sub`"),
         (with(json!({ "cnf": { "jkt": "x" } })), "is bound to a key"),
         (with(json!({ "_claim_names": { "groups": "src1" } })), "has no usable `groups`"),
+        (with(json!({ "hasgroups": true })), "has no usable `groups`"),
+        (with(json!({ "groups": [{ "name": "a" }] })), "has no usable `groups`"),
         (format!("{}.{}.", part(&json!({ "alg": "none" })), part(&good)), "is not known here"),
         (shared.unwrap(), "is not known here"),
         (SigningKey::new("first").sign(&good), "has a wrong signature"),
@@ -187,10 +189,13 @@ fn the_subject_the_groups_and_the_audience_may_have_other_names() {
     let setup = issuer.guard(Setup::new("reach").put("runner.toml", rules).flags(flags));
     let mut remote = Remote::start(setup.flag("--oauth-audience=api://runner"));
     let mut claims = json!({ "aud": ["api://runner"], "email": "ada@example.com", "realm_access": { "roles": ["ops"] } });
+    claims["email_verified"] = true.into();
     assert_eq!(remote.count_as(&issuer.token("1234", claims.clone())), "1");
     remote.process.wait_for_log("subject=ada@example.com name=reach__count");
-    claims["email_verified"] = false.into();
-    assert_eq!(remote.status_for(&issuer.token("5678", claims)), 401);
+    for unverified in [json!(false), json!("false"), Value::Null] {
+        claims["email_verified"] = unverified;
+        assert_eq!(remote.status_for(&issuer.token("5678", claims.clone())), 401);
+    }
 }
 
 #[test]

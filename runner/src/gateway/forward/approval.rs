@@ -19,6 +19,8 @@ pub(crate) enum Clearance {
     /// It is held if its tool is one that the user is asked about.
     #[default]
     Unasked,
+    /// Likewise, but a model has named the tool itself, so it may not be one that is only for a view.
+    NamedByModel,
     /// If the name has since come to lead to another tool, the user is asked again.
     Accepted(Arc<HeldTool>),
     /// `cause` completes the sentence "the guest ...".

@@ -29,7 +29,6 @@ use crate::protocol::{
     self, Id, List, LogLevel, Params, Question, Revision, RpcError, capabilities, meta,
 };
 use crate::supervisor::{Cause, Failure, Notice, Policy, Request};
-use crate::units::Elapsed;
 use crate::{blocking, clock};
 
 /// How many times a modern guest may come back with questions for a legacy client.
@@ -47,6 +46,8 @@ const APPROVAL: &str = "approval";
 pub(crate) enum Target {
     /// Whoever has the subject in this list.
     Named(List),
+    /// Whoever has this tool for a model, which has found it by searching.
+    FoundTool,
     Guest(Arc<str>),
 }
 
@@ -86,13 +87,17 @@ impl Forward {
     ) -> Result<impl Future<Output = Reply> + use<>, RpcError> {
         let state = params.fields.remove("requestState").filter(|state| !state.is("null"));
         hide_tasks(&mut params);
+        let clearance = match target {
+            Target::FoundTool => Clearance::NamedByModel,
+            _ => Clearance::Unasked,
+        };
         let mut forward = Self {
             context,
             method,
             target,
             params,
             progress: Progress::default(),
-            clearance: Clearance::Unasked,
+            clearance,
             guest: None,
             time_left: None,
         };
@@ -369,12 +374,9 @@ impl Forward {
     fn submit_counted(&mut self, state: Option<String>) -> Call {
         let tenancy = self.context.gateway().settings.tenancy.as_ref();
         if let Some(tenancy) = tenancy.filter(|_| !self.is_completion())
-            && let Err((limit, wait)) = tenancy.limiter.take(clock::now())
+            && let Err(over) = tenancy.limiter.take(clock::now())
         {
-            let wait = Elapsed(Duration::from_secs(wait.as_secs() + 1));
-            let cause = format!(
-                "was not called, since you are over your rate limit of {limit}; try again in {wait}"
-            );
+            let cause = format!("was not called, since {over}");
             self.clearance = Clearance::Refused { cause, approval: None };
         }
         self.submit(None, state)
@@ -399,6 +401,9 @@ impl Forward {
         let (gateway, subject) = (self.context.gateway(), self.method.subject());
         match &self.target {
             Target::Named(list) => gateway.call(*list, subject, request, self.clearance.clone()),
+            Target::FoundTool => {
+                gateway.call(List::Tools, subject, request, self.clearance.clone())
+            }
             Target::Guest(name) => {
                 gateway.call_guest(name, subject, request, self.clearance.clone())
             }

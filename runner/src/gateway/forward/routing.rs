@@ -87,6 +87,12 @@ impl Gateway {
             {
                 return Some(Unrouted { list, name: name.into(), submission, clearance, deadline });
             }
+            Route::To(_, item) | Route::Contested(_, item)
+                if matches!(clearance, Clearance::NamedByModel)
+                    && !item.definition.views.is_for_model =>
+            {
+                submission.end(Ok(Err(unknown(list, name))));
+            }
             Route::To(member, item) | Route::Contested(member, item) => {
                 let fields = &mut submission.request.params.fields;
                 match fields
@@ -141,18 +147,19 @@ impl Gateway {
                 );
                 submission.end(Ok(Err(RpcError::invalid_params(ambiguous))));
             }
-            Route::Unknown => {
-                let unknown = format!("Unknown {}: {}", list.noun(), Json::of(name));
-                submission.end(Ok(Err(RpcError::invalid_params(unknown))));
-            }
+            Route::Unknown => submission.end(Ok(Err(unknown(list, name)))),
         }
         None
     }
 }
 
+fn unknown(list: List, name: &str) -> RpcError {
+    RpcError::invalid_params(format!("Unknown {}: {}", list.noun(), Json::of(name)))
+}
+
 fn hand_over(member: &Member, mut submission: Submission, clearance: Clearance) {
     match clearance {
-        Clearance::Unasked => member.guest.submit(submission),
+        Clearance::Unasked | Clearance::NamedByModel => member.guest.submit(submission),
         Clearance::Accepted(_) => {
             submission.set_approval(Approval::Accepted);
             member.guest.submit(submission);

@@ -40,7 +40,9 @@ impl RequestContext {
             ("tools/call", _) => {
                 let mut name = string(&params.fields, "name")?;
                 let searches = self.gateway().settings.searches_tools;
+                let mut target = Target::Named(List::Tools);
                 if searches && name == CALL_TOOL {
+                    target = Target::FoundTool;
                     name = match self.unwrap_call(&mut params) {
                         Ok(name) => name,
                         Err(problem) => {
@@ -57,12 +59,7 @@ impl RequestContext {
                             format.budget,
                         ))
                     }))),
-                    _ => Box::pin(Forward::begin(
-                        self,
-                        Method::Tool(name),
-                        Target::Named(List::Tools),
-                        params,
-                    )?),
+                    _ => Box::pin(Forward::begin(self, Method::Tool(name), target, params)?),
                 }
             }
             ("prompts/get", _) => {

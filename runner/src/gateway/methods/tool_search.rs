@@ -6,13 +6,12 @@ use bm25::{Document, Language, SearchEngineBuilder};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::blocking;
 use crate::gateway::context::RequestContext;
 use crate::gateway::{Catalog, Item};
 use crate::json::{Json, Object};
 use crate::protocol::schema::Definition;
 use crate::protocol::{Answer, List, Params, capabilities, content, meta};
-use crate::text;
+use crate::{blocking, clock, text};
 
 pub(super) const FIND_TOOLS: &str = "runner__find_tools";
 pub(super) const CALL_TOOL: &str = "runner__call_tool";
@@ -96,6 +95,10 @@ impl RequestContext {
                 "Give `query` as text, and `limit`, if at all, as a whole number.",
             ));
         };
+        let tenancy = self.gateway().settings.tenancy.as_ref();
+        if let Some(Err(over)) = tenancy.map(|tenancy| tenancy.limiter.take(clock::now())) {
+            return Ok(content::tool_error(&format!("There was no search, since {over}.")));
+        }
         self.gateway().listed().await;
         let _turn = self.outbox.turn().await;
         let mut tools = self.gateway().catalog.borrow().list(List::Tools).to_vec();

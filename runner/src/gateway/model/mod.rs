@@ -150,6 +150,7 @@ fn guest(name: &str, file: &Path, rng: &mut Rng) -> Wanted {
     let isolates_calls = rng.random_ratio(1, 6);
     let policy = Policy {
         is_remote: false,
+        must_start: false,
         timeout: Duration::from_secs(3),
         max_time: MAX_TIME,
         answer_timeout: ANSWER_TIMEOUT,
@@ -173,7 +174,7 @@ fn guest(name: &str, file: &Path, rng: &mut Rng) -> Wanted {
         descriptions: None,
         is_recorded: false,
         unmet: None,
-        starts_at_once: false,
+        own_secrets: Default::default(),
     };
     Wanted { spec, fingerprint: rng.random() }
 }

@@ -14,6 +14,7 @@ use super::admission::Admitted;
 use super::connections::Usage;
 use super::headers::{self, SESSION, VERSION};
 use super::reply::{self, Accepts, Refusal};
+use super::sessions::Live;
 use super::tenant::Tenant;
 use super::{Service, Settings, cors};
 use crate::gateway::{Kind, Messages, Outbox, Session};
@@ -73,7 +74,8 @@ pub(super) async fn post(
             begin_session(line, &headers, &tenant, service).await
         }
         (Purpose::Legacy | Purpose::NoRequest, Some(id)) => {
-            in_session(line, &headers, &tenant, id).await
+            let live = tenant.session(id, service.is_draining()).await?;
+            in_session(line, &headers, &tenant, live).await
         }
         (Purpose::Legacy, None) => {
             let advice = format!(
@@ -88,7 +90,7 @@ pub(super) async fn post(
 /// A legacy client's stream for what belongs to no request.
 pub(super) async fn get(service: &Service, usage: &Usage, headers: &HeaderMap) -> Handled {
     let Admitted { tenant, expires } = service.admit(headers, usage).await?;
-    let live = tenant.session(session_id(headers)?).await?;
+    let live = tenant.session(session_id(headers)?, service.is_draining()).await?;
     require_events(headers)?;
     usage.begin_answer(Some(service.take_share(&tenant)?));
     let (outbox, messages) = Messages::new();
@@ -98,8 +100,11 @@ pub(super) async fn get(service: &Service, usage: &Usage, headers: &HeaderMap) -
 
 pub(super) async fn delete(service: &Service, usage: &Usage, headers: &HeaderMap) -> Handled {
     let (tenant, id) = (service.admit(headers, usage).await?.tenant, session_id(headers)?);
-    tenant.session(id).await?;
+    tenant.session(id, false).await?;
     tenant.sessions.end(id, "The session was deleted");
+    if service.is_draining() {
+        tenant.take_back(id).await;
+    }
     Ok(StatusCode::OK.into_response())
 }
 
@@ -135,8 +140,12 @@ async fn stand_alone(
     reply::respond(messages, true, accepts).await
 }
 
-async fn in_session(line: Incoming, headers: &HeaderMap, tenant: &Tenant, id: &str) -> Handled {
-    let live = tenant.session(id).await?;
+async fn in_session(
+    line: Incoming,
+    headers: &HeaderMap,
+    tenant: &Tenant,
+    live: Arc<Live>,
+) -> Handled {
     check_version(headers)?;
     check_legacy_headers(headers, &line, tenant).await?;
     let (accepts, outbox, messages) = channel(headers);

@@ -39,8 +39,8 @@ impl Tenant {
         }
     }
 
-    /// One of its own, or one that has been left for it.
-    pub(super) async fn session(&self, id: &str) -> Result<Arc<Live>, Refusal> {
+    /// One of its own, or one that has been left for it. A runner that is draining leaves that again.
+    pub(super) async fn session(&self, id: &str, is_draining: bool) -> Result<Arc<Live>, Refusal> {
         let found = self.sessions.find(id);
         if found.is_ok() || id.len() != 32 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return found;
@@ -53,9 +53,19 @@ impl Tenant {
             if session.client.resume(remembered).is_some() {
                 self.sessions.open_as(id.into(), session)?;
                 tracing::info!("took over a session from a runner that was drained");
+                if is_draining {
+                    self.hand_over(vec![id.into()]).await;
+                }
             }
         }
         self.sessions.find(id)
+    }
+
+    /// `id` is that of a session which it has had.
+    pub(super) async fn take_back(&self, id: &str) {
+        let file = self.handover_folder().join(id);
+        // Another replica may have taken it.
+        let _ = blocking::run(move || fs::remove_file(file)).await;
     }
 
     fn handover_folder(&self) -> PathBuf {

@@ -30,7 +30,7 @@ impl Readiness {
     /// For the gateway that is to be watched. A list in the cache is no proof that a guest starts.
     pub(super) fn prepare(&self, mut guests: Vec<Wanted>) -> Vec<Wanted> {
         for guest in &mut guests {
-            guest.spec.starts_at_once = self.requires_guests && !self.is_reached();
+            guest.spec.policy.must_start = self.requires_guests && !self.is_reached();
         }
         guests
     }
@@ -39,7 +39,7 @@ impl Readiness {
         self.spawn(self.until_started(gateway));
     }
 
-    /// For a gateway that only fills the cache and shows what is wrong, and is then shut down.
+    /// For a gateway that only compiles the guests and shows what is wrong, and is then shut down.
     pub(super) fn watch_trial(&self, gateway: Arc<Gateway>, roster: Arc<Roster>) {
         let started = self.until_started(gateway.clone());
         self.spawn(async move {

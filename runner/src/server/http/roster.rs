@@ -3,10 +3,13 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use glob::Pattern;
+
 use super::Token;
 use crate::callers::{ANYBODY, Caller, OwnSecret, Rules};
 use crate::gateway::{Catalog, Status, Wanted};
 use crate::guest::{CallerTools, Spec};
+use crate::protocol::names;
 
 /// Gives a guest one caller's secrets, or stand-ins for them if there is no caller. It blocks.
 type WithSecrets = dyn Fn(&Spec, &[&OwnSecret], Option<&Caller>) -> Spec + Send + Sync;
@@ -35,9 +38,10 @@ impl Roster {
             let name = &shared.spec.sandbox.name;
             let mut spec = self.spec_with(&shared.spec, &terms.secrets(name), Some(caller));
             spec.tools.caller = CallerTools {
-                allow: terms.allowed_tools(name),
-                deny: terms.denied_tools(),
-                ask: terms.asked_tools(),
+                allow: terms.allowed_tools(name).map(|all| self.patterns_about(name, all)),
+                deny: self.patterns_about(name, terms.denied_tools()),
+                ask: self.patterns_about(name, terms.asked_tools()),
+                asks_for_writes: terms.ask_for_writes(),
             };
             let mut hasher = DefaultHasher::new();
             (shared.fingerprint, &spec).hash(&mut hasher);
@@ -105,6 +109,15 @@ impl Roster {
 
     fn names(&self) -> impl Iterator<Item = &str> {
         self.guests.iter().map(|guest| guest.spec.sandbox.name.as_str())
+    }
+
+    /// Leaves out those that name another guest, so that a change to them does not restart this one.
+    fn patterns_about(&self, guest: &str, mut patterns: Vec<Pattern>) -> Vec<Pattern> {
+        patterns.retain(|pattern| {
+            let is_of = |guest| names::is_of(guest, pattern.as_str());
+            is_of(guest) || !self.names().any(is_of)
+        });
+        patterns
     }
 
     fn spec_with(&self, shared: &Spec, secrets: &[&OwnSecret], caller: Option<&Caller>) -> Spec {

@@ -54,8 +54,13 @@ impl Service {
         service.into()
     }
 
-    pub(crate) async fn reload(&self, roster: Roster) {
-        let roster = Arc::new(roster);
+    /// With no new roster, callers' own secrets are still read again, so that one can be revoked.
+    pub(crate) async fn reload(&self, roster: Option<Roster>) {
+        let earlier = self.tenants.roster();
+        let Some(roster) = roster.map(Arc::new) else { return self.tenants.reload(earlier).await };
+        if earlier.rules.name_guests() && !roster.rules.name_guests() {
+            tracing::warn!("no rule has `guests` now, so every guest is open to every caller");
+        }
         self.tenants.reload(roster.clone()).await;
         if let Some(everybody) = &self.everybody {
             everybody.reload(self.readiness.prepare(roster.guests.clone()));

@@ -16,7 +16,7 @@ use crate::guest::Services;
 pub(super) struct Tenant {
     pub gateway: Arc<Gateway>,
     pub sessions: Arc<Sessions>,
-    /// How many of its requests are being answered, each of which holds a connection.
+    /// How many of its caller's requests are being answered, each of which holds a connection.
     pub answering: Arc<Backlog>,
     pub tenancy: Tenancy,
     /// How long it may be idle before its instances are stopped, and it is forgotten.
@@ -25,9 +25,10 @@ pub(super) struct Tenant {
 }
 
 impl Tenant {
-    /// `presentation` is what all gateways share.
+    /// `presentation` is what all gateways share. `sibling` is another of the same caller's.
     pub(super) fn start(
         tenancy: Tenancy,
+        sibling: Option<&Arc<Self>>,
         guests: Vec<Wanted>,
         services: Arc<Services>,
         presentation: &gateway::Settings,
@@ -38,10 +39,11 @@ impl Tenant {
         let artifacts = presentation.artifacts.remote(caller.map(|caller| &*caller.key)).into();
         let own =
             gateway::Settings { artifacts, tenancy: Some(tenancy.clone()), ..presentation.clone() };
+        let share = (settings.max_connections.saturating_mul(3) / 4).max(1);
         Arc::new(Self {
             gateway: Gateway::start(with_timeout(guests, timeout), services, own),
             sessions: Sessions::new(settings.max_sessions, settings.session_timeout),
-            answering: Backlog::new((settings.max_connections.saturating_mul(3) / 4).max(1)),
+            answering: sibling.map_or_else(|| Backlog::new(share), |it| it.answering.clone()),
             tenancy,
             timeout,
             last_used: clock::now().into(),
@@ -76,11 +78,10 @@ impl Tenant {
         (!is_busy).then(|| *self.last_used.lock())
     }
 
-    /// A session is kept for its own time, and a rate limit until it has been restored.
+    /// A session is kept for its own time.
     pub(super) fn can_be_forgotten(self: &Arc<Self>, now: Instant) -> bool {
         self.idle_since().zip(self.timeout).is_some_and(|(since, timeout)| since + timeout <= now)
             && self.sessions.is_empty()
-            && self.limiter().is_restored(now)
     }
 
     /// Its clients lose their sessions at once, and their calls as the result is awaited.

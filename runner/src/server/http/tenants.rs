@@ -12,7 +12,7 @@ use tokio::time::sleep;
 use super::reply::Refusal;
 use super::tenant::Tenant;
 use super::{Roster, Settings};
-use crate::callers::{Caller, CallerKind};
+use crate::callers::{Caller, CallerKind, Ledger, Limiter};
 use crate::gateway::{self, Tenancy, Wanted};
 use crate::guest::Services;
 use crate::server::SHUT_DOWN;
@@ -25,6 +25,7 @@ pub(super) struct Tenants {
     pub settings: Arc<Settings>,
     pub services: Arc<Services>,
     presentation: gateway::Settings,
+    ledger: Arc<Ledger>,
     state: Mutex<State>,
 }
 
@@ -53,7 +54,7 @@ impl Tenants {
     ) -> Self {
         let state =
             State { roster, by_key: HashMap::new(), leaving: JoinSet::new(), is_closed: false };
-        Self { settings, services, presentation, state: state.into() }
+        Self { settings, services, presentation, ledger: Arc::default(), state: state.into() }
     }
 
     pub(super) fn roster(&self) -> Arc<Roster> {
@@ -64,6 +65,7 @@ impl Tenants {
     pub(super) fn start_apart(&self, guests: Vec<Wanted>) -> Arc<Tenant> {
         Tenant::start(
             Tenancy::default(),
+            None,
             guests,
             self.services.clone(),
             &self.presentation,
@@ -129,6 +131,7 @@ impl Tenants {
                 blocking::run(platform::release_free_memory).await;
             }
             let now = clock::now();
+            self.ledger.forget_restored(now);
             let count = self
                 .state
                 .lock()
@@ -180,15 +183,11 @@ impl Tenants {
         let tenancy = Tenancy {
             caller: Some(caller.clone()),
             number: (0..).find(is_free).unwrap_or_default(),
-            limiter: own
-                .first()
-                .map(|sibling| sibling.limiter().sharing())
-                .unwrap_or_default()
-                .into(),
+            limiter: Limiter::new(self.ledger.clone(), &caller.key, rate_limit).into(),
         };
-        tenancy.limiter.set(rate_limit);
         let tenant = Tenant::start(
             tenancy,
+            own.first(),
             guests,
             self.services.clone(),
             &self.presentation,

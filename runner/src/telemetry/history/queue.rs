@@ -31,6 +31,7 @@ pub(in crate::telemetry) struct Beginning {
     /// The JSON text of its tool's name, and then that of its arguments. Either may be cut short.
     pub(super) text: Vec<u8>,
     pub(super) name_len: usize,
+    pub(super) secrets: Arc<Secrets>,
 }
 
 #[derive(Default)]
@@ -47,16 +48,8 @@ struct State {
     last_number: u64,
     /// Calls that found no room, since the writer was last told.
     lost: u64,
-    /// Those of every guest, since a model can carry one guest's to another.
-    secrets: Arc<Secrets>,
     /// Whether the writer will look again without being woken.
     is_busy: bool,
-}
-
-/// What the writer is given besides the notes.
-pub(super) struct Round {
-    pub lost: u64,
-    pub secrets: Arc<Secrets>,
 }
 
 impl Queue {
@@ -77,15 +70,9 @@ impl Queue {
         self.add(&mut self.state.lock(), note);
     }
 
-    pub(super) fn learn(&self, secrets: &Secrets) {
-        if !secrets.is_empty() {
-            Arc::make_mut(&mut self.state.lock().secrets).add_all(secrets);
-        }
-    }
-
     /// For the writer. Lets notes gather for `pause`, waits until there are any, and exchanges
-    /// them for the empty `notes`.
-    pub(super) fn take(&self, notes: &mut Vec<Note>, pause: Option<Duration>) -> Round {
+    /// them for the empty `notes`. Returns how many calls have found no room.
+    pub(super) fn take(&self, notes: &mut Vec<Note>, pause: Option<Duration>) -> u64 {
         let mut state = self.state.lock();
         if let Some(pause) = pause {
             self.wanted.wait_for(&mut state, pause);
@@ -96,7 +83,7 @@ impl Queue {
             self.wanted.wait(&mut state);
         }
         mem::swap(notes, &mut state.notes);
-        Round { lost: mem::take(&mut state.lost), secrets: state.secrets.clone() }
+        mem::take(&mut state.lost)
     }
 
     /// Waits until every note has been written, or `limit` has passed.

@@ -40,11 +40,6 @@ impl History {
         Self { folder, patience, queue: Arc::default(), writer: Once::new() }
     }
 
-    /// Has these masked in whatever is written from now on.
-    pub(crate) fn learn(&self, secrets: &Secrets) {
-        self.queue.learn(secrets);
-    }
-
     /// `None` if the writer is too far behind.
     pub(in crate::telemetry) fn begin(&self, beginning: Beginning) -> Option<Recording> {
         self.writer.call_once(|| self.start_writer());
@@ -80,12 +75,13 @@ impl Beginning {
         guest: Arc<str>,
         method: &'static str,
         params: &Object,
+        secrets: Arc<Secrets>,
     ) -> Self {
         let mut text = Vec::with_capacity(128);
         add_beginning(&mut text, params.get("name").or_else(|| params.get("uri")), MAX_NAME);
         let name_len = text.len();
         add_beginning(&mut text, params.get("arguments"), MAX_ARGUMENTS);
-        Self { name, at, caller, guest, method, text, name_len }
+        Self { name, at, caller, guest, method, text, name_len, secrets }
     }
 }
 

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::entry::Entry;
 use super::files;
-use super::queue::{Beginning, Note, Queue, Round};
-use crate::grants::Secrets;
+use super::queue::{Beginning, Note, Queue};
 use crate::telemetry::call_name::CallName;
 use crate::telemetry::moment::Moment;
 use crate::telemetry::{Outcome, masking};
@@ -21,7 +20,7 @@ const PAUSE: Duration = Duration::from_millis(20);
 pub(super) struct Writer {
     folder: PathBuf,
     /// The calls whose ends the file does not have, by number, with when each began.
-    open: BTreeMap<u64, (Instant, Entry)>,
+    open: BTreeMap<u64, (Beginning, Entry)>,
     /// Those of them that the file does not have as they are.
     unwritten: BTreeSet<u64>,
     lines: Vec<u8>,
@@ -37,21 +36,21 @@ impl Writer {
     pub(super) fn serve(mut self, queue: &Queue) -> ! {
         let (mut notes, mut second, mut writes) = (Vec::new(), Instant::now(), 0);
         loop {
-            let round = queue.take(&mut notes, (writes >= PROMPT_WRITES).then_some(PAUSE));
+            let lost = queue.take(&mut notes, (writes >= PROMPT_WRITES).then_some(PAUSE));
             let now = Moment::now();
             if now.instant - second > Duration::from_secs(1) {
                 (second, writes) = (now.instant, 0);
             }
             writes += 1;
-            self.record(&mut notes, &round, now);
+            self.record(&mut notes, lost, now);
         }
     }
 
     /// Empties `notes`. Calls are written in the order in which their guests were given them, which
     /// is all that tells a reader the order of those that arrived in the same microsecond.
-    fn record(&mut self, notes: &mut Vec<Note>, round: &Round, now: Moment) {
+    fn record(&mut self, notes: &mut Vec<Note>, lost: u64, now: Moment) {
         for note in notes.drain(..) {
-            self.apply(note, &round.secrets, now);
+            self.apply(note, now);
         }
         while let Some(number) = self.unwritten.pop_first() {
             let (_, entry) = &self.open[&number];
@@ -60,23 +59,23 @@ impl Writer {
                 self.open.remove(&number);
             }
         }
-        if round.lost > 0 {
-            self.report_loss(round.lost);
+        if lost > 0 {
+            self.report_loss(lost);
         }
         self.write();
     }
 
-    fn apply(&mut self, note: Note, secrets: &Secrets, now: Moment) {
+    fn apply(&mut self, note: Note, now: Moment) {
         match note {
             Note::Began(number, beginning) => {
                 let time = now.time_of(beginning.at);
-                let entry = new_entry(time, &beginning, secrets);
-                self.open.insert(number, (beginning.at, entry));
+                let entry = new_entry(time, &beginning);
+                self.open.insert(number, (beginning, entry));
                 self.unwritten.insert(number);
             }
             Note::Accessed(number, accesses) => {
-                let Some((_, entry)) = self.open.get_mut(&number) else { return };
-                let masked = |text: &String| masking::text(text, secrets);
+                let Some((began, entry)) = self.open.get_mut(&number) else { return };
+                let masked = |text: &String| masking::text(text, &began.secrets);
                 entry.hosts.extend(accesses.hosts.iter().map(masked));
                 entry.denials.extend(accesses.denials.iter().map(masked));
                 entry.unreached.extend(accesses.unreached.iter().map(masked));
@@ -90,9 +89,9 @@ impl Writer {
             Note::Ended { number, at, outcome, reason } => {
                 let Some((began, entry)) = self.open.get_mut(&number) else { return };
                 entry.outcome = outcome.name().into();
-                entry.duration_ms = Some((at - *began).as_micros() as f64 / 1000.0);
+                entry.duration_ms = Some((at - began.at).as_micros() as f64 / 1000.0);
                 if !reason.is_empty() {
-                    entry.reason = masking::text(&reason, secrets);
+                    entry.reason = masking::text(&reason, &began.secrets);
                 }
                 self.unwritten.insert(number);
             }
@@ -127,7 +126,8 @@ impl Writer {
     }
 }
 
-fn new_entry(time: SystemTime, beginning: &Beginning, secrets: &Secrets) -> Entry {
+fn new_entry(time: SystemTime, beginning: &Beginning) -> Entry {
+    let secrets = &beginning.secrets;
     let (name, arguments) = beginning.text.split_at(beginning.name_len);
     let name = String::from_utf8_lossy(name);
     let name = serde_json::from_str(&name).unwrap_or_else(|_| name.trim_matches('"').to_owned());
@@ -162,15 +162,14 @@ mod tests {
             let params = Default::default();
             Note::Began(
                 number,
-                Beginning::new(CallName::next(), at, None, guest, "tools/call", &params),
+                Beginning::new(CallName::next(), at, None, guest, "tools/call", &params, Default::default()),
             )
         };
         let ended =
             |number| Note::Ended { number, at, outcome: Outcome::Ok, reason: String::new() };
         let mut writer = Writer::new(folder.path().into());
-        let round = Round { lost: 0, secrets: Default::default() };
-        writer.record(&mut vec![began(1), began(2), began(3), ended(3), ended(2)], &round, now);
-        writer.record(&mut vec![ended(1)], &round, now);
+        writer.record(&mut vec![began(1), began(2), began(3), ended(3), ended(2)], 0, now);
+        writer.record(&mut vec![ended(1)], 0, now);
 
         let entries = files::Reader::new(folder.path().into()).read().unwrap();
         let lines = entries.iter().map(|entry| format!("{} {}", entry.guest, entry.outcome));

@@ -17,6 +17,8 @@ pub(crate) struct OauthSettings {
     pub resource: Url,
     /// What else an access token's `aud` may be, for an issuer that has its own name for the runner.
     pub other_audiences: Vec<String>,
+    /// What clients are to ask for, whatever the rules name.
+    pub scopes: Vec<String>,
     pub subject_claim: String,
     pub groups_claim: String,
 }
@@ -52,6 +54,7 @@ impl OauthSettings {
             "authorization_servers": [issuer],
             "bearer_methods_supported": ["header"],
         });
+        let scopes = self.with_own(scopes);
         if !scopes.is_empty() {
             metadata["scopes_supported"] = json!(scopes);
         }
@@ -72,11 +75,15 @@ impl OauthSettings {
         if let Some(error) = error {
             challenge += &format!(", error=\"{error}\"");
         }
+        let scopes = self.with_own(scopes);
         if !scopes.is_empty() {
-            challenge +=
-                &format!(", scope=\"{}\"", Vec::from_iter(scopes.iter().copied()).join(" "));
+            challenge += &format!(", scope=\"{}\"", scopes.join(" "));
         }
         challenge
+    }
+
+    fn with_own<'a>(&'a self, scopes: &BTreeSet<&'a str>) -> Vec<&'a str> {
+        scopes.union(&self.scopes.iter().map(String::as_str).collect()).copied().collect()
     }
 
     /// Clients and issuers differ over whether an address ends with a slash.

@@ -171,17 +171,19 @@ impl Verifier {
             })
             .ok_or_else(|| Rejection::BadClaim(subject_claim.clone()))?;
         // Anybody could type somebody else's address into their own profile.
-        if subject_claim == "email" && claims.get("email_verified") == Some(&Value::Bool(false)) {
+        let is_verified = claims.get("email_verified").is_some_and(|it| it == true || it == "true");
+        if subject_claim == "email" && !is_verified {
             return Err(Rejection::BadClaim("email_verified".into()));
         }
         // Microsoft leaves out the groups of whoever has many, and with them the rules that deny.
-        if claims.get("_claim_names").is_some_and(|names| names.get(groups_claim).is_some()) {
-            return Err(Rejection::BadClaim(groups_claim.clone()));
-        }
+        let is_left_out = claims.get("hasgroups").is_some_and(|it| it == true || it == "true")
+            || claims.get("_claim_names").is_some_and(|names| names.get(groups_claim).is_some());
+        let groups = texts(claim(claims, groups_claim)).filter(|_| !is_left_out);
+        let groups = groups.ok_or_else(|| Rejection::BadClaim(groups_claim.clone()))?;
         let scopes = texts(claims.get("scope").or(claims.get("scp")));
+        let scopes = scopes.ok_or_else(|| Rejection::BadClaim("scope".into()))?;
         let scopes =
             scopes.iter().flat_map(|text| text.split_whitespace()).map(String::from).collect();
-        let groups = texts(claim(claims, groups_claim));
         let expiry = claims.get("exp").and_then(Value::as_f64).unwrap_or_default();
         let expiry = Duration::try_from_secs_f64(expiry).unwrap_or_default().min(100 * TEN_YEARS);
         Ok(Verified {
@@ -218,10 +220,10 @@ fn claim<'a>(claims: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
     })
 }
 
-/// Of a claim that is one string, or a list of them.
-fn texts(claim: Option<&Value>) -> Vec<String> {
-    let values = claim.map_or(&[][..], |claim| {
+/// `None` unless the claim is absent, one string, or a list of them.
+fn texts(claim: Option<&Value>) -> Option<Vec<String>> {
+    let values = claim.filter(|claim| !claim.is_null()).map_or(&[][..], |claim| {
         claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice)
     });
-    values.iter().filter_map(Value::as_str).map(String::from).collect()
+    values.iter().map(|value| value.as_str().map(String::from)).collect()
 }
