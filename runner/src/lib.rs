@@ -36,6 +36,8 @@ mod supervisor;
 
 mod telemetry;
 
+mod recording;
+
 mod picture;
 mod store;
 
@@ -56,6 +58,8 @@ mod server;
 pub mod lab;
 
 mod check;
+
+mod replay;
 
 mod clients;
 

@@ -75,7 +75,7 @@ export function modernCall(name: string, input: object, token?: string): { heade
 /** The text of a call that must succeed. */
 export async function call(name: string, input: object, token?: string): Promise<string> {
   const answer = await (await fetch(AUDIENCE, { method: "POST", ...modernCall(name, input, token) })).text();
-  const { result } = JSON.parse(answer.split("data: ").at(-1)!);
+  const { result } = JSON.parse(answer.split(/^data: /m).at(-1)!);
   assert.ok(result && !result.isError, answer);
   return result.content[0].text;
 }

@@ -90,7 +90,9 @@ pub(super) fn prepare(config: &Config, role: Role) -> io::Result<(Services, gate
         searches_tools: matches!(role, Role::Server { searches_tools: true, .. }),
         tenancy: None,
     };
-    Ok((Services::new(engine, config.folders.packages(), eager), settings))
+    let mut services = Services::new(engine, config.folders.packages(), eager);
+    services.records = matches!(role, Role::Server { .. } | Role::Caller);
+    Ok((services, settings))
 }
 
 /// Only `serve` and `call` have any. An app that embeds the runner has a record of its own.

@@ -10,19 +10,16 @@ use crate::text::printable;
 pub(crate) struct Page<'a>(pub &'a Report);
 
 /// Text that is not ours.
-struct Escaped<'a>(&'a str);
+pub(crate) struct Escaped<'a>(pub &'a str);
+
+/// How a page of this title begins.
+pub(crate) struct Head<'a>(pub &'a str);
 
 impl Display for Page<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(report) = self;
-        let (guest, style) = (Escaped(&report.guest), include_str!("report.css"));
-        writeln!(f, r#"<!doctype html><html lang="en"><meta charset="utf-8">"#)?;
-        writeln!(
-            f,
-            r#"<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"#
-        )?;
-        writeln!(f, r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#)?;
-        writeln!(f, "<title>runner check: {guest}</title><style>{style}</style>")?;
+        let guest = Escaped(&report.guest);
+        write!(f, "{}", Head(&format!("runner check: {}", report.guest)))?;
         writeln!(
             f,
             "<h1>{guest}</h1><p class=muted>runner check: {}</p>",
@@ -101,6 +98,23 @@ fn class(trial: &Trial) -> &'static str {
         (Outcome::Completed, _) => "good",
         (_, true) => "bad",
         (_, false) => "excused",
+    }
+}
+
+impl Display for Head<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, r#"<!doctype html><html lang="en"><meta charset="utf-8">"#)?;
+        writeln!(
+            f,
+            r#"<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"#
+        )?;
+        writeln!(f, r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#)?;
+        writeln!(
+            f,
+            "<title>{}</title><style>{}</style>",
+            Escaped(self.0),
+            include_str!("report.css")
+        )
     }
 }
 

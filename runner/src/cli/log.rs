@@ -159,6 +159,9 @@ fn lines(entry: &Entry) -> Vec<String> {
     let approval = entry.approval.as_ref().map(|word| format!("approval: {word}"));
     let reason = entry.reason.lines().map(String::from);
     let details = caller.into_iter().chain(approval).chain(reason).chain(reached).chain(troubles);
+    let replay = |path| format!("replay it with `runner replay {}`", text::shell_word(path));
+    let details =
+        details.chain(Some(&*entry.recording).filter(|path| !path.is_empty()).map(replay));
     let head = head.join("  ").trim_end().to_owned();
     [head].into_iter().chain(details.map(|detail| format!("    {detail}"))).collect()
 }

@@ -24,6 +24,7 @@ mod project;
 mod projects;
 mod prompt;
 mod remove;
+mod replay;
 mod review;
 mod run;
 mod secret;
@@ -137,6 +138,11 @@ enum Command {
         after_help = "Example:\n  runner check tools/echo.wasm --call echo --args '{\"text\": \"hi\"}' --report check.html"
     )]
     Check(check::Check),
+    /// Run a recording again, or give its calls to other code
+    #[command(
+        after_help = "Examples:\n  runner replay bug.runner-recording\n  runner replay bug.runner-recording --inspect\n  runner replay bug.runner-recording --against npm:./fixed"
+    )]
+    Replay(replay::Replay),
     /// List or prune the stored results that were too large to send
     #[command(after_help = "Examples:\n  runner artifacts\n  runner artifacts prune --all")]
     Artifacts(artifacts::Artifacts),
@@ -200,6 +206,7 @@ pub fn main() -> ExitCode {
         Command::List(list) => run(list.guests.config.log(LevelFilter::WARN), list.run()),
         Command::Call(call) => run(call.config.log(LevelFilter::OFF), call.run()),
         Command::Check(check) => check.run(own),
+        Command::Replay(replay) => replay.run(),
         Command::Artifacts(artifacts) => artifacts.run(),
         Command::New(new) => new.run(),
         Command::Build(build) => build.run(),

@@ -8,6 +8,7 @@ use super::setting::{
     Limit, Setting, parse_bytes, parse_count, parse_isolation, parse_pipe, parse_requirement,
     parse_sha256, parse_switch,
 };
+use crate::recording::MAX_JOURNAL;
 use crate::units::{Size, parse_duration};
 
 /// One setting: `--NAME VALUE` as a flag, and `NAME = VALUE` in the file.
@@ -405,6 +406,36 @@ pub(crate) const KEYS: &[Key] = &[
         group: Group::Serving,
         help: "Whether its calls are recorded for `runner log` [default: on]",
         parse: |text| Ok(Setting::History(parse_switch(text)?)),
+    },
+    Key {
+        name: "record",
+        value_name: "DIR",
+        kind: Kind::Text,
+        group: Group::Serving,
+        help: "Record each instance in this folder, with all of its data, for `runner replay`",
+        parse: |text| Ok(Setting::Record(text.into())),
+    },
+    Key {
+        name: "record-keep",
+        value_name: "all|failed",
+        kind: Kind::Text,
+        group: Group::Serving,
+        help: "Keep every recording, or only those in which a call failed [default: all]",
+        parse: |text| match text {
+            "all" | "failed" => Ok(Setting::RecordsOnlyFailed(text == "failed")),
+            _ => Err(BadValue::Expected("all or failed")),
+        },
+    },
+    Key {
+        name: "record-limit",
+        value_name: "SIZE",
+        kind: Kind::Size,
+        group: Group::Serving,
+        help: "Where a recording is cut, before it is compressed [default: 256MiB]",
+        parse: |text| match parse_bytes(text)? {
+            limit @ ..=MAX_JOURNAL => Ok(Setting::RecordLimit(limit)),
+            _ => Err(BadValue::Expected("at most 512MiB")),
+        },
     },
     Key {
         name: "pin-tools",

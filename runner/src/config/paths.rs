@@ -108,7 +108,7 @@ pub(crate) fn map_path_in<E>(
             Some(_) => return Ok(value.into()),
         },
         "config" | "project-dir" | "ca-file" | "browser-program" | "cache-dir" | "data-dir"
-        | "artifact-dir" | "log-dir" => (0, value.len()),
+        | "artifact-dir" | "log-dir" | "record" => (0, value.len()),
         _ => return Ok(value.into()),
     };
     Ok([&value[..start], &change(&value[start..end])?, &value[end..]].concat())

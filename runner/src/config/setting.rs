@@ -28,6 +28,9 @@ pub(crate) enum Setting {
     /// In lower case.
     Sha256(String),
     History(bool),
+    Record(String),
+    RecordsOnlyFailed(bool),
+    RecordLimit(u64),
     PinTools(bool),
 }
 

@@ -1,5 +1,6 @@
 //! Tells the history and the metrics of one guest's calls, failed starts and other doings.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::{Spec, Submission};
@@ -19,7 +20,7 @@ impl GuestObserver {
         let (name, grants) = (spec.sandbox.name.as_str(), spec.sandbox.grants.clone());
         observer.learn(&grants.secrets);
         let meters = observer.telemetry.metrics.as_ref().map(|metrics| metrics.of(name).into());
-        let callee = Callee { name: name.into(), grants, is_recorded: spec.is_recorded, meters };
+        let callee = Callee { name: name.into(), grants, has_history: spec.has_history, meters };
         Self { observer, callee: callee.into() }
     }
 
@@ -37,17 +38,18 @@ impl GuestObserver {
         }
     }
 
-    pub(super) fn failed_start(&self, failure: &Failure) {
-        if let Some(recording) = self.observer.record_outside_calls(&self.callee, Entry::START) {
-            recording.end(Outcome::Failed, failure.report());
+    pub(super) fn failed_start(&self, failure: &Failure, recorded_in: Option<&Path>) {
+        if let Some(entry) = self.observer.record_outside_calls(&self.callee, Entry::START) {
+            recorded_in.iter().for_each(|path| entry.point_to(path));
+            entry.end(Outcome::Failed, failure.report());
         }
     }
 
     pub(super) fn outside_calls(&self, accesses: &Accesses) {
-        let recording = self.observer.record_outside_calls(&self.callee, Entry::BACKGROUND);
-        if let Some(mut recording) = recording {
-            recording.add(accesses);
-            recording.end(Outcome::Ok, String::new());
+        let entry = self.observer.record_outside_calls(&self.callee, Entry::BACKGROUND);
+        if let Some(mut entry) = entry {
+            entry.add(accesses);
+            entry.end(Outcome::Ok, String::new());
         }
     }
 }

@@ -30,8 +30,11 @@ pub(crate) struct Services {
     pub roots: watch::Sender<ClientRoots>,
     /// Whether to log the variables that a guest needs and lacks. A command may say so itself.
     pub warns_of_needs: bool,
+    /// Whether guests are recorded if their settings ask for it. Merely listing one records nothing.
+    pub records: bool,
     pub turns: Turns,
-    /// It has a receiver for each dismissed instance that is still writing over a file.
+    /// It has a receiver for each dismissed instance that is still writing over a file, and for each
+    /// recording that is still being written.
     pub last_saves: watch::Sender<()>,
     /// The programs in use, by digest, so that each is compiled and mapped once.
     pub(super) programs: Mutex<HashMap<String, Weak<Shared>>>,
@@ -53,6 +56,7 @@ impl Services {
             capabilities: SetOnce::new_with(Some(capabilities::EVERY)),
             roots: watch::Sender::default(),
             warns_of_needs: true,
+            records: false,
             last_saves: watch::Sender::new(()),
             turns: Turns::default(),
             programs: Mutex::default(),

@@ -14,7 +14,7 @@ use crate::protocol::schema::Definition;
 use crate::sandbox::{self, Binary, LoadError, PrivateData, SignIn};
 use crate::supervisor::{Logger, Policy};
 use crate::units::MIB;
-use crate::{browser, text};
+use crate::{browser, recording, text};
 
 /// Within a remote server's own folder. `runtimes/remote` has the format of what is in it.
 const SIGN_INS: &str = "sign-ins-v1";
@@ -31,7 +31,8 @@ pub(crate) struct Spec {
     /// What runner.lock says that a model is to read of it, if it is held to that.
     pub descriptions: Option<Arc<Descriptions>>,
     /// Whether its calls go into the history.
-    pub is_recorded: bool,
+    pub has_history: bool,
+    pub recording: recording::Settings,
     /// Why it cannot start, if its settings name a folder, file or variable that is not there.
     pub unmet: Option<String>,
     /// For each variable that is one caller's own, the file that it is read from.

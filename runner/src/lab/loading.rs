@@ -100,7 +100,7 @@ impl Loader {
 }
 
 impl LoadError {
-    fn new(error: impl fmt::Display) -> Self {
+    pub(super) fn new(error: impl fmt::Display) -> Self {
         Self(error.to_string())
     }
 }

@@ -22,6 +22,7 @@
 mod guest;
 mod loading;
 mod reader;
+mod recording;
 mod run;
 mod running;
 mod scenario;
@@ -33,6 +34,8 @@ mod world;
 pub use guest::Guest;
 pub use loading::{LoadError, Loader};
 pub use reader::{Reader, Step, Turn};
+pub use recording::Recording;
+pub(crate) use run::to_value;
 pub use run::{Outcome, Run};
 pub use scenario::Scenario;
 pub(crate) use trace::Sample;

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Sample;
 use crate::guest::Transcript;
-use crate::json::Json;
+use crate::json::{Json, Object};
+use crate::protocol::Answer;
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +24,7 @@ pub enum Outcome {
     OutOfFuel,
     /// The guest trapped, or passed its memory limit.
     Trapped,
-    /// The guest exited before it had answered, or broke the protocol.
+    /// The guest exited before it had answered, broke the protocol, or asked for what a recording lacks.
     Failed,
 }
 
@@ -124,4 +125,17 @@ impl fmt::Debug for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
+}
+
+/// A result, or `{"error": ...}`.
+pub(crate) fn to_value(answer: &Answer) -> Value {
+    let parse = |object: &Object| {
+        let parsed = object
+            .to_json()
+            .load()
+            .map_err(serde_json::Error::io)
+            .and_then(|text| serde_json::from_slice(&text));
+        parsed.unwrap_or_else(|error| json!({ "error": { "message": format!("serde_json cannot read the answer: {error}") } }))
+    };
+    answer.as_ref().map_or_else(|error| json!({ "error": parse(error.object()) }), parse)
 }

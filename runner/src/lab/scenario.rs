@@ -1,12 +1,15 @@
 //! What to run, and under which conditions.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::{Guest, Reader};
-use crate::json::Json;
+use crate::json::{Json, Object};
+use crate::protocol::Params;
+use crate::recording::Past;
 use crate::sandbox::Settings;
 
 /// A guest, its host's pipes and readers, and the calls that the host makes.
@@ -20,12 +23,22 @@ pub struct Scenario {
     pub(super) settings: Settings,
     /// Of stdout and of stderr.
     pub(super) readers: [Reader; 2],
-    pub(super) calls: Vec<(String, Json)>,
+    pub(super) calls: Vec<PlannedCall>,
+    /// What stands in for its files and its network, if it replays a recording.
+    pub(super) past: Option<Arc<Past>>,
     pub(super) seed: u64,
     pub(super) fuel: u64,
     pub(super) time_limit: Duration,
     /// Whether to find out if the guest exits, which costs two seconds of its fuel if it spins.
     pub(crate) hangs_up: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct PlannedCall {
+    pub method: &'static str,
+    pub params: Params,
+    /// In virtual time, since the start.
+    pub not_before: Duration,
 }
 
 impl Scenario {
@@ -35,6 +48,7 @@ impl Scenario {
             guest,
             readers: [Reader::drains(), Reader::drains()],
             calls: Vec::new(),
+            past: None,
             hangs_up: true,
             seed: 0,
             fuel: 10_000_000_000,
@@ -79,7 +93,10 @@ impl Scenario {
     }
 
     pub(crate) fn call_with(mut self, tool: &str, arguments: Json) -> Self {
-        self.calls.push((tool.into(), arguments));
+        let params = Params::new(
+            Object::default().with("name", Json::of(tool)).with("arguments", arguments),
+        );
+        self.calls.push(PlannedCall { method: "tools/call", params, not_before: Duration::ZERO });
         self
     }
 

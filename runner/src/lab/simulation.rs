@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
-use serde_json::{Value, json};
 use tokio::time::{self, Instant};
 
 use super::trace::Trace;
 use super::world::{Party, World};
-use super::{Outcome, Run, Scenario};
-use crate::json::{Json, Object};
-use crate::protocol::{self, Answer, List, Params, RpcError};
+use super::{Outcome, Run, Scenario, to_value};
+use crate::json::Json;
+use crate::protocol::{self, Answer, List, RpcError};
+use crate::recording::Past;
 use crate::sandbox::FUEL_PER_SLICE;
-use crate::supervisor::{Action, Cause, Exit, Logger, Policy, Request, Supervisor};
+use crate::supervisor::{Action, Cause, ClientInfo, Exit, Logger, Policy, Request, Supervisor};
 use crate::{clock, text};
 
 const CHUNKS: [usize; 8] = [1, 7, 100, 1024, 4096, 16_384, 65_536, 262_144];
@@ -43,6 +43,10 @@ pub(super) struct Simulation<'a> {
     started: bool,
     tools: Option<Vec<Json>>,
     answers: Vec<Answer>,
+    /// When the next call is to be made, if it has to wait.
+    next_call_at: Option<Instant>,
+    /// Those of a recording's answers to questions that have not been given again.
+    unused_answers: Vec<&'a (String, Answer)>,
 }
 
 /// An outcome and its cause.
@@ -50,13 +54,18 @@ type Ending = (Outcome, String);
 
 impl<'a> Simulation<'a> {
     pub(super) fn new(scenario: &'a Scenario) -> Self {
+        let mut supervisor = Supervisor::new(
+            &Logger::new(&scenario.guest.name, scenario.settings.grants.clone()),
+            Policy { timeout: NEVER, max_time: NEVER, ..Policy::default() },
+            None,
+        );
+        scenario.past.iter().for_each(|past| supervisor.set_client(&client_in(past)));
+        let answers = scenario.past.iter().flat_map(|past| &past.account.conversation.answers);
         Self {
             scenario,
-            supervisor: Supervisor::new(
-                &Logger::new(&scenario.guest.name, scenario.settings.grants.clone()),
-                Policy { timeout: NEVER, max_time: NEVER, ..Policy::default() },
-                None,
-            ),
+            supervisor,
+            next_call_at: None,
+            unused_answers: answers.collect(),
             world: World::new(scenario),
             rng: Xoshiro256PlusPlus::seed_from_u64(!scenario.seed),
             trace: Trace::new(),
@@ -69,7 +78,8 @@ impl<'a> Simulation<'a> {
     }
 
     pub(super) async fn run(mut self) -> Run {
-        let (outcome, cause) = self.converse().await;
+        let ending = self.converse().await;
+        let (outcome, cause) = self.with_unrecorded(ending);
         let elapsed = self.began.elapsed();
         let is_stuck = matches!(outcome, Outcome::Deadlocked | Outcome::OutOfTime);
         let stalled = self.world.awaited_pipes().map(|awaited| awaited && is_stuck);
@@ -108,6 +118,10 @@ impl<'a> Simulation<'a> {
             if Instant::now() >= limit {
                 return self.stuck(Outcome::OutOfTime);
             }
+            if self.next_call_at.take_if(|at| *at <= Instant::now()).is_some() {
+                self.submit();
+                continue;
+            }
             let moved = self.step().await;
             if let Some(event) = self.world.instance.verdict(!moved) {
                 self.supervisor.handle_event(ONLY, event, clock::now());
@@ -116,7 +130,10 @@ impl<'a> Simulation<'a> {
                     .supervisor
                     .next_deadline()
                     .map(Instant::from_std)
-                    .filter(|&deadline| deadline < limit);
+                    .into_iter()
+                    .chain(self.next_call_at)
+                    .filter(|&deadline| deadline < limit)
+                    .min();
                 if deadline.is_none() && !self.world.has_timer() {
                     return self.stuck(Outcome::Deadlocked);
                 }
@@ -183,8 +200,8 @@ impl<'a> Simulation<'a> {
             }
             Action::Send(message) => self.world.instance.send(message),
             Action::Ask(call_id, id, question) => {
-                let refusal = Err(RpcError::method_not_found(question.method));
-                self.supervisor.answer(call_id, &id, &refusal, clock::now());
+                let answer = self.answer_to(question.method);
+                self.supervisor.answer(call_id, &id, &answer, clock::now());
             }
             Action::Listed { listing, .. } => {
                 let tools = listing.lists[List::Tools].clone();
@@ -214,20 +231,46 @@ impl<'a> Simulation<'a> {
     }
 
     fn next_call(&mut self) -> Option<Ending> {
-        let index = self.answers.len();
-        let Some((tool, arguments)) = self.scenario.calls.get(index) else {
+        let Some(call) = self.scenario.calls.get(self.answers.len()) else {
             return Some((Outcome::Completed, String::new()));
         };
-        let params = Params::new(
-            Object::default().with("name", Json::of(tool)).with("arguments", arguments.clone()),
-        );
-        let (call_id, now) = (index as u64 + 1, clock::now());
-        self.supervisor.submit(
-            call_id,
-            Request::new(call_id.into(), "tools/call", params, now),
-            now,
-        );
+        match call.not_before > self.began.elapsed() {
+            true => self.next_call_at = Some(self.began + call.not_before.min(NEVER)),
+            false => self.submit(),
+        }
         None
+    }
+
+    fn submit(&mut self) {
+        let (call, number) = (&self.scenario.calls[self.answers.len()], self.answers.len() + 1);
+        self.world.stage.iter().for_each(|stage| stage.begin_call(number));
+        let (call_id, now) = (number as u64, clock::now());
+        let request = Request::new(call_id.into(), call.method, call.params.clone(), now);
+        self.supervisor.submit(call_id, request, now);
+    }
+
+    /// The lab's own client can answer nothing.
+    fn answer_to(&mut self, method: &str) -> Answer {
+        if let Some(index) = self.unused_answers.iter().position(|(asked, _)| asked == method) {
+            return self.unused_answers.remove(index).1.clone();
+        }
+        self.world.stage.iter().for_each(|stage| stage.lack(format!("an answer to {method}")));
+        Err(RpcError::method_not_found(method))
+    }
+
+    /// Whatever a guest made of being refused, it is not what it would really have done.
+    fn with_unrecorded(&self, (outcome, cause): Ending) -> Ending {
+        let unrecorded =
+            self.world.stage.as_ref().map(|stage| stage.unrecorded()).unwrap_or_default();
+        if unrecorded.is_empty() {
+            return (outcome, cause);
+        }
+        let asked =
+            format!("the guest asked for what was never recorded: {}", unrecorded.join("; "));
+        (
+            Outcome::Failed,
+            if cause.is_empty() { asked } else { format!("{asked}; and then {cause}") },
+        )
     }
 
     fn explain(&mut self, cause: Cause) -> Ending {
@@ -257,14 +300,19 @@ impl<'a> Simulation<'a> {
     }
 }
 
-fn to_value(answer: &Answer) -> Value {
-    let parse = |object: &Object| {
-        let parsed = object
-            .to_json()
-            .load()
-            .map_err(serde_json::Error::io)
-            .and_then(|text| serde_json::from_slice(&text));
-        parsed.unwrap_or_else(|error| json!({ "error": { "message": format!("serde_json cannot read the answer: {error}") } }))
-    };
-    answer.as_ref().map_or_else(|error| json!({ "error": parse(error.object()) }), parse)
+/// The client as the recorded guest was told of it.
+fn client_in(past: &Past) -> ClientInfo {
+    let conversation = &past.account.conversation;
+    let mut answers = conversation.answers.iter().filter(|(method, _)| method == "roots/list");
+    let roots = answers.find_map(|(_, answer)| answer.as_ref().ok()?.get("roots").cloned());
+    ClientInfo {
+        capabilities: conversation
+            .capabilities
+            .clone()
+            .filter(Json::is_object)
+            .unwrap_or(Json::literal("{}")),
+        asks_for_roots: roots.is_none(),
+        roots: roots.unwrap_or(Json::literal("[]")),
+        has_folders: !past.header.folders.is_empty(),
+    }
 }

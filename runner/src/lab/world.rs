@@ -12,7 +12,7 @@ use super::Scenario;
 use super::tap::{Tap, Tapped};
 use crate::guest::Instance;
 use crate::pipe::Level;
-use crate::sandbox::{PrivateData, Process, Settings, Simulated, Storage};
+use crate::sandbox::{PrivateData, Process, Settings, Simulated, Stage, Storage};
 use crate::supervisor::{Doing, Event};
 use crate::units::{Count, MIB};
 
@@ -32,6 +32,8 @@ pub(super) enum Party {
 
 pub(super) struct World {
     pub instance: Instance,
+    /// Set if it replays a recording.
+    pub stage: Option<Arc<Stage>>,
     /// Of stdout and of stderr.
     taps: [Tap; 2],
     signal: Arc<Signal>,
@@ -53,14 +55,18 @@ struct Signal {
 
 impl World {
     pub(super) fn new(scenario: &Scenario) -> Self {
-        let Scenario { guest, readers, seed, fuel, .. } = scenario;
-        let simulated = Some(Simulated { seed: *seed, fuel: *fuel });
+        let Scenario { guest, readers, seed, fuel, past, .. } = scenario;
+        let usual = Simulated::new(*seed, *fuel);
+        let began = past.as_ref().map_or(usual.began, |past| past.header.started());
+        let simulated = Some(Simulated { began, ..usual });
         let mut settings =
             Settings { simulated, storage: Storage::Discard, ..scenario.settings.clone() };
         if let Some(warm) = &guest.warm {
             let data = PrivateData::temporary(settings.data_quota, Some(warm));
             settings.data = Some(data.expect("there is room for a temporary folder").into());
         }
+        let stage = past.clone().map(|past| Stage::set_up(past, &mut settings));
+        let stage = stage.map(|stage| stage.expect("there is room for a temporary folder"));
         let process = Process::new(&guest.program, &settings, None);
         let taps = [
             Tap::new(&readers[0], process.stdout.clone()),
@@ -69,6 +75,7 @@ impl World {
         let instance = Instance::new(&settings, process, MAX_MESSAGE, None).with_transcript();
         Self {
             instance,
+            stage,
             taps,
             signal: Arc::new(Signal { woken: true.into(), simulation: AtomicWaker::new() }),
         }

@@ -50,7 +50,12 @@ fn apply(builder: &mut SpecBuilder<'_>, setting: Setting) -> Outcome {
         Setting::Requirement(requirement) => builder.add_requirement(&requirement)?,
         Setting::InPlace(is_on) => builder.set_in_place(is_on)?,
         Setting::Sha256(sha256) => builder.set_pin(sha256)?,
-        Setting::History(is_on) => builder.spec.is_recorded = is_on,
+        Setting::History(is_on) => builder.spec.has_history = is_on,
+        Setting::Record(folder) => {
+            builder.spec.recording.folder = Some(config::paths::resolve(&builder.base, &folder)?);
+        }
+        Setting::RecordsOnlyFailed(is_on) => builder.spec.recording.keeps_only_failed = is_on,
+        Setting::RecordLimit(limit) => builder.spec.recording.limit = limit,
         Setting::PinTools(is_on) => builder.pins_tools = is_on,
     }
     Ok(())

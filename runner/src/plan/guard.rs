@@ -10,6 +10,7 @@ use super::spec_builder::SpecBuilder;
 use super::trusted::{Trusted, TrustedKind};
 use crate::grants::{Folder, PathRule, Reason};
 use crate::packages::Source;
+use crate::recording::EXTENSION;
 
 /// How many symbolic links in a row are followed.
 const MAX_LINKS: u32 = 16;
@@ -102,6 +103,7 @@ fn add_rules(builder: &mut SpecBuilder<'_>, trusted: &[(Route, Trusted)]) {
         let reason = Reason::RunnersOwn("the memory and the variables of a process");
         rules.extend(PathRule::at("/proc".as_ref(), reason).join("[0-9]*"));
     }
+    rules.extend(PathRule::anywhere(&format!("*.{EXTENSION}"), Reason::RunnersOwn("a recording")));
     if !writable.is_empty() {
         rules.extend(protected::rules(&writable));
     }

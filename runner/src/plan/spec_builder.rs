@@ -77,8 +77,9 @@ impl<'a> SpecBuilder<'a> {
             max_message: 2 * GIB,
             tools: ToolFilter::new(&guest.name),
             descriptions: guest.descriptions.clone(),
-            is_recorded: true,
+            has_history: true,
             unmet: None,
+            recording: Default::default(),
             own_secrets: Default::default(),
         };
         Self {

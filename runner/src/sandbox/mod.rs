@@ -12,9 +12,13 @@ pub(crate) use compile::snapshot::snapshot;
 pub(crate) use host::access_log::News;
 pub(crate) use host::files::SavedDocument;
 pub(crate) use host::files::private::{HOME, PrivateData};
+pub(crate) use host::journal::{Difference, Verdict};
+pub(crate) use host::stage::Stage;
+pub(crate) use host::witness::Witness;
 #[cfg(test)]
 pub(crate) use run::fake;
 pub(crate) use run::process::Process;
+pub(crate) use run::replay::{load_recorded, replay};
 pub(crate) use run::simulated::{FUEL_PER_SLICE, Simulated};
 pub(crate) use run::threads::Threads;
 pub(crate) use settings::{Settings, SignIn, Storage};

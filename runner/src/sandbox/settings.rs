@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{PrivateData, Simulated};
+use super::{PrivateData, Simulated, Witness};
 use crate::grants::{Advice, Grants};
 use crate::json::Scratch;
 use crate::pipe::PROFILES;
@@ -43,6 +43,7 @@ pub(crate) struct Settings {
     pub rescue_folder: Option<PathBuf>,
     pub storage: Storage,
     pub simulated: Option<Simulated>,
+    pub witness: Option<Witness>,
     /// What runs in place of its code.
     #[cfg(test)]
     pub fake: Option<super::fake::Main>,
@@ -93,6 +94,7 @@ impl Settings {
             rescue_folder: None,
             storage: Storage::Discard,
             simulated: None,
+            witness: None,
             #[cfg(test)]
             fake: None,
         }

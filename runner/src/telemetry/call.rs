@@ -1,12 +1,13 @@
 //! The one account of a call, which goes to the history, the metrics, the log and its span.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use super::call_name::CallName;
-use super::history::{Accesses, Beginning, Entry, Recording};
+use super::history::{Accesses, Beginning, Entry, OpenEntry};
 use super::metrics::{CallerCounts, Meters};
 use super::traces::{OutgoingRequest, Span};
 use super::{Approval, Outcome, Telemetry, masking};
@@ -41,7 +42,7 @@ pub(crate) struct Callee {
     pub name: Arc<str>,
     /// For its secrets.
     pub grants: Arc<Grants>,
-    pub is_recorded: bool,
+    pub has_history: bool,
     pub meters: Option<Arc<Meters>>,
 }
 
@@ -51,7 +52,7 @@ pub(crate) struct ObservedCall {
     arrived: Instant,
     outcome: Outcome,
     approval: Option<Approval>,
-    recording: Option<Recording>,
+    entry: Option<OpenEntry>,
     /// One client on stdio usually has only the history, and is spared the rest.
     details: Option<Box<Details>>,
 }
@@ -106,7 +107,7 @@ impl Observer {
             arrived,
             outcome: Outcome::Cancelled,
             approval: None,
-            recording: None,
+            entry: None,
             details,
         }
     }
@@ -116,7 +117,7 @@ impl Observer {
         &self,
         callee: &Callee,
         method: &'static str,
-    ) -> Option<Recording> {
+    ) -> Option<OpenEntry> {
         debug_assert!([Entry::START, Entry::BACKGROUND].contains(&method));
         self.record(callee, CallName::next(), method, &Object::default(), clock::now())
     }
@@ -128,8 +129,8 @@ impl Observer {
         method: &'static str,
         params: &Object,
         at: Instant,
-    ) -> Option<Recording> {
-        let history = self.telemetry.history.as_ref().filter(|_| callee.is_recorded)?;
+    ) -> Option<OpenEntry> {
+        let history = self.telemetry.history.as_ref().filter(|_| callee.has_history)?;
         let caller = self.caller.as_ref().map(|known| known.label.clone());
         let (guest, secrets) = (callee.name.clone(), self.secrets.lock().clone());
         history.begin(Beginning::new(name, at, caller, guest, method, params, secrets))
@@ -142,11 +143,10 @@ impl ObservedCall {
         // One is sent for each key that the user presses.
         if request.method != "completion/complete" {
             let params = &request.params.fields;
-            self.recording =
-                observer.record(callee, self.name, request.method, params, self.arrived);
+            self.entry = observer.record(callee, self.name, request.method, params, self.arrived);
         }
-        if let Some((recording, approval)) = self.recording.as_mut().zip(self.approval) {
-            recording.note_approval(approval);
+        if let Some((entry, approval)) = self.entry.as_mut().zip(self.approval) {
+            entry.note_approval(approval);
         }
         if let Some(details) = &mut self.details {
             details.callee = Some(callee.clone());
@@ -166,9 +166,14 @@ impl ObservedCall {
     }
 
     pub(crate) fn add_accesses(&mut self, accesses: &Accesses) {
-        if let Some(recording) = &mut self.recording {
-            recording.add(accesses);
+        if let Some(entry) = &mut self.entry {
+            entry.add(accesses);
         }
+    }
+
+    /// To the recording of its instance.
+    pub(crate) fn point_to(&self, path: &Path) {
+        self.entry.iter().for_each(|entry| entry.point_to(path));
     }
 
     pub(crate) fn add_requests(&mut self, requests: &[Arc<OutgoingRequest>]) {
@@ -185,8 +190,8 @@ impl ObservedCall {
         reason: impl FnOnce() -> String,
     ) {
         self.outcome = outcome;
-        if let Some(recording) = self.recording.take() {
-            recording.end(outcome, reason());
+        if let Some(entry) = self.entry.take() {
+            entry.end(outcome, reason());
         }
         if let Some(span) = self.span() {
             span.error_code = code;

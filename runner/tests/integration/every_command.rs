@@ -24,7 +24,7 @@ const WITH_A_GUEST: [&str; 14] = [
 ];
 
 /// These start no guest and give no grant.
-const OTHERS: [&str; 12] = [
+const OTHERS: [&str; 13] = [
     "artifacts",
     "bake",
     "browser",
@@ -34,6 +34,7 @@ const OTHERS: [&str; 12] = [
     "log",
     "new",
     "remove",
+    "replay",
     "samples",
     "secret",
     "uninstall",

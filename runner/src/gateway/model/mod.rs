@@ -172,8 +172,9 @@ fn guest(name: &str, file: &Path, rng: &mut Rng) -> Wanted {
         max_message: MIB as u64,
         tools: ToolFilter { deny, ..ToolFilter::default() },
         descriptions: None,
-        is_recorded: false,
+        has_history: false,
         unmet: None,
+        recording: Default::default(),
         own_secrets: Default::default(),
     };
     Wanted { spec, fingerprint: rng.random() }

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::recorders::with_recorder;
 use super::{Driver, News};
 use crate::blocking;
 use crate::guest::instance_limit::Permit;
@@ -59,8 +60,12 @@ impl Driver {
             return self.preparing.push(permitted.boxed());
         }
         self.supervisor.handle_started(index, self.time.now());
+        let program = program.clone();
+        self.begin_recording(index);
+        let Loader { spec, services, .. } = &self.loader;
         let settings = self.trial.as_ref().map_or(&spec.sandbox, |trial| &trial.settings);
-        let process = Process::new(program, settings, Some(&mut self.threads));
+        let settings = with_recorder(settings, self.recorders[index].as_ref());
+        let process = Process::new(&program, &settings, Some(&mut self.threads));
         let scratch = spec.sandbox.storage.scratch();
         self.instances[index] = Some(
             Instance::new(&spec.sandbox, process, spec.max_message, scratch)

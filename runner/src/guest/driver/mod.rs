@@ -2,7 +2,8 @@
 
 mod explaining;
 mod instances;
-mod recording;
+mod observing;
+mod recorders;
 
 use std::collections::BTreeMap;
 use std::future::{poll_fn, ready};
@@ -32,6 +33,7 @@ use crate::backlog::Backlog;
 use crate::grants::{Lacked, Need};
 use crate::lines::Tail;
 use crate::protocol::{RpcError, code};
+use crate::recording::Recorder;
 use crate::sandbox::{Image, Program, Threads};
 use crate::supervisor::{
     Action, Audience, CallId, Cause, Effect, Event, Failure, Listing, Supervisor,
@@ -62,6 +64,8 @@ pub(super) struct Driver {
     time: RunningTime,
     instances: Vec<Option<Instance>>,
     permits: Vec<Option<Permit>>,
+    /// Each outlasts its instance, until the calls that were on that have been ended.
+    recorders: Vec<Option<Recorder>>,
     /// The instance that is polled first. It goes round, so that a talkative one starves no other.
     first: usize,
     /// The instances that have been dismissed or stopped, and have yet to end.
@@ -159,6 +163,7 @@ impl Driver {
             departures: vec![None; spec.policy.instances],
             instances: (0..spec.policy.instances).map(|_| None).collect(),
             permits: (0..spec.policy.instances).map(|_| None).collect(),
+            recorders: vec![None; spec.policy.instances],
             gauged: [0; 2],
             observer,
             background: Accesses::default(),
@@ -222,6 +227,7 @@ impl Driver {
                     }
                     Some(Command::Cancel(call_id)) => {
                         self.record_all_accesses();
+                        self.keep_recording_of_cancelled(call_id);
                         self.responders.remove(&call_id);
                         self.supervisor.cancel(call_id, self.time.now());
                     }
@@ -261,6 +267,7 @@ impl Driver {
         self.supervisor.shut_down(ending, self.time.now());
         self.act().await;
         (0..self.instances.len()).for_each(|index| self.dismiss(index));
+        self.settle_recordings();
         self.gauge();
         while self.leaving.join_next().await.is_some() {}
     }
@@ -353,6 +360,7 @@ impl Driver {
                     self.supervisor.evict(index, now);
                     continue;
                 }
+                self.settle_recordings();
                 self.gauge();
                 for (index, instance) in self.instances.iter_mut().enumerate() {
                     if let Some(instance) = instance {
@@ -429,6 +437,11 @@ impl Driver {
             }
             Action::Answer(call_id, answer, time_left) => {
                 self.recall_denials(index, call_id);
+                if self.recorders[index].is_some()
+                    && !answer.as_ref().is_ok_and(|it| !it.flag("isError"))
+                {
+                    self.keep_recording_of(index, call_id, None);
+                }
                 let (answer, files) = self.with_documents(index, answer);
                 let answer = self.with_denials(index, self.client_of(call_id), answer);
                 let len = answer.as_ref().unwrap_or_else(|error| error.object()).len();
@@ -449,6 +462,9 @@ impl Driver {
                     *starting &= self.earlier_version().is_none();
                 }
                 self.recall_denials(index, call_id);
+                if !matches!(effect, Effect::NotRun) || matches!(cause, Cause::CannotStart { .. }) {
+                    self.keep_recording_of(index, call_id, Some(&cause));
+                }
                 let mut failure = self.explain(index, self.client_of(call_id), cause, effect);
                 failure.notes.extend(self.supervisor.take_untold_loss(index));
                 self.end(call_id, Err(failure));
@@ -470,11 +486,12 @@ impl Driver {
                 (self.loader.report)(Report::NeedsItsData)
             }
             Action::Unlisted(cause) => {
+                let recording = self.keep_recording(index, Some(&cause));
                 let failure = self.explain(index, None, cause, Effect::NotRun);
                 // A remote server is tried for ever, which must not fill the log and the history.
                 let report = self.loader.spec.policy.is_remote.then(|| failure.report());
                 if report.is_none() || self.listing.is_some() || report != self.last_failure {
-                    self.observer.failed_start(&failure);
+                    self.observer.failed_start(&failure, recording.as_deref());
                     (self.loader.report)(Report::Failed(failure));
                 }
                 self.last_failure = report;

@@ -61,6 +61,8 @@ pub(crate) struct Program {
     pub binary: Binary,
     /// The package that it is to run, if it is a shared runtime.
     pub contents: Option<Arc<Contents>>,
+    /// Where it was found.
+    pub(crate) file: Arc<Path>,
     pub(crate) code: Code,
     pub(crate) engine: wasmtime::Engine,
     pub(crate) ticker: Option<Arc<Ticker>>,
@@ -213,7 +215,7 @@ impl Engine {
             }
         };
         let (engine, ticker) = (engine.clone(), self.ticker.clone());
-        Ok(Program { binary, contents: None, code, engine, ticker })
+        Ok(Program { binary, contents: None, file: Path::new("").into(), code, engine, ticker })
     }
 }
 
@@ -236,7 +238,7 @@ impl Program {
 
     /// The same code, to run what `image` holds.
     pub(crate) fn for_image(&self, image: &Image) -> Self {
-        Self { contents: image.contents.clone(), ..self.clone() }
+        Self { contents: image.contents.clone(), file: image.file.as_path().into(), ..self.clone() }
     }
 
     /// As [`Image::digest`], for the file as it was when it was compiled.

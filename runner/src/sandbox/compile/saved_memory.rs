@@ -122,6 +122,23 @@ impl Place {
 }
 
 impl SavedMemory {
+    /// For a replay. `None` if `memory` is empty.
+    pub(crate) fn holding(memory: &[u8]) -> io::Result<Option<Self>> {
+        if memory.is_empty() {
+            return Ok(None);
+        }
+        let mut file = tempfile::tempfile()?;
+        file.seek(SeekFrom::Start(BLOCK as u64))?;
+        file.write_all(memory)?;
+        let len = memory.len().try_into().map_err(io::Error::other)?;
+        Ok(Some(Self { file, header: Header { len, ..Header::default() } }))
+    }
+
+    /// Its file, and where in that the memory begins.
+    pub(crate) fn place_in_file(&self) -> io::Result<(File, u64)> {
+        Ok((self.file.try_clone()?, BLOCK as u64))
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.header.len as usize
     }

@@ -7,7 +7,10 @@ use parking_lot::Mutex;
 
 use super::bindings::system::lacks::Role;
 use super::lacks::Lacks;
+use super::stage::Stage;
+use super::witness::Witness;
 use crate::grants::{Advice, Lacked, PortRule, Target};
+use crate::recording::{Ending, Entry, Fact};
 use crate::telemetry::history::Accesses;
 use crate::telemetry::traces::OutgoingRequest;
 
@@ -33,6 +36,7 @@ pub(crate) struct News {
 #[derive(Default)]
 pub(crate) struct AccessLog {
     pub(crate) advice: Advice,
+    pub(super) witness: Option<Witness>,
     pending: Mutex<Option<Box<News>>>,
     lacks: Mutex<Lacks>,
     /// The warnings that it has given, which a pool of connections would otherwise repeat.
@@ -40,8 +44,23 @@ pub(crate) struct AccessLog {
 }
 
 impl AccessLog {
-    pub(crate) fn new(advice: Advice) -> Self {
-        Self { advice, ..Self::default() }
+    pub(crate) fn new(advice: Advice, witness: Option<Witness>) -> Self {
+        Self { advice, witness, ..Self::default() }
+    }
+
+    /// Only the first ending counts.
+    pub(crate) fn end_recording(&self, ending: impl FnOnce() -> Ending) {
+        if let Some(Witness::Recorder(recorder)) = &self.witness {
+            recorder.add(&Entry::End(ending()));
+        }
+    }
+
+    /// Set if the guest is given what a recording has, and must reach nothing real.
+    pub(super) fn stage(&self) -> Option<&Arc<Stage>> {
+        match &self.witness {
+            Some(Witness::Stage(stage)) => Some(stage),
+            _ => None,
+        }
     }
 
     pub(crate) fn take(&self) -> Option<Box<News>> {
@@ -49,6 +68,9 @@ impl AccessLog {
     }
 
     pub(crate) fn reached(&self, target: impl Display) {
+        if let Some(Witness::Recorder(recorder)) = &self.witness {
+            recorder.note(&Fact::Reached(target.to_string()));
+        }
         self.add(&Accesses { hosts: vec![target.to_string()], ..Accesses::default() });
     }
 
@@ -75,6 +97,11 @@ impl AccessLog {
     /// For what one setting would allow.
     pub(crate) fn deny_without(&self, key: &'static str, value: impl Display, what: impl Display) {
         let value = value.to_string();
+        if let Some(Witness::Recorder(recorder)) = &self.witness {
+            recorder.note(&Fact::Denied(what.to_string()));
+        } else if let Some(stage) = self.stage() {
+            return stage.deny(what.to_string());
+        }
         self.lacks.lock().deny(key, &value);
         let remedy = self.advice.grant(key, &value);
         self.deny(format!("{what}; the user can allow it with {remedy}"));

@@ -3,11 +3,10 @@
 use std::time::UNIX_EPOCH;
 
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker, Resource};
-use wasmtime_wasi::WasiView;
+use wasmtime::component::{Resource, ResourceTable};
 
-use self::bindings::runner::host::artifacts::{self, Link};
-use super::state::Host;
+use self::artifacts::Link;
+pub(super) use self::bindings::runner::host::artifacts;
 use crate::sandbox::Storage;
 use crate::store::artifact::{About, Artifact, ArtifactId, Upload};
 
@@ -38,23 +37,24 @@ enum State {
     Failed(String),
 }
 
-pub(crate) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
-    artifacts::add_to_linker::<_, HasSelf<_>>(linker, |host| host)
+/// All of a store that a guest's calls on artifacts can reach.
+pub(super) struct ArtifactsView<'a> {
+    pub storage: &'a Storage,
+    pub open_writers: &'a mut usize,
+    pub table: &'a mut ResourceTable,
 }
 
-impl artifacts::Host for Host {}
-
-impl artifacts::HostWriter for Host {
+impl artifacts::HostWriter for ArtifactsView<'_> {
     async fn create(
         &mut self,
         name: String,
         media_type: String,
     ) -> Result<Result<Resource<Writer>, String>> {
-        if self.open_writers == MAX_WRITERS {
+        if *self.open_writers == MAX_WRITERS {
             return Ok(Err(format!("at most {MAX_WRITERS} artifacts can be written at a time")));
         }
         let about = About::new(&name, &media_type, false);
-        let state = match &self.storage {
+        let state = match self.storage {
             Storage::Store(store) => State::Uploading(Upload::new(store.clone(), about)),
             Storage::Discard => State::Discarding(Artifact {
                 id: ArtifactId::new(UNIX_EPOCH, 0),
@@ -64,8 +64,8 @@ impl artifacts::HostWriter for Host {
                 is_local: true,
             }),
         };
-        self.open_writers += 1;
-        Ok(Ok(self.ctx().table.push(Writer(state))?))
+        *self.open_writers += 1;
+        Ok(Ok(self.table.push(Writer(state))?))
     }
 
     async fn write(
@@ -73,7 +73,7 @@ impl artifacts::HostWriter for Host {
         writer: Resource<Writer>,
         bytes: Vec<u8>,
     ) -> Result<Result<(), String>> {
-        let Writer(state) = self.ctx().table.get_mut(&writer)?;
+        let Writer(state) = self.table.get_mut(&writer)?;
         let accepted = match state {
             State::Uploading(upload) => upload.write(bytes).await,
             State::Discarding(artifact) => {
@@ -92,8 +92,8 @@ impl artifacts::HostWriter for Host {
     }
 
     async fn finish(&mut self, writer: Resource<Writer>) -> Result<Result<Link, String>> {
-        let Writer(state) = self.ctx().table.delete(writer)?;
-        self.open_writers -= 1;
+        let Writer(state) = self.table.delete(writer)?;
+        *self.open_writers -= 1;
         Ok(state.finish().await.map(|artifact| Link {
             uri: artifact.id.uri(),
             description: artifact.directions(),
@@ -104,10 +104,10 @@ impl artifacts::HostWriter for Host {
     }
 
     async fn drop(&mut self, writer: Resource<Writer>) -> Result<()> {
-        if let Writer(State::Uploading(upload)) = self.ctx().table.delete(writer)? {
+        if let Writer(State::Uploading(upload)) = self.table.delete(writer)? {
             upload.discard().await;
         }
-        self.open_writers -= 1;
+        *self.open_writers -= 1;
         Ok(())
     }
 }

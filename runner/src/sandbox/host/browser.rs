@@ -16,14 +16,22 @@ const PERMIT: usize = 256 * KIB;
 
 type Streams = (Resource<DynOutputStream>, Resource<DynInputStream>);
 
-/// Its types are WASI's, which wasmtime has bound already, so it is linked by hand.
-pub(super) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
+/// Its types are WASI's, which wasmtime has bound already, so it is bound by hand.
+pub(super) trait Interface {
+    fn is_granted(&mut self) -> Result<bool>;
+    fn start(
+        &mut self,
+        flags: Vec<String>,
+    ) -> impl Future<Output = Result<Result<Streams, String>>> + Send;
+}
+
+pub(super) fn add_to_linker<T: Interface + Send>(linker: &mut Linker<T>) -> Result<()> {
     let mut interface = linker.instance(INTERFACE)?;
-    interface.func_wrap("is-granted", |store: StoreContextMut<'_, Host>, (): ()| {
-        Ok((store.data().browsers.require().is_some(),))
+    interface.func_wrap("is-granted", |mut store: StoreContextMut<'_, T>, (): ()| {
+        Ok((store.data_mut().is_granted()?,))
     })?;
     interface.func_wrap_async("start", |mut store, (flags,): (Vec<String>,)| {
-        Box::new(async move { Ok((start(store.data_mut(), &flags).await?,)) })
+        Box::new(async move { Ok((store.data_mut().start(flags).await?,)) })
     })
 }
 
@@ -36,8 +44,12 @@ pub(crate) fn add_absent_to_linker<T: 'static>(linker: &mut Linker<T>) -> Result
     })
 }
 
-async fn start(host: &mut Host, flags: &[String]) -> Result<Result<Streams, String>> {
-    let (reader, writer) = match host.browsers.start(flags).await {
+pub(super) fn is_granted(host: &mut Host) -> Result<bool> {
+    Ok(host.browsers.require().is_some())
+}
+
+pub(super) async fn start(host: &mut Host, flags: Vec<String>) -> Result<Result<Streams, String>> {
+    let (reader, writer) = match host.browsers.start(&flags).await {
         Ok(stream) => tokio::io::split(stream),
         Err(sentence) => return Ok(Err(sentence)),
     };

@@ -7,8 +7,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use wasmtime::component::{Linker, Resource};
-use wasmtime::{Result, StoreContextMut};
+use wasmtime::component::Resource;
 use wasmtime_wasi::p2::SocketResult;
 use wasmtime_wasi::p2::bindings::sockets::ip_name_lookup::{
     Host as _, HostResolveAddressStream, ResolveAddressStream,
@@ -22,33 +21,24 @@ use crate::net::Routes;
 
 const MAX_LOOKUPS: usize = 64;
 
-/// The answer for a name that only a proxy can resolve. It is reserved, and leads nowhere.
-const BEHIND_PROXY: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
+/// The answer for a name that only a proxy can resolve, and for any on a stage. It is reserved.
+const NOWHERE: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
 
-type Store<'a> = StoreContextMut<'a, Host>;
 type Lookup = Resource<ResolveAddressStream>;
 
-pub(crate) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
-    let mut names = linker.instance("wasi:sockets/ip-name-lookup@0.2.12")?;
-    names.func_wrap(
-        "resolve-addresses",
-        |mut store: Store<'_>, (network, name): (Resource<Network>, String)| {
-            for_guest(begin(store.data_mut(), network, name))
-        },
-    )?;
-    names.func_wrap(
-        "[method]resolve-address-stream.resolve-next-address",
-        |mut store: Store<'_>, (lookup,): (Lookup,)| for_guest(next(store.data_mut(), &lookup)),
-    )
-}
-
-fn begin(host: &mut Host, network: Resource<Network>, asked: String) -> SocketResult<Lookup> {
+pub(super) fn begin(
+    host: &mut Host,
+    network: Resource<Network>,
+    asked: String,
+) -> SocketResult<Lookup> {
     let name = permitted_name(host, &asked)?;
     if host.lookups.unfinished == MAX_LOOKUPS {
         host.access_log.deny(format!("more than {MAX_LOOKUPS} name lookups at a time"));
         return Err(ErrorCode::TemporaryResolverFailure.into());
     }
-    let lookup = host.sockets().resolve_addresses(network, name.to_string())?;
+    let is_staged = host.access_log.stage().is_some() && matches!(name, url::Host::Domain(_));
+    let resolved = if is_staged { NOWHERE.to_string() } else { name.to_string() };
+    let lookup = host.sockets().resolve_addresses(network, resolved)?;
     host.lookups.unfinished += 1;
     host.lookups.awaited.insert(lookup.rep(), state::Lookup { name, is_answered: false });
     Ok(lookup)
@@ -79,15 +69,15 @@ fn permitted_name(host: &Host, asked: &str) -> Result<url::Host, ErrorCode> {
     Ok(name)
 }
 
-fn next(host: &mut Host, handle: &Lookup) -> SocketResult<Option<IpAddress>> {
+pub(super) fn next(host: &mut Host, handle: Lookup) -> SocketResult<Option<IpAddress>> {
     let Some(mut lookup) = host.lookups.awaited.remove(&handle.rep()) else { return Ok(None) };
-    let found = next_permitted(host, handle, &mut lookup);
+    let found = next_permitted(host, &handle, &mut lookup);
     let is_pending =
         matches!(&found, Err(error) if error.downcast_ref() == Some(&ErrorCode::WouldBlock));
     if is_pending || matches!(found, Ok(Some(_))) {
         host.lookups.awaited.insert(handle.rep(), lookup);
     } else if found.is_err() && has_proxy(host, lookup.name) {
-        return Ok(Some(IpAddress::Ipv4(BEHIND_PROXY.octets().into())));
+        return Ok(Some(IpAddress::Ipv4(NOWHERE.octets().into())));
     }
     found
 }
@@ -104,7 +94,8 @@ fn next_permitted(
             IpAddress::Ipv6(parts) => IpAddr::from(<[u16; 8]>::from(parts)),
         };
         let grants = &host.grants;
-        if may_learn(address, &grants.hosts)
+        if host.access_log.stage().is_some()
+            || may_learn(address, &grants.hosts)
             || may_learn_for_tcp(&lookup.name, address, &grants.tcp)
         {
             host.tcp.remember(address, lookup.name.clone());
@@ -144,11 +135,4 @@ fn has_proxy(host: &Host, name: url::Host) -> bool {
         (Routes::new(host.grants.proxies.as_ref()), Target { host: name, port: 443 });
     !host.tcp.is_granted(&target.host)
         && [true, false].iter().any(|&is_secure| routes.proxy_for(&target, is_secure).is_some())
-}
-
-fn for_guest<T>(outcome: SocketResult<T>) -> Result<(Result<T, ErrorCode>,)> {
-    Ok((match outcome {
-        Ok(value) => Ok(value),
-        Err(error) => Err(error.downcast()?),
-    },))
 }

@@ -36,7 +36,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Host>> {
 /// Functions that have nothing to do with files.
 macro_rules! leave_to_wasmtime {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
-        $(fn $name(&mut self, memory: &mut Memory<'_>, $($argument: $type),*) -> $result {
+        $(pub(super) fn $name(&mut self, memory: &mut Memory<'_>, $($argument: $type),*) -> $result {
             self.wasi.$name(memory, $($argument),*)
         })*
     };
@@ -73,7 +73,9 @@ impl Host {
     }
 }
 
-impl WasiSnapshotPreview1 for Host {
+/// `journal::preview1` hands each function of the interface to the one here that has its name.
+#[expect(clippy::too_many_arguments, reason = "they are WASI's")]
+impl Host {
     leave_to_wasmtime! {
         fn args_get(pointers: GuestPtr<GuestPtr<u8>>, text: GuestPtr<u8>) -> Outcome<()>;
         fn args_sizes_get() -> Outcome<(u32, u32)>;
@@ -81,7 +83,6 @@ impl WasiSnapshotPreview1 for Host {
         fn environ_sizes_get() -> Outcome<(u32, u32)>;
         fn clock_res_get(clock: Clockid) -> Outcome<u64>;
         fn clock_time_get(clock: Clockid, precision: u64) -> Outcome<u64>;
-        fn proc_exit(status: u32) -> wasmtime::Error;
         fn proc_raise(signal: Signal) -> Outcome<()>;
         fn sched_yield() -> Outcome<()>;
         fn random_get(buffer: GuestPtr<u8>, len: u32) -> Outcome<()>;
@@ -91,11 +92,7 @@ impl WasiSnapshotPreview1 for Host {
         fn sock_shutdown(fd: Fd, how: Sdflags) -> Outcome<()>;
     }
 
-    fn set_hostcall_fuel(&mut self, fuel: usize) {
-        self.wasi.set_hostcall_fuel(fuel);
-    }
-
-    async fn poll_oneoff(
+    pub(super) async fn poll_oneoff(
         &mut self,
         memory: &mut Memory<'_>,
         subscriptions: GuestPtr<Subscription>,
@@ -109,7 +106,7 @@ impl WasiSnapshotPreview1 for Host {
         self.wasi.poll_oneoff(memory, subscriptions, events, count).await
     }
 
-    async fn fd_read(
+    pub(super) async fn fd_read(
         &mut self,
         memory: &mut Memory<'_>,
         fd: Fd,
@@ -128,7 +125,7 @@ impl WasiSnapshotPreview1 for Host {
         self.wasi.fd_read(memory, fd, buffers).await
     }
 
-    async fn fd_write(
+    pub(super) async fn fd_write(
         &mut self,
         memory: &mut Memory<'_>,
         fd: Fd,
@@ -140,14 +137,19 @@ impl WasiSnapshotPreview1 for Host {
         }
     }
 
-    async fn fd_close(&mut self, memory: &mut Memory<'_>, fd: Fd) -> Outcome<()> {
+    pub(super) async fn fd_close(&mut self, memory: &mut Memory<'_>, fd: Fd) -> Outcome<()> {
         match Descriptors::is_standard_stream(fd) {
             true => self.wasi.fd_close(memory, fd).await,
             false => self.descriptors.remove(fd).map(drop),
         }
     }
 
-    async fn fd_renumber(&mut self, memory: &mut Memory<'_>, from: Fd, to: Fd) -> Outcome<()> {
+    pub(super) async fn fd_renumber(
+        &mut self,
+        memory: &mut Memory<'_>,
+        from: Fd,
+        to: Fd,
+    ) -> Outcome<()> {
         match [from, to].map(Descriptors::is_standard_stream) {
             [true, true] => self.wasi.fd_renumber(memory, from, to).await,
             [false, false] => self.descriptors.renumber(from, to),
@@ -155,7 +157,11 @@ impl WasiSnapshotPreview1 for Host {
         }
     }
 
-    async fn fd_fdstat_get(&mut self, memory: &mut Memory<'_>, fd: Fd) -> Outcome<Fdstat> {
+    pub(super) async fn fd_fdstat_get(
+        &mut self,
+        memory: &mut Memory<'_>,
+        fd: Fd,
+    ) -> Outcome<Fdstat> {
         if !Descriptors::is_standard_stream(fd) {
             return Ok(files::describe_descriptor(self.descriptors.file(fd)?));
         }
@@ -164,7 +170,7 @@ impl WasiSnapshotPreview1 for Host {
         Ok(status)
     }
 
-    fn fd_fdstat_set_flags(
+    pub(super) fn fd_fdstat_set_flags(
         &mut self,
         memory: &mut Memory<'_>,
         fd: Fd,
@@ -180,7 +186,7 @@ impl WasiSnapshotPreview1 for Host {
         }
     }
 
-    fn fd_fdstat_set_rights(
+    pub(super) fn fd_fdstat_set_rights(
         &mut self,
         _: &mut Memory<'_>,
         _: Fd,
@@ -190,18 +196,27 @@ impl WasiSnapshotPreview1 for Host {
         Err(Errno::Notsup.into())
     }
 
-    async fn fd_filestat_get(&mut self, memory: &mut Memory<'_>, fd: Fd) -> Outcome<Filestat> {
+    pub(super) async fn fd_filestat_get(
+        &mut self,
+        memory: &mut Memory<'_>,
+        fd: Fd,
+    ) -> Outcome<Filestat> {
         match Descriptors::is_standard_stream(fd) {
             true => self.wasi.fd_filestat_get(memory, fd).await,
             false => Ok(files::describe(self.descriptors.file(fd)?.status()?)),
         }
     }
 
-    async fn fd_filestat_set_size(&mut self, _: &mut Memory<'_>, fd: Fd, size: u64) -> Outcome<()> {
+    pub(super) async fn fd_filestat_set_size(
+        &mut self,
+        _: &mut Memory<'_>,
+        fd: Fd,
+        size: u64,
+    ) -> Outcome<()> {
         Ok(self.descriptors.file(fd)?.set_size(size)?)
     }
 
-    async fn fd_filestat_set_times(
+    pub(super) async fn fd_filestat_set_times(
         &mut self,
         _: &mut Memory<'_>,
         fd: Fd,
@@ -212,7 +227,7 @@ impl WasiSnapshotPreview1 for Host {
         Ok(self.descriptors.file(fd)?.set_attribute(files::times(accessed, modified, flags)?)?)
     }
 
-    async fn fd_pread(
+    pub(super) async fn fd_pread(
         &mut self,
         memory: &mut Memory<'_>,
         fd: Fd,
@@ -222,7 +237,7 @@ impl WasiSnapshotPreview1 for Host {
         files::read(self.descriptors.file(fd)?, memory, buffers, Some(offset))
     }
 
-    async fn fd_pwrite(
+    pub(super) async fn fd_pwrite(
         &mut self,
         memory: &mut Memory<'_>,
         fd: Fd,
@@ -232,7 +247,7 @@ impl WasiSnapshotPreview1 for Host {
         files::write(self.descriptors.file(fd)?, memory, buffers, Some(offset))
     }
 
-    async fn fd_seek(
+    pub(super) async fn fd_seek(
         &mut self,
         _: &mut Memory<'_>,
         fd: Fd,
@@ -247,20 +262,20 @@ impl WasiSnapshotPreview1 for Host {
         Ok(self.descriptors.file(fd)?.seek(to)?)
     }
 
-    fn fd_tell(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<u64> {
+    pub(super) fn fd_tell(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<u64> {
         Ok(self.descriptors.file(fd)?.seek(SeekFrom::Current(0))?)
     }
 
-    async fn fd_sync(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<()> {
+    pub(super) async fn fd_sync(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<()> {
         Ok(self.descriptors.file(fd)?.sync()?)
     }
 
-    async fn fd_datasync(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<()> {
+    pub(super) async fn fd_datasync(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<()> {
         Ok(self.descriptors.file(fd)?.sync()?)
     }
 
     /// Advice may be ignored.
-    async fn fd_advise(
+    pub(super) async fn fd_advise(
         &mut self,
         _: &mut Memory<'_>,
         fd: Fd,
@@ -271,16 +286,16 @@ impl WasiSnapshotPreview1 for Host {
         self.descriptors.file(fd).map(drop)
     }
 
-    fn fd_allocate(&mut self, _: &mut Memory<'_>, _: Fd, _: u64, _: u64) -> Outcome<()> {
+    pub(super) fn fd_allocate(&mut self, _: &mut Memory<'_>, _: Fd, _: u64, _: u64) -> Outcome<()> {
         Err(Errno::Notsup.into())
     }
 
-    fn fd_prestat_get(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<Prestat> {
+    pub(super) fn fd_prestat_get(&mut self, _: &mut Memory<'_>, fd: Fd) -> Outcome<Prestat> {
         let name = self.descriptors.get(fd)?.preopened_as.as_ref().ok_or(Errno::Badf)?;
         Ok(Prestat::Dir(PrestatDir { pr_name_len: name.len().try_into()? }))
     }
 
-    fn fd_prestat_dir_name(
+    pub(super) fn fd_prestat_dir_name(
         &mut self,
         memory: &mut Memory<'_>,
         fd: Fd,
@@ -294,7 +309,7 @@ impl WasiSnapshotPreview1 for Host {
         give(memory, name.as_bytes(), buffer).map(drop)
     }
 
-    async fn fd_readdir(
+    pub(super) async fn fd_readdir(
         &mut self,
         memory: &mut Memory<'_>,
         fd: Fd,
@@ -305,7 +320,7 @@ impl WasiSnapshotPreview1 for Host {
         give(memory, &self.descriptors.get(fd)?.list(&self.files, first, room as usize)?, buffer)
     }
 
-    async fn path_open(
+    pub(super) async fn path_open(
         &mut self,
         memory: &mut Memory<'_>,
         folder: Fd,
@@ -332,7 +347,7 @@ impl WasiSnapshotPreview1 for Host {
         self.descriptors.add(file)
     }
 
-    async fn path_filestat_get(
+    pub(super) async fn path_filestat_get(
         &mut self,
         memory: &mut Memory<'_>,
         folder: Fd,
@@ -344,7 +359,7 @@ impl WasiSnapshotPreview1 for Host {
         ))
     }
 
-    async fn path_filestat_set_times(
+    pub(super) async fn path_filestat_set_times(
         &mut self,
         memory: &mut Memory<'_>,
         folder: Fd,
@@ -362,7 +377,7 @@ impl WasiSnapshotPreview1 for Host {
         )?)
     }
 
-    async fn path_create_directory(
+    pub(super) async fn path_create_directory(
         &mut self,
         memory: &mut Memory<'_>,
         folder: Fd,
@@ -371,7 +386,7 @@ impl WasiSnapshotPreview1 for Host {
         Ok(self.files.create_folder(&self.path_at(memory, folder, path)?, 0o777)?)
     }
 
-    async fn path_remove_directory(
+    pub(super) async fn path_remove_directory(
         &mut self,
         memory: &mut Memory<'_>,
         folder: Fd,
@@ -380,7 +395,7 @@ impl WasiSnapshotPreview1 for Host {
         Ok(self.files.remove_folder(&self.path_at(memory, folder, path)?)?)
     }
 
-    async fn path_unlink_file(
+    pub(super) async fn path_unlink_file(
         &mut self,
         memory: &mut Memory<'_>,
         folder: Fd,
@@ -389,7 +404,7 @@ impl WasiSnapshotPreview1 for Host {
         Ok(self.files.remove_file(&self.path_at(memory, folder, path)?)?)
     }
 
-    async fn path_rename(
+    pub(super) async fn path_rename(
         &mut self,
         memory: &mut Memory<'_>,
         folder: Fd,
@@ -401,7 +416,7 @@ impl WasiSnapshotPreview1 for Host {
         Ok(self.files.rename(&self.path_at(memory, folder, path)?, &new_path)?)
     }
 
-    async fn path_link(
+    pub(super) async fn path_link(
         &mut self,
         memory: &mut Memory<'_>,
         folder: Fd,
@@ -418,7 +433,7 @@ impl WasiSnapshotPreview1 for Host {
         )?)
     }
 
-    async fn path_symlink(
+    pub(super) async fn path_symlink(
         &mut self,
         memory: &mut Memory<'_>,
         target: Text,
@@ -430,7 +445,7 @@ impl WasiSnapshotPreview1 for Host {
             .symbolic_link(&bytes_of(memory, target)?, &self.path_at(memory, folder, path)?)?)
     }
 
-    async fn path_readlink(
+    pub(super) async fn path_readlink(
         &mut self,
         memory: &mut Memory<'_>,
         folder: Fd,

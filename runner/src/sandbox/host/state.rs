@@ -3,16 +3,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use wasmtime::component::ResourceTable;
 use wasmtime::{Engine, Result, Store};
 use wasmtime_wasi::p1::WasiP1Ctx;
 use wasmtime_wasi::{WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::access_log::AccessLog;
+use super::artifacts::ArtifactsView;
 use super::browsers::Browsers;
 use super::files::preview1::Descriptors;
 use super::files::private::HOME;
 use super::files::{Files, FilesView};
+use super::journal::Journal;
 use super::network::wasi_sockets::TcpGuard;
 use super::network::{NetworkState, NetworkView};
 use super::stdio::{Input, Output};
@@ -52,6 +55,8 @@ pub(crate) struct Host {
     http: WasiHttpCtx,
     pub network: NetworkState,
     pub(super) browsers: Browsers,
+    /// Set while it is recorded or replayed.
+    pub journal: Option<Box<Journal>>,
 }
 
 /// What a guest is given if it is Node.js or Python, whether as a package or from `runner build`.
@@ -142,6 +147,7 @@ impl Host {
             network,
             access_log,
             grants: grants.clone(),
+            journal: None,
             budget: Budget::new(settings.memory),
         };
         let mut store = Store::new(engine, host);
@@ -149,6 +155,15 @@ impl Host {
         store.set_hostcall_fuel(largest_write.saturating_add(MIB));
         threading::limit(&mut store);
         Ok(store)
+    }
+
+    pub(super) fn table(&mut self) -> &mut ResourceTable {
+        self.wasi.ctx().table
+    }
+
+    pub(super) fn artifacts(&mut self) -> ArtifactsView<'_> {
+        let Self { storage, open_writers, wasi, .. } = self;
+        ArtifactsView { storage, open_writers, table: wasi.ctx().table }
     }
 
     pub(crate) fn files(&mut self) -> FilesView<'_> {
@@ -184,7 +199,7 @@ pub(crate) fn sets_variable(grants: &Grants, name: &str) -> bool {
 }
 
 /// `HOME` and `PWD`, unless the user has given them.
-fn places_of_package(grants: &Grants) -> Vec<(&'static str, String)> {
+pub(crate) fn places_of_package(grants: &Grants) -> Vec<(&'static str, String)> {
     let is_granted_as_root =
         grants.folders.iter().any(|folder| [".", "/"].contains(&&*folder.guest));
     // Its own home is where a relative path has always led, even if `~` now leads to the user's.

@@ -1,61 +1,51 @@
-//! The few functions of wasmtime's that we wrap: to watch a wait, or to hold a guest to a bound that
-//! wasmtime does not.
+//! Functions that are served by the store as a whole: to watch a wait, to hold a guest to a bound that
+//! wasmtime does not, or to tell of the sandbox.
 
-use wasmtime::component::{Linker, Resource};
-use wasmtime::{Result, StoreContextMut};
+use wasmtime::Result;
+use wasmtime::component::Resource;
 use wasmtime_wasi::WasiView;
 use wasmtime_wasi::p2::DynPollable;
 use wasmtime_wasi_http::WasiHttpView;
 use wasmtime_wasi_http::p2::bindings::http::types::{HostOutgoingRequest, Method, OutgoingRequest};
 use wasmtime_wasi_io::bindings::wasi::io::poll::Host as _;
 
+use super::bindings::system::lacks::Role;
 use super::state::Host;
 use crate::sandbox::run::activity::Mark;
 
 /// The longest method or authority of a request. wasmtime keeps either for as long as the handle.
 const MAX_WORD: usize = 1024;
 
-type Store<'a> = StoreContextMut<'a, Host>;
+type Request = Resource<OutgoingRequest>;
 
-pub(crate) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
-    wrap_poll(linker)?;
-    wrap_http(linker)
+pub(super) async fn poll(host: &mut Host, list: Vec<Resource<DynPollable>>) -> Result<Vec<u32>> {
+    let _waiting = host.activity.mark(Mark::Poll(list.len()));
+    host.wasi.ctx().table.poll(list).await
 }
 
-fn wrap_poll(linker: &mut Linker<Host>) -> Result<()> {
-    let mut poll = linker.instance("wasi:io/poll@0.2.12")?;
-    poll.func_wrap_async("poll", |mut store: Store<'_>, (list,): (Vec<Resource<DynPollable>>,)| {
-        Box::new(async move {
-            let Host { wasi, activity, .. } = store.data_mut();
-            let _waiting = activity.mark(Mark::Poll(list.len()));
-            Ok((wasi.ctx().table.poll(list).await?,))
-        })
-    })
+pub(super) fn set_method(
+    host: &mut Host,
+    request: Request,
+    method: Method,
+) -> Result<Result<(), ()>> {
+    let is_too_long = matches!(&method, Method::Other(word) if word.len() > MAX_WORD);
+    if is_too_long { Ok(Err(())) } else { host.http().set_method(request, method) }
 }
 
-fn wrap_http(linker: &mut Linker<Host>) -> Result<()> {
-    type Request = Resource<OutgoingRequest>;
-    let mut http = linker.instance("wasi:http/types@0.2.12")?;
-    http.func_wrap(
-        "[method]outgoing-request.set-method",
-        |mut store: Store<'_>, (request, method): (Request, Method)| {
-            let too_long = matches!(&method, Method::Other(word) if word.len() > MAX_WORD);
-            Ok((if too_long {
-                Err(())
-            } else {
-                store.data_mut().http().set_method(request, method)?
-            },))
-        },
-    )?;
-    http.func_wrap(
-        "[method]outgoing-request.set-authority",
-        |mut store: Store<'_>, (request, name): (Request, Option<String>)| {
-            let too_long = name.as_ref().is_some_and(|word| word.len() > MAX_WORD);
-            Ok((if too_long {
-                Err(())
-            } else {
-                store.data_mut().http().set_authority(request, name)?
-            },))
-        },
-    )
+pub(super) fn set_authority(
+    host: &mut Host,
+    request: Request,
+    name: Option<String>,
+) -> Result<Result<(), ()>> {
+    let is_too_long = name.as_ref().is_some_and(|word| word.len() > MAX_WORD);
+    if is_too_long { Ok(Err(())) } else { host.http().set_authority(request, name) }
+}
+
+pub(super) fn report_lack(host: &mut Host, need: String, advice: String, role: Role) -> Result<()> {
+    host.access_log.report_lack(&need, &advice, role);
+    Ok(())
+}
+
+pub(super) fn memory_limit(host: &mut Host) -> Result<u64> {
+    Ok(host.budget.limit() as u64)
 }

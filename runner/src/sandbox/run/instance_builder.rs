@@ -6,17 +6,20 @@ use wasmtime::{Result, Store};
 use wasmtime_wasi::I32Exit;
 use wasmtime_wasi::p2::bindings::{Command, CommandPre};
 
+use super::activity::Activity;
+use super::recording::preamble;
 use super::task::on_tick;
 use crate::grants::Grants;
-use crate::pipe::pipe;
-use crate::sandbox::Settings;
+use crate::pipe::{self, pipe};
 use crate::sandbox::compile::engine::{Code, Program};
 use crate::sandbox::compile::saved_memory::{self, Place, SavedMemory};
 use crate::sandbox::host::access_log::AccessLog;
 use crate::sandbox::host::files::{Documents, Files, Mounts, Overwrites};
+use crate::sandbox::host::journal::Journal;
 use crate::sandbox::host::state::{self, Host, Runtime};
 use crate::sandbox::host::stdio::{Input, Output};
-use crate::supervisor::Exit;
+use crate::sandbox::{Settings, Witness};
+use crate::supervisor::{Exit, Stream};
 
 /// All that an instance is made from.
 pub(crate) struct InstanceBuilder {
@@ -30,6 +33,34 @@ pub(crate) struct InstanceBuilder {
 }
 
 impl InstanceBuilder {
+    /// `outputs` are its stdout and its stderr.
+    pub(super) fn new(
+        program: &Program,
+        settings: &Settings,
+        input: pipe::Reader,
+        outputs: [&pipe::Writer; 2],
+    ) -> Self {
+        let activity = Arc::<Activity>::default();
+        let is_preview1 = matches!(program.code, Code::Module(_));
+        let output = |pipe: &pipe::Writer, stream| Output {
+            pipe: pipe.clone(),
+            stream,
+            activity: activity.clone(),
+            is_preview1,
+        };
+        let (stdout, stderr) =
+            (output(outputs[0], Stream::Stdout), output(outputs[1], Stream::Stderr));
+        Self {
+            program: program.clone(),
+            settings: settings.clone(),
+            stdio: (Input { pipe: input, activity, is_preview1 }, stdout, stderr),
+            access_log: AccessLog::new(settings.advice.clone(), settings.witness.clone()).into(),
+            overwrites: Overwrites::new(settings.rescue_folder.clone()).into(),
+            documents: Documents::new(settings.grants.browser.is_some()).into(),
+            has_own_thread: false,
+        }
+    }
+
     /// Its folders are opened here, since even that can block.
     pub(crate) async fn run(self) -> Result<Exit> {
         #[cfg(test)]
@@ -40,9 +71,28 @@ impl InstanceBuilder {
         let name = &self.settings.name;
         let _claim = package.map(|(data, contents)| data.claim(name, contents)).transpose()?;
         let runtime = self.runtime();
-        let has_zone = runtime.as_ref().is_some_and(|runtime| runtime.zone.is_some());
-        let saved = self.saved_memory(has_zone).await;
+        let zone = runtime.as_ref().and_then(|runtime| runtime.zone.clone());
+        let saved = self.saved_memory(zone.is_some()).await;
         let store = &mut self.store(&self.settings, runtime, self.stdio.clone())?;
+        if let Some(recorder) = self.settings.witness.as_ref().and_then(Witness::recorder) {
+            match preamble(&self.program, &self.settings, zone.as_deref(), saved.as_ref()) {
+                Ok(preamble) => recorder.start(preamble),
+                Err(error) => tracing::warn!(guest = name, "cannot be recorded: {error}"),
+            }
+            store.data_mut().journal = Some(Journal::recording(recorder.clone()));
+        }
+        self.run_in(store, saved).await
+    }
+
+    pub(super) fn own_store(&self) -> Result<Store<Host>> {
+        self.store(&self.settings, self.runtime(), self.stdio.clone())
+    }
+
+    pub(super) async fn run_in(
+        &self,
+        store: &mut Store<Host>,
+        saved: Option<SavedMemory>,
+    ) -> Result<Exit> {
         let ended = match &self.program.code {
             Code::Component(command) => run_component(command, store, saved).await,
             Code::Module(module) => run_module(module, store).await,

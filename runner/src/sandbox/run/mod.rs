@@ -7,6 +7,8 @@ pub(crate) mod fake;
 pub(crate) mod instance_builder;
 pub(crate) mod memory;
 pub(crate) mod process;
+mod recording;
+pub(crate) mod replay;
 pub(crate) mod simulated;
 pub(crate) mod task;
 pub(crate) mod threads;

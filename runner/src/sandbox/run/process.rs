@@ -17,12 +17,12 @@ use super::task::{Task, Wakes};
 use super::threads::Threads;
 use super::ticker::Ticker;
 use crate::pipe::{self, pipe};
+use crate::recording::Ending;
 use crate::sandbox::Settings;
-use crate::sandbox::compile::engine::{Code, Program};
+use crate::sandbox::compile::engine::Program;
 use crate::sandbox::host::access_log::AccessLog;
 use crate::sandbox::host::files::{Documents, Overwrites, SavedDocument};
-use crate::sandbox::host::stdio::{Input, Output};
-use crate::supervisor::{Doing, Exit, Stream};
+use crate::supervisor::{Doing, Exit};
 use crate::units::{Count, Size};
 use crate::{platform, text};
 
@@ -54,44 +54,26 @@ impl Process {
         threads: Option<&mut Threads>,
     ) -> Self {
         let [(stdin, input), (output, stdout), (errors, stderr)] = settings.pipes.map(pipe);
-        let activity = Arc::<Activity>::default();
-        let is_preview1 = matches!(program.code, Code::Module(_));
-        let writer = |pipe: &pipe::Writer, stream| Output {
-            pipe: pipe.clone(),
-            stream,
-            activity: activity.clone(),
-            is_preview1,
-        };
-        let stdio = (
-            Input { pipe: input, activity: activity.clone(), is_preview1 },
-            writer(&output, Stream::Stdout),
-            writer(&errors, Stream::Stderr),
-        );
-        let access_log = Arc::new(AccessLog::new(settings.advice.clone()));
+        let mut builder = InstanceBuilder::new(program, settings, input, [&output, &errors]);
+        let (activity, access_log) = (builder.stdio.0.activity.clone(), builder.access_log.clone());
+        let (overwrites, documents) = (builder.overwrites.clone(), builder.documents.clone());
         let grants = &settings.grants;
         let mut trees = program.contents.iter().flat_map(|contents| &contents.trees);
         // An operation on a file of the user's can block for ever, as on a FIFO or a lost network drive.
         let has_users_files = !grants.folders.is_empty() || trees.any(|tree| !tree.is_ours);
         let threads = threads.filter(|_| has_users_files || grants.has_network());
         let has_own_thread = threads.is_some() && has_users_files;
-        let overwrites = Arc::new(Overwrites::new(settings.rescue_folder.clone()));
-        let documents = Arc::new(Documents::new(grants.browser.is_some()));
-        let builder = InstanceBuilder {
-            program: program.clone(),
-            settings: settings.clone(),
-            stdio,
-            access_log: access_log.clone(),
-            overwrites: overwrites.clone(),
-            documents: documents.clone(),
-            has_own_thread,
-        };
+        builder.has_own_thread = has_own_thread;
         let max_handles = settings.max_handles;
         let explain = move |error| exit_for(&error, max_handles);
         let stopped = CancellationToken::new();
         let running = stopped.clone().drop_guard();
+        let log = access_log.clone();
         let guest = builder.run().map(move |ended| {
+            let exit = ended.unwrap_or_else(explain);
+            log.end_recording(|| Ending::Exited(exit.to_string()));
             drop(running);
-            ended.unwrap_or_else(explain)
+            exit
         });
         let wakes = Arc::<Wakes>::default();
         let prepare = || -> wasmtime::Result<Executor> {
@@ -188,6 +170,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
+        self.access_log.end_recording(|| Ending::Stopped(self.doing().to_string()));
         for sentence in self.interrupt_overwrites() {
             tracing::warn!(guest = self.name, "{sentence}");
         }
@@ -197,7 +180,7 @@ impl Drop for Process {
     }
 }
 
-fn exit_for(error: &wasmtime::Error, max_handles: usize) -> Exit {
+pub(super) fn exit_for(error: &wasmtime::Error, max_handles: usize) -> Exit {
     if let Some(I32Exit(status)) = error.downcast_ref() {
         Exit::Status(*status)
     } else if let Some(OverBudget(limit)) = error.downcast_ref() {

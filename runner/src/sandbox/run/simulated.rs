@@ -11,7 +11,7 @@ use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 /// A simulated guest gives way after this much fuel, which is about as many nanoseconds.
 pub(crate) const FUEL_PER_SLICE: u64 = 1_000_000;
 
-/// What the wall clock says when a guest starts: 2026-01-01T00:00:00Z.
+/// 2026-01-01T00:00:00Z.
 const NEW_YEAR: Duration = Duration::from_secs(1_767_225_600);
 
 /// For a program compiled in [`crate::sandbox::Mode::Simulate`].
@@ -19,17 +19,24 @@ const NEW_YEAR: Duration = Duration::from_secs(1_767_225_600);
 pub(crate) struct Simulated {
     pub seed: u64,
     pub fuel: u64,
+    /// What the wall clock says when the guest starts.
+    pub began: Duration,
 }
 
 /// WASI's timers sleep on tokio's clock whatever the guest's clocks say, so these follow it too.
-struct Clock(Instant);
+struct Clock(Instant, Duration);
 
 impl Simulated {
+    pub(crate) fn new(seed: u64, fuel: u64) -> Self {
+        Self { seed, fuel, began: NEW_YEAR }
+    }
+
     pub(crate) fn configure(self, wasi: &mut WasiCtxBuilder) {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         wasi.insecure_random_seed(u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64()));
         wasi.insecure_random(Xoshiro256PlusPlus::seed_from_u64(rng.next_u64())).secure_random(rng);
-        wasi.monotonic_clock(Clock(Instant::now())).wall_clock(Clock(Instant::now()));
+        let clock = || Clock(Instant::now(), self.began);
+        wasi.monotonic_clock(clock()).wall_clock(clock());
     }
 
     pub(crate) fn add_fuel<T>(self, store: &mut Store<T>) {
@@ -57,6 +64,6 @@ impl HostWallClock for Clock {
     }
 
     fn now(&self) -> Duration {
-        NEW_YEAR + self.0.elapsed()
+        self.1 + self.0.elapsed()
     }
 }

@@ -40,6 +40,9 @@ pub(crate) struct Entry {
     pub denials: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreached: Vec<String>,
+    /// The file that its instance was recorded in, if the call failed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub recording: String,
 }
 
 /// The hosts that a guest has reached or has failed to, and what it has been refused.

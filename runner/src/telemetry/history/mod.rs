@@ -11,4 +11,4 @@ mod writer;
 pub(crate) use entry::{Accesses, Entry};
 pub(crate) use files::{FOLDER, Reader};
 pub(super) use queue::Beginning;
-pub(crate) use recorder::{History, Recording};
+pub(crate) use recorder::{History, OpenEntry};

@@ -19,6 +19,7 @@ pub(super) enum Note {
     Began(u64, Beginning),
     Accessed(u64, Box<Accesses>),
     Approval(u64, Approval),
+    RecordedIn(u64, String),
     Ended { number: u64, at: Instant, outcome: Outcome, reason: String },
 }
 

@@ -1,6 +1,6 @@
 //! How a call gets into the history. Nothing here waits for the disk, but for [`History::flush`].
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
@@ -27,7 +27,7 @@ pub(crate) struct History {
 }
 
 /// One call, until it has ended. If it is dropped before that, it was cancelled.
-pub(crate) struct Recording {
+pub(crate) struct OpenEntry {
     queue: Arc<Queue>,
     number: u64,
     accesses: Accesses,
@@ -41,9 +41,9 @@ impl History {
     }
 
     /// `None` if the writer is too far behind.
-    pub(in crate::telemetry) fn begin(&self, beginning: Beginning) -> Option<Recording> {
+    pub(in crate::telemetry) fn begin(&self, beginning: Beginning) -> Option<OpenEntry> {
         self.writer.call_once(|| self.start_writer());
-        Some(Recording {
+        Some(OpenEntry {
             number: self.queue.begin(beginning)?,
             queue: self.queue.clone(),
             accesses: Accesses::default(),
@@ -85,9 +85,14 @@ impl Beginning {
     }
 }
 
-impl Recording {
+impl OpenEntry {
     pub(in crate::telemetry) fn note_approval(&mut self, approval: Approval) {
         self.queue.push(Note::Approval(self.number, approval));
+    }
+
+    /// To the recording of its instance.
+    pub(crate) fn point_to(&self, path: &Path) {
+        self.queue.push(Note::RecordedIn(self.number, path.display().to_string()));
     }
 
     pub(crate) fn add(&mut self, accesses: &Accesses) {
@@ -105,7 +110,7 @@ impl Recording {
     }
 }
 
-impl Drop for Recording {
+impl Drop for OpenEntry {
     fn drop(&mut self) {
         let (outcome, reason) = (self.outcome, std::mem::take(&mut self.reason));
         self.queue.push(Note::Ended { number: self.number, at: clock::now(), outcome, reason });

@@ -86,6 +86,10 @@ impl Writer {
                 entry.approval = Some(approval.name().into());
                 self.unwritten.insert(number);
             }
+            Note::RecordedIn(number, path) => {
+                let Some((_, entry)) = self.open.get_mut(&number) else { return };
+                entry.recording = path;
+            }
             Note::Ended { number, at, outcome, reason } => {
                 let Some((began, entry)) = self.open.get_mut(&number) else { return };
                 entry.outcome = outcome.name().into();
@@ -162,7 +166,15 @@ mod tests {
             let params = Default::default();
             Note::Began(
                 number,
-                Beginning::new(CallName::next(), at, None, guest, "tools/call", &params, Default::default()),
+                Beginning::new(
+                    CallName::next(),
+                    at,
+                    None,
+                    guest,
+                    "tools/call",
+                    &params,
+                    Default::default(),
+                ),
             )
         };
         let ended =

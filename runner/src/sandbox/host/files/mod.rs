@@ -22,7 +22,7 @@ mod replacement;
 pub(crate) mod system;
 mod versions;
 mod view;
-pub(crate) mod wasi;
+mod wasi;
 mod wasi_streams;
 
 pub(crate) use documents::{Documents, SavedDocument};

@@ -184,6 +184,12 @@ impl Mount {
         matches!(self.owner, Owner::User { .. } | Owner::Author)
     }
 
+    /// Whether its files are data, and not the guest's code.
+    pub(super) fn holds_data(&self) -> bool {
+        matches!(self.owner, Owner::User { .. } | Owner::Guest { .. })
+            && self.label != private::GUEST_CACHE
+    }
+
     pub(super) fn guest_path(&self, within: &[&[u8]]) -> Vec<u8> {
         join(self.guest.iter().map(Vec::as_slice).chain(within.iter().copied()))
     }

@@ -5,6 +5,7 @@
 
 use std::io::ErrorKind;
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use super::denial::Denial;
 use super::error::{ErrorCode, FileError, Outcome};
@@ -13,7 +14,9 @@ use super::paths::{self, Ending, join, names_in};
 use super::place::Place;
 use crate::grants::{Grants, PathRule, Progress, Sibling};
 use crate::platform::{FileKind, FileStatus, FolderEntry, OpenFolder};
+use crate::recording::{FileFact, Status};
 use crate::sandbox::host::access_log::AccessLog;
+use crate::sandbox::host::witness::Witness;
 
 /// As on Linux.
 const MAX_LINKS: u32 = 40;
@@ -67,7 +70,11 @@ impl Namespace {
             Ending::Dot | Ending::DotDot => true,
         };
         let mut journey = Journey::default();
-        let found = self.resolve(path, must_be_folder || last == LastLink::Follow, &mut journey)?;
+        let found = self.resolve(path, must_be_folder || last == LastLink::Follow, &mut journey);
+        if let Some(witness) = &self.log.witness {
+            self.tell(witness, path, &found);
+        }
+        let found = found?;
         let has_left = match &found {
             Found::Place(place) => journey.has_followed_users_link && !place.mount.is_the_users(),
             Found::Way(_) => false,
@@ -92,6 +99,10 @@ impl Namespace {
             entries.retain(|entry| {
                 hiding(&place.progress.enter(place.rules, &entry.name), place.rules).is_none()
             });
+            let named = |entry: &FolderEntry| (entry.name.clone(), entry.kind == FileKind::Folder);
+            if !place.tell_witness(|| FileFact::Listed(entries.iter().map(named).collect())) {
+                return Err(ErrorCode::Io.into());
+            }
         }
         for (mount, name) in self.mounts.beneath(&names_in(found.path())) {
             let entry = match (name, &mount.file) {
@@ -109,6 +120,28 @@ impl Namespace {
             }
         }
         Ok(entries)
+    }
+
+    fn tell(&self, witness: &Witness, asked: &[u8], found: &Outcome<Found<'_>>) {
+        let in_brief = |status: FileStatus| Status {
+            is_folder: status.kind == FileKind::Folder,
+            size: status.size,
+            modified: status.modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos()
+                as u64,
+        };
+        match found {
+            Ok(Found::Place(place)) => {
+                _ = place.tell_witness(|| FileFact::Seen(place.status.map(in_brief)))
+            }
+            // A folder on the way is missing.
+            Err(FileError(ErrorCode::NoEntry)) => {
+                let names = names_in(asked);
+                if self.mounts.holding(&names).is_some_and(Mount::holds_data) {
+                    witness.see_file(&join(names), FileFact::Seen(None));
+                }
+            }
+            _ => {}
+        }
     }
 
     fn resolve<'a>(

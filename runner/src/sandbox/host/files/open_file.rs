@@ -18,6 +18,8 @@ use super::private::PrivateData;
 use crate::platform::{
     self, Attribute, FileId, FileKind, FileStatus, LockKind, OpenMode, RangeLock,
 };
+use crate::recording::FileFact;
+use crate::sandbox::host::witness::Witness;
 use crate::units::MIB;
 
 /// The most that one read gives.
@@ -55,6 +57,7 @@ pub(crate) struct OpenFile {
     /// What it counts against, if it is the guest's own.
     data: Option<Arc<PrivateData>>,
     old_content: Mutex<OldContent>,
+    witness: Option<Witness>,
 }
 
 enum OldContent {
@@ -80,6 +83,7 @@ impl OpenFile {
             is_changeable: false,
             data: None,
             old_content: OldContent::Kept(None).into(),
+            witness: None,
         }
     }
 
@@ -110,6 +114,7 @@ impl OpenFile {
             is_changeable: place.is_changeable(status.kind),
             data: place.data().cloned(),
             old_content: OldContent::Unmeasured.into(),
+            witness: place.witness().cloned(),
         })
     }
 
@@ -138,10 +143,18 @@ impl OpenFile {
             return Err(ErrorCode::IsDirectory.into());
         }
         let mut file = self.file_for(self.mode.reads)?;
-        Ok(match offset {
+        let len = match offset {
             Some(offset) => platform::files::read_at(file, buffer, offset),
             None => file.read(buffer),
-        }?)
+        }?;
+        if let Some(witness) = &self.witness {
+            let position = || file.stream_position().unwrap_or_default().saturating_sub(len as u64);
+            let fact = FileFact::Read(offset.unwrap_or_else(position), buffer[..len].into());
+            if !witness.see_file(&self.path, fact) {
+                return Err(ErrorCode::Io.into());
+            }
+        }
+        Ok(len)
     }
 
     /// Likewise, for up to [`MAX_READ`] bytes.
@@ -209,6 +222,9 @@ impl OpenFile {
             return Err(ErrorCode::Invalid.into());
         }
         self.prepare_change(size..size)?;
+        if let Some(witness) = self.witness.as_ref().filter(|_| size == 0) {
+            witness.see_file(&self.path, FileFact::Replaced);
+        }
         self.file()?.set_len(size).map_err(|error| self.failure_to_write(error))
     }
 

@@ -19,6 +19,7 @@ use crate::grants::Grants;
 use crate::platform::{
     self, Attribute, FileId, FileKind, FileStatus, FolderEntry, OpenMode, Permits,
 };
+use crate::recording::FileFact;
 use crate::sandbox::host::access_log::AccessLog;
 
 /// What a file gets from a guest that cannot say, before the mask.
@@ -233,6 +234,7 @@ impl Files {
         if !has_same_rules && (kind == FileKind::Folder || target.guarded_within().is_some()) {
             return Err(refusal_to_move(&source, &target));
         }
+        target.tell_witness(|| FileFact::Replaced);
         self.new_files.pass_on_permissions(&source, &target)?;
         if has_same_rules {
             source.folder.rename(&source.name, &target.folder, &target.name)?;
@@ -365,7 +367,11 @@ impl Files {
         let kind = found.existing()?.kind;
         let place = found.into_place(self.log())?;
         place.require_changeable(kind)?;
-        if place.is_mount_point() { Err(ErrorCode::Busy.into()) } else { Ok(place) }
+        if place.is_mount_point() {
+            return Err(ErrorCode::Busy.into());
+        }
+        place.tell_witness(|| FileFact::Replaced);
+        Ok(place)
     }
 
     fn find(&self, path: &[u8], last: LastLink) -> Outcome<Found<'_>> {

@@ -10,7 +10,9 @@ use super::paths::names_in;
 use super::private::PrivateData;
 use crate::grants::{PathRule, Progress, Reason};
 use crate::platform::{FileKind, FileStatus, OpenFolder};
+use crate::recording::FileFact;
 use crate::sandbox::host::access_log::AccessLog;
+use crate::sandbox::host::witness::Witness;
 
 /// One name in an open folder, which the guest may at least see.
 pub(super) struct Place<'a> {
@@ -88,7 +90,18 @@ impl<'a> Place<'a> {
                 _ => Denial::ReadOnlyPackage,
             }));
         }
-        self.rule_against(kind).map_or(Ok(()), |rule| Err(self.deny_by(rule)))
+        self.rule_against(kind).map_or(Ok(()), |rule| Err(self.deny_by(rule)))?;
+        self.tell_witness(|| FileFact::Changed);
+        Ok(())
+    }
+
+    pub(super) fn witness(&self) -> Option<&'a Witness> {
+        self.log.witness.as_ref().filter(|_| self.mount.holds_data())
+    }
+
+    /// Returns whether the guest may have what the fact tells of.
+    pub(super) fn tell_witness(&self, fact: impl FnOnce() -> FileFact) -> bool {
+        self.witness().is_none_or(|witness| witness.see_file(&self.path, fact()))
     }
 
     /// Fails unless something of this kind may be given this name.

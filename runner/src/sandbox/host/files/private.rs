@@ -15,12 +15,14 @@ use crate::{file_tree, platform};
 pub(crate) const HOME: &str = "/home/guest";
 pub(crate) const TEMPORARY: &str = "/tmp";
 
-/// The runtime lays this over the package.
+/// The runtime lays this over the package, and finds it at the second.
 pub(super) const LAYER: &str = "layer";
+pub(crate) const GUEST_LAYER: &str = "/opt/runner/layer";
 
 /// It has a folder of bytecode for each version. A guest is given only its own version's, and so can
 /// leave nothing there for another.
 pub(super) const CACHE: &str = "cache";
+pub(super) const GUEST_CACHE: &str = "/opt/runner/cache";
 
 /// The folder that says which versions have used the layer. The guest cannot reach it, and it does not
 /// count against the quota.
@@ -94,16 +96,28 @@ impl PrivateData {
         &self,
         cache_key: &str,
     ) -> io::Result<Vec<(PathBuf, &'static str)>> {
+        let mut folders = self.create_own_folders()?;
+        let bytecode = self.bytecode_folder(cache_key);
+        let created = [&self.path.join(CACHE), &bytecode]
+            .into_iter()
+            .try_for_each(|it| platform::private_dir(it));
+        created.map_err(|error| self.cannot("keep", &error))?;
+        folders.push((bytecode, GUEST_CACHE));
+        Ok(folders)
+    }
+
+    /// Likewise, but for that of the bytecode.
+    pub(crate) fn create_own_folders(&self) -> io::Result<Vec<(PathBuf, &'static str)>> {
         let folders = vec![
             (self.path.join("home"), HOME),
             (self.path.join("tmp"), TEMPORARY),
-            (self.path.join(LAYER), "/opt/runner/layer"),
-            (self.bytecode_folder(cache_key), "/opt/runner/cache"),
+            (self.path.join(LAYER), GUEST_LAYER),
         ];
-        let parents = [self.path.clone(), self.path.join(CACHE)];
         let own = folders.iter().map(|(folder, _)| folder);
-        let created =
-            parents.iter().chain(own).try_for_each(|folder| platform::private_dir(folder));
+        let created = [&self.path]
+            .into_iter()
+            .chain(own)
+            .try_for_each(|folder| platform::private_dir(folder));
         created.map(|()| folders).map_err(|error| self.cannot("keep", &error))
     }
 

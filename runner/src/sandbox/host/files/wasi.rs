@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use wasmtime::Result;
-use wasmtime::component::{Linker, Resource};
+use wasmtime::component::Resource;
 use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
@@ -20,21 +20,13 @@ use super::error::FileError;
 use super::open_file::OpenFile;
 use super::operations::Opening;
 use super::paths::{from_unicode, to_unicode};
-use super::view::{FilesView, HasFiles};
+use super::view::FilesView;
 use super::wasi_streams::{Reader, Writer};
 use crate::platform::{Attribute, FileKind, FileStatus, FolderEntry, NewTime};
 
 type Handle = Resource<types::Descriptor>;
 type ListingHandle = Resource<types::DirectoryEntryStream>;
 type Listing = std::vec::IntoIter<FolderEntry>;
-
-pub(crate) fn add_to_linker<T: Send>(
-    linker: &mut Linker<T>,
-    view: fn(&mut T) -> FilesView<'_>,
-) -> Result<()> {
-    preopens::add_to_linker::<T, HasFiles>(linker, view)?;
-    types::add_to_linker::<T, HasFiles>(linker, view)
-}
 
 impl FilesView<'_> {
     fn descriptor(&self, handle: &Handle) -> FsResult<&Arc<OpenFile>> {

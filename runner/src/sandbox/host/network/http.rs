@@ -16,6 +16,7 @@ use crate::grants::Target;
 use crate::net::{self, BUFFER, Client, MAX_REQUESTS, REASON_PHRASE, Timeouts, Withheld};
 use crate::sandbox::Settings;
 use crate::sandbox::host::access_log::AccessLog;
+use crate::sandbox::host::witness::{Exchange, Witness};
 use crate::telemetry::traces::OutgoingRequest;
 use crate::units::Size;
 
@@ -40,8 +41,23 @@ impl WasiHttpHooks for Network {
         _: Work<()>,
     ) -> Work<(Response<WasiBody>, Work<()>)> {
         let network = self.clone();
+        let (exchange, request) = match self.access_log.witness.as_ref().and_then(Witness::recorder)
+        {
+            Some(recorder) => {
+                let (exchange, request) = Exchange::begin(recorder, request);
+                (Some(exchange), request)
+            }
+            None => (None, request),
+        };
         Box::new(async move {
-            let response = network.send(request, options.unwrap_or_default()).await?;
+            let response = match network.access_log.stage() {
+                Some(stage) => stage.clone().respond(request).await,
+                None => network.send(request, options.unwrap_or_default()).await,
+            };
+            let response = match exchange {
+                Some(exchange) => exchange.end(response)?,
+                None => response?,
+            };
             // The client drives the connection, so there is nothing else to keep running.
             let nothing: Work<()> = Box::new(async { Ok(()) });
             Ok((response, nothing))
@@ -87,6 +103,10 @@ impl Network {
         &self,
         request: Request<net::RequestBody>,
     ) -> Result<DuplexStream, net::Error> {
+        if let Some(stage) = self.access_log.stage() {
+            stage.lack(format!("a WebSocket to {}", request.uri()));
+            return Err(net::Error::InvalidAddress);
+        }
         let opened = self.client.open_websocket(request).await;
         let (stream, withheld) = opened.inspect_err(|error| self.note(error))?;
         if let Some(withheld) = withheld {

@@ -1,0 +1,191 @@
+//! The world that a recorded instance found, so that other code can be given the same.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::account::{Account, MAX_ITEMS};
+use super::entry::{FileFact, Status};
+use super::file::Recording;
+use super::header::Header;
+
+/// As on Linux.
+const MAX_PATH: usize = 4096;
+
+pub(crate) struct Past {
+    pub header: Header,
+    pub account: Account,
+    /// By the guest's path, so each folder comes before what is in it.
+    files: Files,
+    /// For each number of calls, the paths whose states begin then.
+    changes: BTreeMap<usize, BTreeSet<Vec<u8>>>,
+}
+
+/// What others made of one path. What the guest itself made of it is for other code to do again.
+#[derive(Default)]
+struct FileHistory {
+    /// Each with the number of calls that had begun when it was first seen. The first may have zero.
+    states: Vec<(usize, FileState)>,
+    is_changed: bool,
+    is_replaced: bool,
+    /// The names in it when it was last listed.
+    listing: Option<BTreeSet<Vec<u8>>>,
+}
+
+pub(crate) enum FileState {
+    Missing,
+    Folder,
+    /// `status` is `None` if it was only in a listing. `pieces` are what was read, by offset.
+    File {
+        status: Option<Status>,
+        pieces: BTreeMap<u64, Vec<u8>>,
+    },
+}
+
+type Files = BTreeMap<Vec<u8>, FileHistory>;
+
+impl Past {
+    pub(crate) fn of(recording: &Recording) -> Self {
+        let mut files = Files::new();
+        let account = Account::watching(&recording.journal, |call, path, fact| {
+            add(&mut files, call, path, fact)
+        });
+        let mut changes = BTreeMap::<_, BTreeSet<_>>::new();
+        for (path, file) in &files {
+            for (since, _) in &file.states {
+                changes.entry(*since).or_default().insert(path.clone());
+            }
+        }
+        Self { header: recording.header.clone(), account, files, changes }
+    }
+
+    /// What was found to have changed once this many calls had begun. With zero, it is how all began.
+    pub(crate) fn changes_at(&self, calls: usize) -> impl Iterator<Item = (&[u8], &FileState)> {
+        let paths = self.changes.get(&calls).into_iter().flatten();
+        paths.filter_map(move |path| Some((&path[..], self.state_of(path, calls)?)))
+    }
+
+    /// Whether the recording says if anything was at this path.
+    pub(crate) fn knows(&self, path: &[u8]) -> bool {
+        let was_missing =
+            |file: &FileHistory| matches!(file.states.first(), Some((_, FileState::Missing)));
+        self.files.contains_key(path)
+            || folders_above(path).next().is_some_and(|folder| self.has_listing(folder))
+            || folders_above(path).any(|folder| self.files.get(folder).is_some_and(was_missing))
+    }
+
+    pub(crate) fn has_listing(&self, path: &[u8]) -> bool {
+        self.files.get(path).is_some_and(|folder| folder.listing.is_some())
+    }
+
+    /// What was at `path` once this many calls had begun.
+    pub(crate) fn state_of(&self, path: &[u8], calls: usize) -> Option<&FileState> {
+        let states = &self.files.get(path)?.states;
+        states[..states.partition_point(|(since, _)| *since <= calls)]
+            .last()
+            .map(|(_, state)| state)
+    }
+}
+
+impl FileState {
+    /// Whether all that the file had of these bytes was read.
+    pub(crate) fn has_bytes(&self, start: u64, len: u64) -> bool {
+        let Self::File { status, pieces } = self else { return true };
+        let Some(status) = status else { return false };
+        let end = start.saturating_add(len).min(status.size);
+        let mut reached = start;
+        for (offset, bytes) in pieces.range(..end) {
+            if *offset <= reached {
+                reached = reached.max(offset.saturating_add(bytes.len() as u64));
+            }
+        }
+        reached >= end
+    }
+
+    fn of(status: Option<Status>) -> Self {
+        match status {
+            None => Self::Missing,
+            Some(status) if status.is_folder => Self::Folder,
+            status => Self::File { status, pieces: BTreeMap::new() },
+        }
+    }
+}
+
+fn add(files: &mut Files, call: usize, path: &[u8], fact: FileFact) {
+    let is_guests_own = |folder: &[u8]| files.get(folder).is_some_and(FileHistory::is_guests_own);
+    let is_too_many =
+        path.len() > MAX_PATH || (files.len() >= MAX_ITEMS && !files.contains_key(path));
+    if is_too_many || is_guests_own(path) || folders_above(path).any(is_guests_own) {
+        return;
+    }
+    let file = files.entry(path.into()).or_default();
+    match fact {
+        FileFact::Seen(status) => file.see(call, FileState::of(status)),
+        FileFact::Read(offset, bytes) => {
+            if let Some((_, FileState::File { pieces, .. })) = file.states.last_mut() {
+                let reaches =
+                    |(start, piece): &(&u64, &Vec<u8>)| offset - **start <= piece.len() as u64;
+                let start = pieces
+                    .range(..=offset)
+                    .next_back()
+                    .filter(reaches)
+                    .map_or(offset, |(start, _)| *start);
+                let piece = pieces.entry(start).or_default();
+                let known = piece.len() - (offset - start) as usize;
+                piece.extend_from_slice(bytes.get(known..).unwrap_or_default());
+            }
+        }
+        FileFact::Changed => file.is_changed = true,
+        FileFact::Replaced => file.is_replaced = true,
+        FileFact::Listed(entries) => {
+            let names: BTreeSet<_> = entries.iter().map(|(name, _)| name.clone()).collect();
+            let earlier = file.listing.replace(names.clone());
+            let within =
+                |name: &[u8]| [path.strip_suffix(b"/").unwrap_or(path), b"/", name].concat();
+            for name in earlier.iter().flat_map(|earlier| earlier.difference(&names)) {
+                add(files, call, &within(name), FileFact::Seen(None));
+            }
+            for (name, is_folder) in entries.into_iter().take(MAX_ITEMS.saturating_sub(files.len()))
+            {
+                let entry = files.entry(within(&name)).or_default();
+                if earlier.as_ref().is_some_and(|names| !names.contains(&name))
+                    && entry.states.is_empty()
+                {
+                    entry.see(call, FileState::Missing);
+                }
+                let unread = FileState::File { status: None, pieces: BTreeMap::new() };
+                entry.see(call, if is_folder { FileState::Folder } else { unread });
+            }
+        }
+    }
+}
+
+impl FileHistory {
+    /// Whether all that is there now is of the guest's making.
+    fn is_guests_own(&self) -> bool {
+        self.is_replaced
+            || (self.is_changed
+                && matches!(self.states.last(), None | Some((_, FileState::Missing))))
+    }
+
+    fn see(&mut self, call: usize, seen: FileState) {
+        use FileState::{File, Folder, Missing};
+        match (self.states.last_mut().map(|(_, state)| state), &seen) {
+            _ if self.is_changed || self.is_replaced => {}
+            (None, _) => self.states.push((0, seen)),
+            (Some(Missing), Missing) | (Some(Folder), Folder) => {}
+            (Some(File { .. }), File { status: None, .. }) => {}
+            (Some(File { status: known, .. }), File { status, .. })
+                if known.is_none() || known == status =>
+            {
+                *known = *status;
+            }
+            _ => self.states.push((call, seen)),
+        }
+    }
+}
+
+/// The nearest is first.
+pub(crate) fn folders_above(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    memchr::memrchr_iter(b'/', path)
+        .map(|at| &path[..at.max(1)])
+        .filter(move |folder| *folder != path)
+}

@@ -1,0 +1,204 @@
+//! Takes one instance's entries. Nothing here waits for the disk.
+
+use std::mem;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use tokio_util::sync::CancellationToken;
+
+use super::entry::{Ending, Entry, Fact};
+use super::folder;
+use super::wire::Wire;
+use super::writer::{self, Preamble};
+use crate::units::{MIB, Size};
+
+/// What may wait for the writer. Past this the recording is cut, so that no call waits for the disk.
+const MAX_PENDING: usize = 96 * MIB;
+
+/// How long entries gather, which is as much as a runner that is killed loses.
+const GATHERING: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Hash)]
+pub(crate) struct Settings {
+    /// Nothing is recorded without one.
+    pub folder: Option<PathBuf>,
+    pub keeps_only_failed: bool,
+    /// Of one journal, before it is compressed.
+    pub limit: u64,
+}
+
+/// Clones add to the same recording.
+#[derive(Clone)]
+pub(crate) struct Recorder(Arc<Shared>);
+
+struct Shared {
+    path: PathBuf,
+    limit: u64,
+    began: Instant,
+    state: Mutex<State>,
+    /// Wakes the writer.
+    changed: Condvar,
+    written: CancellationToken,
+}
+
+#[derive(Default)]
+struct State {
+    pending: Vec<u8>,
+    len: u64,
+    requests: u64,
+    has_writer: bool,
+    is_writer_asleep: bool,
+    has_ended: bool,
+    is_kept: bool,
+    /// Whether it is known by now if a call has failed.
+    is_settled: bool,
+}
+
+/// What the writer is to do next.
+pub(super) struct Batch {
+    pub entries: Vec<u8>,
+    pub is_kept: bool,
+    pub is_last: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { folder: None, keeps_only_failed: false, limit: 256 * MIB as u64 }
+    }
+}
+
+impl Recorder {
+    /// For an instance that is about to start, if it is to be recorded.
+    pub(crate) fn new(settings: &Settings, guest: &str) -> Option<Self> {
+        Some(Self(Arc::new(Shared {
+            path: folder::new_path(settings.folder.as_ref()?, guest),
+            limit: settings.limit,
+            began: Instant::now(),
+            state: State { is_kept: !settings.keeps_only_failed, ..State::default() }.into(),
+            changed: Condvar::new(),
+            written: CancellationToken::new(),
+        })))
+    }
+
+    /// An instance that never gets so far leaves no file.
+    pub(crate) fn start(&self, preamble: Preamble) {
+        self.0.state.lock().has_writer = true;
+        let (recorder, written) = (self.clone(), self.0.written.clone().drop_guard());
+        let guest = preamble.header.guest.clone();
+        // Never joined: it may be stuck in a write for as long as the process lives.
+        let spawned = std::thread::Builder::new().name("recording".into()).spawn(move || {
+            writer::run(&recorder, &preamble);
+            drop(written);
+        });
+        if let Err(error) = spawned {
+            self.abandon();
+            tracing::warn!(guest, "cannot be recorded: {error}");
+        }
+    }
+
+    pub(crate) fn add(&self, entry: &Entry<'_>) {
+        let mut state = self.0.state.lock();
+        if !state.has_ended {
+            self.append(&mut state, entry);
+        }
+    }
+
+    pub(crate) fn note(&self, fact: &Fact) {
+        self.add(&Entry::Fact(&spelled(fact)));
+    }
+
+    /// A number for an HTTP request.
+    pub(crate) fn next_request(&self) -> u64 {
+        let mut state = self.0.state.lock();
+        state.requests += 1;
+        state.requests
+    }
+
+    /// A call has failed on its instance, which may have ended already. `cause` is the runner's
+    /// own, if it has one. Returns where the recording is to be found.
+    pub(crate) fn keep(&self, cause: Option<String>) -> Option<&Path> {
+        let mut state = self.0.state.lock();
+        if let Some(cause) = cause {
+            self.append(&mut state, &Entry::Fact(&spelled(&Fact::Failure(cause))));
+        }
+        state.is_kept = true;
+        self.0.changed.notify_one();
+        state.has_writer.then_some(self.path())
+    }
+
+    /// No further call can fail on its instance. What is returned waits until the file is whole.
+    pub(crate) fn settle(self) -> impl Future<Output = ()> + use<> {
+        let mut state = self.0.state.lock();
+        state.is_settled = true;
+        self.0.changed.notify_one();
+        let written = state.has_writer.then(|| self.0.written.clone());
+        async move {
+            if let Some(written) = written {
+                written.cancelled().await;
+            }
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    /// For the writer. Waits until there is something to do.
+    pub(super) fn next_batch(&self) -> Batch {
+        let mut state = self.0.state.lock();
+        let is_last = |state: &State| state.has_ended && state.is_settled;
+        if state.pending.is_empty() && !is_last(&state) {
+            state.is_writer_asleep = true;
+            self.0.changed.wait(&mut state);
+            state.is_writer_asleep = false;
+        }
+        if !is_last(&state) {
+            self.0.changed.wait_for(&mut state, GATHERING);
+        }
+        let entries = mem::take(&mut state.pending);
+        Batch { entries, is_kept: state.is_kept, is_last: is_last(&state) }
+    }
+
+    /// Nothing more can be written.
+    pub(super) fn abandon(&self) {
+        let mut state = self.0.state.lock();
+        (state.has_ended, state.has_writer, state.pending) = (true, false, Vec::new());
+    }
+
+    /// For the writer, which has ended the journal itself.
+    pub(super) fn stop_taking(&self) {
+        self.0.state.lock().has_ended = true;
+    }
+
+    fn append(&self, state: &mut State, entry: &Entry<'_>) {
+        let (before, time) = (state.pending.len(), self.0.began.elapsed());
+        entry.put(time, &mut state.pending);
+        let len = state.len + (state.pending.len() - before) as u64;
+        if matches!(entry, Entry::End(_)) {
+            state.has_ended = true;
+            self.0.changed.notify_one();
+        } else if len > self.0.limit || state.pending.len() > MAX_PENDING {
+            state.pending.truncate(before);
+            let why = match len > self.0.limit {
+                true => format!("it reached the --record-limit of {}", Size(self.0.limit)),
+                false => "the disk did not keep up".into(),
+            };
+            if !state.has_ended {
+                self.append(state, &Entry::End(Ending::Cut(why)));
+            }
+            return;
+        }
+        state.len = len;
+        if mem::take(&mut state.is_writer_asleep) {
+            self.0.changed.notify_one();
+        }
+    }
+}
+
+fn spelled(fact: &Fact) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    fact.put(&mut bytes);
+    bytes
+}

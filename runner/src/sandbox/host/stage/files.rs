@@ -1,0 +1,154 @@
+//! Sets out the recorded files, and tells them from those that were never recorded.
+
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
+
+use cap_std::ambient_authority;
+use cap_std::fs::Dir;
+
+use super::Stage;
+use crate::grants::Folder;
+use crate::platform::OpenFolder;
+use crate::recording::{FileFact, FileState, Header, folders_above};
+use crate::sandbox::PrivateData;
+use crate::sandbox::host::files::private::{GUEST_LAYER, HOME};
+use crate::units::GIB;
+
+const MAX_FOLDERS: usize = 256;
+
+/// What was not read of a file takes no room on most disks, but does on some.
+const MAX_SIZE: u64 = 16 * GIB;
+
+/// A temporary folder that stands for one of the guest's.
+pub(super) struct Root {
+    /// Where the guest finds it, with a slash at the end.
+    guest: String,
+    /// How the names in it begin. It is empty unless a single file was granted.
+    only: String,
+    /// A recording may have any path in it, and this keeps them all inside.
+    folder: Dir,
+}
+
+/// Returns the grants that lead to them, too.
+pub(super) fn make_roots(
+    header: &Header,
+    within: &Path,
+    data: Option<&PrivateData>,
+) -> io::Result<(Vec<Root>, Vec<Folder>)> {
+    let (mut roots, mut grants) = (Vec::new(), Vec::new());
+    for (host, guest) in data.map(PrivateData::create_own_folders).transpose()?.unwrap_or_default()
+    {
+        for guest in [guest].into_iter().chain(header.home.as_deref().filter(|_| guest == HOME)) {
+            roots.push(Root::open(&host, guest, "")?);
+        }
+    }
+    for (number, granted) in header.folders.iter().take(MAX_FOLDERS).enumerate() {
+        let folder = within.canonicalize()?.join(number.to_string());
+        std::fs::create_dir(&folder)?;
+        let name = Path::new(&granted.path).file_name().filter(|_| granted.is_file);
+        let pinned = OpenFolder::open(&folder)?;
+        let grant = Folder {
+            host: name.map_or(folder.clone(), |name| folder.join(name)),
+            guest: granted.path.clone(),
+            writable: granted.is_writable,
+            is_file: name.is_some(),
+            id: pinned.status(b".")?.id,
+            pinned: pinned.into(),
+        };
+        let only = name.unwrap_or_default().to_string_lossy();
+        roots.push(Root::open(&folder, grant.guest_folder(), &only)?);
+        grants.push(grant);
+    }
+    Ok((roots, grants))
+}
+
+impl Stage {
+    /// Makes the changes that others had made by the time of this call. The first is 1.
+    pub(crate) fn begin_call(&self, number: usize) {
+        self.state.lock().calls = number;
+        for (path, file) in self.past.changes_at(number) {
+            let places = self.roots.iter().filter_map(|root| Some((root, root.place_of(path)?)));
+            let innermost = places.max_by_key(|(root, _)| root.guest.len() + root.only.len());
+            if let Some((root, place)) = innermost
+                && let Err(error) = set_out(&root.folder, Path::new(place), file)
+            {
+                let shown = String::from_utf8_lossy(path);
+                self.lack(format!("{shown}, which cannot be set out here ({error})"));
+            }
+        }
+    }
+
+    /// Whether the recording has what the guest is about to be told of this path.
+    pub(in crate::sandbox::host) fn has_file(&self, path: &[u8], fact: &FileFact) -> bool {
+        let mut state = self.state.lock();
+        if [path].into_iter().chain(folders_above(path)).any(|path| state.own.contains(path)) {
+            return true;
+        }
+        let recorded = self.past.state_of(path, state.calls);
+        // A runtime looks there for each file of its package, and other code has other files.
+        let is_layer = path.starts_with(GUEST_LAYER.as_bytes());
+        let what = match (fact, recorded) {
+            (FileFact::Replaced, _) | (FileFact::Changed, None | Some(FileState::Missing)) => {
+                state.unrecorded.remove(path);
+                state.own.insert(path.into());
+                return true;
+            }
+            (FileFact::Read(start, bytes), Some(file))
+                if !file.has_bytes(*start, bytes.len() as u64) =>
+            {
+                "the content of"
+            }
+            _ if is_layer => return true,
+            (FileFact::Listed(_), _) if !self.past.has_listing(path) => "the list of the folder",
+            (FileFact::Seen(None), _) if !self.past.knows(path) => "the file",
+            (FileFact::Seen(_), Some(FileState::File { status: None, .. })) => "the file",
+            _ => return true,
+        };
+        state.lack(path, &format!("{what} {}", String::from_utf8_lossy(path)));
+        false
+    }
+}
+
+impl Root {
+    fn open(host: &Path, guest: &str, only: &str) -> io::Result<Self> {
+        let names = guest.split('/').filter(|name| !["", "."].contains(name));
+        let guest = names.fold("/".to_owned(), |path, name| path + name + "/");
+        Ok(Self {
+            guest,
+            only: only.into(),
+            folder: Dir::open_ambient_dir(host, ambient_authority())?,
+        })
+    }
+
+    fn place_of<'a>(&self, path: &'a [u8]) -> Option<&'a str> {
+        let place = str::from_utf8(path).ok()?.strip_prefix(&self.guest)?;
+        (!place.is_empty() && place.starts_with(&self.only)).then_some(place)
+    }
+}
+
+fn set_out(root: &Dir, place: &Path, file: &FileState) -> io::Result<()> {
+    let is_folder = root.symlink_metadata(place).map(|found| found.is_dir());
+    match (is_folder, file) {
+        (Ok(true), FileState::Folder) => return Ok(()),
+        (Ok(true), _) => root.remove_dir_all(place)?,
+        (Ok(false), FileState::Missing | FileState::Folder) => root.remove_file(place)?,
+        (Ok(false), FileState::File { .. }) | (Err(_), _) => {}
+    }
+    let (status, pieces) = match file {
+        FileState::Missing => return Ok(()),
+        FileState::Folder => return root.create_dir_all(place),
+        FileState::File { status, pieces } => (status.unwrap_or_default(), pieces),
+    };
+    if status.size > MAX_SIZE || pieces.keys().any(|offset| *offset > MAX_SIZE) {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    place.parent().map_or(Ok(()), |folder| root.create_dir_all(folder))?;
+    let mut file = root.create(place)?.into_std();
+    for (offset, bytes) in pieces {
+        file.seek(SeekFrom::Start(*offset))?;
+        file.write_all(bytes)?;
+    }
+    file.set_len(status.size)?;
+    file.set_modified(UNIX_EPOCH + Duration::from_nanos(status.modified))
+}
