@@ -35,6 +35,21 @@ mod gateway {
     pub(crate) use method::Method;
 }
 
+#[path = "../../runner/src/recording"]
+mod recording {
+    mod account;
+    mod conversation;
+    mod entry;
+    pub(crate) mod file;
+    mod header;
+    mod past;
+    pub(crate) mod wire;
+
+    pub(crate) use entry::Entry;
+    pub(crate) use file::Recording;
+    pub(crate) use past::Past;
+}
+
 #[path = "../../runner/src/store"]
 mod store {
     pub(crate) mod artifact;
@@ -42,8 +57,10 @@ mod store {
 
 mod messages;
 mod pipes;
+mod recordings;
 mod results;
 
 pub use messages::{drain, envelope, framer};
 pub use pipes::{Step, pipe};
+pub use recordings::recording;
 pub use results::{Large, names, rewriter};

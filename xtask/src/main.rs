@@ -244,7 +244,7 @@ fn test(arguments: &[&str]) -> Result<()> {
 }
 
 fn fuzz() -> Result<()> {
-    for target in ["drain", "envelope", "framer", "names", "pipe", "rewriter"] {
+    for target in ["drain", "envelope", "framer", "names", "pipe", "recording", "rewriter"] {
         // The code is safe Rust, so no sanitizer is needed, and so no nightly toolchain.
         cargo(&[
             "fuzz",

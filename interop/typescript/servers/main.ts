@@ -16,6 +16,7 @@ import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { confirmStays, imported, moveIn, type Runner } from "./importing.js";
 import { SERVERS } from "./list.js";
 import { CERTIFICATE, Mock, type Request } from "./mock.js";
+import { confirmReplays, RECORDINGS } from "./replaying.js";
 import {
   emptied,
   fetchForRunner,
@@ -108,7 +109,9 @@ async function compare(server: Server, known: Known): Promise<unknown[]> {
   const cwd = known.project || known.folder ? FILES : HOME;
   const native = await converse(server, { ...(server.registry === "pypi" ? onCPython(server) : onNode(server)), cwd });
   // The import has loaded its source, so this run loads its bytecode.
-  const ours = await converse(server, imported(server, runner));
+  const entry = imported(server, runner);
+  const ours = await converse(server, { ...entry, args: [...entry.args!, `--record=${emptied(RECORDINGS)}`] });
+  confirmReplays(server, runner, selection === "ci");
   for (const transcript of [native, ours]) {
     const { results, requests, log } = transcript;
     for (const [index, [tool, , usual, denial]] of server.calls.entries()) {

@@ -96,6 +96,7 @@ impl Replay {
             false => print(&story.lines(), secrets)?,
         }
         if let Some(path) = self.report.as_deref().map(expand_home) {
+            let path = std::path::absolute(path)?;
             let page = Page(&story, secrets).to_string();
             let written = atomic_file::replace_privately(&path, page.as_bytes(), &path);
             written.map_err(|error| format!("cannot write {}: {error}", path.display()))?;

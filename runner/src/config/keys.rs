@@ -404,7 +404,7 @@ pub(crate) const KEYS: &[Key] = &[
         value_name: "on|off",
         kind: Kind::Text,
         group: Group::Serving,
-        help: "Whether its calls are recorded for `runner log` [default: on]",
+        help: "Whether its calls go into the history, for `runner log` [default: on]",
         parse: |text| Ok(Setting::History(parse_switch(text)?)),
     },
     Key {

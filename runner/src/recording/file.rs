@@ -13,7 +13,7 @@ use super::entry::{Ending, Entry};
 use super::header::Header;
 use crate::units::{MIB, Size};
 
-pub(super) const FIRST_LINE: &[u8] = b"runner-recording-v1\n";
+pub(crate) const FIRST_LINE: &[u8] = b"runner-recording-v1\n";
 const ANY_VERSION: &[u8] = b"runner-recording-v";
 
 /// The most that one frame holds, before it is compressed.
@@ -25,7 +25,7 @@ const MAX_IN_ALL: u64 = 2 * MAX_JOURNAL;
 
 /// What a frame is a piece of.
 #[derive(Clone, Copy)]
-pub(super) enum Part {
+pub(crate) enum Part {
     Header,
     Code,
     SavedMemory,
@@ -61,7 +61,7 @@ pub(crate) enum Error {
 }
 
 /// `piece` is at most [`MAX_FRAME`] long.
-pub(super) fn write_frame(out: &mut impl Write, part: Part, piece: &[u8]) -> io::Result<()> {
+pub(crate) fn write_frame(out: &mut impl Write, part: Part, piece: &[u8]) -> io::Result<()> {
     let mut encoder = ZlibEncoder::new(vec![0; 8], Compression::fast());
     encoder.write_all(&[part as u8])?;
     encoder.write_all(piece)?;

@@ -75,10 +75,13 @@ mod python_extensions;
 mod python_layer;
 mod python_missing;
 mod python_threads;
+mod recording;
 mod released;
 mod reloading;
 #[cfg(unix)]
 mod remote_servers;
+mod replaying;
+mod replaying_against;
 mod roots;
 mod safe_saving;
 mod samples;

@@ -12,6 +12,7 @@ mod mcp_server;
 mod native;
 mod node;
 mod python;
+mod recordings;
 mod registry;
 mod remote;
 #[cfg(target_os = "linux")]
@@ -36,6 +37,7 @@ pub(crate) use mcp_server::{Asked, McpServer};
 pub(crate) use native::NativePython;
 pub(crate) use node::{PROBE, build_c, eval, probe_folder, runtime_flags, saved_memories};
 pub(crate) use python::{PYTHON_PROBE, python_probe_source};
+pub(crate) use recordings::*;
 pub(crate) use registry::{Registry, server_saying};
 pub(crate) use remote::{Remote, Request, Response, modern};
 pub(crate) use serde_json::{Value, json};
@@ -276,6 +278,7 @@ impl Setup {
                     | "login"
                     | "logout"
                     | "remove"
+                    | "replay"
                     | "run"
                     | "secret"
             )

@@ -16,6 +16,8 @@ pub(crate) struct Replayer {
     /// Of all that the guest has passed to the host.
     digest: Sha256,
     difference: Option<Difference>,
+    /// The bindings make one more call, to turn the error that stops the guest into a trap.
+    is_stopped: bool,
 }
 
 /// How a replay came out.
@@ -43,7 +45,14 @@ struct Over;
 
 impl Replayer {
     pub(crate) fn new(recording: Arc<Recording>) -> Self {
-        Self { recording, agreed: 0, calls: 0, digest: Sha256::new(), difference: None }
+        Self {
+            recording,
+            agreed: 0,
+            calls: 0,
+            digest: Sha256::new(),
+            difference: None,
+            is_stopped: false,
+        }
     }
 
     pub(super) fn answer<T: Wire, E: Failure>(
@@ -52,18 +61,20 @@ impl Replayer {
         arguments: &[u8],
     ) -> Result<T, E> {
         let recording = self.recording.clone();
-        let Some(mut result) = self.result_of(&recording, function, arguments) else {
-            return Err(E::trap(Over.into()));
-        };
-        Wire::take(&mut result).unwrap_or_else(|| {
+        let result = (!self.is_stopped).then(|| self.result_of(&recording, function, arguments));
+        let result = result.flatten().map(|mut result| Wire::take(&mut result));
+        if let Some(None) = result {
             self.difference = Some(Difference::Result(function.into()));
+        }
+        result.flatten().unwrap_or_else(|| {
+            self.is_stopped = true;
             Err(E::trap(Over.into()))
         })
     }
 
     /// `ended` is how the guest did, and `exit` says that in words.
     pub(crate) fn verdict(self, ended: Option<&wasmtime::Error>, exit: String) -> Verdict {
-        let Self { recording, mut agreed, calls, digest, mut difference } = self;
+        let Self { recording, mut agreed, calls, digest, mut difference, .. } = self;
         let next = match next_step(&mut &recording.journal[agreed..]) {
             Some(Entry::Call { function, .. }) => Some(function.to_owned()),
             _ => None,
