@@ -42,6 +42,7 @@ mod recording {
     mod entry;
     pub(crate) mod file;
     mod header;
+    mod origins;
     mod past;
     pub(crate) mod wire;
 

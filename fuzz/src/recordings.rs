@@ -10,7 +10,7 @@ pub fn recording(input: &[u8]) {
     let mut file = FIRST_LINE.to_vec();
     write_frame(&mut file, Part::Header, b"{}").unwrap();
     write_frame(&mut file, Part::Journal, input).unwrap();
-    let Ok(recording) = Recording::read(&file[..]) else { return assert!(input.is_empty()) };
+    let Ok(recording) = Recording::read(&file[..]) else { return };
     assert!(input.starts_with(&recording.journal));
     assert_eq!(Entry::all(&recording.journal).count(), Entry::all(input).count());
 

@@ -60,7 +60,7 @@ usage: cargo xtask COMMAND
                 Node.js, Python, Go and nginx
   servers       compare published servers with the same on Node.js and CPython, and write the
                 manual's tables; --ci for five of them, npm or pypi for one table, or part of a
-                name; needs Linux, iproute2 and openssl
+                name; --recording-cost for what recording adds; needs Linux, iproute2 and openssl
   cpython-tests DIR
                 run CPython's own tests, from its Lib/test in DIR, natively and in the runtime, and
                 write the manual's table; a further word chooses modules; needs Linux
@@ -125,6 +125,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["interop"] => interop::run(),
         ["servers"] => servers::run("all"),
         ["servers", "--ci"] => servers::run("ci"),
+        ["servers", "--recording-cost"] => servers::recording_cost(),
         ["servers", part] => servers::run(part),
         ["node-tests"] => node_tests::run(None, ""),
         ["node-tests", tests] => node_tests::run(Some(tests.as_ref()), ""),

@@ -36,6 +36,17 @@ pub(crate) fn run(selection: &str) -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn recording_cost() -> Result<()> {
+    let (runner, work) = (crate::build_runner(true)?, target_dir().join("interop"));
+    interop::typescript(&work)?;
+    node::build(&runner)?;
+    python::build(&runner)?;
+    let script = work.join("typescript/servers/recording_cost.js");
+    let table = command("node").arg(script).arg(runner).args(node::folder_flags()).read()?;
+    println!("{table}");
+    manual::fill(&root().join("docs/recording.md"), "servers --recording-cost", &(table + "\n"))
+}
+
 /// Returns the tables for the manual.
 fn compare(script: &Path, selection: &str, runner: &Path) -> Result<String> {
     let table = root().join(TABLE);

@@ -112,6 +112,10 @@ impl Scrubber {
         (!spellings.is_empty()).then_some(Self { spellings, undecided: Vec::new() })
     }
 
+    pub(crate) fn spellings(&self) -> impl Iterator<Item = &str> {
+        self.spellings.iter().map(|(spelling, _)| spelling.as_str())
+    }
+
     /// For text that is whole.
     pub(crate) fn scrub(&self, text: &[u8]) -> Vec<u8> {
         self.spellings.iter().fold(text.to_vec(), |text, (spelling, stand_in)| {

@@ -129,7 +129,7 @@ pub(crate) fn in_arguments<'a>(arguments: impl IntoIterator<Item = &'a str>) -> 
 }
 
 /// As [`in_text`], and what follows a secret's name in a header, in JSON or in a connection string.
-fn in_setting(text: &str) -> Vec<&str> {
+pub(crate) fn in_setting(text: &str) -> Vec<&str> {
     let mut found = in_text(text);
     let unquoted = |part| str::trim_matches(part, [' ', '"', '\'', '\\']);
     for pair in text.split([';', ',', '{', '}']).filter(|pair| !pair.contains("://")) {

@@ -83,7 +83,7 @@ impl Account {
                 _ => {}
             }
         }
-        account.conversation.finish();
+        account.conversation.finish(account.duration, call.as_ref());
         if let Some(Entry::Call { function, .. }) = call {
             account.unreturned = Some(function.into());
         }
@@ -96,10 +96,10 @@ impl Account {
         }
         let file = self.files.entry(path.into()).or_default();
         match fact {
-            FileFact::Seen(_) => return,
+            FileFact::Seen(_) | FileFact::Left(_) => return,
             FileFact::Listed(_) => file.is_listed = true,
             FileFact::Read(_, bytes) => file.bytes_read += bytes.len() as u64,
-            FileFact::Changed | FileFact::Replaced => file.is_changed = true,
+            FileFact::Changed | FileFact::Replaced | FileFact::Moved(_) => file.is_changed = true,
         }
         file.first_use.get_or_insert(time);
     }

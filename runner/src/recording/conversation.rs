@@ -65,7 +65,11 @@ impl Conversation {
         };
     }
 
-    pub(super) fn finish(&mut self) {
+    /// `unreturned` is the call to the host that the guest was in at the end.
+    pub(super) fn finish(&mut self, time: Duration, unreturned: Option<&Entry<'_>>) {
+        if let Some(Entry::Call { function: "preview1.fd_write", arguments }) = unreturned {
+            self.follow_write(time, arguments, usize::MAX);
+        }
         let log = self.calls.last_mut().map_or(&mut self.first_log, |call| &mut call.log);
         self.drain.flush(|line| log.push(line.text.into_owned()));
     }
@@ -76,7 +80,6 @@ impl Conversation {
             "output-stream.write" | "output-stream.blocking_write_and_flush" => {
                 *self.streams.get(&u32::take(&mut arguments)?)?
             }
-            "preview1.fd_write" => usize::take(&mut arguments).filter(|fd| *fd != STDIN)?,
             "input-stream.drop" | "output-stream.drop" => {
                 return self.streams.remove(&u32::take(&mut arguments)?).map(drop);
             }
@@ -101,6 +104,9 @@ impl Conversation {
                 self.streams.get(&u32::take(&mut arguments)?).filter(|it| **it == STDIN)?;
                 return self.carry(time, STDIN, take_bytes(&mut result)?);
             }
+            "preview1.fd_write" => {
+                return self.follow_write(time, arguments, usize::take(&mut result)?);
+            }
             "preview1.fd_read" if usize::take(&mut arguments)? == STDIN => {
                 let (_, pieces): (u32, Vec<(u32, Vec<u8>)>) = Wire::take(&mut result)?;
                 return pieces.iter().try_for_each(|(_, bytes)| self.carry(time, STDIN, bytes));
@@ -109,6 +115,13 @@ impl Conversation {
         };
         let handle = u32::take(&mut result).filter(|_| self.streams.len() < MAX_ITEMS)?;
         self.streams.insert(handle, stream).map(drop)
+    }
+
+    /// In preview 1, the host may take only `len` of the bytes, and the guest then gives the rest again.
+    fn follow_write(&mut self, time: Duration, mut arguments: &[u8], len: usize) -> Option<()> {
+        let stream = usize::take(&mut arguments).filter(|fd| *fd != STDIN)?;
+        let bytes = take_bytes(&mut arguments)?;
+        self.carry(time, stream, &bytes[..len.min(bytes.len())])
     }
 
     fn carry(&mut self, time: Duration, stream: usize, bytes: &[u8]) -> Option<()> {

@@ -61,6 +61,10 @@ pub(crate) enum FileFact {
     Changed,
     /// What was there before is no longer at this path.
     Replaced,
+    /// What is at that other path is now at this one, by a move or a link.
+    Moved(Vec<u8>),
+    /// The guest has closed it after writing, and this is how it was then.
+    Left(Status),
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -95,7 +99,7 @@ variants! {
     Kind { Call, Return, Fact, End }
     Ending { Exited(how), Stopped(doing), Cut(why) }
     Fact { File(path, fact), Http(number, fact), Reached(target), Failure(cause), Denied(what) }
-    FileFact { Seen(status), Listed(entries), Read(offset, bytes), Changed, Replaced }
+    FileFact { Seen(status), Listed(entries), Read(offset, bytes), Changed, Replaced, Moved(from), Left(status) }
     HttpFact {
         Request { method, url }, Sent(bytes), Response { status, headers }, Received(bytes),
         Finished, Failed(error),

@@ -23,6 +23,8 @@ pub(super) const MAX_FRAME: usize = MIB;
 pub(crate) const MAX_JOURNAL: u64 = 512 * MIB as u64;
 const MAX_IN_ALL: u64 = 2 * MAX_JOURNAL;
 
+const MAX_VARIABLES: usize = 4096;
+
 /// What a frame is a piece of.
 #[derive(Clone, Copy)]
 pub(crate) enum Part {
@@ -96,12 +98,14 @@ impl Recording {
         }
         let header: Header = serde_json::from_slice(&header[..header.len().min(4 * MIB)])
             .map_err(|error| Error::Damaged(format!("its header is not sound: {error}")))?;
-        if !code.is_empty() && format!("{:x}", Sha256::digest(&code)) != header.sha256 {
+        if header.variables.len().max(header.secrets.len()) > MAX_VARIABLES {
+            return Err(Error::Damaged(format!("it has over {MAX_VARIABLES} variables")));
+        } else if !code.is_empty() && format!("{:x}", Sha256::digest(&code)) != header.sha256 {
             return Err(Error::Damaged("its code is not the code that it names".into()));
         } else if saved_memory.len() != header.saved_memory {
             return Err(Error::Damaged("its saved memory is not whole".into()));
         }
-        let ending = keep_whole_entries(&mut journal);
+        let ending = keep_whole_entries(&mut journal)?;
         Ok(Self { header, code, saved_memory, journal, ending })
     }
 }
@@ -137,16 +141,18 @@ fn read_parts(mut file: impl Read) -> Result<[Vec<u8>; 4], Error> {
     Ok(parts)
 }
 
-fn keep_whole_entries(journal: &mut Vec<u8>) -> Ending {
+fn keep_whole_entries(journal: &mut Vec<u8>) -> Result<Ending, Error> {
     let (mut rest, mut whole, mut ending) = (&journal[..], 0, None);
     while let Some((_, entry)) = Entry::take(&mut rest) {
         whole = journal.len() - rest.len();
-        if let Entry::End(end) = entry {
-            ending.get_or_insert(end);
+        match (entry, &ending) {
+            (Entry::End(end), None) => ending = Some(end),
+            (Entry::Fact(_), _) | (_, None) => {}
+            (_, Some(_)) => return Err(Error::Damaged("it goes on after its end".into())),
         }
     }
     journal.truncate(whole);
     let why =
         "the runner was killed or is still running, its disk was full, or the file is not whole";
-    ending.unwrap_or(Ending::Cut(why.into()))
+    Ok(ending.unwrap_or(Ending::Cut(why.into())))
 }

@@ -6,6 +6,7 @@ use super::account::{Account, MAX_ITEMS};
 use super::entry::{FileFact, Status};
 use super::file::Recording;
 use super::header::Header;
+use super::origins::{Origins, folders_above};
 
 /// As on Linux.
 const MAX_PATH: usize = 4096;
@@ -25,7 +26,8 @@ struct FileHistory {
     /// Each with the number of calls that had begun when it was first seen. The first may have zero.
     states: Vec<(usize, FileState)>,
     is_changed: bool,
-    is_replaced: bool,
+    /// Whether the next state is a new one, even if it is like the last.
+    is_outdated: bool,
     /// The names in it when it was last listed.
     listing: Option<BTreeSet<Vec<u8>>>,
 }
@@ -42,12 +44,21 @@ pub(crate) enum FileState {
 
 type Files = BTreeMap<Vec<u8>, FileHistory>;
 
+#[derive(Default)]
+struct Gathering {
+    files: Files,
+    origins: Origins,
+    /// How the guest left each file that it wrote, and whether it has since let that be.
+    left: BTreeMap<Vec<u8>, (Status, bool)>,
+}
+
 impl Past {
     pub(crate) fn of(recording: &Recording) -> Self {
-        let mut files = Files::new();
+        let mut gathering = Gathering::default();
         let account = Account::watching(&recording.journal, |call, path, fact| {
-            add(&mut files, call, path, fact)
+            gathering.add(call, path, fact)
         });
+        let files = gathering.files;
         let mut changes = BTreeMap::<_, BTreeSet<_>>::new();
         for (path, file) in &files {
             for (since, _) in &file.states {
@@ -109,67 +120,107 @@ impl FileState {
     }
 }
 
-fn add(files: &mut Files, call: usize, path: &[u8], fact: FileFact) {
-    let is_guests_own = |folder: &[u8]| files.get(folder).is_some_and(FileHistory::is_guests_own);
-    let is_too_many =
-        path.len() > MAX_PATH || (files.len() >= MAX_ITEMS && !files.contains_key(path));
-    if is_too_many || is_guests_own(path) || folders_above(path).any(is_guests_own) {
-        return;
-    }
-    let file = files.entry(path.into()).or_default();
-    match fact {
-        FileFact::Seen(status) => file.see(call, FileState::of(status)),
-        FileFact::Read(offset, bytes) => {
-            if let Some((_, FileState::File { pieces, .. })) = file.states.last_mut() {
-                let reaches =
-                    |(start, piece): &(&u64, &Vec<u8>)| offset - **start <= piece.len() as u64;
-                let start = pieces
-                    .range(..=offset)
-                    .next_back()
-                    .filter(reaches)
-                    .map_or(offset, |(start, _)| *start);
-                let piece = pieces.entry(start).or_default();
-                let known = piece.len() - (offset - start) as usize;
-                piece.extend_from_slice(bytes.get(known..).unwrap_or_default());
-            }
+impl Gathering {
+    fn add(&mut self, call: usize, path: &[u8], fact: FileFact) {
+        let count = self.files.len().max(self.origins.len()).max(self.left.len());
+        let other = if let FileFact::Moved(from) = &fact { from } else { path };
+        if path.len().max(other.len()) > MAX_PATH || count >= MAX_ITEMS {
+            return;
         }
-        FileFact::Changed => file.is_changed = true,
-        FileFact::Replaced => file.is_replaced = true,
-        FileFact::Listed(entries) => {
-            let names: BTreeSet<_> = entries.iter().map(|(name, _)| name.clone()).collect();
-            let earlier = file.listing.replace(names.clone());
-            let within =
-                |name: &[u8]| [path.strip_suffix(b"/").unwrap_or(path), b"/", name].concat();
-            for name in earlier.iter().flat_map(|earlier| earlier.difference(&names)) {
-                add(files, call, &within(name), FileFact::Seen(None));
-            }
-            for (name, is_folder) in entries.into_iter().take(MAX_ITEMS.saturating_sub(files.len()))
-            {
-                let entry = files.entry(within(&name)).or_default();
-                if earlier.as_ref().is_some_and(|names| !names.contains(&name))
-                    && entry.states.is_empty()
-                {
-                    entry.see(call, FileState::Missing);
+        self.follow_own_changes(path, &fact);
+        let Some(origin) = self.origins.of(path).filter(|origin| origin.len() <= MAX_PATH) else {
+            return;
+        };
+        let file = self.files.entry(origin.clone()).or_default();
+        match fact {
+            FileFact::Seen(status) => file.see(call, FileState::of(status)),
+            FileFact::Read(offset, bytes) => file.read(offset, &bytes),
+            FileFact::Changed => {
+                file.is_changed = true;
+                if matches!(file.states.last(), None | Some((_, FileState::Missing))) {
+                    self.origins.note_made(path);
                 }
-                let unread = FileState::File { status: None, pieces: BTreeMap::new() };
-                entry.see(call, if is_folder { FileState::Folder } else { unread });
             }
+            FileFact::Listed(entries) => self.list(call, path, &origin, entries),
+            FileFact::Replaced | FileFact::Moved(_) | FileFact::Left(_) => {}
+        }
+    }
+
+    /// A file that is not as the guest left it has been changed by another, and is theirs again.
+    fn follow_own_changes(&mut self, path: &[u8], fact: &FileFact) {
+        match fact {
+            FileFact::Left(status) => _ = self.left.insert(path.into(), (*status, true)),
+            FileFact::Changed => {
+                self.left.get_mut(path).into_iter().for_each(|left| left.1 = false)
+            }
+            FileFact::Replaced => {
+                self.left.remove(path);
+                self.origins.note_made(path);
+            }
+            FileFact::Moved(from) => {
+                let left = self.left.get(from).map(|(status, _)| (path.into(), (*status, true)));
+                self.left.extend(left);
+                self.origins.note_moved(from, path);
+            }
+            FileFact::Seen(now) if matches!(self.left.get(path), Some((then, true)) if Some(*then) != *now) =>
+            {
+                self.left.remove(path);
+                self.origins.note_found(path);
+                let file = self.files.entry(path.into()).or_default();
+                (file.is_changed, file.is_outdated) = (false, true);
+            }
+            _ => {}
+        }
+    }
+
+    /// `origin` is where the folder at `path` was found.
+    fn list(&mut self, call: usize, path: &[u8], origin: &[u8], entries: Vec<(Vec<u8>, bool)>) {
+        let names: BTreeSet<_> = entries.iter().map(|(name, _)| name.clone()).collect();
+        let earlier = self.files.entry(origin.into()).or_default().listing.replace(names.clone());
+        let within = |name: &[u8]| [path.strip_suffix(b"/").unwrap_or(path), b"/", name].concat();
+        for name in earlier.iter().flat_map(|earlier| earlier.difference(&names)) {
+            self.add(call, &within(name), FileFact::Seen(None));
+        }
+        for (name, is_folder) in
+            entries.into_iter().take(MAX_ITEMS.saturating_sub(self.files.len()))
+        {
+            let Some(origin) = self.origins.of(&within(&name)) else { continue };
+            let entry = self.files.entry(origin).or_default();
+            if earlier.as_ref().is_some_and(|names| !names.contains(&name))
+                && entry.states.is_empty()
+            {
+                entry.see(call, FileState::Missing);
+            }
+            let unread = FileState::File { status: None, pieces: BTreeMap::new() };
+            entry.see(call, if is_folder { FileState::Folder } else { unread });
         }
     }
 }
 
 impl FileHistory {
-    /// Whether all that is there now is of the guest's making.
-    fn is_guests_own(&self) -> bool {
-        self.is_replaced
-            || (self.is_changed
-                && matches!(self.states.last(), None | Some((_, FileState::Missing))))
+    /// What was read of those bytes before counts, since the guest may have written over them.
+    fn read(&mut self, offset: u64, bytes: &[u8]) {
+        let Some((_, FileState::File { pieces, .. })) = self.states.last_mut() else { return };
+        let reaches = |(start, piece): &(&u64, &Vec<u8>)| offset - **start <= piece.len() as u64;
+        let before = pieces.range(..=offset).next_back().filter(reaches);
+        let start = before.map_or(offset, |(start, _)| *start);
+        let piece = pieces.entry(start).or_default();
+        let known = piece.len() - (offset - start) as usize;
+        piece.extend_from_slice(bytes.get(known..).unwrap_or_default());
+        // It has grown since it was opened, or is of a kind that has no size.
+        let end = offset.saturating_add(bytes.len() as u64);
+        if let Some((_, FileState::File { status: Some(status), .. })) = self.states.last_mut()
+            && !(self.is_changed || bytes.is_empty())
+        {
+            status.size = status.size.max(end);
+        }
     }
 
     fn see(&mut self, call: usize, seen: FileState) {
         use FileState::{File, Folder, Missing};
         match (self.states.last_mut().map(|(_, state)| state), &seen) {
-            _ if self.is_changed || self.is_replaced => {}
+            _ if self.is_changed => {}
+            _ if std::mem::take(&mut self.is_outdated) => self.states.push((call, seen)),
             (None, _) => self.states.push((0, seen)),
             (Some(Missing), Missing) | (Some(Folder), Folder) => {}
             (Some(File { .. }), File { status: None, .. }) => {}
@@ -181,11 +232,4 @@ impl FileHistory {
             _ => self.states.push((call, seen)),
         }
     }
-}
-
-/// The nearest is first.
-pub(crate) fn folders_above(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-    memchr::memrchr_iter(b'/', path)
-        .map(|at| &path[..at.max(1)])
-        .filter(move |folder| *folder != path)
 }

@@ -146,10 +146,10 @@ impl Recorder {
     }
 
     /// For the writer. Waits until there is something to do.
-    pub(super) fn next_batch(&self) -> Batch {
+    pub(super) fn next_batch(&self, was_kept: bool) -> Batch {
         let mut state = self.0.state.lock();
         let is_last = |state: &State| state.has_ended && state.is_settled;
-        if state.pending.is_empty() && !is_last(&state) {
+        if state.pending.is_empty() && state.is_kept == was_kept && !is_last(&state) {
             state.is_writer_asleep = true;
             self.0.changed.wait(&mut state);
             state.is_writer_asleep = false;

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::entry::{Ending, Entry};
 use super::file::{FIRST_LINE, MAX_FRAME, Part, write_frame};
 use super::folder;
 use super::header::Header;
+use super::held::HeldSecrets;
 use super::recorder::Recorder;
 use crate::grants::Scrubber;
 use crate::platform;
@@ -40,8 +40,9 @@ fn write(recorder: &Recorder, preamble: &Preamble) -> io::Result<()> {
     // Until it is to be kept, the journal is in a file with no name, which nothing can leave behind.
     let (mut file, mut is_kept, mut is_cut) =
         (folder::temporary_in(folder)?.into_file(), false, false);
+    let mut held = HeldSecrets::new(preamble.scrubber.iter().flat_map(Scrubber::spellings));
     loop {
-        let mut batch = recorder.next_batch();
+        let mut batch = recorder.next_batch(is_kept);
         if batch.is_kept && !std::mem::replace(&mut is_kept, true) {
             let mut unnamed = std::mem::replace(&mut file, preamble.create(folder, path)?);
             unnamed.rewind()?;
@@ -49,7 +50,7 @@ fn write(recorder: &Recorder, preamble: &Preamble) -> io::Result<()> {
             tracing::info!(guest, "is recorded in {}", path.display());
         }
         if !is_cut {
-            is_cut = preamble.cut_at_held_secret(&mut batch.entries);
+            is_cut = held.cut(&mut batch.entries);
             write_part(&mut file, Part::Journal, &batch.entries)?;
         }
         if is_cut {
@@ -86,27 +87,6 @@ impl Preamble {
             }
         }
         Ok(file)
-    }
-
-    /// A guest is never given one, but may meet it all the same, as in a file that it is granted.
-    fn cut_at_held_secret(&self, entries: &mut Vec<u8>) -> bool {
-        let has_secret =
-            |bytes: &[u8]| self.scrubber.as_ref().is_some_and(|it| it.scrub(bytes) != bytes);
-        if !has_secret(entries) {
-            return false;
-        }
-        let (mut rest, mut start) = (&entries[..], 0);
-        while let Some((time, _)) = Entry::take(&mut rest) {
-            let end = entries.len() - rest.len();
-            if has_secret(&entries[start..end]) {
-                entries.truncate(start);
-                let why = "the guest came upon a secret that is held back from it";
-                Entry::End(Ending::Cut(why.into())).put(time, entries);
-                return true;
-            }
-            start = end;
-        }
-        false
     }
 }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::results::{counted, describe, title};
 use crate::grants::secret_words;
-use crate::recording::{Account, Ending, Entry, FileUse, Recording};
+use crate::json::Object;
+use crate::protocol::RpcError;
+use crate::recording::{Account, Ending, Entry, FileUse, Recording, Request};
+use crate::sandbox::SIGN_IN;
 use crate::units::Size;
-
-/// Where a remote server's guest has its tokens.
-const SIGN_IN: &[u8] = b"/sign-in/";
 
 pub(crate) fn contents(recording: &Recording) -> Vec<String> {
     let (header, account) = (&recording.header, Account::of(&recording.journal));
@@ -51,7 +51,7 @@ fn secrets(recording: &Recording, account: &Account) -> Vec<String> {
     if account
         .files
         .iter()
-        .any(|(path, file)| path.starts_with(SIGN_IN) && file.first_use.is_some())
+        .any(|(path, file)| path.starts_with(SIGN_IN.as_bytes()) && file.first_use.is_some())
     {
         found.push("the tokens of your sign-in to its remote server".into());
     }
@@ -59,36 +59,56 @@ fn secrets(recording: &Recording, account: &Account) -> Vec<String> {
         found.push("what looks like a key or a password, in its arguments".into());
     }
     let is_known = |text: &str| header.variables.iter().any(|(_, value)| value.contains(text));
-    let mut suspect = |place: String, bytes: &[u8]| {
-        if secret_words::in_text(&String::from_utf8_lossy(bytes))
-            .into_iter()
-            .any(|it| !is_known(it))
+    let mut suspect = |place: &str, texts: &[&[u8]]| {
+        let has_one =
+            |line: &str| secret_words::in_setting(line).into_iter().any(|it| !is_known(it));
+        if texts
+            .iter()
+            .any(|text| String::from_utf8_lossy(text).split(char::is_control).any(has_one))
         {
             found.push(format!("what looks like a key or a password, in {place}"));
         }
     };
-    for (index, call) in account.conversation.calls.iter().enumerate() {
-        let result =
-            call.answer.iter().map(|(_, answer)| answer.as_ref().unwrap_or_else(|it| it.object()));
-        let texts = result.chain([&call.params.fields]).filter_map(|it| it.to_json().load().ok());
-        let texts: Vec<_> = texts.chain([call.log.join("\n").into()]).collect();
-        suspect(format!("call {}", index + 1), &texts.join(&b'\n'));
+    let spelled = |object: &Object| object.to_json().load().unwrap_or_default();
+    let conversation = &account.conversation;
+    suspect("its log", &[conversation.first_log.join("\n").as_bytes()]);
+    for (index, call) in conversation.calls.iter().enumerate() {
+        let result = call
+            .answer
+            .as_ref()
+            .map(|(_, it)| spelled(it.as_ref().unwrap_or_else(RpcError::object)));
+        let (request, log) = (spelled(&call.params.fields), call.log.join("\n"));
+        suspect(
+            &format!("call {}", index + 1),
+            &[&request, &result.unwrap_or_default(), log.as_bytes()],
+        );
+    }
+    for answer in conversation.answers.iter().filter_map(|(_, answer)| answer.as_ref().ok()) {
+        suspect("an answer to one of its questions", &[&spelled(answer)]);
     }
     for request in account.requests.values() {
-        let parts = [request.url.as_bytes(), &request.sent, &request.received];
-        suspect(
-            format!("a request with the method {}, or its response", request.method),
-            &parts.join(&b'\n'),
-        );
+        let headers =
+            request.headers.iter().map(|(name, value)| [name.as_bytes(), b": ", value].concat());
+        let headers = headers.collect::<Vec<_>>().join(&b'\n');
+        let place =
+            format!("{} or its response", request.url.split('?').next().unwrap_or_default());
+        suspect(&place, &[request.url.as_bytes(), &request.sent, &headers, &request.received]);
     }
     for (_, entry) in Entry::all(&recording.journal) {
         if let Some((path, bytes)) = entry.bytes_read() {
-            suspect(String::from_utf8_lossy(&path).into(), &bytes);
+            suspect(&String::from_utf8_lossy(&path), &[&bytes]);
+        } else if let Entry::Call { function, arguments } = entry {
+            match function.split_once('.') {
+                Some(("fields", _)) => suspect("the headers of a request", &[arguments]),
+                Some((_, name)) if name.contains("write") => {
+                    suspect("something that it wrote", &[arguments])
+                }
+                _ => {}
+            }
         }
     }
-    let has_cookie = |request: &crate::recording::Request| {
-        request.headers.iter().any(|(name, _)| name == "set-cookie")
-    };
+    let has_cookie =
+        |request: &Request| request.headers.iter().any(|(name, _)| name == "set-cookie");
     found.extend(
         account.requests.values().any(has_cookie).then(|| "cookies that a host has set".into()),
     );

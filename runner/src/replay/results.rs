@@ -6,10 +6,10 @@ use crate::lab::to_value;
 use crate::protocol::{Answer, RpcError};
 use crate::recording::{Call, Header, Request};
 use crate::text;
-use crate::units::{MIB, Size};
+use crate::units::{Count, Size};
 
-/// A larger result is not taken apart, which would take many times its size in memory.
-const MAX_RESULT: u64 = 16 * MIB as u64;
+/// A result with more parts is not taken apart, which would take many times its size in memory.
+const MAX_PARTS: usize = 4_000_000;
 
 const MAX_ARGUMENTS: usize = 400;
 
@@ -30,9 +30,15 @@ pub(super) fn heading(index: usize, call: &Call) -> String {
 
 /// Null if it was never answered.
 pub(super) fn result_of(call: &Call) -> Value {
-    let small = |answer: &Answer| match answer.as_ref().unwrap_or_else(RpcError::object).len() {
-        len if len > MAX_RESULT => format!("a result of {}", Size(len)).into(),
-        _ => to_value(answer),
+    let small = |answer: &Answer| {
+        let text =
+            answer.as_ref().unwrap_or_else(RpcError::object).to_json().load().unwrap_or_default();
+        match memchr::memchr2_iter(b',', b'[', &text).count() {
+            parts if parts > MAX_PARTS => {
+                format!("a result of {}, in too many parts to show", Size(text.len() as u64)).into()
+            }
+            _ => to_value(answer),
+        }
     };
     call.answer.as_ref().map(|(_, answer)| small(answer)).unwrap_or_default()
 }
@@ -74,5 +80,5 @@ pub(super) fn describe(request: &Request) -> String {
 }
 
 pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", crate::units::Count(count as u64), if count == 1 { "" } else { "s" })
+    format!("{} {noun}{}", Count(count as u64), if count == 1 { "" } else { "s" })
 }

@@ -55,7 +55,7 @@ fn a_held_secret_is_never_in_a_recording_and_inspect_names_those_that_are() {
     ));
     let mut client = setup.session();
     text(&client.call("reach__get_with_key", json!({ "url": web.url("/a"), "scheme": "Bearer" })));
-    client.call("reach__surroundings", json!({}));
+    client.call("reach__surroundings", json!({ "password": "hunter2" }));
     for path in ["/work/notes", "/work/copy"] {
         text(&client.call("reach__file", json!({ "op": "read", "path": path })));
     }
@@ -71,6 +71,7 @@ fn a_held_secret_is_never_in_a_recording_and_inspect_names_those_that_are() {
         &setup.replay(&recording, &["--inspect"]).ok(),
         &[
             "Secrets that are in it:\n    the variable OTHER\n",
+            "a key or a password, in call 2",
             "a key or a password, in /work/notes",
             "Held secrets, which are not in it:\n    KEY\n",
             "/work/notes: read 40",

@@ -173,6 +173,10 @@ fn a_file_that_is_not_sound_is_refused_with_the_cause() {
         (b"runner-recording-v2\n".to_vec(), "upgrade the runner"),
         ([b"runner-recording-v1\r\n", &whole[20..]].concat(), "its line ends were changed"),
         (whole[..1000].to_vec(), "is cut short before"),
+        (
+            file_of(&[&frames[..2], &[vec![3, 3, 0, 1, 0]], &frames[2..]].concat()),
+            "goes on after its end",
+        ),
         (flipped(21), "the frame at byte 20 is not sound"),
         (flipped(whole.len() - 1), "is not sound"),
         (file_of(&[vec![3; 3 << 20]]), "is not sound"),

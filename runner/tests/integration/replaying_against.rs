@@ -111,3 +111,40 @@ fn a_recording_is_a_test_in_the_lab() {
     assert_eq!(run.outcome(), Outcome::Failed);
     assert_has(run.cause(), &["never recorded: POST http://127.0.0.1:1/new"]);
 }
+
+#[test]
+fn the_same_code_gives_the_same_whoever_moved_or_changed_a_file_and_nothing_is_made_up() {
+    let setup = Setup::new("reach").put("work/a", "hello").put("work/in/b", "within");
+    let setup = setup.flags(&format!("{RECORD} --dir-rw work::/work"));
+    let mut client = setup.session();
+    let mut file = |op: &str, path: &str, other: &str| {
+        text(&client.call("reach__file", json!({ "op": op, "path": path, "other": other })))
+            .to_owned()
+    };
+    file("rename", "/work/a", "/work/moved");
+    file("hardlink", "/work/moved", "/work/linked");
+    file("rename", "/work/in", "/work/out");
+    assert_eq!(
+        [file("read", "/work/linked", ""), file("read", "/work/out/b", "")],
+        ["hello", "within"]
+    );
+    file("write", "/work/new", "one");
+    assert_eq!(file("read", "/work/new", ""), "one");
+    fs::write(setup.path("work/new"), "edited").unwrap();
+    assert_eq!(file("read", "/work/new", ""), "edited");
+    client.finish();
+
+    let recording = Recording::open(setup.only_recording()).unwrap();
+    let scenario = Guest::load(setup.path("tools/reach.wasm")).unwrap().replay(&recording);
+    let run = scenario.run();
+    assert_eq!(
+        (run.outcome(), run.results()),
+        (Outcome::Completed, &recording.results()[..]),
+        "{run}"
+    );
+
+    let with = |op| json!({ "op": op, "path": "/work/unseen", "other": "saved" });
+    scenario.clone().call("file", with("write")).run().assert_completed();
+    let run = scenario.call("file", with("read")).call("file", with("write")).run();
+    assert_has(run.cause(), &["never recorded: the file /work/unseen"]);
+}

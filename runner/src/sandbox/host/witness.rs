@@ -3,6 +3,7 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
 use http::{Request, Response};
@@ -11,7 +12,8 @@ use hyper::body::{Body, Frame, SizeHint};
 use wasmtime_wasi_http::{Error, WasiBody};
 
 use super::stage::Stage;
-use crate::recording::{Fact, FileFact, HttpFact, Recorder};
+use crate::platform::{FileKind, FileStatus};
+use crate::recording::{Fact, FileFact, HttpFact, Recorder, Status};
 
 #[derive(Clone)]
 pub(crate) enum Witness {
@@ -89,6 +91,15 @@ impl Exchange {
 
     fn note(&self, fact: HttpFact) {
         self.recorder.note(&Fact::Http(self.number, fact));
+    }
+}
+
+pub(super) fn in_brief(status: FileStatus) -> Status {
+    let modified = status.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
+    Status {
+        is_folder: status.kind == FileKind::Folder,
+        size: status.size,
+        modified: modified.as_nanos() as u64,
     }
 }
 

@@ -26,7 +26,7 @@ mod wasi;
 mod wasi_streams;
 
 pub(crate) use documents::{Documents, SavedDocument};
-pub(crate) use mounts::Mounts;
+pub(crate) use mounts::{Mounts, SIGN_IN};
 pub(crate) use operations::{Files, Opening};
 pub(crate) use overwrites::Overwrites;
 pub(crate) use view::FilesView;

@@ -11,7 +11,7 @@ use crate::grants::{Folder, Grants, Progress, Sibling};
 use crate::platform::{self, OpenFolder};
 use crate::sandbox::compile::image::Tree;
 
-const SIGN_IN: &str = "/sign-in";
+pub(crate) const SIGN_IN: &str = "/sign-in";
 
 /// Of two at one path, the later counts.
 pub(crate) struct Mounts(Vec<Mount>);
@@ -184,10 +184,14 @@ impl Mount {
         matches!(self.owner, Owner::User { .. } | Owner::Author)
     }
 
-    /// Whether its files are data, and not the guest's code.
-    pub(super) fn holds_data(&self) -> bool {
-        matches!(self.owner, Owner::User { .. } | Owner::Guest { .. })
-            && self.label != private::GUEST_CACHE
+    /// Whether what is at `path` in it may be somebody's data, and is not merely published code.
+    pub(super) fn holds_data(&self, path: &[u8]) -> bool {
+        match self.owner {
+            Owner::User { .. } => true,
+            Owner::Author => !names_in(path).contains(&&b"node_modules"[..]),
+            Owner::Runner => false,
+            Owner::Guest { .. } => self.label != private::GUEST_CACHE,
+        }
     }
 
     pub(super) fn guest_path(&self, within: &[&[u8]]) -> Vec<u8> {

@@ -5,7 +5,6 @@
 
 use std::io::ErrorKind;
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
 use super::denial::Denial;
 use super::error::{ErrorCode, FileError, Outcome};
@@ -14,9 +13,9 @@ use super::paths::{self, Ending, join, names_in};
 use super::place::Place;
 use crate::grants::{Grants, PathRule, Progress, Sibling};
 use crate::platform::{FileKind, FileStatus, FolderEntry, OpenFolder};
-use crate::recording::{FileFact, Status};
+use crate::recording::FileFact;
 use crate::sandbox::host::access_log::AccessLog;
-use crate::sandbox::host::witness::Witness;
+use crate::sandbox::host::witness::{Witness, in_brief};
 
 /// As on Linux.
 const MAX_LINKS: u32 = 40;
@@ -123,12 +122,6 @@ impl Namespace {
     }
 
     fn tell(&self, witness: &Witness, asked: &[u8], found: &Outcome<Found<'_>>) {
-        let in_brief = |status: FileStatus| Status {
-            is_folder: status.kind == FileKind::Folder,
-            size: status.size,
-            modified: status.modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos()
-                as u64,
-        };
         match found {
             Ok(Found::Place(place)) => {
                 _ = place.tell_witness(|| FileFact::Seen(place.status.map(in_brief)))
@@ -136,7 +129,7 @@ impl Namespace {
             // A folder on the way is missing.
             Err(FileError(ErrorCode::NoEntry)) => {
                 let names = names_in(asked);
-                if self.mounts.holding(&names).is_some_and(Mount::holds_data) {
+                if self.mounts.holding(&names).is_some_and(|mount| mount.holds_data(asked)) {
                     witness.see_file(&join(names), FileFact::Seen(None));
                 }
             }

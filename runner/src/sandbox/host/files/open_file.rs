@@ -19,7 +19,7 @@ use crate::platform::{
     self, Attribute, FileId, FileKind, FileStatus, LockKind, OpenMode, RangeLock,
 };
 use crate::recording::FileFact;
-use crate::sandbox::host::witness::Witness;
+use crate::sandbox::host::witness::{Witness, in_brief};
 use crate::units::MIB;
 
 /// The most that one read gives.
@@ -407,6 +407,11 @@ impl OpenFile {
 
 impl Drop for OpenFile {
     fn drop(&mut self) {
+        if let Some(witness) = self.witness.as_ref().filter(|_| self.mode.writes)
+            && let Ok(status) = self.status()
+        {
+            witness.see_file(&self.path, FileFact::Left(in_brief(status)));
+        }
         if *self.has_used_locks.get_mut() {
             self.shared.locks.release(self.id);
         }

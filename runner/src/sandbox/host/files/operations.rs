@@ -192,7 +192,9 @@ impl Files {
             Ending::Name | Ending::Slash => {}
         }
         let place = self.removable(found)?;
-        Ok(place.folder.remove_folder(&place.name)?)
+        place.folder.remove_folder(&place.name)?;
+        place.tell_witness(|| FileFact::Replaced);
+        Ok(())
     }
 
     pub(crate) fn remove_file(&self, path: &[u8]) -> Outcome<()> {
@@ -203,7 +205,9 @@ impl Files {
             return Err(ErrorCode::NotDirectory.into());
         }
         let place = self.removable(found)?;
-        Ok(place.folder.remove_file(&place.name)?)
+        place.folder.remove_file(&place.name)?;
+        place.tell_witness(|| FileFact::Replaced);
+        Ok(())
     }
 
     pub(crate) fn rename(&self, path: &[u8], new_path: &[u8]) -> Outcome<()> {
@@ -234,7 +238,6 @@ impl Files {
         if !has_same_rules && (kind == FileKind::Folder || target.guarded_within().is_some()) {
             return Err(refusal_to_move(&source, &target));
         }
-        target.tell_witness(|| FileFact::Replaced);
         self.new_files.pass_on_permissions(&source, &target)?;
         if has_same_rules {
             source.folder.rename(&source.name, &target.folder, &target.name)?;
@@ -244,6 +247,9 @@ impl Files {
         if let (None, Some(data)) = (source.data(), target.data()) {
             data.measure_anew();
         }
+        target.tell_witness(|| FileFact::Replaced);
+        target.tell_witness(|| FileFact::Moved(source.path.clone()));
+        source.tell_witness(|| FileFact::Replaced);
         self.documents.note(&target);
         Ok(())
     }
@@ -263,6 +269,7 @@ impl Files {
             return Err(ErrorCode::CrossDevice.into());
         }
         source.folder.hard_link(&source.name, &target.folder, &target.name)?;
+        target.tell_witness(|| FileFact::Moved(source.path.clone()));
         self.documents.note(&target);
         Ok(())
     }
@@ -338,6 +345,9 @@ impl Files {
         if opening.truncates && (place.status.is_some() || file.status()?.size > 0) {
             file.set_size(0)?;
         }
+        if opening.truncates || (opening.creates && opening.is_exclusive) {
+            place.tell_witness(|| FileFact::Replaced);
+        }
         if opening.mode.is_none() && (opening.truncates || opening.is_exclusive) {
             self.new_files.note(&place.path);
         }
@@ -359,6 +369,7 @@ impl Files {
         }
         place.require_room_for(kind)?;
         place.reserve(ENTRY_COST)?;
+        place.tell_witness(|| FileFact::Replaced);
         Ok(place)
     }
 
@@ -367,11 +378,7 @@ impl Files {
         let kind = found.existing()?.kind;
         let place = found.into_place(self.log())?;
         place.require_changeable(kind)?;
-        if place.is_mount_point() {
-            return Err(ErrorCode::Busy.into());
-        }
-        place.tell_witness(|| FileFact::Replaced);
-        Ok(place)
+        if place.is_mount_point() { Err(ErrorCode::Busy.into()) } else { Ok(place) }
     }
 
     fn find(&self, path: &[u8], last: LastLink) -> Outcome<Found<'_>> {

@@ -96,7 +96,7 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn witness(&self) -> Option<&'a Witness> {
-        self.log.witness.as_ref().filter(|_| self.mount.holds_data())
+        self.log.witness.as_ref().filter(|_| self.mount.holds_data(&self.path))
     }
 
     /// Returns whether the guest may have what the fact tells of.

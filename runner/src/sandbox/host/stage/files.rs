@@ -10,10 +10,13 @@ use cap_std::fs::Dir;
 use super::Stage;
 use crate::grants::Folder;
 use crate::platform::OpenFolder;
-use crate::recording::{FileFact, FileState, Header, folders_above};
+use crate::recording::{FileFact, FileState, Header};
 use crate::sandbox::PrivateData;
 use crate::sandbox::host::files::private::{GUEST_LAYER, HOME};
 use crate::units::GIB;
+
+/// Where a guest finds its code, even if the whole of its root is granted.
+const PACKAGE: &[u8] = b"/opt/package";
 
 const MAX_FOLDERS: usize = 256;
 
@@ -68,6 +71,9 @@ impl Stage {
     pub(crate) fn begin_call(&self, number: usize) {
         self.state.lock().calls = number;
         for (path, file) in self.past.changes_at(number) {
+            if number > 0 {
+                self.state.lock().origins.note_found(path);
+            }
             let places = self.roots.iter().filter_map(|root| Some((root, root.place_of(path)?)));
             let innermost = places.max_by_key(|(root, _)| root.guest.len() + root.only.len());
             if let Some((root, place)) = innermost
@@ -82,16 +88,28 @@ impl Stage {
     /// Whether the recording has what the guest is about to be told of this path.
     pub(in crate::sandbox::host) fn has_file(&self, path: &[u8], fact: &FileFact) -> bool {
         let mut state = self.state.lock();
-        if [path].into_iter().chain(folders_above(path)).any(|path| state.own.contains(path)) {
-            return true;
+        match fact {
+            FileFact::Replaced => {
+                // It was looked up only to be replaced, and what was there makes no difference.
+                if state.unrecorded.get(path).is_some_and(|(_, times)| *times == 1) {
+                    state.unrecorded.remove(path);
+                }
+                state.origins.note_made(path);
+            }
+            FileFact::Moved(from) => state.origins.note_moved(from, path),
+            _ => {}
         }
-        let recorded = self.past.state_of(path, state.calls);
+        // All else is the code's own package.
+        let is_staged = |origin: &Vec<u8>| {
+            self.roots.iter().any(|root| root.covers(origin)) && !origin.starts_with(PACKAGE)
+        };
+        let Some(origin) = state.origins.of(path).filter(is_staged) else { return true };
+        let recorded = self.past.state_of(&origin, state.calls);
         // A runtime looks there for each file of its package, and other code has other files.
         let is_layer = path.starts_with(GUEST_LAYER.as_bytes());
         let what = match (fact, recorded) {
-            (FileFact::Replaced, _) | (FileFact::Changed, None | Some(FileState::Missing)) => {
-                state.unrecorded.remove(path);
-                state.own.insert(path.into());
+            (FileFact::Changed, None | Some(FileState::Missing)) => {
+                state.origins.note_made(path);
                 return true;
             }
             (FileFact::Read(start, bytes), Some(file))
@@ -100,8 +118,8 @@ impl Stage {
                 "the content of"
             }
             _ if is_layer => return true,
-            (FileFact::Listed(_), _) if !self.past.has_listing(path) => "the list of the folder",
-            (FileFact::Seen(None), _) if !self.past.knows(path) => "the file",
+            (FileFact::Listed(_), _) if !self.past.has_listing(&origin) => "the list of the folder",
+            (FileFact::Seen(None), _) if !self.past.knows(&origin) => "the file",
             (FileFact::Seen(_), Some(FileState::File { status: None, .. })) => "the file",
             _ => return true,
         };
@@ -119,6 +137,10 @@ impl Root {
             only: only.into(),
             folder: Dir::open_ambient_dir(host, ambient_authority())?,
         })
+    }
+
+    fn covers(&self, path: &[u8]) -> bool {
+        [path, b"/"].concat().starts_with(self.guest.as_bytes())
     }
 
     fn place_of<'a>(&self, path: &'a [u8]) -> Option<&'a str> {

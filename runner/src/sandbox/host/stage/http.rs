@@ -55,9 +55,11 @@ impl Stage {
     fn find(&self, method: &str, url: &str, body: &[u8]) -> Option<&recording::Request> {
         let all = self.past.account.requests.iter();
         let alike: Vec<_> = all.filter(|(_, it)| it.method == method && it.url == url).collect();
-        // One that failed may not have been sent in full.
-        let is_same = |it: &recording::Request| {
-            it.sent == body || (it.status.is_none() && body.starts_with(&it.sent))
+        let is_known = alike.iter().any(|(_, it)| it.sent == body);
+        let is_same = |it: &recording::Request| match is_known {
+            true => it.sent == body,
+            // One that got no response may not have been sent in full.
+            false => it.status.is_none() && body.starts_with(&it.sent),
         };
         let mut same = alike.iter().filter(|(_, it)| is_same(it));
         let mut state = self.state.lock();

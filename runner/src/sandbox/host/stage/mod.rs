@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use self::files::Root;
 use super::witness::Witness;
 use crate::grants::Grants;
-use crate::recording::Past;
+use crate::recording::{Origins, Past};
 use crate::sandbox::Settings;
 use crate::text;
 
@@ -31,12 +31,12 @@ pub(crate) struct Stage {
 struct State {
     /// How many calls have begun.
     calls: usize,
-    /// The paths at which, and beneath which, all is of this code's making.
-    own: BTreeSet<Vec<u8>>,
+    origins: Origins,
     /// The numbers of the recorded requests that have been made again.
     repeated: BTreeSet<u64>,
     /// A phrase for each thing that was asked for and never recorded, by its path if it has one.
-    unrecorded: BTreeMap<Vec<u8>, String>,
+    /// With it is how often it was.
+    unrecorded: BTreeMap<Vec<u8>, (String, u32)>,
 }
 
 impl Stage {
@@ -62,7 +62,7 @@ impl Stage {
 
     /// Each completes the sentence "it asked for ...".
     pub(crate) fn unrecorded(&self) -> Vec<String> {
-        self.state.lock().unrecorded.values().cloned().collect()
+        self.state.lock().unrecorded.values().map(|(what, _)| what.clone()).collect()
     }
 
     /// What was denied when it was recorded is denied again, and that is no difference.
@@ -80,7 +80,8 @@ impl Stage {
 impl State {
     fn lack(&mut self, key: &[u8], what: &str) {
         if self.unrecorded.len() < MAX_UNRECORDED || self.unrecorded.contains_key(key) {
-            self.unrecorded.insert(key.into(), text::abridged(what, 300).into());
+            let (phrase, times) = self.unrecorded.entry(key.into()).or_default();
+            (*phrase, *times) = (text::abridged(what, 300).into(), times.saturating_add(1));
         }
     }
 }
