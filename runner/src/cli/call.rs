@@ -57,6 +57,7 @@ impl Call {
         };
         if let Some(report) = failed {
             complain(&report);
+            shut_down(&gateway).await;
             return Ok(FAILED);
         }
         let tool = self.find_tool(&gateway)?;
@@ -67,7 +68,7 @@ impl Call {
         let spec = gateway.catalog().borrow().guests()[0].guest.spec.clone();
         let clearance = approval::clear(&spec, &tool.definition, params.fields.get("arguments"))?;
         let answer = call(&gateway, &tool, params, clearance).await;
-        gateway.shut_down().await;
+        shut_down(&gateway).await;
         self.show(&tool, answer)
     }
 
@@ -179,6 +180,12 @@ async fn call(gateway: &Arc<Gateway>, tool: &Item, params: Params, clearance: Cl
             }
         }
     }
+}
+
+async fn shut_down(gateway: &Gateway) {
+    let guest = gateway.catalog().borrow().guests()[0].name.clone();
+    gateway.shut_down().await;
+    warn(&Vec::from_iter(gateway.recording_problem().map(|problem| format!("{guest} {problem}"))));
 }
 
 fn print_json(object: &Object, out: &mut impl Write) -> io::Result<()> {

@@ -159,7 +159,10 @@ fn lines(entry: &Entry) -> Vec<String> {
     let approval = entry.approval.as_ref().map(|word| format!("approval: {word}"));
     let reason = entry.reason.lines().map(String::from);
     let details = caller.into_iter().chain(approval).chain(reason).chain(reached).chain(troubles);
-    let replay = |path| format!("replay it with `runner replay {}`", text::shell_word(path));
+    let replay = |path| match Path::new(path).exists() {
+        true => format!("replay it with `runner replay {}`", text::shell_word(path)),
+        false => format!("its recording is not at {path}"),
+    };
     let details =
         details.chain(Some(&*entry.recording).filter(|path| !path.is_empty()).map(replay));
     let head = head.join("  ").trim_end().to_owned();

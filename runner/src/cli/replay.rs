@@ -118,7 +118,8 @@ impl Replay {
             Ok(Loader::new().interpreted(self.interpret).load_image(&image, &settings, cache)?)
         })?;
         let run = guest.replay(&lab::Recording(past.clone())).run();
-        let comparison = Comparison::new(&past, &run);
+        let package = guest.program.contents.as_ref().map(|contents| contents.title.clone());
+        let comparison = Comparison::new(&past, &package.unwrap_or(spec.source.to_string()), &run);
         print(&comparison.lines, secrets)?;
         Ok(comparison.is_same)
     }

@@ -143,6 +143,11 @@ impl Gateway {
         self.services.last_saves.closed().await;
     }
 
+    /// It completes the sentence "the guest ...".
+    pub(crate) fn recording_problem(&self) -> Option<&String> {
+        self.services.recording_problem.get()
+    }
+
     /// Whether a client has been asked something, and may yet come back with the answer.
     pub(crate) fn awaits_answers(&self) -> bool {
         self.request_states.has_any_waiting()

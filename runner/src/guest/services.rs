@@ -1,7 +1,7 @@
 //! What all guests share.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SetOnce, broadcast, watch};
@@ -32,6 +32,8 @@ pub(crate) struct Services {
     pub warns_of_needs: bool,
     /// Whether guests are recorded if their settings ask for it. Merely listing one records nothing.
     pub records: bool,
+    /// The first thing that has gone wrong with a recording, for a command that shows no log.
+    pub recording_problem: OnceLock<String>,
     pub turns: Turns,
     /// It has a receiver for each dismissed instance that is still writing over a file, and for each
     /// recording that is still being written.
@@ -57,6 +59,7 @@ impl Services {
             roots: watch::Sender::default(),
             warns_of_needs: true,
             records: false,
+            recording_problem: OnceLock::new(),
             last_saves: watch::Sender::new(()),
             turns: Turns::default(),
             programs: Mutex::default(),

@@ -12,7 +12,7 @@ use super::Scenario;
 use super::tap::{Tap, Tapped};
 use crate::guest::Instance;
 use crate::pipe::Level;
-use crate::sandbox::{PrivateData, Process, Settings, Simulated, Stage, Storage};
+use crate::sandbox::{PrivateData, Process, Settings, Simulated, Stage, Storage, Witness};
 use crate::supervisor::{Doing, Event};
 use crate::units::{Count, MIB};
 
@@ -65,8 +65,13 @@ impl World {
             let data = PrivateData::temporary(settings.data_quota, Some(warm));
             settings.data = Some(data.expect("there is room for a temporary folder").into());
         }
-        let stage = past.clone().map(|past| Stage::set_up(past, &mut settings));
-        let stage = stage.map(|stage| stage.expect("there is room for a temporary folder"));
+        let stage = past.clone().map(|past| {
+            let staged = Stage::set_up(past, settings.data.as_deref());
+            let (stage, grants) = staged.expect("there is room for a temporary folder");
+            (settings.grants, settings.witness) =
+                (grants.into(), Some(Witness::Stage(stage.clone())));
+            stage
+        });
         let process = Process::new(&guest.program, &settings, None);
         let taps = [
             Tap::new(&readers[0], process.stdout.clone()),

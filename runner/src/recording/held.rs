@@ -7,6 +7,8 @@ use memchr::memmem;
 
 use super::entry::{Ending, Entry};
 
+pub(super) const WHY_CUT: &str = "it came upon a secret that is held back from it";
+
 /// A read that ends with so much of a secret is not kept, whatever the next one has.
 const TELLING: usize = 8;
 
@@ -28,8 +30,7 @@ impl HeldSecrets {
             let end = entries.len() - rest.len();
             if self.are_in(&entries[start..end]) {
                 entries.truncate(start);
-                let why = "the guest came upon a secret that is held back from it";
-                Entry::End(Ending::Cut(why.into())).put(time, entries);
+                Entry::End(Ending::Cut(WHY_CUT.into())).put(time, entries);
                 return true;
             }
             start = end;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::account::{Account, MAX_ITEMS};
-use super::entry::{FileFact, Status};
+use super::entry::{Ending, FileFact, Status};
 use super::file::Recording;
 use super::header::Header;
 use super::origins::{Origins, folders_above};
@@ -14,6 +14,7 @@ const MAX_PATH: usize = 4096;
 pub(crate) struct Past {
     pub header: Header,
     pub account: Account,
+    pub ending: Ending,
     /// By the guest's path, so each folder comes before what is in it.
     files: Files,
     /// For each number of calls, the paths whose states begin then.
@@ -65,7 +66,13 @@ impl Past {
                 changes.entry(*since).or_default().insert(path.clone());
             }
         }
-        Self { header: recording.header.clone(), account, files, changes }
+        Self {
+            header: recording.header.clone(),
+            ending: recording.ending.clone(),
+            account,
+            files,
+            changes,
+        }
     }
 
     /// What was found to have changed once this many calls had begun. With zero, it is how all began.

@@ -1,17 +1,17 @@
 //! Takes one instance's entries. Nothing here waits for the disk.
 
+use std::fmt::Display;
 use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::entry::{Ending, Entry, Fact};
 use super::folder;
 use super::wire::Wire;
-use super::writer::{self, Preamble};
 use crate::units::{MIB, Size};
 
 /// What may wait for the writer. Past this the recording is cut, so that no call waits for the disk.
@@ -34,6 +34,7 @@ pub(crate) struct Settings {
 pub(crate) struct Recorder(Arc<Shared>);
 
 struct Shared {
+    guest: String,
     path: PathBuf,
     limit: u64,
     began: Instant,
@@ -51,6 +52,8 @@ struct State {
     has_writer: bool,
     is_writer_asleep: bool,
     has_ended: bool,
+    /// Why it has stopped before its instance did, as the end of the sentence "the guest ...".
+    problem: Option<String>,
     is_kept: bool,
     /// Whether it is known by now if a call has failed.
     is_settled: bool,
@@ -73,6 +76,7 @@ impl Recorder {
     /// For an instance that is about to start, if it is to be recorded.
     pub(crate) fn new(settings: &Settings, guest: &str) -> Option<Self> {
         Some(Self(Arc::new(Shared {
+            guest: guest.into(),
             path: folder::new_path(settings.folder.as_ref()?, guest),
             limit: settings.limit,
             began: Instant::now(),
@@ -82,20 +86,10 @@ impl Recorder {
         })))
     }
 
-    /// An instance that never gets so far leaves no file.
-    pub(crate) fn start(&self, preamble: Preamble) {
+    /// For the writer, which drops what this returns when the file is whole.
+    pub(super) fn begin_writing(&self) -> DropGuard {
         self.0.state.lock().has_writer = true;
-        let (recorder, written) = (self.clone(), self.0.written.clone().drop_guard());
-        let guest = preamble.header.guest.clone();
-        // Never joined: it may be stuck in a write for as long as the process lives.
-        let spawned = std::thread::Builder::new().name("recording".into()).spawn(move || {
-            writer::run(&recorder, &preamble);
-            drop(written);
-        });
-        if let Err(error) = spawned {
-            self.abandon();
-            tracing::warn!(guest, "cannot be recorded: {error}");
-        }
+        self.0.written.clone().drop_guard()
     }
 
     pub(crate) fn add(&self, entry: &Entry<'_>) {
@@ -117,7 +111,7 @@ impl Recorder {
     }
 
     /// A call has failed on its instance, which may have ended already. `cause` is the runner's
-    /// own, if it has one. Returns where the recording is to be found.
+    /// own, if it has one. Returns where the recording is to be found, unless it was cut before this.
     pub(crate) fn keep(&self, cause: Option<String>) -> Option<&Path> {
         let mut state = self.0.state.lock();
         if let Some(cause) = cause {
@@ -125,19 +119,22 @@ impl Recorder {
         }
         state.is_kept = true;
         self.0.changed.notify_one();
-        state.has_writer.then_some(self.path())
+        (state.has_writer && state.problem.is_none()).then_some(self.path())
     }
 
-    /// No further call can fail on its instance. What is returned waits until the file is whole.
-    pub(crate) fn settle(self) -> impl Future<Output = ()> + use<> {
+    /// No further call can fail on its instance. What is returned waits until the file is whole, and
+    /// gives the problem, if there was one.
+    pub(crate) fn settle(self) -> impl Future<Output = Option<String>> + use<> {
         let mut state = self.0.state.lock();
         state.is_settled = true;
         self.0.changed.notify_one();
         let written = state.has_writer.then(|| self.0.written.clone());
+        drop(state);
         async move {
             if let Some(written) = written {
                 written.cancelled().await;
             }
+            self.0.state.lock().problem.clone()
         }
     }
 
@@ -162,14 +159,24 @@ impl Recorder {
     }
 
     /// Nothing more can be written.
-    pub(super) fn abandon(&self) {
+    pub(super) fn abandon(&self, cause: impl Display) {
         let mut state = self.0.state.lock();
-        (state.has_ended, state.has_writer, state.pending) = (true, false, Vec::new());
+        (state.has_writer, state.pending) = (false, Vec::new());
+        let path = self.path().display();
+        self.give_up(
+            &mut state,
+            format!("goes on unrecorded, since {path} cannot be written: {cause}"),
+        );
     }
 
     /// For the writer, which has ended the journal itself.
-    pub(super) fn stop_taking(&self) {
-        self.0.state.lock().has_ended = true;
+    pub(super) fn note_cut(&self, why: &str) {
+        self.give_up(&mut self.0.state.lock(), format!("goes on unrecorded, since {why}"));
+    }
+
+    fn give_up(&self, state: &mut State, problem: String) {
+        tracing::warn!(guest = self.0.guest, "{problem}");
+        (state.has_ended, state.problem) = (true, Some(problem));
     }
 
     fn append(&self, state: &mut State, entry: &Entry<'_>) {
@@ -186,7 +193,8 @@ impl Recorder {
                 false => "the disk did not keep up".into(),
             };
             if !state.has_ended {
-                self.append(state, &Entry::End(Ending::Cut(why)));
+                self.append(state, &Entry::End(Ending::Cut(why.clone())));
+                self.give_up(state, format!("goes on unrecorded, since {why}"));
             }
             return;
         }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::file::{FIRST_LINE, MAX_FRAME, Part, write_frame};
 use super::folder;
 use super::header::Header;
-use super::held::HeldSecrets;
+use super::held::{HeldSecrets, WHY_CUT};
 use super::recorder::Recorder;
 use crate::grants::Scrubber;
 use crate::platform;
@@ -24,12 +24,25 @@ pub(crate) struct Preamble {
     pub scrubber: Option<Scrubber>,
 }
 
-pub(super) fn run(recorder: &Recorder, preamble: &Preamble) {
+impl Recorder {
+    /// An instance that never gets so far leaves no file.
+    pub(crate) fn start(&self, preamble: Preamble) {
+        let (recorder, writing) = (self.clone(), self.begin_writing());
+        // Never joined: it may be stuck in a write for as long as the process lives.
+        let spawned = std::thread::Builder::new().name("recording".into()).spawn(move || {
+            run(&recorder, &preamble);
+            drop(writing);
+        });
+        if let Err(error) = spawned {
+            self.abandon(error);
+        }
+    }
+}
+
+fn run(recorder: &Recorder, preamble: &Preamble) {
     platform::deprioritize_thread();
     if let Err(error) = write(recorder, preamble) {
-        recorder.abandon();
-        let (guest, path) = (&preamble.header.guest, recorder.path().display());
-        tracing::warn!(guest, "goes on unrecorded, since {path} cannot be written: {error}");
+        recorder.abandon(error);
     }
 }
 
@@ -52,9 +65,9 @@ fn write(recorder: &Recorder, preamble: &Preamble) -> io::Result<()> {
         if !is_cut {
             is_cut = held.cut(&mut batch.entries);
             write_part(&mut file, Part::Journal, &batch.entries)?;
-        }
-        if is_cut {
-            recorder.stop_taking();
+            if is_cut {
+                recorder.note_cut(WHY_CUT);
+            }
         }
         if batch.is_last {
             return Ok(());
@@ -65,14 +78,20 @@ fn write(recorder: &Recorder, preamble: &Preamble) -> io::Result<()> {
 impl Preamble {
     fn create(&self, folder: &Path, path: &Path) -> io::Result<File> {
         let mut file = folder::create(folder, &self.header.guest, path)?;
+        // Without the whole of this, the file would be of no use, and would only fill the disk.
+        self.write(&mut file).inspect_err(|_| _ = fs::remove_file(path))?;
+        Ok(file)
+    }
+
+    fn write(&self, file: &mut File) -> io::Result<()> {
         file.write_all(FIRST_LINE)?;
         let header = serde_json::to_vec(&self.header)?;
         let scrubbed = self.scrubber.as_ref().map(|scrubber| scrubber.scrub(&header));
-        write_part(&mut file, Part::Header, &scrubbed.unwrap_or(header))?;
+        write_part(file, Part::Header, &scrubbed.unwrap_or(header))?;
 
         let is_it = |code: &Vec<u8>| format!("{:x}", Sha256::digest(code)) == self.header.sha256;
         match fs::read(&self.code).ok().filter(is_it) {
-            Some(code) => write_part(&mut file, Part::Code, &code)?,
+            Some(code) => write_part(file, Part::Code, &code)?,
             None => tracing::warn!(
                 guest = self.header.guest,
                 "is recorded without its code, since {} has changed",
@@ -82,11 +101,11 @@ impl Preamble {
         if let Some((memory, start)) = &self.saved_memory {
             let (mut piece, mut done) = (vec![0; MAX_FRAME], 0);
             while let len @ 1.. = platform::files::read_at(memory, &mut piece, start + done)? {
-                write_frame(&mut file, Part::SavedMemory, &piece[..len])?;
+                write_frame(file, Part::SavedMemory, &piece[..len])?;
                 done += len as u64;
             }
         }
-        Ok(file)
+        Ok(())
     }
 }
 

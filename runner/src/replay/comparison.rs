@@ -6,7 +6,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::results::{counted, heading, lines_of, result_of, title};
 use crate::lab::{Outcome, Run};
-use crate::recording::Past;
+use crate::recording::{Ending, Past};
 use crate::text;
 
 /// Of the differences in one result.
@@ -22,9 +22,11 @@ pub(crate) struct Comparison {
 }
 
 impl Comparison {
-    pub(crate) fn new(past: &Past, run: &Run) -> Self {
+    /// `other` names the code of `run`.
+    pub(crate) fn new(past: &Past, other: &str, run: &Run) -> Self {
         let calls = &past.account.conversation.calls;
-        let (mut lines, mut differing) = (vec![title(&past.header), String::new()], 0);
+        let (mut lines, mut differing) =
+            (vec![title(&past.header), format!("against {other}"), String::new()], 0);
         for (index, call) in calls.iter().enumerate().take(run.results().len() + 1) {
             let then = lines_of(&result_of(call));
             let now = lines_of(run.results().get(index).unwrap_or_default());
@@ -34,6 +36,11 @@ impl Comparison {
             lines.extend(differences(&then, &now));
         }
         lines.push(String::new());
+        if let Ending::Cut(why) = &past.ending {
+            lines.push(format!(
+                "The recording is cut, since {why}. Its last call may not be whole."
+            ));
+        }
         let is_complete = run.outcome() == Outcome::Completed;
         if !is_complete {
             let last = &run.log()[run.log().len().saturating_sub(LAST_LINES)..];

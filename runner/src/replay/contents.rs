@@ -36,7 +36,7 @@ pub(crate) fn contents(recording: &Recording) -> Vec<String> {
     );
     section("Requests", account.requests.values().map(describe).collect());
     section(
-        "Variables, with their values",
+        "The values of these variables",
         header.variables.iter().map(|(name, _)| name.clone()).collect(),
     );
     section("Arguments", header.arguments.clone());

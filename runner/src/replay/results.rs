@@ -72,11 +72,19 @@ fn lines_of_block(block: &Value) -> Vec<String> {
 pub(super) fn describe(request: &Request) -> String {
     let Request { method, url, status, received, error, .. } = request;
     let outcome = match (status, error) {
-        (_, Some(error)) => format!("failed with {error}"),
+        (_, Some(error)) => format!("failed: {}", in_words(error)),
         (Some(status), None) => format!("{status}, {}", Size(received.len() as u64)),
         (None, None) => "no response".into(),
     };
     format!("{method} {}: {outcome}", text::abridged(url, MAX_ARGUMENTS))
+}
+
+/// `error` is a name such as `ConnectionRefused`.
+fn in_words(error: &str) -> String {
+    let error = if error == "Hyper" { "ConnectionBroken" } else { error };
+    let spaced =
+        error.chars().flat_map(|it| it.is_uppercase().then_some(' ').into_iter().chain([it]));
+    spaced.collect::<String>().trim_start().to_lowercase()
 }
 
 pub(super) fn counted(count: usize, noun: &str) -> String {

@@ -101,7 +101,9 @@ fn at_the_limit_the_recording_is_cut_and_the_calls_go_on() {
     for _ in 0..5 {
         assert_eq!(text(&client.call("echo__echo", json!({ "text": long }))), long);
     }
-    client.finish();
+    client.call("echo__echo", json!({}));
+    assert_has(&client.finish(), &["echo: goes on unrecorded, since it reached"]);
+    assert!(setup.history(&["--failed"])[0]["recording"].is_null());
     let replayed = setup.replay(&setup.only_recording(), &[]).ok();
     assert_has(
         &replayed,
@@ -116,6 +118,8 @@ fn a_folder_that_cannot_be_written_is_logged_and_changes_no_result() {
     assert_eq!(client.ask("reach__count"), "1");
     client.wait_for_log("reach: goes on unrecorded, since");
     assert_eq!(client.ask("reach__count"), "2");
+    let called = client.setup().run(&["call", "tools/reach.wasm", "count"]);
+    assert_has(&called.err, &["reach goes on unrecorded, since"]);
 }
 
 #[test]

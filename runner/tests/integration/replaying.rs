@@ -75,7 +75,7 @@ def work(name):
     for _ in range(3): time.sleep(random.random() / 200); order.append(name)
 all = [threading.Thread(target=work, args=[name]) for name in 'abc']
 [it.start() for it in all]; [it.join() for it in all]
-result = [order, time.time_ns(), os.urandom(8).hex(), os.listdir('/work')]";
+return [order, time.time_ns(), os.urandom(8).hex(), os.listdir('/work')]";
     let flags = format!("{RECORD} --dir work::/work");
     for (setup, code, has_memory) in
         [(Setup::probe(&flags), script, false), (Setup::python_probe(&flags), threads, true)]

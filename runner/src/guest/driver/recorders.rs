@@ -77,9 +77,12 @@ impl Driver {
 
     fn settle_recording(&mut self, index: usize) {
         let Some(recorder) = self.recorders[index].take() else { return };
-        let (written, save) = (recorder.settle(), self.loader.services.last_saves.subscribe());
+        let (written, services) = (recorder.settle(), self.loader.services.clone());
+        let save = services.last_saves.subscribe();
         tokio::spawn(async move {
-            let _ = timeout(PATIENCE, written).await;
+            if let Ok(Some(problem)) = timeout(PATIENCE, written).await {
+                services.recording_problem.get_or_init(|| problem);
+            }
             drop(save);
         });
     }

@@ -10,9 +10,10 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 use wasmtime_wasi::p2::{FsError, FsResult};
 
 use super::io::{Input, Output};
+use super::journaled;
 use super::values::{codes_or_traps, flags};
-use super::{Host, journaled};
 use crate::recording::wire::{records, variants};
+use crate::sandbox::host::state::Host;
 
 type Handle = Resource<types::Descriptor>;
 type Listing = Resource<types::DirectoryEntryStream>;

@@ -8,9 +8,10 @@ use wasmtime_wasi_http::p2::bindings::http::types::{self, ErrorCode, Method, Sch
 use wasmtime_wasi_http::p2::{HeaderError, HeaderResult, HttpError, HttpResult};
 
 use super::io::{Input, Output, Pollable};
+use super::journaled;
 use super::values::codes_or_traps;
-use super::{Host, journaled};
 use crate::recording::wire::{records, variants};
+use crate::sandbox::host::state::Host;
 use crate::sandbox::host::wrappers;
 
 type Fields = Resource<types::Fields>;

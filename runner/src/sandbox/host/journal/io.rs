@@ -5,8 +5,9 @@ use wasmtime::component::Resource;
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, DynPollable, StreamError, StreamResult};
 use wasmtime_wasi_io::bindings::wasi::io::{error, poll, streams};
 
-use super::{Failure, Host, journaled};
+use super::{Failure, journaled};
 use crate::recording::wire::variants;
+use crate::sandbox::host::state::Host;
 use crate::sandbox::host::wrappers;
 
 pub(super) type Pollable = Resource<DynPollable>;

@@ -1,6 +1,6 @@
 //! The one place that every call from a guest to the host passes, and where it is recorded or replayed.
 //!
-//! [`Host`] implements every interface itself, and hands each function on to whatever serves it. So
+//! `Host` implements every interface itself, and hands each function on to whatever serves it. So
 //! the compiler sees to it that none is left out. A guest's code does the same whenever it is given
 //! the same, so those calls are all that a replay needs.
 
@@ -16,7 +16,6 @@ mod values;
 
 pub(crate) use self::replayer::{Difference, Replayer, Verdict};
 use self::values::Failure;
-use super::state::Host;
 use crate::recording::wire::Wire;
 use crate::recording::{Entry, Recorder};
 
@@ -28,7 +27,7 @@ pub(crate) struct Journal {
 
 enum Mode {
     Recording(Recorder),
-    Replaying(Replayer),
+    Replaying(Box<Replayer>),
 }
 
 impl Journal {
@@ -37,12 +36,12 @@ impl Journal {
     }
 
     pub(crate) fn replaying(replayer: Replayer) -> Box<Self> {
-        Box::new(Self { mode: Mode::Replaying(replayer), spelled: Vec::new() })
+        Box::new(Self { mode: Mode::Replaying(replayer.into()), spelled: Vec::new() })
     }
 
     pub(crate) fn into_replayer(self) -> Option<Replayer> {
         match self.mode {
-            Mode::Replaying(replayer) => Some(replayer),
+            Mode::Replaying(replayer) => Some(*replayer),
             Mode::Recording(_) => None,
         }
     }
@@ -75,7 +74,7 @@ impl Journal {
     }
 }
 
-/// Implements traits of the bindings for [`Host`], by way of the journal.
+/// Implements traits of the bindings for `Host`, by way of the journal.
 ///
 /// `impl TRAIT as "NAME" by VIEW` hands each function to the same trait of `VIEW(host)`, and one that
 /// ends with `= OWN` to that function instead. A block is copied as it is. A recording knows a

@@ -8,9 +8,9 @@ use wasmtime_wasi::p1::types::{
 use wasmtime_wasi::p1::wasi_snapshot_preview1::WasiSnapshotPreview1;
 use wiggle::{GuestMemory, GuestPtr, GuestType};
 
-use super::Host;
 use super::values::codes_or_traps;
 use crate::recording::wire::{Wire, records, variants};
+use crate::sandbox::host::state::Host;
 
 /// Of the buffers of one read or write, no more are looked at. The host takes no more either.
 const MAX_BUFFERS: usize = 1024;

@@ -11,8 +11,9 @@ use wasmtime_wasi::p2::bindings::{cli, clocks, random};
 use wasmtime_wasi::random::WasiRandomView;
 
 use super::io::{Input, Output, Pollable};
-use super::{Host, journaled};
+use super::journaled;
 use crate::recording::wire::records;
+use crate::sandbox::host::state::Host;
 
 impl terminal_input::Host for Host {}
 impl terminal_output::Host for Host {}

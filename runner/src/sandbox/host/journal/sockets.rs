@@ -12,10 +12,11 @@ use wasmtime_wasi::p2::{SocketError, SocketResult};
 use wasmtime_wasi::sockets::WasiSocketsView;
 
 use super::io::{Input, Output, Pollable};
+use super::journaled;
 use super::values::codes_or_traps;
-use super::{Host, journaled};
 use crate::recording::wire::{records, variants};
 use crate::sandbox::host::names;
+use crate::sandbox::host::state::Host;
 
 type Network = Resource<network::Network>;
 type Lookup = Resource<ip_name_lookup::ResolveAddressStream>;

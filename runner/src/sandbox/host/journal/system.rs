@@ -4,14 +4,15 @@ use wasmtime::Result;
 use wasmtime::component::Resource;
 
 use super::io::{Input, Output, Pollable};
+use super::journaled;
 use super::values::flags;
-use super::{Host, journaled};
 use crate::recording::wire::{records, variants};
 use crate::sandbox::host::artifacts::artifacts;
 use crate::sandbox::host::bindings::system::permissions::Access;
 use crate::sandbox::host::bindings::system::{
     files, lacks, limits, pages, permissions, sockets, tls,
 };
+use crate::sandbox::host::state::Host;
 use crate::sandbox::host::{browser, wrappers};
 
 type File = Resource<files::File>;

@@ -4,67 +4,18 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
-use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 
 use super::Stage;
-use crate::grants::Folder;
-use crate::platform::OpenFolder;
-use crate::recording::{FileFact, FileState, Header};
-use crate::sandbox::PrivateData;
-use crate::sandbox::host::files::private::{GUEST_LAYER, HOME};
+use crate::recording::{FileFact, FileState};
+use crate::sandbox::host::files::private::GUEST_LAYER;
 use crate::units::GIB;
 
 /// Where a guest finds its code, even if the whole of its root is granted.
 const PACKAGE: &[u8] = b"/opt/package";
 
-const MAX_FOLDERS: usize = 256;
-
 /// What was not read of a file takes no room on most disks, but does on some.
 const MAX_SIZE: u64 = 16 * GIB;
-
-/// A temporary folder that stands for one of the guest's.
-pub(super) struct Root {
-    /// Where the guest finds it, with a slash at the end.
-    guest: String,
-    /// How the names in it begin. It is empty unless a single file was granted.
-    only: String,
-    /// A recording may have any path in it, and this keeps them all inside.
-    folder: Dir,
-}
-
-/// Returns the grants that lead to them, too.
-pub(super) fn make_roots(
-    header: &Header,
-    within: &Path,
-    data: Option<&PrivateData>,
-) -> io::Result<(Vec<Root>, Vec<Folder>)> {
-    let (mut roots, mut grants) = (Vec::new(), Vec::new());
-    for (host, guest) in data.map(PrivateData::create_own_folders).transpose()?.unwrap_or_default()
-    {
-        for guest in [guest].into_iter().chain(header.home.as_deref().filter(|_| guest == HOME)) {
-            roots.push(Root::open(&host, guest, "")?);
-        }
-    }
-    for (number, granted) in header.folders.iter().take(MAX_FOLDERS).enumerate() {
-        let folder = within.canonicalize()?.join(number.to_string());
-        std::fs::create_dir(&folder)?;
-        let name = Path::new(&granted.path).file_name().filter(|_| granted.is_file);
-        let pinned = OpenFolder::open(&folder)?;
-        let grant = Folder {
-            host: name.map_or(folder.clone(), |name| folder.join(name)),
-            guest: granted.path.clone(),
-            writable: granted.is_writable,
-            is_file: name.is_some(),
-            id: pinned.status(b".")?.id,
-            pinned: pinned.into(),
-        };
-        let only = name.unwrap_or_default().to_string_lossy();
-        roots.push(Root::open(&folder, grant.guest_folder(), &only)?);
-        grants.push(grant);
-    }
-    Ok((roots, grants))
-}
 
 impl Stage {
     /// Makes the changes that others had made by the time of this call. The first is 1.
@@ -75,7 +26,7 @@ impl Stage {
                 self.state.lock().origins.note_found(path);
             }
             let places = self.roots.iter().filter_map(|root| Some((root, root.place_of(path)?)));
-            let innermost = places.max_by_key(|(root, _)| root.guest.len() + root.only.len());
+            let innermost = places.max_by_key(|(root, _)| root.depth());
             if let Some((root, place)) = innermost
                 && let Err(error) = set_out(&root.folder, Path::new(place), file)
             {
@@ -117,7 +68,8 @@ impl Stage {
             {
                 "the content of"
             }
-            _ if is_layer => return true,
+            // Python looks for the sources in a traceback, which have names such as `<string>`.
+            _ if is_layer || path.ends_with(b">") => return true,
             (FileFact::Listed(_), _) if !self.past.has_listing(&origin) => "the list of the folder",
             (FileFact::Seen(None), _) if !self.past.knows(&origin) => "the file",
             (FileFact::Seen(_), Some(FileState::File { status: None, .. })) => "the file",
@@ -125,27 +77,6 @@ impl Stage {
         };
         state.lack(path, &format!("{what} {}", String::from_utf8_lossy(path)));
         false
-    }
-}
-
-impl Root {
-    fn open(host: &Path, guest: &str, only: &str) -> io::Result<Self> {
-        let names = guest.split('/').filter(|name| !["", "."].contains(name));
-        let guest = names.fold("/".to_owned(), |path, name| path + name + "/");
-        Ok(Self {
-            guest,
-            only: only.into(),
-            folder: Dir::open_ambient_dir(host, ambient_authority())?,
-        })
-    }
-
-    fn covers(&self, path: &[u8]) -> bool {
-        [path, b"/"].concat().starts_with(self.guest.as_bytes())
-    }
-
-    fn place_of<'a>(&self, path: &'a [u8]) -> Option<&'a str> {
-        let place = str::from_utf8(path).ok()?.strip_prefix(&self.guest)?;
-        (!place.is_empty() && place.starts_with(&self.only)).then_some(place)
     }
 }
 

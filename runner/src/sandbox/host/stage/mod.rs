@@ -4,6 +4,7 @@
 
 mod files;
 mod http;
+mod roots;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -11,11 +12,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use self::files::Root;
-use super::witness::Witness;
+use self::roots::{Root, make_roots};
+use super::files::private::PrivateData;
 use crate::grants::Grants;
 use crate::recording::{Origins, Past};
-use crate::sandbox::Settings;
 use crate::text;
 
 const MAX_UNRECORDED: usize = 32;
@@ -40,10 +40,13 @@ struct State {
 }
 
 impl Stage {
-    /// Puts what was recorded in the place of all the grants of `settings`.
-    pub(crate) fn set_up(past: Arc<Past>, settings: &mut Settings) -> io::Result<Arc<Self>> {
+    /// Returns the grants that are to take the place of all real ones. `data` is a package's, and empty.
+    pub(crate) fn set_up(
+        past: Arc<Past>,
+        data: Option<&PrivateData>,
+    ) -> io::Result<(Arc<Self>, Grants)> {
         let (header, folder) = (&past.header, tempfile::tempdir()?);
-        let (roots, folders) = files::make_roots(header, folder.path(), settings.data.as_deref())?;
+        let (roots, folders) = make_roots(header, folder.path(), data)?;
         let mut grants = Grants {
             folders,
             home: header.home.clone(),
@@ -56,8 +59,7 @@ impl Stage {
         header.secret_values().for_each(|secret| grants.secrets.add(secret));
         let stage = Arc::new(Self { past, roots, state: Mutex::default(), _folder: folder });
         stage.begin_call(0);
-        (settings.grants, settings.witness) = (grants.into(), Some(Witness::Stage(stage.clone())));
-        Ok(stage)
+        Ok((stage, grants))
     }
 
     /// Each completes the sentence "it asked for ...".
