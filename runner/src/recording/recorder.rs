@@ -14,9 +14,6 @@ use super::folder;
 use super::wire::Wire;
 use crate::units::{MIB, Size};
 
-/// What may wait for the writer. Past this the recording is cut, so that no call waits for the disk.
-const MAX_PENDING: usize = 96 * MIB;
-
 /// How long entries gather, which is as much as a runner that is killed loses.
 const GATHERING: Duration = Duration::from_millis(50);
 
@@ -25,7 +22,7 @@ pub(crate) struct Settings {
     /// Nothing is recorded without one.
     pub folder: Option<PathBuf>,
     pub keeps_only_failed: bool,
-    /// Of one journal, before it is compressed.
+    /// Of one journal, before it is compressed. It bounds what waits for a slow disk, too.
     pub limit: u64,
 }
 
@@ -186,12 +183,9 @@ impl Recorder {
         if matches!(entry, Entry::End(_)) {
             state.has_ended = true;
             self.0.changed.notify_one();
-        } else if len > self.0.limit || state.pending.len() > MAX_PENDING {
+        } else if len > self.0.limit {
             state.pending.truncate(before);
-            let why = match len > self.0.limit {
-                true => format!("it reached the --record-limit of {}", Size(self.0.limit)),
-                false => "the disk did not keep up".into(),
-            };
+            let why = format!("it reached the --record-limit of {}", Size(self.0.limit));
             if !state.has_ended {
                 self.append(state, &Entry::End(Ending::Cut(why.clone())));
                 self.give_up(state, format!("goes on unrecorded, since {why}"));
