@@ -25,7 +25,7 @@ pub(crate) fn run(tests: &Path, filter: &str) -> Result<()> {
     let table = compare.arg(runner).args(node::folder_flags()).read()?;
     println!("{table}");
     if filter.is_empty() {
-        manual::fill(&root().join("docs/python.md"), "cpython-tests", &(table + "\n"))?;
+        manual::fill(&root().join("docs/compatibility.md"), "cpython-tests", &(table + "\n"))?;
     }
     Ok(())
 }

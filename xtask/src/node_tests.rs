@@ -22,7 +22,7 @@ pub(crate) fn run(tests: Option<&Path>, filter: &str) -> Result<()> {
     let table = compare.arg("--").arg(runner).args(node::folder_flags()).read()?;
     println!("{table}");
     if tests.is_none() {
-        manual::fill(&root().join("docs/node.md"), "node-tests", &(table + "\n"))?;
+        manual::fill(&root().join("docs/compatibility.md"), "node-tests", &(table + "\n"))?;
     }
     Ok(())
 }

@@ -8,13 +8,13 @@ use anyhow::Result;
 use crate::shell::{Run, command, root, target_dir};
 use crate::{interop, manual, node, python};
 
-/// Each registry, and the page of the manual that has its tables.
-const PAGES: [(&str, &str); 2] = [("npm", "docs/packages.md"), ("pypi", "docs/python.md")];
+/// Each has tables of its own in the manual.
+const REGISTRIES: [&str; 2] = ["npm", "pypi"];
 
 const TABLE: &str = "runner/src/import/known_servers.toml";
 
 /// `selection` is `all`, `npm`, `pypi`, `ci`, or part of a package's name. Only a run of a whole
-/// registry writes its page.
+/// registry writes its tables.
 pub(crate) fn run(selection: &str) -> Result<()> {
     crate::target::ensure()?;
     let (runner, work) = (crate::build_runner(selection != "ci")?, target_dir().join("interop"));
@@ -24,14 +24,15 @@ pub(crate) fn run(selection: &str) -> Result<()> {
     node::forget_data()?;
 
     let script = work.join("typescript/servers/main.js");
-    let mut pages = PAGES.to_vec();
-    pages.retain(|(registry, _)| selection == "all" || selection == *registry);
-    if pages.is_empty() {
+    let mut registries = REGISTRIES.to_vec();
+    registries.retain(|registry| selection == "all" || selection == *registry);
+    if registries.is_empty() {
         compare(&script, selection, &runner)?;
     }
-    for (registry, page) in pages {
+    let page = root().join("docs/compatibility.md");
+    for registry in registries {
         let tables = compare(&script, registry, &runner)?;
-        manual::fill(&root().join(page), "servers", &(tables + "\n"))?;
+        manual::fill(&page, &format!("servers {registry}"), &(tables + "\n"))?;
     }
     Ok(())
 }
@@ -44,7 +45,7 @@ pub(crate) fn recording_cost() -> Result<()> {
     let script = work.join("typescript/servers/recording_cost.js");
     let table = command("node").arg(script).arg(runner).args(node::folder_flags()).read()?;
     println!("{table}");
-    manual::fill(&root().join("docs/recording.md"), "servers --recording-cost", &(table + "\n"))
+    manual::fill(&root().join("docs/testing.md"), "servers --recording-cost", &(table + "\n"))
 }
 
 /// Returns the tables for the manual.

@@ -1,5 +1,5 @@
 // The ways in which a transcript through the runner may differ from a direct one.
-// docs/protocol.md lists the same, under "What differs from a direct connection".
+// docs/compatibility.md lists the same, under "What differs from a direct connection".
 
 import type { Exchange } from "./client.js";
 import type { Message } from "./wire.js";

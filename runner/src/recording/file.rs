@@ -1,4 +1,4 @@
-//! A recording's file: its first line, and then frames. `docs/recording.md` describes it.
+//! A recording's file: its first line, and then frames. `docs/formats.md` describes it.
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
