@@ -21,7 +21,7 @@ pub(crate) fn figures() -> Result<()> {
     let (runner, script) = prepare(true)?;
     let table = node::step(node::isolated("node"), &script, "measure", &runner).read()?;
     println!("{table}");
-    manual::fill(&root().join("docs/remote.md"), "hosted figures", &(table + "\n"))
+    manual::fill(&root().join("docs/packages.md"), "hosted figures", &(table + "\n"))
 }
 
 /// Returns the runner and the script.
