@@ -46,7 +46,7 @@ pub(crate) fn figures(runner: Option<&str>) -> Result<()> {
     let table = script.step("figures").read()?;
     println!("{table}");
     node::forget_data()?;
-    manual::fill(&root().join("docs/deploying.md"), "team figures", &(table + "\n"))
+    manual::fill(&root().join("docs/teams.md"), "team figures", &(table + "\n"))
 }
 
 fn require(programs: &[&str]) -> Result<()> {
