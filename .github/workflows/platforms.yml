@@ -19,7 +19,7 @@ jobs:
     env:
       RUSTUP_TOOLCHAIN: "1.95"
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: rustup toolchain install 1.95 --profile minimal
       - name: Check the committed digests on both engines
         run: "cargo test --release --locked --test integration digests::"
