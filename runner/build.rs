@@ -1,5 +1,5 @@
 //! Embeds the kit: the source that `runner new`, `build`, `samples` and the runtimes need where
-//! there is no checkout. `cargo xtask dist` also has it embed the runtimes and the samples ready-built,
+//! there is no checkout. `cargo xtask dist` also has it embed the runtimes, their machine code and the samples,
 //! from the folder that `RUNNER_PREBUILT` names.
 //!
 //! In a checkout the kit is taken from the workspace. A packaged crate cannot reach outside itself, or
@@ -41,6 +41,8 @@ fn main() -> io::Result<()> {
         add_prebuilt(folder.as_ref(), "", &mut prebuilt)?;
     }
     fs::write(out.join("prebuilt.rs"), format!("&[{prebuilt}]"))?;
+
+    println!("cargo::rustc-env=RUNNER_TARGET={}", env::var("TARGET").expect("cargo sets it"));
 
     // `bindgen!` takes only a literal path.
     for package in ["runner-host", "runner-system"] {

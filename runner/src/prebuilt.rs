@@ -1,4 +1,4 @@
-//! The runtimes and the sample tools, ready-built, so that their user needs no compiler.
+//! The runtimes, their machine code and the sample tools, ready-built, so that their user needs no compiler.
 //!
 //! Only a binary from `cargo xtask dist` has any. They are inside it because package managers link or
 //! copy a binary away from whatever lay beside it. Its pages are read only when they are unpacked.

@@ -92,6 +92,7 @@ pub(super) fn prepare(config: &Config, role: Role) -> io::Result<(Services, gate
     };
     let mut services = Services::new(engine, config.folders.packages(), eager);
     services.records = matches!(role, Role::Server { .. } | Role::Caller);
+    services.has_clients = matches!(role, Role::Server { .. });
     Ok((services, settings))
 }
 

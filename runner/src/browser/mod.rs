@@ -31,5 +31,5 @@ mod uploads;
 pub(crate) use error::Error;
 pub(crate) use observer::Observer;
 pub(crate) use place::{clear_profile, folder_in};
-pub(crate) use program::has_display;
+pub(crate) use program::{find as find_program, has_display};
 pub(crate) use session::{Settings, start};

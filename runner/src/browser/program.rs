@@ -21,7 +21,7 @@ const INSTALLED: [&str; 9] = [
 
 /// `named` is the user's choice. What is on the `PATH` is usually a script that adds flags and
 /// extensions, so for such a one it gives the program that the script would start.
-pub(super) fn find(named: Option<&Path>) -> Result<PathBuf, Error> {
+pub(crate) fn find(named: Option<&Path>) -> Result<PathBuf, Error> {
     if cfg!(windows) {
         return Err(Error::OnWindows);
     }

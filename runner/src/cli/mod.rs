@@ -8,6 +8,8 @@ mod bake;
 mod browser;
 mod call;
 mod check;
+mod clean;
+mod doctor;
 mod grant;
 mod import;
 mod import_report;
@@ -19,6 +21,7 @@ mod log;
 mod login;
 mod needs;
 mod outcome;
+mod precompile;
 mod progress;
 mod project;
 mod projects;
@@ -108,7 +111,7 @@ enum Command {
     /// Clear what a guest's browser has kept
     #[command(after_help = "Example:\n  runner browser clear playwright")]
     Browser(browser::Browser),
-    /// Show each guest's version, grants and last use, and anything wrong
+    /// Show each guest's version, grants and last use, and anything wrong with it or this machine
     #[command(after_help = "Examples:\n  runner status\n  runner status github")]
     Status(status::Status),
     /// Show the calls that your guests have been given
@@ -146,6 +149,11 @@ enum Command {
     /// List or prune the stored results that were too large to send
     #[command(after_help = "Examples:\n  runner artifacts\n  runner artifacts prune --all")]
     Artifacts(artifacts::Artifacts),
+    /// Show what takes room on the disk, and delete all that can be made again
+    #[command(
+        after_help = "Examples:\n  runner clean --dry-run\n  runner clean --unused\n  runner clean"
+    )]
+    Clean(clean::Clean),
     /// Write a new project with a tool, a test and a README
     #[command(
         after_help = "Examples:\n  runner new greeter\n  runner new greeter --lang typescript"
@@ -175,17 +183,23 @@ enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+    #[command(hide = true)]
+    Precompile(precompile::Precompile),
 }
 
 /// Runs the `runner` command with this process's arguments and standard streams.
 ///
 /// Threads that cannot be interrupted may still be running when it returns, so exit promptly.
 pub fn main() -> ExitCode {
+    crate::sandbox::allow_compiler_process();
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let own = matches.subcommand().map_or(&matches, |(_, own)| own);
     let outcome = match cli.command {
-        Command::Add(add) => run(add.config.log(LevelFilter::WARN), add.run()),
+        Command::Add(add) => {
+            let packages = add.config.folders.packages();
+            run(add.config.log(LevelFilter::WARN), add.run()).inspect(|_| clean::prune(&packages))
+        }
         Command::Import(import) => run(import.config.log(LevelFilter::OFF), import.run()),
         Command::Grant(change) => run(change.config.log(LevelFilter::OFF), change.grant()),
         Command::Revoke(change) => run(change.config.log(LevelFilter::OFF), change.revoke()),
@@ -197,7 +211,11 @@ pub fn main() -> ExitCode {
         Command::Browser(browser) => browser.run(),
         Command::Log(log) => log.run(),
         Command::Remove(remove) => remove.run(),
-        Command::Update(update) => run(update.config.log(LevelFilter::WARN), update.run()),
+        Command::Update(update) => {
+            let packages = update.config.folders.packages();
+            let outcome = run(update.config.log(LevelFilter::WARN), update.run());
+            outcome.inspect(|_| clean::prune(&packages))
+        }
         Command::Serve(serve) => {
             run_on(serve.runtime(), serve.served.guests.config.log(LevelFilter::INFO), serve.run())
         }
@@ -208,6 +226,8 @@ pub fn main() -> ExitCode {
         Command::Check(check) => check.run(own),
         Command::Replay(replay) => replay.run(),
         Command::Artifacts(artifacts) => artifacts.run(),
+        Command::Clean(clean) => clean.run(),
+        Command::Precompile(precompile) => precompile.run(),
         Command::New(new) => new.run(),
         Command::Build(build) => build.run(),
         Command::Samples(samples) => samples.run(),

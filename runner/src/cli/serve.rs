@@ -3,18 +3,21 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::Args;
 use futures::FutureExt;
 use tokio::runtime::Builder;
 use tokio::sync::oneshot;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::Result;
 use super::served::Served;
+use super::{Result, clean};
 use crate::app::{self, Changes, FolderWatch, Role, Watch};
 use crate::flags::{Guests, HttpOptions};
 use crate::gateway::Wanted;
 use crate::guest::Spec;
+use crate::packages::Packages;
 use crate::plan::{Plan, Planner, Selection};
 use crate::server::http::{self, Roster, Service};
 use crate::server::stdio;
@@ -23,10 +26,10 @@ use crate::{blocking, json, platform};
 #[derive(Args)]
 pub(super) struct Serve {
     #[command(flatten)]
-    pub served: Served,
-
-    #[command(flatten)]
     http: HttpOptions,
+
+    #[command(flatten, next_help_heading = None::<&str>)]
+    pub served: Served,
 }
 
 /// What a reload is brought about by.
@@ -62,6 +65,7 @@ impl Serve {
             watches: this.served.watch,
             searches_tools: this.served.tool_search,
         };
+        let _pruning = AbortOnDropHandle::new(tokio::spawn(prune_later(config.folders.packages())));
         if let Some(settings) = this.http.settings()? {
             let token_changes = Changes::default();
             let _watch = this
@@ -181,6 +185,12 @@ impl Serve {
             }
         }
     }
+}
+
+/// By then the guests have been started, and hold what they need.
+async fn prune_later(packages: Packages) {
+    tokio::time::sleep(Duration::from_secs(120)).await;
+    blocking::run(move || clean::prune(&packages)).await;
 }
 
 /// Blocks, if it `reads_code`.

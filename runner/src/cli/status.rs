@@ -7,7 +7,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::usage::{self, Usage};
-use super::{FAILED, Result, log, needs, progress, say, warn};
+use super::{FAILED, Result, doctor, log, needs, progress, say, warn};
 use crate::app::{self, Role};
 use crate::config::Config;
 use crate::gateway::{self, Member};
@@ -15,7 +15,7 @@ use crate::grants::Need;
 use crate::guest::Spec;
 use crate::import::KnownServer;
 use crate::packages::{Locked, Source};
-use crate::plan::{Planner, Selection};
+use crate::plan::{self, Planner, Selection};
 use crate::telemetry::history::{Entry, Reader};
 use crate::text;
 use crate::units::Elapsed;
@@ -54,7 +54,15 @@ impl Status {
     pub(super) async fn run(mut self) -> Result<u8> {
         self.config.guests.only.extend(self.guest.clone());
         let config = &self.config;
-        let resolved = Planner::new(config).resolve(Selection::All(&[]))?;
+        let planner = Planner::new(config);
+        let resolved = match planner.resolve(Selection::All(&[])) {
+            Err(error @ plan::Error::NoGuests) if self.guest.is_none() => {
+                warn(&[error.to_string()]);
+                let file = planner.file_for(Selection::All(&[]));
+                return self.show(&[], &usage::find(file.as_deref(), &[], &config.folders), &[]);
+            }
+            resolved => resolved?,
+        };
         let plan = resolved.outside_the_client().keep_all();
         warn(&plan.warnings);
         // They are listed as they are, to be compared with the lock here.
@@ -69,27 +77,36 @@ impl Status {
         let catalog = gateway.catalog();
         let catalog = catalog.borrow();
         let names: Vec<_> = plan.specs.iter().map(|spec| spec.sandbox.name.clone()).collect();
-        let usages = plan.config.iter().flat_map(|file| usage::find(file, &names, &config.folders));
-        let usages: Vec<_> = usages.collect();
+        let mut usages = usage::find(plan.config.as_deref(), &names, &config.folders);
+        if !config.guests.only.is_empty() {
+            // The entries of the other guests would seem to lack theirs.
+            usages.iter_mut().for_each(|usage| usage.broken.clear());
+        }
         let report =
             |spec| Some(self.report(spec, catalog.member(&spec.sandbox.name)?, &history, &usages));
         let reports: Vec<_> = plan.specs.iter().filter_map(report).collect();
+        self.show(&reports, &usages, &plan.specs)
+    }
+
+    fn show(&self, reports: &[Report<'_>], usages: &[Usage], specs: &[Spec]) -> Result<u8> {
+        let checks = if self.guest.is_none() { doctor::examine(specs) } else { Vec::new() };
         let mut out = io::stdout().lock();
         if self.json {
-            writeln!(
-                out,
-                "{}",
-                text::printable_json(
-                    &serde_json::json!({ "guests": reports, "clients": usages }).to_string()
-                )
-            )?;
+            let all =
+                serde_json::json!({ "guests": reports, "clients": usages, "machine": checks });
+            writeln!(out, "{}", text::printable_json(&all.to_string()))?;
         } else {
             reports.iter().try_for_each(|report| report.print(&mut out))?;
             if self.guest.is_none() {
+                doctor::print(&checks, &mut out)?;
+                usages.iter().flat_map(|usage| &usage.broken).try_for_each(|fault| say(fault))?;
                 usages.iter().try_for_each(say_what_is_outside)?;
             }
         }
-        Ok(if reports.iter().all(|report| report.problems.is_empty()) { 0 } else { FAILED })
+        let is_well = reports.iter().all(|report| report.problems.is_empty())
+            && usages.iter().all(|usage| usage.broken.is_empty())
+            && !checks.iter().any(doctor::Check::stops_a_guest);
+        Ok(if is_well { 0 } else { FAILED })
     }
 
     fn report<'a>(

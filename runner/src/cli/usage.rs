@@ -1,4 +1,4 @@
-//! Which clients start which guests, and which of their servers run with no sandbox.
+//! Which clients start which guests, which of their entries cannot start, and which of their servers run with no sandbox.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -19,6 +19,8 @@ pub(super) struct Usage {
     pub guests: Vec<String>,
     /// The entries that start something else on this machine.
     pub outside: Vec<String>,
+    /// A sentence for each entry of the runner's that cannot start, with the remedy.
+    pub broken: Vec<String>,
     /// Why the file could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
@@ -26,7 +28,7 @@ pub(super) struct Usage {
 
 /// Looks at each client's own file, at the project that we are in, and at every file that was
 /// imported. `all` are the names of the guests in `config`.
-pub(super) fn find(config: &Path, all: &[String], folders: &Folders) -> Vec<Usage> {
+pub(super) fn find(config: Option<&Path>, all: &[String], folders: &Folders) -> Vec<Usage> {
     let here = env::current_dir().unwrap_or_default();
     let own = Client::ALL.map(|client| Some((client, client.file()?)));
     let of_project = Client::ALL.map(|client| Some((client, client.nearest_project_file(&here)?)));
@@ -41,12 +43,13 @@ pub(super) fn find(config: &Path, all: &[String], folders: &Folders) -> Vec<Usag
     usages
 }
 
-fn read(client: Client, file: PathBuf, config: &Path, all: &[String]) -> Usage {
+fn read(client: Client, file: PathBuf, config: Option<&Path>, all: &[String]) -> Usage {
     let mut usage = Usage {
         client: client.name(),
         file,
         guests: Vec::new(),
         outside: Vec::new(),
+        broken: Vec::new(),
         problem: None,
     };
     let document = match ClientFile::read(client, &usage.file) {
@@ -65,8 +68,37 @@ fn read(client: Client, file: PathBuf, config: &Path, all: &[String]) -> Usage {
             Filled::ByClient { .. } => word,
         };
         let words: Vec<_> = server.args().into_iter().map(fill).collect();
+        let mut note_broken = |fault: String| {
+            let (client, name) = (usage.client, server.name());
+            usage.broken.push(format!(
+                "The entry `{name}` of {client}, in {}, {fault}.",
+                usage.file.display()
+            ));
+        };
+        let program = PathBuf::from(fill(server.command().unwrap_or_default().into()));
+        if program.is_absolute() && !program.is_file() {
+            let own = env::current_exe().unwrap_or_default();
+            let (program, own) = (program.display(), own.display());
+            note_broken(format!("starts {program}, which is gone; make its command {own}"));
+        }
         let Some((file, named)) = guests_served_by(&words) else { continue };
-        if fs::canonicalize(root.join(file)).ok() == fs::canonicalize(config).ok() {
+        let file = root.join(file);
+        // A path that is relative, or has a placeholder, is for the client to complete.
+        if file.is_absolute() && !file.to_string_lossy().contains('$') && !file.exists() {
+            note_broken(format!(
+                "serves {}, which is gone; restore that, or remove the entry",
+                file.display()
+            ));
+        } else if config
+            .is_some_and(|config| fs::canonicalize(file).ok() == fs::canonicalize(config).ok())
+        {
+            if let [guest, ..] = &named[..]
+                && !named.iter().any(|guest| all.contains(guest))
+            {
+                note_broken(format!(
+                    "serves `{guest}`, which is no guest; add that with `runner add`, or remove the entry"
+                ));
+            }
             usage.guests.extend(
                 all.iter().filter(|guest| named.is_empty() || named.contains(guest)).cloned(),
             );

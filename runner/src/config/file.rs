@@ -11,16 +11,12 @@ use super::keys::{Entry, KEYS, Key, Kind, suggest};
 use super::paths::{self, Named, resolve};
 use crate::callers::Rules;
 use crate::grants::Advice;
-use crate::packages::{APP, Lock, Locked, Source};
+use crate::packages::{APP, Lock, LockError, Locked, Source};
 use crate::platform;
 use crate::text_file;
-use crate::units::MIB;
 
 const VERSION: &str = "1";
 const SECTIONS: [&str; 4] = ["version", "defaults", "guests", "callers"];
-
-/// Room for a few hundred large servers.
-const MAX_LOCK: u64 = 64 * MIB as u64;
 
 #[derive(Default)]
 pub(crate) struct ConfigFile {
@@ -53,11 +49,10 @@ pub(crate) fn lock_beside(config: &Path) -> PathBuf {
 /// An empty one, if there is none.
 pub(super) fn read_lock(config: &Path) -> Result<Lock, Error> {
     let path = lock_beside(config);
-    if !path.exists() {
-        return Ok(Lock::default());
-    }
-    let text = text_file::read_up_to(&path, MAX_LOCK)?;
-    Lock::parse(&text).map_err(|error| Error::Lock(path, error))
+    Lock::read(&path).map_err(|error| match error {
+        LockError::Unreadable(error) => error.into(),
+        error => Error::Lock(path, error),
+    })
 }
 
 /// Why `name` cannot be a guest's, if it cannot. It names a log file and a folder.
@@ -147,7 +142,10 @@ impl Document<'_> {
         }
         match (lock.get(name, written).cloned(), &mut guest.source) {
             (Some(Locked::Sha256(sha256)), _) => guest.sha256 = Some(sha256),
-            (Some(locked), Source::Package(package)) => package.locked = Some(locked.into()),
+            (Some(locked), Source::Package(package)) => {
+                package.locked = Some(locked.into());
+                package.lock_file = Some(lock_beside(self.path));
+            }
             _ => {}
         }
         Ok((guest, entries))

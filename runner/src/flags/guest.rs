@@ -26,16 +26,11 @@ impl<const SERVING: bool> Args for GuestFlags<SERVING> {
             .value_parser(value_parser!(PathBuf));
         let scope = Arg::new("for").long("for").value_name("GUEST").action(ArgAction::Append);
         let flag = |key: &Key| {
-            let heading = if key.group == Group::Grants {
-                "Grants, for each guest"
-            } else {
-                "Limits, for each guest"
-            };
             let flag = Arg::new(key.name)
                 .long(key.name)
                 .value_name(key.value_name)
                 .help(key.help)
-                .help_heading(heading);
+                .help_heading(heading_of(key));
             let flag = match key.kind {
                 Kind::Flag => flag.num_args(0..=1).require_equals(true).default_missing_value("on"),
                 Kind::Ports => flag.num_args(0..=1).default_missing_value(PortRule::ANY),
@@ -51,6 +46,19 @@ impl<const SERVING: bool> Args for GuestFlags<SERVING> {
 
     fn augment_args_for_update(command: Command) -> Command {
         Self::augment_args(command)
+    }
+}
+
+fn heading_of(key: &Key) -> &'static str {
+    match key.name {
+        "arg" | "bin" | "with" | "in-place" | "sha256" => "What each guest runs",
+        "header" | "oauth-client-id" | "oauth-scope" => "For each remote server",
+        "allow-tool" | "deny-tool" | "ask-tool" | "ask-writes" | "hide-writes" | "pin-tools" => {
+            "Tools, for each guest"
+        }
+        "history" | "record" | "record-keep" | "record-limit" => "Records, for each guest",
+        _ if key.group == Group::Grants => "Grants, for each guest",
+        _ => "Limits, for each guest",
     }
 }
 

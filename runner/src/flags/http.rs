@@ -47,7 +47,7 @@ pub(crate) struct HttpOptions {
     #[arg(long, value_name = "SIZE", default_value = "16MiB", requires = "http", value_parser = parse_body)]
     max_body: u64,
 
-    /// Further connections get 503
+    /// Past this, a connection with no call is closed; if there is none, the new one gets 503
     #[arg(long, value_name = "COUNT", default_value = "1024", requires = "http", value_parser = parse_count)]
     max_connections: usize,
 

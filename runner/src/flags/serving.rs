@@ -59,7 +59,7 @@ struct Options {
     #[arg(long, value_name = "FORMAT", help_heading = "Logging")]
     log_format: Option<log::Format>,
 
-    /// off, error, warn or info; guests' own lines are info [default: info for serve or with --log-dir, else off]
+    /// off, error, warn, info or debug; guests' own lines are info [default: info for serve or with --log-dir, else off]
     #[arg(long, value_name = "LEVEL", help_heading = "Logging")]
     log_level: Option<LevelFilter>,
 }

@@ -1,10 +1,12 @@
 //! Gets a guest's program and its remembered listing, off the I/O thread.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use enum_map::EnumMap;
 use tokio::time::Instant;
 
+use super::lister::Lister;
 use super::services::Shared;
 use super::{Report, Services, Spec, roots};
 use crate::blocking;
@@ -12,7 +14,7 @@ use crate::json::{Json, Object};
 use crate::packages::{Error, Source};
 use crate::protocol::List;
 use crate::protocol::schema::Definition;
-use crate::sandbox::{Image, LoadError, Program};
+use crate::sandbox::{Image, LoadError, Made, Program};
 use crate::store::Entry;
 use crate::supervisor::{ClientInfo, Listing};
 use crate::units::Elapsed;
@@ -96,13 +98,13 @@ impl Loader {
         Ok((program?, shared))
     }
 
-    /// Reports a new listing. It is remembered only under a `digest`.
-    pub(super) async fn update(&self, digest: Option<String>, listing: Listing) {
+    /// Reports a new listing. It is remembered only with a `lister`.
+    pub(super) async fn update(&self, lister: Option<Lister>, listing: Listing) {
         let this = self.clone();
         blocking::run(move || {
             let listing = this.spec.masking().listing(listing);
-            if let Some(digest) = digest {
-                this.remember(&digest, &listing);
+            if let Some(lister) = lister {
+                this.remember(&lister, &listing);
             }
             this.publish(&listing);
         })
@@ -122,34 +124,45 @@ impl Loader {
 
     /// Reports the listing that the cache has, and returns it if it is to be trusted. Blocks.
     fn recall(&self, image: &Image) -> Option<Listing> {
-        let mut listing = self.entry(image.digest()).and_then(|it| Listing::parse(it.read()?));
+        let lister = Lister::of_image(image);
+        let is_eager = self.services.eager || self.spec.policy.must_start;
         // A remote server changes with no sign here.
-        let distrusted = listing.take_if(|_| {
-            self.services.eager || self.spec.policy.must_start || self.spec.policy.is_remote
-        });
-        match &listing {
-            Some(listing) => self.publish(listing),
+        let may_trust = !is_eager && !self.spec.policy.is_remote;
+        match self.remembered(&lister) {
+            Some((listing, host)) if may_trust && host == lister.host.as_bytes() => {
+                self.publish(&listing);
+                return Some(listing);
+            }
+            // After an upgrade of the runner, a client has this while the guest makes its slow first start.
+            Some((listing, _)) if may_trust && self.services.has_clients => self.publish(&listing),
+            Some((listing, _)) => (self.report)(Report::Starting(listing.profile)),
             None => {
-                let last =
-                    || serde_json::from_slice(&self.last_profile(image.digest())?.read()?).ok();
-                let profile = distrusted.map(|listing| listing.profile).or_else(last);
+                let last = self.last_profile(&lister).and_then(|entry| entry.read());
+                let profile = last.and_then(|text| serde_json::from_slice(&text).ok());
                 (self.report)(Report::Starting(profile.unwrap_or_default()));
             }
         }
-        listing
+        None
+    }
+
+    /// With the [`Lister::host`] that it was given under. Blocks.
+    fn remembered(&self, lister: &Lister) -> Option<(Listing, Vec<u8>)> {
+        let mut text = self.entry(lister)?.read()?;
+        let host = text.split_off(text.len().checked_sub(lister.host.len())?);
+        Some((Listing::parse(text)?, host))
     }
 
     /// Blocks.
-    fn remember(&self, digest: &str, listing: &Listing) {
-        if let (Some(entry), Ok(text)) = (self.entry(digest), listing.to_json().load()) {
-            entry.write(&text);
+    fn remember(&self, lister: &Lister, listing: &Listing) {
+        if let (Some(entry), Ok(text)) = (self.entry(lister), listing.to_json().load()) {
+            entry.write(text[..].chain(lister.host.as_bytes()));
         }
         let profile = &listing.profile;
         if (profile.instructions.is_some() || !profile.extensions.is_empty())
             && let (Some(entry), Ok(text)) =
-                (self.last_profile(digest), serde_json::to_vec(profile))
+                (self.last_profile(lister), serde_json::to_vec(profile))
         {
-            entry.write(&text);
+            entry.write(&text[..]);
         }
     }
 
@@ -186,10 +199,14 @@ impl Loader {
         }
         let _compiling = self.services.compilers.acquire().await;
         (self.report)(Report::Compiling);
-        let (engine, path, began) =
-            (self.services.engine.clone(), image.file.clone(), Instant::now());
-        let program = blocking::run(move || engine.compile(&path)).await?;
-        self.spec.logger().info(format_args!("compiled in {}", Elapsed(began.elapsed())));
+        let (engine, image, began) = (self.services.engine.clone(), image.clone(), Instant::now());
+        let (program, made) = blocking::run(move || engine.make(&image)).await?;
+        let took = Elapsed(began.elapsed());
+        self.spec.logger().info(match made {
+            Made::Compiled => format!("compiled in {took}"),
+            Made::Unpacked => format!("unpacked its machine code in {took}"),
+            Made::ByAnotherRunner => format!("waited {took} for another runner to compile it"),
+        });
         Ok(program)
     }
 
@@ -246,15 +263,20 @@ impl Loader {
         withheld
     }
 
-    fn entry(&self, digest: &str) -> Option<Entry> {
+    fn entry(&self, lister: &Lister) -> Option<Entry> {
         // A description may name the local time zone.
         let zone = self.spec.sandbox.machine_zone();
-        let key = (digest, &self.spec.sandbox, self.capabilities().load().ok()?, zone);
-        Some(self.services.engine.cache()?.entry("tools", (MASKED, key)))
+        let key = (&lister.guest, &self.spec.sandbox, self.capabilities().load().ok()?, zone);
+        Some(self.services.engine.cache()?.entry_of_any_version("tools", (MASKED, key)))
     }
 
     /// What it last said of itself, to any kind of client. A greeting that cannot wait for it has this.
-    fn last_profile(&self, digest: &str) -> Option<Entry> {
-        Some(self.services.engine.cache()?.entry("profile", (MASKED, digest, &self.spec.sandbox)))
+    fn last_profile(&self, lister: &Lister) -> Option<Entry> {
+        Some(
+            self.services
+                .engine
+                .cache()?
+                .entry("profile", (MASKED, &lister.guest, &self.spec.sandbox)),
+        )
     }
 }

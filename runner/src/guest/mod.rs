@@ -8,6 +8,7 @@ mod driver;
 mod handle;
 mod instance;
 mod instance_limit;
+mod lister;
 mod loader;
 mod log;
 mod masking;

@@ -32,6 +32,8 @@ pub(crate) struct Services {
     pub warns_of_needs: bool,
     /// Whether guests are recorded if their settings ask for it. Merely listing one records nothing.
     pub records: bool,
+    /// Whether the guests are served, and not merely started by a command that reports on them.
+    pub has_clients: bool,
     /// The first thing that has gone wrong with a recording, for a command that shows no log.
     pub recording_problem: OnceLock<String>,
     pub turns: Turns,
@@ -59,6 +61,7 @@ impl Services {
             roots: watch::Sender::default(),
             warns_of_needs: true,
             records: false,
+            has_clients: false,
             recording_problem: OnceLock::new(),
             last_saves: watch::Sender::new(()),
             turns: Turns::default(),

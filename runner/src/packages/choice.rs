@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use super::inventory::{self, State};
 use super::store::NAME_LEN;
-use super::{Error, Packages, Progress, digest};
+use super::{Error, Packages, Progress, digest, slimming};
 use crate::atomic_file;
 
 const RESOLVED: &str = "resolved";
@@ -82,6 +82,7 @@ impl Packages {
         self.tree_named(&choice.digest(), is_whole, |folder| {
             progress(&format!("fetching {}", C::describe(wanted)));
             choice.install(folder)?;
+            slimming::slim(folder, &self.store()?).map_err(Error::io("write to", folder))?;
             inventory::take(folder).map_err(Error::io("write to", folder))
         })
     }
@@ -109,6 +110,11 @@ impl Packages {
         key: &str,
         choose: impl FnOnce() -> Result<C, Error>,
     ) -> Result<C, Error> {
+        if let Some(choice) = self.recall(RESOLVED, key) {
+            return Ok(choice);
+        }
+        let _turn = self.stage_in_store(&format!("choosing-{}", &key[..NAME_LEN]))?;
+        // Whoever had the turn before us may have chosen.
         if let Some(choice) = self.recall(RESOLVED, key) {
             return Ok(choice);
         }

@@ -8,7 +8,7 @@
 //! The digest covers the guest's name and its package, but no version. So the data outlasts an
 //! update, and a different package under the same name does not come into it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Error, Packages, Source, digest};
 
@@ -42,6 +42,12 @@ impl Packages {
             Some(name) => marked(&format!("token-{name}"), ""),
         }
     }
+}
+
+/// Whether [`Packages::part_for`] could have named this folder.
+pub(super) fn is_part(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name == "own" || name.starts_with("token-")
 }
 
 /// The digest also keeps apart names that a file system takes for one, such as `a` and `A`.

@@ -2,8 +2,10 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::process::Output;
 
 use crate::sandbox::LoadError;
+use crate::text;
 
 /// Each names its subject, and where there is one, the next step.
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +24,8 @@ pub(crate) enum Error {
     NoUv,
     #[error("uv {found} is too old; the runner needs uv {needed} or later")]
     OldUv { found: String, needed: &'static str },
+    #[error("`{program} --version` fails ({said}); install {program} again")]
+    BrokenProgram { program: &'static str, said: String },
     #[error("cannot fetch {package}: {cause}")]
     Fetch { package: String, cause: String },
     #[error("cannot fetch {package}: the registry cannot be reached ({tool} says: {said})")]
@@ -60,6 +64,13 @@ impl Error {
     /// `action` follows "cannot", and comes before the path.
     pub(super) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |error| Self::Io { action, path: path.into(), error }
+    }
+
+    /// For npm or uv, if it could not even give its version.
+    pub(super) fn broken(program: &'static str, output: &Output) -> Self {
+        let log = String::from_utf8_lossy(&output.stderr);
+        let said = log.lines().next().map_or_else(|| output.status.to_string(), String::from);
+        Self::BrokenProgram { program, said: text::abridged(&said, 200).into() }
     }
 
     /// For npm, node or uv, if it could not be started.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Error;
+use super::uses::Holds;
 use crate::platform;
 
 /// The name of our folders among those of the user's other programs.
@@ -26,6 +27,7 @@ pub(crate) struct Packages {
     package_dir: Option<PathBuf>,
     /// Where runtimes are built.
     cache_dir: Option<PathBuf>,
+    pub(super) holds: Holds,
 }
 
 impl Packages {
@@ -41,6 +43,7 @@ impl Packages {
             data_dir: choose(data_dir, platform::data_dir()),
             package_dir: None,
             cache_dir: choose(cache_dir, platform::cache_dir()),
+            holds: Holds::default(),
         }
     }
 
@@ -65,6 +68,10 @@ impl Packages {
 
     pub(crate) fn data_dir(&self) -> Option<&Path> {
         self.data_dir.as_deref()
+    }
+
+    pub(super) fn cache_dir(&self) -> Option<&Path> {
+        self.cache_dir.as_deref()
     }
 
     pub(crate) fn folder(&self, name: &str) -> Result<PathBuf, Error> {

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::choice::Choice;
-use super::{Ecosystem, Error, Locked, Packages, Progress, Source, data, npm, pypi, recipe};
-use crate::sandbox::{Binary, Image};
+use super::store::TREES;
+use super::{
+    Ecosystem, Error, Locked, Package, Packages, Progress, Source, data, npm, pypi, recipe, uses,
+};
+use crate::sandbox::{Binary, Contents, Image};
 use crate::store::Cache;
 
 impl Packages {
@@ -15,6 +18,7 @@ impl Packages {
         let folders = [
             (self.folder(Self::STORE), "the packages"),
             (self.store(), "the packages"),
+            (self.folder(uses::FOLDER), "the packages"),
             (self.folder(recipe::FOLDER), "the runtimes"),
             (self.folder(data::FOLDER), "other guests' data"),
             (self.workshop("node"), "the runtimes' build"),
@@ -44,17 +48,43 @@ impl Packages {
             }
             Source::Package(package) => package,
         };
-        let found = match package.ecosystem {
-            Ecosystem::Npm => self.npm_contents(package, progress),
-            Ecosystem::Pypi => self.pypi_contents(package, progress),
-        };
-        let (file, mut contents) = found.map_err(|error| self.unless_baked(error))?;
+        let (mut file, mut contents) = self.held_contents(package, progress)?;
+        // `runner clean` may have taken some of it just before it was held.
+        if !file.exists() || contents.trees.iter().any(|tree| !tree.host.exists()) {
+            drop(contents);
+            (file, contents) = self.held_contents(package, progress)?;
+        }
         let binary = identify(&file)?;
         // One recipe can give different code, as with another version of Rust.
         for digest in [&mut contents.digest, &mut contents.cache_key] {
             *digest = super::digest([&*digest, &binary.digest]);
         }
         Ok(Image { file, binary, contents: Some(Arc::new(contents)) })
+    }
+
+    /// Returns the runtime's file too.
+    fn held_contents(
+        &self,
+        package: &Package,
+        progress: Progress<'_>,
+    ) -> Result<(PathBuf, Contents), Error> {
+        let found = match package.ecosystem {
+            Ecosystem::Npm => self.npm_contents(package, progress),
+            Ecosystem::Pypi => self.pypi_contents(package, progress),
+        };
+        let (file, mut contents) = found.map_err(|error| self.unless_baked(error))?;
+        let within = |path: &Path, folder: &Path| {
+            path.ancestors().find(|path| path.parent() == Some(folder)).map(PathBuf::from)
+        };
+        let runtime = within(&file, &self.folder(recipe::FOLDER)?);
+        contents.holds.extend(runtime.and_then(|runtime| self.hold(&runtime, None)));
+        // A store that is elsewhere is never cleaned.
+        let store = self.folder(Self::STORE)?.join(TREES);
+        let title = format!("{}{}", package.ecosystem.prefix(), contents.title);
+        for tree in contents.trees.iter().filter_map(|tree| within(&tree.host, &store)) {
+            contents.holds.extend(self.hold(&tree, Some((&title, package))));
+        }
+        Ok((file, contents))
     }
 
     /// Asks the registry what `source` is today, or reads its file. A local package that needs

@@ -1,13 +1,20 @@
 //! `runner.lock`: exactly what each guest of a `runner.toml` was when it was added or updated.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::choice::Choice;
 use super::{npm, pypi};
 use crate::protocol::Descriptions;
+use crate::text_file;
+use crate::units::MIB;
 
 const VERSION: u64 = 1;
+
+/// Room for a few hundred large servers.
+const MAX_SIZE: u64 = 64 * MIB as u64;
 
 #[derive(Clone, Deserialize, Serialize)]
 pub(crate) struct Lock {
@@ -36,6 +43,14 @@ pub(crate) enum Locked {
 }
 
 impl Locked {
+    pub(super) fn digest(&self) -> String {
+        match self {
+            Self::Npm(resolution) => resolution.digest(),
+            Self::Pypi(resolution) => resolution.digest(),
+            Self::Sha256(_) | Self::Remote(_) => String::new(),
+        }
+    }
+
     pub(crate) fn package_count(&self) -> usize {
         match self {
             Self::Sha256(_) | Self::Remote(_) => 0,
@@ -68,9 +83,20 @@ pub(crate) enum LockError {
     Version(u64),
     #[error("is damaged ({0}); restore it, or delete it and run `runner update`")]
     Damaged(#[from] serde_json::Error),
+    /// This one is a whole sentence.
+    #[error(transparent)]
+    Unreadable(#[from] text_file::Error),
 }
 
 impl Lock {
+    /// An empty one, if there is none.
+    pub(crate) fn read(path: &Path) -> Result<Self, LockError> {
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        Self::parse(&text_file::read_up_to(path, MAX_SIZE)?)
+    }
+
     pub(crate) fn parse(text: &str) -> Result<Self, LockError> {
         #[derive(Deserialize)]
         struct Versioned {
@@ -89,6 +115,10 @@ impl Lock {
     pub(crate) fn get(&self, guest: &str, path: &str) -> Option<&Locked> {
         let entries = [guest, &previous(guest)].map(|key| self.guests.get(key));
         entries.into_iter().flatten().find(|entry| entry.path == path).map(|entry| &entry.locked)
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &Locked> {
+        self.guests.values().map(|entry| &entry.locked)
     }
 
     /// The same, with each entry of `earlier` that it has lost, or has for another `path`.

@@ -20,7 +20,7 @@ const TARGET: &str = "wasm32-wasip2";
 const COMMON_LABELS: [&str; 4] = ["api", "mcp", "server", "www"];
 
 /// It covers all that the guest is made from, so that each release of the runner finds its own.
-static FILE_NAME: LazyLock<String> = LazyLock::new(|| {
+pub(super) static FILE_NAME: LazyLock<String> = LazyLock::new(|| {
     let sources = kit::files_of(kit::REMOTE).flat_map(|(path, content)| [path.as_bytes(), content]);
     format!("{FOLDER}-{}.wasm", &digest(sources)[..NAME_LEN])
 });

@@ -29,6 +29,8 @@ pub(crate) struct Package {
     pub is_in_place: bool,
     /// What runner.lock has for it.
     pub locked: Option<Arc<Locked>>,
+    /// The runner.lock that has it.
+    pub lock_file: Option<PathBuf>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,7 +45,15 @@ pub(crate) enum NotASource {
 impl Package {
     /// With every setting at its default.
     pub(crate) fn new(ecosystem: Ecosystem, origin: Origin) -> Self {
-        Self { ecosystem, origin, bin: None, with: Vec::new(), is_in_place: false, locked: None }
+        Self {
+            ecosystem,
+            origin,
+            bin: None,
+            with: Vec::new(),
+            is_in_place: false,
+            locked: None,
+            lock_file: None,
+        }
     }
 
     /// For a local one. It changes whenever its code does. Blocks.

@@ -3,6 +3,7 @@
 //!
 //! ```text
 //! packages-v1/trees/DIGEST                  what one resolution installs; never changed
+//! packages-v1/files/DIGEST                  another name for each file of the trees, by its content
 //! packages-v1/staging/                      work in progress, and what an interruption left
 //! ```
 
@@ -17,6 +18,10 @@ use crate::{kit, platform};
 /// As much of a digest as a name needs. Windows is short of room for paths.
 pub(super) const NAME_LEN: usize = 32;
 
+pub(super) const TREES: &str = "trees";
+pub(super) const SHARED_FILES: &str = "files";
+pub(super) const STAGING: &str = "staging";
+
 /// A folder to work in, and the right to make one thing.
 pub(crate) struct Staging {
     folder: TempDir,
@@ -26,6 +31,11 @@ pub(crate) struct Staging {
 impl Staging {
     pub(crate) fn path(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// Takes `path` away at once, to be deleted with this folder.
+    pub(super) fn discard(&self, path: &Path) -> Result<(), Error> {
+        fs::rename(path, self.path().join("discarded")).map_err(Error::io("remove", path))
     }
 
     /// Gives the folder `made` the name `place`, and throws away what was left of an earlier one there.
@@ -63,11 +73,11 @@ impl Packages {
         fill: impl FnOnce(&Path) -> Result<(), Error>,
     ) -> Result<PathBuf, Error> {
         let name = &digest[..NAME_LEN];
-        let tree = self.store()?.join("trees").join(name);
+        let tree = self.store()?.join(TREES).join(name);
         if is_whole(&tree) {
             return Ok(tree);
         }
-        let staging = stage_in(&self.store()?, name)?;
+        let staging = self.stage_in_store(name)?;
         // Whoever had the turn before us may have fetched it.
         if !is_whole(&tree) {
             fill(staging.path())?;
@@ -89,19 +99,25 @@ impl Packages {
         stage_in(&self.folder(Self::STORE)?, name)
     }
 
+    /// Likewise, for something that is to be in the store.
+    pub(super) fn stage_in_store(&self, name: &str) -> Result<Staging, Error> {
+        stage_in(&self.store()?, name)
+    }
+
     /// For a store that nobody else is using, and that is to be shipped.
     pub(crate) fn tidy_store(&self) -> Result<(), Error> {
-        let staging = self.store()?.join("staging");
-        if staging.exists() {
-            fs::remove_dir_all(&staging).map_err(Error::io("remove", &staging))
-        } else {
-            Ok(())
+        for name in [STAGING, SHARED_FILES] {
+            let folder = self.store()?.join(name);
+            if folder.exists() {
+                fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))?;
+            }
         }
+        Ok(())
     }
 }
 
 fn stage_in(store: &Path, name: &str) -> Result<Staging, Error> {
-    let all = store.join("staging");
+    let all = store.join(STAGING);
     let created = platform::private_dir(store).and_then(|()| fs::create_dir_all(&all));
     created.map_err(Error::io("create", &all))?;
     sweep(&all);
@@ -122,7 +138,7 @@ pub(super) fn take_turn(path: &Path, before_waiting: impl FnOnce()) -> Result<Fi
 }
 
 /// Removes the folders that nobody is working in. What cannot be removed now will be later.
-fn sweep(staging: &Path) {
+pub(super) fn sweep(staging: &Path) {
     for entry in fs::read_dir(staging).into_iter().flatten().flatten() {
         let folder = entry.path();
         let Ok(turn) = File::create(folder.with_extension("lock")) else { continue };

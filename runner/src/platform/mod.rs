@@ -20,8 +20,8 @@ pub(crate) use os::children::{Leash, Socket, is_root, register_socket, start_pip
 pub(crate) use os::files::OpenFolder;
 pub(crate) use os::{
     RestoreStdio, address_space_limit, cache_dir, config_dir, copy_owner, data_dir,
-    deprioritize_thread, file_limit, file_version, files, guest_path, is_deleted, lock_folder,
-    locks, make_private, make_public, overlay, raise_file_limit, read_exact_at,
+    deprioritize_thread, detach, file_limit, file_version, files, guest_path, is_deleted,
+    lock_folder, locks, make_private, make_public, overlay, raise_file_limit, read_exact_at,
     release_free_memory, shutdown_signal, stderr_has_room, stdio, write_stderr,
 };
 pub(crate) use time_zone::time_zone;

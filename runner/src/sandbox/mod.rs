@@ -6,7 +6,8 @@ mod run;
 mod settings;
 
 pub(crate) use compile::binary::{Binary, LoadError};
-pub(crate) use compile::engine::{Engine, Mode, Program};
+pub(crate) use compile::compiler_process::allow_compiler_process;
+pub(crate) use compile::engine::{Engine, Made, Mode, Program, compile_for_shipping};
 pub(crate) use compile::image::{Contents, Image, Language, Layout, Tree};
 pub(crate) use compile::snapshot::snapshot;
 pub(crate) use host::access_log::News;

@@ -1,14 +1,14 @@
 //! A disposable store on disk for compiled code and tool lists.
 //!
 //! Entries hold native code, so the folder is private to the user. Each is written whole and then
-//! renamed, so runners can share the folder without locks. It ends in an HMAC under a key that is
+//! renamed, so runners can share the folder. It ends in an HMAC under a key that is
 //! kept elsewhere, so one that is damaged, or that somebody else put there, is a miss.
 
 use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use hmac::{Hmac, Mac};
 use serde::Serialize;
@@ -31,6 +31,7 @@ const SETTLED: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 pub(crate) struct Cache {
     dir: PathBuf,
+    key_dir: PathBuf,
     mac: Hmac<Sha256>,
 }
 
@@ -41,13 +42,37 @@ pub(crate) struct Entry {
     mac: Hmac<Sha256>,
 }
 
+/// The right to make one entry. It lasts until this is dropped, or no process has `file` open.
+pub(crate) struct Turn {
+    pub file: File,
+    path: PathBuf,
+}
+
+impl Turn {
+    /// Nothing that is worth keeping takes longer to make.
+    pub(crate) const LONGEST: Duration = Duration::from_secs(10 * 60);
+    const GLANCE: Duration = Duration::from_millis(25);
+}
+
+impl Drop for Turn {
+    /// Whoever is waiting still gets the turn, and whoever comes later finds the entry.
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
 impl Cache {
     /// The key is in `key_dir`, and is made if it is not there.
     pub(crate) fn open(dir: &Path, key_dir: &Path) -> io::Result<Self> {
         let dir = Self::folder(dir);
         platform::private_dir(&dir)?;
         let mac = Hmac::new_from_slice(&key(key_dir)?).expect("HMAC takes a key of any length");
-        Ok(Self { dir, mac })
+        Ok(Self { dir, key_dir: key_dir.into(), mac })
+    }
+
+    /// What [`Cache::open`] was given.
+    pub(crate) fn folders(&self) -> (&Path, &Path) {
+        (self.dir.parent().unwrap_or(&self.dir), &self.key_dir)
     }
 
     pub(crate) fn key_file(key_dir: &Path) -> PathBuf {
@@ -61,10 +86,15 @@ impl Cache {
 
     /// `key` is everything that the content depends on, besides the runner's version.
     pub(crate) fn entry(&self, kind: &str, key: impl Hash) -> Entry {
+        self.entry_of_any_version(kind, (env!("CARGO_PKG_VERSION"), key))
+    }
+
+    /// One that later releases of the runner may find too.
+    pub(crate) fn entry_of_any_version(&self, kind: &str, key: impl Hash) -> Entry {
         let mut hasher = KeyHasher(Sha256::new());
         // Runners with different keys may share the folder, and must not replace each other's entries.
         let owner = self.mac.clone().finalize().into_bytes();
-        (env!("CARGO_PKG_VERSION"), &owner[..], key).hash(&mut hasher);
+        (&owner[..], key).hash(&mut hasher);
         let name = format!("{:x}.{kind}", hasher.0.finalize());
         Entry { path: self.dir.join(&name), mac: self.mac.clone().chain_update(name) }
     }
@@ -89,7 +119,7 @@ impl Cache {
         }
         let found = examine()?;
         if version() == Some(before) {
-            entry.write(&serde_json::to_vec(&found).unwrap_or_default());
+            entry.write(&serde_json::to_vec(&found).unwrap_or_default()[..]);
         }
         Ok(found)
     }
@@ -112,23 +142,40 @@ impl Entry {
         self.verify(|chunk| content.extend_from_slice(chunk)).ok()?.then_some(content)
     }
 
+    /// Waits for any other runner that is making it, though not for one that has been stuck for long.
+    pub(crate) fn take_turn(&self) -> Option<Turn> {
+        let path = self.path.with_added_extension("turn");
+        let (file, began) = (File::create(&path).ok()?, Instant::now());
+        while let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+            if began.elapsed() > Turn::LONGEST {
+                return None;
+            }
+            std::thread::sleep(Turn::GLANCE);
+        }
+        Some(Turn { file, path })
+    }
+
     /// A failure costs only time, at the next start.
-    pub(crate) fn write(&self, content: &[u8]) {
+    pub(crate) fn write(&self, content: impl Read) {
         if let Err(error) = self.try_write(content) {
             tracing::warn!("cannot write to the cache at {}: {error}", self.path.display());
         }
     }
 
-    fn try_write(&self, content: &[u8]) -> io::Result<()> {
+    fn try_write(&self, mut content: impl Read) -> io::Result<()> {
         let dir = self.path.parent().unwrap_or(&self.path);
         platform::private_dir(dir)?;
         let mut file = tempfile::NamedTempFile::new_in(dir)?;
+        let mut mac = self.mac.clone();
         // Linux caches a file in pieces as large as it was written in, and maps a whole piece for one
         // page of it. In small ones, the code that a guest never runs stays out of memory.
-        for piece in content.chunks(64 * KIB) {
-            file.write_all(piece)?;
+        let mut piece = Vec::new();
+        while content.by_ref().take(64 * KIB as u64).read_to_end(&mut piece)? > 0 {
+            mac.update(&piece);
+            file.write_all(&piece)?;
+            piece.clear();
         }
-        file.write_all(&self.mac.clone().chain_update(content).finalize().into_bytes())?;
+        file.write_all(&mac.finalize().into_bytes())?;
         let is_large = file.as_file().metadata()?.len() > CHECKED_EVERY_TIME;
         if is_large {
             // Once checked it is trusted, so a power cut must not be able to undo part of it.
@@ -216,7 +263,7 @@ mod tests {
         let (cache, later) =
             (Cache::open(dir.path(), dir.path()).unwrap(), SystemTime::now() + 2 * SETTLED);
         let entry = cache.entry("test", 0);
-        entry.write(&vec![1; 64 * KIB]);
+        entry.write(&vec![1; 64 * KIB][..]);
         assert!(cache.verified_path(&entry, later).is_some());
         assert_eq!(fs::read_dir(&cache.dir).unwrap().count(), 2);
         let mut file = File::options().write(true).open(&entry.path).unwrap();
@@ -231,7 +278,7 @@ mod tests {
         let cache = Cache::open(dir.path(), dir.path()).unwrap();
         let entries = [1, 2, 3].map(|day| {
             let entry = cache.entry("test", day);
-            entry.write(&[0; 68]);
+            entry.write(&[0; 68][..]);
             let written = SystemTime::UNIX_EPOCH + Duration::from_secs(day * 86_400);
             File::options().write(true).open(&entry.path).unwrap().set_modified(written).unwrap();
             entry

@@ -3,4 +3,4 @@
 pub(crate) mod artifact;
 mod cache;
 
-pub(crate) use cache::{Cache, Entry};
+pub(crate) use cache::{Cache, Entry, Turn};

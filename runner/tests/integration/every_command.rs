@@ -24,11 +24,12 @@ const WITH_A_GUEST: [&str; 14] = [
 ];
 
 /// These start no guest and give no grant.
-const OTHERS: [&str; 13] = [
+const OTHERS: [&str; 14] = [
     "artifacts",
     "bake",
     "browser",
     "build",
+    "clean",
     "completions",
     "help",
     "log",

@@ -23,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::call::{CallEvent, Command, Reply, Responder, Submission};
 use super::instance_limit::Permit;
+use super::lister::Lister;
 use super::loader::{Loaded, Loader};
 use super::observer::GuestObserver;
 use super::roots::{self, ClientRoots};
@@ -476,8 +477,8 @@ impl Driver {
                 if self.listing.as_ref() != Some(&listing) {
                     // What calls have added is not for the next start, nor for other tokens.
                     let program = self.program.get().filter(|_| is_fresh && self.trial.is_none());
-                    let digest = program.map(|(program, _)| program.digest().into());
-                    self.loader.update(digest, listing.clone()).await;
+                    let lister = program.map(|(program, _)| Lister::of_program(program));
+                    self.loader.update(lister, listing.clone()).await;
                     self.listing = Some(listing);
                 }
                 self.refreshing.clear();

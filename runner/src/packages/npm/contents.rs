@@ -81,6 +81,7 @@ impl Packages {
             own,
             warnings: Vec::new(),
             held_back: None,
+            holds: Vec::new(),
         };
         Ok((runtime, contents))
     }

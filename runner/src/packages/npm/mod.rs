@@ -9,3 +9,5 @@ mod tool;
 
 pub(super) use contents::wanted;
 pub(crate) use resolution::Resolution;
+pub(super) use runtime::FILE_NAME as RUNTIME_NAME;
+pub(crate) use tool::npm_version;

@@ -18,7 +18,8 @@ const MAIN: &str = "main";
 /// The script that the runtime takes for its own server.
 const SERVER: &str = "server";
 
-static FILE_NAME: LazyLock<String> = LazyLock::new(|| format!("{}.wasm", RECIPE.product_name()));
+pub(in crate::packages) static FILE_NAME: LazyLock<String> =
+    LazyLock::new(|| format!("{}.wasm", RECIPE.product_name()));
 
 impl Packages {
     /// One component that holds the runtime and the bundled `server`, and needs no other file.

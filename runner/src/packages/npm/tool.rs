@@ -52,6 +52,16 @@ const SETTINGS: &[(&str, &str)] = &[
     ("update-notifier", "false"),
 ];
 
+/// Of the npm that is on the `PATH`.
+pub(crate) fn npm_version() -> Result<String, Error> {
+    let output = Command::new(NPM).arg("--version").stdin(Stdio::null()).output();
+    let output = output.map_err(Error::starting("npm"))?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).trim().into()),
+        false => Err(Error::broken("npm", &output)),
+    }
+}
+
 impl Choice for Resolution {
     type Wanted = Wanted;
 

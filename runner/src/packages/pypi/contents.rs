@@ -79,6 +79,7 @@ impl Packages {
             needs: server_json::needs(&own, "pypi"),
             own,
             held_back: wheels.as_ref().and_then(|wheels| wheels.resolution.held_back()),
+            holds: Vec::new(),
             warnings: wheels.map(|wheels| wheels.warnings).unwrap_or_default(),
         };
         Ok((runtime.join(COMPONENT), contents))

@@ -15,3 +15,5 @@ mod uv;
 pub(super) use contents::wanted;
 pub(crate) use missing::MissingNative;
 pub(crate) use resolution::Resolution;
+pub(super) use runtime::FOLDER_NAME as RUNTIME_NAME;
+pub(crate) use uv::uv_version;

@@ -20,7 +20,8 @@ const RECIPE: Recipe = Recipe {
     script: "recipe",
 };
 
-static FOLDER_NAME: LazyLock<String> = LazyLock::new(|| RECIPE.product_name());
+pub(in crate::packages) static FOLDER_NAME: LazyLock<String> =
+    LazyLock::new(|| RECIPE.product_name());
 
 /// The version of each native package that is linked into it, by name.
 pub(super) static EXTENSIONS: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {

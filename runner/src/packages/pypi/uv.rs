@@ -190,8 +190,8 @@ impl Uv<'_> {
             return Error::Offline { package, tool: "uv", said: gist(said) }.into();
         } else if has(&["No solution found"]) {
             return Failure::Unsatisfiable(log);
-        } else if let Some(found) = version_if_too_old() {
-            return Error::OldUv { found, needed: OLDEST }.into();
+        } else if let Err(error @ Error::OldUv { .. }) = uv_version() {
+            return error.into();
         } else {
             "uv failed"
         };
@@ -235,8 +235,15 @@ pub(super) fn gist(log: &str) -> String {
     text::abridged(reason.trim_end_matches('.'), 400).into()
 }
 
-fn version_if_too_old() -> Option<String> {
-    let output = Command::new("uv").arg("--version").stdin(Stdio::null()).output().ok()?;
-    let version = String::from_utf8(output.stdout).ok()?.split_whitespace().nth(1)?.to_owned();
-    (numbers_of(&version)? < numbers_of(OLDEST)?).then_some(version)
+/// Of the uv that is on the `PATH`, if it will do.
+pub(crate) fn uv_version() -> Result<String, Error> {
+    let output = Command::new("uv").arg("--version").stdin(Stdio::null()).output();
+    let output = output.map_err(Error::starting("uv"))?;
+    let said = String::from_utf8_lossy(&output.stdout);
+    let found = said.split_whitespace().nth(1).filter(|_| output.status.success());
+    let found = found.ok_or_else(|| Error::broken("uv", &output))?.to_owned();
+    match numbers_of(&found).is_some_and(|numbers| Some(numbers) < numbers_of(OLDEST)) {
+        true => Err(Error::OldUv { found, needed: OLDEST }),
+        false => Ok(found),
+    }
 }

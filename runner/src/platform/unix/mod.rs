@@ -126,6 +126,11 @@ pub(crate) fn deprioritize_thread() {
     }
 }
 
+/// Keeps the process out of reach of a signal that is sent to our whole group.
+pub(crate) fn detach(command: &mut std::process::Command) {
+    std::os::unix::process::CommandExt::process_group(command, 0);
+}
+
 /// Gives the system the memory that the allocator has kept. Only glibc's must be told to.
 pub(crate) fn release_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

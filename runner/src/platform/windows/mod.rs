@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
 use windows_sys::Win32::System::Threading::{
-    GetCurrentThread, SetThreadPriority, THREAD_PRIORITY_BELOW_NORMAL,
+    DETACHED_PROCESS, GetCurrentThread, SetThreadPriority, THREAD_PRIORITY_BELOW_NORMAL,
 };
 
 pub(super) use self::access::private_dir;
@@ -142,6 +142,11 @@ pub(crate) fn lock_folder(_: &Path) -> io::Result<File> {
 /// A new file has taken the access list of its folder already.
 pub(crate) fn make_private(_: &File) -> io::Result<()> {
     Ok(())
+}
+
+/// Keeps the process out of reach of our console's events.
+pub(crate) fn detach(command: &mut std::process::Command) {
+    std::os::windows::process::CommandExt::creation_flags(command, DETACHED_PROCESS);
 }
 
 /// The system's heap gives memory back by itself.

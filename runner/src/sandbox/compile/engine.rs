@@ -1,6 +1,6 @@
 //! Turns a guest's file into code that is ready to run.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
@@ -9,7 +9,7 @@ use wasmtime::component::{self, Component};
 use wasmtime::{Config, InstancePre, Linker, Module};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
-use super::threading;
+use super::{compiler_process, shipped, threading};
 use crate::grants::Need;
 use crate::sandbox::host::state::Host;
 use crate::sandbox::host::{imports, preview1};
@@ -26,6 +26,9 @@ const WASI_3_ENTRY: &[u8] = b"wasi:cli/run@0.3";
 
 /// Enough for the Node.js runtime to recurse as deep as Node does. Only what is used is resident.
 const MAX_STACK: usize = 32 * MIB;
+
+/// A file of this size takes a second or so to compile.
+const LARGE_FILE: u64 = 4 * MIB as u64;
 
 const FIXED: &str = "the host's imports are fixed, and have distinct names";
 
@@ -74,6 +77,14 @@ pub(crate) enum Code {
     Module(InstancePre<Host>),
 }
 
+/// Where code came from that was not in the cache.
+#[derive(PartialEq)]
+pub(crate) enum Made {
+    Compiled,
+    Unpacked,
+    ByAnotherRunner,
+}
+
 enum Compiled {
     Component(Component),
     Module(Module),
@@ -81,23 +92,7 @@ enum Compiled {
 
 impl Engine {
     pub(crate) fn new(mode: Mode, cache: Option<Cache>) -> io::Result<Self> {
-        let mut config = Config::new();
-        // With no backtraces, the map from machine code back to the guest's would only take memory.
-        set_memory(&mut config).wasm_backtrace_max_frames(None).generate_address_map(false);
-        // So would the tables for a native unwinder, which only Windows insists on.
-        config.native_unwind_info(cfg!(windows));
-        match mode {
-            Mode::Serve => config.epoch_interruption(true),
-            Mode::Simulate { .. } => config
-                .consume_fuel(true)
-                // Copying a guest's data takes fuel and mapping it takes none, but Windows cannot map it.
-                .memory_init_cow(false)
-                .cranelift_nan_canonicalization(true)
-                .relaxed_simd_deterministic(true),
-        };
-        if let Mode::Simulate { interpreted: true } = mode {
-            config.target(PULLEY).map_err(io::Error::other)?;
-        }
+        let mut config = configure(mode)?;
         let plain = Compiler::new(threading::allow(&mut config, false))?;
         let threaded = Compiler::new(threading::allow(&mut config, true))?;
         let ticker = matches!(mode, Mode::Serve)
@@ -121,17 +116,48 @@ impl Engine {
         let entry = self.entry(binary)?;
         let path = self.cache.as_ref()?.verified_path(&entry, SystemTime::now())?;
         // A file cannot be mapped as code on a disk that is mounted `noexec`, or under Wine.
-        let compiled = self.map(binary, path).ok().or_else(|| self.read(binary, &entry))?;
+        let compiled = self.map(binary, path).ok();
+        let compiled = compiled.or_else(|| self.deserialize(binary, &entry.read()?))?;
         Some(self.link(binary.clone(), compiled))
     }
 
     /// From the cache if it can be, and compiled otherwise. Blocks.
     pub(crate) fn load(&self, image: &Image) -> Result<Program, LoadError> {
-        let program = self.load_cached(&image.binary).unwrap_or_else(|| self.compile(&image.file));
-        Ok(program?.for_image(image))
+        let program = match self.load_cached(&image.binary) {
+            Some(cached) => cached?,
+            None => self.make(image)?.0,
+        };
+        Ok(program.for_image(image))
     }
 
-    /// Compiles the file, and caches the code. Blocks for up to many seconds.
+    /// Gets code that the cache lacks, once among all runners. Blocks for up to many seconds.
+    pub(crate) fn make(&self, image: &Image) -> Result<(Program, Made), LoadError> {
+        let Image { file, binary, .. } = image;
+        let turn = self.entry(binary).and_then(|entry| entry.take_turn());
+        if let Some(cached) = self.load_cached(binary) {
+            return Ok((cached?, Made::ByAnotherRunner));
+        }
+        if self.serves() {
+            if let Some(unpacked) = self.unpack(binary) {
+                return Ok((unpacked?, Made::Unpacked));
+            }
+            // If that process fails, compiling here finds out why.
+            if let (Some(cache), Some(turn)) = (&self.cache, &turn)
+                && file.metadata()?.len() >= LARGE_FILE
+                && compiler_process::run(file, cache, turn).is_ok()
+                && let Some(cached) = self.load_cached(binary)
+            {
+                return Ok((cached?, Made::Compiled));
+            }
+        }
+        let program = self.compile(file)?;
+        // What is mapped from the cache is shared with other runners, and the system can drop it.
+        let program = self.load_cached(&program.binary).and_then(Result::ok).unwrap_or(program);
+        platform::release_free_memory();
+        Ok((program, Made::Compiled))
+    }
+
+    /// Compiles the file in this process, and caches the code. Blocks for up to many seconds.
     pub(crate) fn compile(&self, path: &Path) -> Result<Program, LoadError> {
         let (binary, wasm) = Binary::read(path)?;
         // Threads of its own: in a shared pool, a small guest would wait for a large one.
@@ -154,9 +180,26 @@ impl Engine {
                 Compiled::Component(component) => component.serialize(),
                 Compiled::Module(module) => module.serialize(),
             };
-            entry.write(&serialized.map_err(io::Error::other)?);
+            entry.write(&serialized.map_err(io::Error::other)?[..]);
         }
         self.link(binary, compiled)
+    }
+
+    fn serves(&self) -> bool {
+        self.ticker.is_some()
+    }
+
+    /// The code that was shipped for it, if there is any and it suits this machine.
+    fn unpack(&self, binary: &Binary) -> Option<Result<Program, LoadError>> {
+        if let Some(entry) = self.entry(binary) {
+            entry.write(shipped::find(binary)?);
+        }
+        // The cache may be absent, or on a disk that is full.
+        self.load_cached(binary).or_else(|| {
+            let mut code = Vec::new();
+            shipped::find(binary)?.read_to_end(&mut code).ok()?;
+            Some(self.link(binary.clone(), self.deserialize(binary, &code)?))
+        })
     }
 
     fn entry(&self, binary: &Binary) -> Option<Entry> {
@@ -178,11 +221,11 @@ impl Engine {
         }
     }
 
+    /// `code` must be from an entry whose HMAC has been checked, or from this binary.
     #[expect(unsafe_code, reason = "wasmtime must be trusted to run only code that it compiled")]
-    fn read(&self, binary: &Binary, entry: &Entry) -> Option<Compiled> {
-        let code = entry.read()?;
+    fn deserialize(&self, binary: &Binary, code: &[u8]) -> Option<Compiled> {
         let engine = &self.compiler(binary).engine;
-        // SAFETY: the HMAC of these very bytes shows that they are what `serialize` produced.
+        // SAFETY: either way these very bytes are what wasmtime produced.
         unsafe {
             match binary.is_component {
                 true => Component::deserialize(engine, code).map(Compiled::Component).ok(),
@@ -241,11 +284,6 @@ impl Program {
         Self { contents: image.contents.clone(), file: image.file.as_path().into(), ..self.clone() }
     }
 
-    /// As [`Image::digest`], for the file as it was when it was compiled.
-    pub(crate) fn digest(&self) -> &str {
-        self.contents.as_ref().map_or(&self.binary.digest, |contents| &contents.digest)
-    }
-
     /// The interfaces that a component imports, or the functions that a module does.
     pub(crate) fn imports(&self) -> Vec<String> {
         match &self.code {
@@ -256,6 +294,37 @@ impl Program {
             Code::Module(module) => module.module().imports().map(|it| it.name().into()).collect(),
         }
     }
+}
+
+/// Writes the machine code of the component at `path` into `folder`, for `cargo xtask dist`.
+pub(crate) fn compile_for_shipping(path: &Path, folder: &Path) -> Result<(), LoadError> {
+    let (binary, wasm) = Binary::read(path)?;
+    let mut config = configure(Mode::Serve)?;
+    shipped::target_most_processors(&mut config).map_err(io::Error::other)?;
+    let compiler = Compiler::new(threading::allow(&mut config, binary.has_threads))?;
+    let code = compiler.engine.precompile_component(&wasm).map_err(io::Error::other)?;
+    Ok(shipped::write(folder, &binary, &code)?)
+}
+
+fn configure(mode: Mode) -> io::Result<Config> {
+    let mut config = Config::new();
+    // With no backtraces, the map from machine code back to the guest's would only take memory.
+    set_memory(&mut config).wasm_backtrace_max_frames(None).generate_address_map(false);
+    // So would the tables for a native unwinder, which only Windows insists on.
+    config.native_unwind_info(cfg!(windows));
+    match mode {
+        Mode::Serve => config.epoch_interruption(true),
+        Mode::Simulate { .. } => config
+            .consume_fuel(true)
+            // Copying a guest's data takes fuel and mapping it takes none, but Windows cannot map it.
+            .memory_init_cow(false)
+            .cranelift_nan_canonicalization(true)
+            .relaxed_simd_deterministic(true),
+    };
+    if let Mode::Simulate { interpreted: true } = mode {
+        config.target(PULLEY).map_err(io::Error::other)?;
+    }
+    Ok(config)
 }
 
 /// Sizes the stack, and fits memories into the address space that there is.

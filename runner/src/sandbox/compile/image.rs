@@ -1,5 +1,6 @@
 //! All that a guest runs from: its code, and whatever that code is to load.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -39,6 +40,8 @@ pub(crate) struct Contents {
     pub warnings: Vec<String>,
     /// A sentence about a newer release of it that cannot run here.
     pub held_back: Option<String>,
+    /// Locked files, which keep its trees and its runtime from being deleted.
+    pub holds: Vec<Arc<File>>,
 }
 
 /// What a package's runtime runs.
@@ -106,11 +109,6 @@ impl Image {
     /// What it says that it needs.
     pub(crate) fn needs(&self) -> &[Need] {
         self.contents.as_ref().map_or(&self.binary.needs, |contents| &contents.needs)
-    }
-
-    /// What its lists may be remembered under.
-    pub(crate) fn digest(&self) -> &str {
-        self.contents.as_ref().map_or(&self.binary.digest, |contents| &contents.digest)
     }
 }
 

@@ -1,15 +1,17 @@
 //! A runtime's memory with a package's libraries loaded, in a file that later instances map.
 //!
 //! It is made by an instance that is given no variable, argument, granted folder or network, so it
-//! holds nothing that is not in the package or in the guest's own data. The file is among that data,
+//! holds nothing that is not in the package or in the guest's own data, but for the path of the home folder.
+//! The file is among that data,
 //! but not in a folder that the guest can reach. Instances share its pages until they write to them.
 //! `runtimes/common/memory.wit` is the runtime's side of this.
 //!
 //! The file is a line of JSON, and from [`BLOCK`] on, the memory. It is disposable.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use wasmtime::component::{
@@ -19,18 +21,43 @@ use wasmtime::{Result, Store, ensure};
 use wasmtime_wasi::WasiView;
 
 use super::threading::RUNTIME_INTERFACE;
+use crate::grants::Grants;
 use crate::platform;
 use crate::sandbox::PrivateData;
-use crate::sandbox::host::state::Host;
+use crate::sandbox::host::state::{self, Host};
 use crate::units::KIB;
 
 /// A multiple of every system's page size. Blocks that are all zeroes take no room on disk.
 const BLOCK: usize = 64 * KIB;
 
-/// Where one version of a package has its memory.
+/// A runtime lists in this file, beside its bytecode, the libraries that the package has been seen to load.
+const LIBRARIES: &str = "libraries";
+
+/// Making a memory takes seconds. Whoever takes this long is stuck, and is not waited for.
+const PATIENCE: Duration = Duration::from_secs(60);
+const GLANCE: Duration = Duration::from_millis(25);
+
+/// Among the variables that libraries looked for, this says that they were told of the home folder.
+const HOME: &str = "~";
+
+/// Where one version of a package has a memory.
 pub(crate) struct Place {
     folder: PathBuf,
-    path: PathBuf,
+    key: String,
+    extent: Extent,
+    /// The length of [`LIBRARIES`], which only grows.
+    libraries: u64,
+    /// The path of the guest's home folder, if it is not the usual one.
+    home: Option<String>,
+}
+
+/// Which libraries a memory has.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    /// All that the package has been seen to load.
+    Full,
+    /// Only the SDK. It is for when one of the others has made the full memory unfit.
+    Basic,
 }
 
 /// An open file, whose length agrees with its header.
@@ -45,6 +72,9 @@ struct Header {
     len: u32,
     /// The libraries looked for these variables, and were told that they are not set.
     unset_variables: Vec<String>,
+    /// These two are as they were in its [`Place`] when it was made.
+    libraries: u64,
+    home: Option<String>,
 }
 
 #[derive(ComponentType, Lift)]
@@ -64,17 +94,43 @@ pub(crate) fn is_runtime(component: &Component) -> bool {
 }
 
 impl Place {
-    pub(crate) fn new(data: &PrivateData, key: &str) -> Self {
-        let folder = data.memory_folder();
-        Self { path: folder.join(key), folder }
+    /// `None` if there is no such memory apart from the full one.
+    pub(crate) fn new(
+        data: &PrivateData,
+        key: &str,
+        extent: Extent,
+        home: Option<String>,
+    ) -> Option<Self> {
+        let list = fs::symlink_metadata(data.bytecode_folder(key).join(LIBRARIES));
+        let libraries = match (extent, list.map_or(0, |list| list.len())) {
+            (Extent::Full, len) => len,
+            (Extent::Basic, 0) => return None,
+            (Extent::Basic, _) => 0,
+        };
+        Some(Self { folder: data.memory_folder(), key: key.into(), extent, libraries, home })
     }
 
+    /// Waits for any other instance that is making it, in any runner.
+    pub(crate) async fn take_turn(&self) -> Option<File> {
+        let turn = File::create(self.folder.with_added_extension("lock")).ok()?;
+        let began = Instant::now();
+        while matches!(turn.try_lock(), Err(TryLockError::WouldBlock)) && began.elapsed() < PATIENCE
+        {
+            tokio::time::sleep(GLANCE).await;
+        }
+        Some(turn)
+    }
+
+    /// `None` if there is none, or if it is out of date.
     pub(crate) fn open(&self) -> Option<SavedMemory> {
-        let (file, mut line) = (File::open(&self.path).ok()?, Vec::new());
+        let (file, mut line) = (File::open(self.path()).ok()?, Vec::new());
         BufReader::new((&file).take(BLOCK as u64)).read_until(b'\n', &mut line).ok()?;
         let header: Header = serde_json::from_slice(&line).ok()?;
         let is_whole = file.metadata().ok()?.len() == BLOCK as u64 + u64::from(header.len);
-        is_whole.then_some(SavedMemory { file, header })
+        let has_other_home =
+            header.home != self.home && header.unset_variables.iter().any(|name| name == HOME);
+        let is_current = header.libraries >= self.libraries && !has_other_home;
+        (is_whole && is_current).then_some(SavedMemory { file, header })
     }
 
     /// Has a new instance load the libraries, and saves its memory. That blocks, but by then the
@@ -87,21 +143,24 @@ impl Place {
         let readiness = call(store, instance, "prepare", ()).await?;
         // A handle would mean nothing to another instance, or something else.
         let has_handles = !store.data_mut().ctx().table.is_empty();
+        let header =
+            Header { libraries: self.libraries, home: self.home.clone(), ..Header::default() };
         Ok(Some(match readiness {
             Readiness::Later => return Ok(None),
             Readiness::Ready(variables) if !has_handles => {
                 let memory = lend(store, instance, 0).await?.as_le_slice(&*store);
                 let unset_variables = variables.lines().map(String::from).collect();
-                self.write(Header { len: memory.len().try_into()?, unset_variables }, memory)?
+                let len = memory.len().try_into()?;
+                self.write(Header { len, unset_variables, ..header }, memory)?
             }
-            Readiness::Ready(_) | Readiness::Never => self.write(Header::default(), &[])?,
+            Readiness::Ready(_) | Readiness::Never => self.write(header, &[])?,
         }))
     }
 
     /// A file that is mapped must never change, so it is written whole and then given its name.
     fn write(&self, header: Header, memory: &[u8]) -> Result<SavedMemory> {
         platform::private_dir(&self.folder)?;
-        remove_all_but(&self.folder, &self.path)?;
+        remove_all_but(&self.folder, &self.key)?;
         let line = serde_json::to_string(&header)? + "\n";
         ensure!(line.len() <= BLOCK, "its libraries looked for too many variables");
 
@@ -116,8 +175,13 @@ impl Place {
         file.set_len((BLOCK + memory.len()) as u64)?;
         file.sync_data()?;
         // Another instance may have been doing the same, and have deleted this one's. It still serves.
-        let _ = partial.persist(&self.path);
+        let _ = partial.persist(self.path());
         Ok(SavedMemory { file, header })
+    }
+
+    fn path(&self) -> PathBuf {
+        let path = self.folder.join(&self.key);
+        if self.extent == Extent::Basic { path.with_added_extension("basic") } else { path }
     }
 }
 
@@ -143,9 +207,13 @@ impl SavedMemory {
         self.header.len as usize
     }
 
-    /// Whether it is what an instance would come to by itself, if it had those variables.
-    pub(crate) fn suits(&self, is_set: impl Fn(&str) -> bool) -> bool {
-        self.header.len > 0 && !self.header.unset_variables.iter().any(|name| is_set(name))
+    /// Whether it is what an instance would come to by itself, if it had those grants.
+    pub(crate) fn suits(&self, grants: &Grants, has_zone: bool) -> bool {
+        let is_set = |name: &String| match name.as_str() {
+            HOME => grants.has_variable("HOME"),
+            name => (has_zone && name == "TZ") || state::sets_variable(grants, name),
+        };
+        self.header.len > 0 && !self.header.unset_variables.iter().any(is_set)
     }
 
     /// For an instance of the same runtime that has yet to run.
@@ -185,8 +253,9 @@ async fn call<A: ComponentNamedList + Lower + 'static, R: Lift + 'static>(
 }
 
 /// The others are for other versions, or were left half written.
-fn remove_all_but(folder: &Path, kept: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)?.flatten().filter(|entry| entry.path() != kept) {
+fn remove_all_but(folder: &Path, key: &str) -> io::Result<()> {
+    let is_other = |entry: &fs::DirEntry| !entry.file_name().to_string_lossy().starts_with(key);
+    for entry in fs::read_dir(folder)?.flatten().filter(is_other) {
         // Another runner may have been first, or on Windows may have the file open.
         let _ = fs::remove_file(entry.path());
     }

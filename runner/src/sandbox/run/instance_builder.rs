@@ -12,11 +12,11 @@ use super::task::on_tick;
 use crate::grants::Grants;
 use crate::pipe::{self, pipe};
 use crate::sandbox::compile::engine::{Code, Program};
-use crate::sandbox::compile::saved_memory::{self, Place, SavedMemory};
+use crate::sandbox::compile::saved_memory::{self, Extent, Place, SavedMemory};
 use crate::sandbox::host::access_log::AccessLog;
 use crate::sandbox::host::files::{Documents, Files, Mounts, Overwrites};
 use crate::sandbox::host::journal::Journal;
-use crate::sandbox::host::state::{self, Host, Runtime};
+use crate::sandbox::host::state::{Host, Runtime};
 use crate::sandbox::host::stdio::{Input, Output};
 use crate::sandbox::{Settings, Witness};
 use crate::supervisor::{Exit, Stream};
@@ -149,30 +149,47 @@ impl InstanceBuilder {
     /// A package's, which is made if it is missing. Without it, a start is only slower.
     async fn saved_memory(&self, has_zone: bool) -> Option<SavedMemory> {
         let Code::Component(command) = &self.program.code else { return None };
+        let Settings { name: guest, data, grants, memory, .. } = &self.settings;
         let key = &self.program.contents.as_ref()?.cache_key;
-        let place = Place::new(self.settings.data.as_ref()?, key);
-        let saved = match place.open() {
-            Some(saved) => saved,
-            None => Box::pin(self.save_memory(command, &place)).await.unwrap_or_else(|error| {
-                let (guest, cause) = (&self.settings.name, error.root_cause());
-                tracing::warn!(guest, "will be slow to start: its memory was not saved ({cause})");
-                None
-            })?,
-        };
-        let is_set = |name: &str| {
-            (has_zone && name == "TZ") || state::sets_variable(&self.settings.grants, name)
-        };
-        (saved.len() < self.settings.memory && saved.suits(is_set)).then_some(saved)
+        for extent in [Extent::Full, Extent::Basic] {
+            let place = Place::new(data.as_ref()?, key, extent, grants.home.clone())?;
+            let saved = match place.open() {
+                Some(saved) => saved,
+                None => Box::pin(self.save_memory(command, &place, extent)).await.unwrap_or_else(
+                    |error| {
+                        let cause = error.root_cause();
+                        tracing::warn!(
+                            guest,
+                            "will be slow to start: its memory was not saved ({cause})"
+                        );
+                        None
+                    },
+                )?,
+            };
+            if saved.len() < *memory && saved.suits(grants, has_zone) {
+                return Some(saved);
+            }
+        }
+        None
     }
 
     async fn save_memory(
         &self,
         command: &CommandPre<Host>,
         place: &Place,
+        extent: Extent,
     ) -> Result<Option<SavedMemory>> {
-        // What is hidden in a local package is hidden from this instance too.
-        let grants =
-            Grants { path_rules: self.settings.grants.path_rules.clone(), ..Grants::default() };
+        let _turn = place.take_turn().await;
+        if let Some(saved) = place.open() {
+            return Ok(Some(saved));
+        }
+        let grants = Grants {
+            // What is hidden in a local package is hidden from this instance too.
+            path_rules: self.settings.grants.path_rules.clone(),
+            home: self.settings.grants.home.clone(),
+            args: Vec::from_iter((extent == Extent::Basic).then(|| "basic".into())),
+            ..Grants::default()
+        };
         let ungranted = Settings { grants: grants.into(), ..self.settings.clone() };
         // The first request is waiting in the real stdin, and is not for this instance.
         let ((writer, no_input), (input, _, errors)) = (pipe(0), self.stdio.clone());

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use super::Setup;
 use super::node::{RUNTIME, runtime_flags};
+use super::{Ran, Setup};
 
 /// A project with no dependencies, whose tools run whatever they are given.
 pub(crate) const PYTHON_PROBE: &str =
@@ -14,6 +14,10 @@ pub(crate) const PYTHON_PROBE: &str =
 
 /// A project on the official SDK.
 pub(crate) const SDK_PROBE: &str = concat!("pypi:", env!("CARGO_MANIFEST_DIR"), "/tests/pypi/sdk");
+
+/// A project on FastMCP.
+pub(crate) const FASTMCP_PROBE: &str =
+    concat!("pypi:", env!("CARGO_MANIFEST_DIR"), "/tests/pypi/fastmcp");
 
 /// A guest's first start compiles all that it imports.
 const PATIENCE: &str = "--timeout=10min";
@@ -39,6 +43,15 @@ impl Setup {
                 link_tree(&entry.path(), &setup.path("data/runtimes-v1").join(entry.file_name()));
             }
         }
+        setup
+    }
+
+    /// What the project `source` needs has been fetched, into a store that outlasts the test.
+    pub(crate) fn python_with_packages_of(source: &str) -> Self {
+        let setup =
+            Self::python().flag(format!("--package-dir={}", RUNTIME.join("data").display()));
+        let mut inspect = Command::new(env!("CARGO_BIN_EXE_runner"));
+        Ran::of(inspect.args(["inspect", source, "--bin=server.py"]).args(runtime_flags())).ok();
         setup
     }
 

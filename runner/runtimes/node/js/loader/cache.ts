@@ -14,6 +14,9 @@ const { files } = host;
 const { O_CREAT, O_RDONLY, O_RDWR } = CONSTANTS.fs;
 const FILE = `${CACHE}/modules`;
 
+/** `libraries.ts` keeps it, beside ours. */
+export const LIBRARIES_FILE: string = `${CACHE}/libraries`;
+
 interface Index {
   /** The runner's digest of the package and of this runtime. */
   digest: string;
@@ -107,7 +110,7 @@ function save(): void {
   if (isWritten) attempt(() => files.rename(partial, FILE));
   // That takes what a failure or a stopped instance has left, too.
   for (const [name] of attempt(() => files.readdir(CACHE)) ?? []) {
-    if (`${CACHE}/${name}` !== FILE) attempt(() => files.unlink(`${CACHE}/${name}`));
+    if (![FILE, LIBRARIES_FILE].includes(`${CACHE}/${name}`)) attempt(() => files.unlink(`${CACHE}/${name}`));
   }
   unsaved.clear();
   load(old.digest);

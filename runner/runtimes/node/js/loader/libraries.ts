@@ -1,23 +1,71 @@
 // The libraries that are known to do nothing but define things, and which of them a package uses.
 
-import { recallFact, rememberFact } from "./cache.ts";
+import CONSTANTS from "../bindings/constants.json";
+import { asBuffer } from "../bytes.ts";
+import { host, Stat } from "../host.ts";
+import { attempt } from "../system_errors.ts";
+import { LIBRARIES_FILE, recallFact, rememberFact } from "./cache.ts";
 
-/** The SDK's transports for HTTP are not among them, since their dependencies look at their surroundings. */
-const LIBRARIES: RegExp[] = [
+const { files } = host;
+const { O_APPEND, O_CREAT, O_RDONLY, O_WRONLY } = CONSTANTS.fs;
+
+/** Nearly every server has some of these. They are in its basic memory too. */
+const BASIC: RegExp[] = [
   /\/node_modules\/@modelcontextprotocol\/sdk\/dist\/(esm\/|cjs\/)?(types|server\/(index|mcp|stdio))\.js$/,
   /\/node_modules\/@modelcontextprotocol\/server\/dist\/(index|stdio)\.[cm]js$/,
   /\/node_modules\/zod\/((v3|v4|v4-mini|mini|lib)\/)?index\.[cm]?js$/,
 ];
 
+/** Whatever imports `debug` or `depd`, as Express and axios do, looks at its surroundings, and is not among them. */
+const FURTHER: Set<string> = new Set(
+  `@hono/node-server @modelcontextprotocol/client @modelcontextprotocol/core @opentelemetry/api
+  @opentelemetry/semantic-conventions acorn ajv ajv-formats cheerio commander content-type date-fns dayjs diff
+  entities eventsource-parser graphql hono htmlparser2 iconv-lite jmespath jose js-yaml lodash lodash-es luxon
+  marked mime-db mime-types minimatch node-fetch parse5 qs remeda rxjs tldts tough-cookie turndown undici
+  whatwg-url yaml zod zod-to-json-schema`.split(/\s+/),
+);
+
 const FACT = "libraries";
 
-/** Has it loaded ahead from the next start on, if it is one of those libraries. */
-export function noteModule(file: string): void {
-  if (!LIBRARIES.some((pattern) => pattern.test(file))) return;
-  const known = usedLibraries();
-  if (!known.includes(file)) rememberFact(FACT, [...known, file].join("\n"));
+/** Has `file` loaded ahead from the next start on, if it is a way into one of those libraries. */
+export function noteModule(file: string, importer: string): void {
+  if (BASIC.some((pattern) => pattern.test(file))) {
+    const known = basicLibraries();
+    if (!known.includes(file)) rememberFact(FACT, [...known, file].join("\n"));
+  } else if (isFurther(file) && packageOf(importer) !== packageOf(file) && !isLibrary(importer)) {
+    if (!furtherLibraries().includes(file)) append(`${file}\n`);
+  }
 }
 
-export function usedLibraries(): string[] {
+export function basicLibraries(): string[] {
   return recallFact(FACT)?.split("\n") ?? [];
+}
+
+/** The runner makes the saved memory again whenever their list has grown. */
+export function furtherLibraries(): string[] {
+  const fd = attempt(() => files.open(LIBRARIES_FILE, O_RDONLY, 0));
+  if (fd === undefined) return [];
+  const text = attempt(() => asBuffer(files.read(fd, files.fstat(fd)[Stat.Size], 0)).toString());
+  files.close(fd);
+  return (text ?? "").split("\n").filter(isFurther);
+}
+
+function append(line: string): void {
+  const fd = attempt(() => files.open(LIBRARIES_FILE, O_WRONLY | O_APPEND | O_CREAT, 0o666));
+  if (fd === undefined) return;
+  attempt(() => files.write(fd, line, undefined));
+  files.close(fd);
+}
+
+function isFurther(file: string): boolean {
+  return FURTHER.has(packageOf(file)) && /\.[cm]?js$/.test(file);
+}
+
+/** What such a one imports is loaded with it. */
+function isLibrary(file: string): boolean {
+  return isFurther(file) || /\/@modelcontextprotocol\/sdk\/dist\/\w+\/(validation|server\/(index|mcp|zod))/.test(file);
+}
+
+function packageOf(file: string): string {
+  return /.*\/node_modules\/((@[^/]+\/)?[^/]+)/.exec(file)?.[1] ?? "";
 }

@@ -11,16 +11,16 @@ import { hasWork } from "../loop.ts";
 import { runTask } from "../scope.ts";
 import { closeCache, openCache } from "./cache.ts";
 import { loadCommonJs } from "./commonjs.ts";
-import { usedLibraries } from "./libraries.ts";
+import { basicLibraries, furtherLibraries } from "./libraries.ts";
 import { isEsModule } from "./sources.ts";
 
 /** The variables that must stay unset, or why there is to be no saved memory. */
 export type Readiness = string[] | "later" | "never";
 
-export function prepare([_name, digest]: string[]): Readiness {
-  openCache(digest);
-  const files = usedLibraries();
-  const readiness = files.length > 0 ? loadAll(files) : "later";
+export function prepare([_name, digest, _layout, _executable, extent]: string[]): Readiness {
+  const hasRun = openCache(digest);
+  const files = [...basicLibraries(), ...(extent === "basic" ? [] : furtherLibraries())];
+  const readiness = hasRun && files.length > 0 ? loadAll(files) : "later";
   closeCache();
   return readiness;
 }

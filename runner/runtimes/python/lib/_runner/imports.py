@@ -7,11 +7,9 @@ from importlib import machinery
 from types import ModuleType
 
 from . import absent, extensions, missing
+from .libraries import STORED
 
 LOCAL = "/opt/package/local"
-
-# What is in these never changes, so its bytecode can be kept.
-STORED = ("/opt/python/", "/opt/package/site/")
 
 WASM_PAGE_SIZE = 65_536
 

@@ -23,12 +23,17 @@ def prepare() -> None:
 
 def preload() -> list[str] | None:
     """See `preloading.preload` for the result."""
-    from . import preloading
+    from . import libraries, preloading
 
-    return preloading.preload()
+    is_basic = _host.arguments()[4:] == ["basic"]
+    home = dict(_host.environment()).get("HOME")
+    return preloading.preload([] if is_basic else libraries.noted(), home)
 
 
 def run_package() -> None:
+    from . import libraries
+
+    libraries.begin_noting()
     _name, _key, layout, executable, *arguments = _host.arguments()
     _start(executable, arguments, layout if layout.startswith("/") else LOCAL)
 
@@ -44,7 +49,9 @@ def embed() -> None:
         with open(_embedded_executable, "rb") as file:
             compile(file.read(), _embedded_executable, "exec")
     _install()
-    if preload() is None:
+    from . import libraries, preloading
+
+    if preloading.preload(libraries.LIKELY, home=None) is None:
         raise RuntimeError(
             "a library made a key as it was imported, which every instance would share"
         )

@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec
 from types import FrameType
 from typing import Any
 
-from . import absent, extensions, handlers, lacking
+from . import absent, extensions, fastmcp_settings, handlers, lacking, libraries
 from .patching import replace
 
 CO_OPTIMIZED = 1
@@ -39,6 +39,9 @@ _replaced: dict[str, absent.Need] = {}
 
 # What an import last had to go without.
 _latest: absent.Need | None = None
+
+# How many imports have begun and not ended.
+_under_way = 0
 
 
 class NoModule(lacking.Lacking, ModuleNotFoundError):
@@ -80,9 +83,12 @@ def find_spec(name: str, package: str | None = None) -> ModuleSpec | None:
 
 def _find_and_load(name: str, import_: object) -> Any:
     """The interpreter calls this for any module that is not in `sys.modules`."""
+    global _under_way
     need, cause, before = _replaced.get(name), None, _latest
     if need is None:
+        _under_way += 1
         try:
+            fastmcp_settings.before_import(name)
             return _real_find_and_load(name, import_)
         except Exception as failure:
             need = _need_behind(failure, name, None if _latest is before else _latest)
@@ -93,6 +99,10 @@ def _find_and_load(name: str, import_: object) -> Any:
                 _report_if_used(need, sys._getframe(1))
                 raise
             cause = None if type(failure) is ModuleNotFoundError else failure
+        finally:
+            _under_way -= 1
+            if _under_way == 0:
+                libraries.note()
     return _go_without(name, need, cause, sys._getframe(1))
 
 

@@ -1,6 +1,6 @@
 """Imports the libraries that servers share, so that a saved memory has them ready.
 
-Only libraries that are known to read no file of the user's are imported. They see no variable; the
+They are those that `libraries` allows. They see no variable; the
 runner uses the memory only if those that they looked for are indeed not set. If one draws random
 bytes, which may be for a key, the memory is not saved.
 """
@@ -11,21 +11,11 @@ import importlib
 import os
 import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from . import fastmcp_settings, libraries
 from .patching import replace
-
-# Those that are not installed are passed over.
-MODULES = (
-    *("argparse", "encodings.idna", "importlib.metadata", "json", "runpy", "zoneinfo"),
-    *("concurrent.futures.thread", "queue"),
-    *("anyio._backends._asyncio", "anyio.streams.memory", "anyio.to_thread"),
-    *("pydantic.main", "pydantic.networks", "pydantic.type_adapter", "pydantic_settings"),
-    *("mcp.server", "mcp.server.stdio", "mcp.server.mcpserver", "mcp.server.fastmcp"),
-    *("click", "httpx", "httpx2", "requests", "rich.console", "rich.logging", "yaml"),
-    *("bs4", "html5lib", "lxml.etree", "markdownify", "regex"),
-)
 
 # The first makes names that must only be unique, and the second a key for child processes.
 DRAW_NO_SECRET = ("opentelemetry.context", "multiprocessing.process")
@@ -37,21 +27,28 @@ _generators: list[random.Random] = []
 class _Watched(dict[bytes, bytes]):
     """The table behind `os.environ`. It has the variables that are the same for every instance."""
 
-    def __init__(self, fixed: dict[bytes, bytes]) -> None:
+    def __init__(self, fixed: dict[bytes, bytes], home: str | None) -> None:
         super().__init__(fixed)
+        self.home = home
         self.asked: set[str] = set()
         self.was_listed = False
 
     def __missing__(self, key: bytes) -> bytes:
+        if fastmcp_settings.is_reading_them(sys._getframe()):
+            raise KeyError(key)
+        # boto3 works out where its files would be.
+        if key == b"HOME" and self.home is not None:
+            self.asked.add("~")
+            return os.fsencode(self.home)
         self.asked.add(os.fsdecode(key))
         raise KeyError(key)
 
     def __iter__(self) -> Iterator[bytes]:
-        self.was_listed = True
+        self.was_listed |= not fastmcp_settings.is_reading_them(sys._getframe())
         return super().__iter__()
 
 
-def preload() -> list[str] | None:
+def preload(further: Iterable[str], home: str | None) -> list[str] | None:
     """Returns the variables that must stay unset for this memory to be used again, if it can be."""
     environment: Any = os.environ
     table, real_urandom, has_key = environment._data, os.urandom, False
@@ -62,13 +59,12 @@ def preload() -> list[str] | None:
         has_key |= not any(caller in DRAW_NO_SECRET for caller in callers)
         return real_urandom(size)
 
-    watched = environment._data = _Watched(table)
+    watched = environment._data = _Watched(table, home)
     _draw_with(urandom)
     gc.disable()
-    for name in MODULES:
-        # If the server imports one that fails, it fails again then.
-        with contextlib.suppress(Exception):
-            importlib.import_module(name)
+    _import_all(libraries.USUAL)
+    with fastmcp_settings.watching():
+        _import_all(further)
     _draw_with(real_urandom)
     has_key |= _has_openssl_drawn()
     environment._data = table
@@ -83,6 +79,13 @@ def preload() -> list[str] | None:
 def reseed() -> None:
     for generator in _generators:
         generator.seed()
+
+
+def _import_all(names: Iterable[str]) -> None:
+    for name in names:
+        # If the server imports one that fails, it fails again then.
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
 
 
 def _has_openssl_drawn() -> bool:

@@ -87,7 +87,12 @@ impl PrivateData {
         self.path.join(MEMORY)
     }
 
-    pub(super) fn bytecode_folder(&self, cache_key: &str) -> PathBuf {
+    /// All that it has only to make a start quicker.
+    pub(crate) fn warm_start_folders(&self) -> [PathBuf; 2] {
+        [CACHE, MEMORY].map(|name| self.path.join(name))
+    }
+
+    pub(crate) fn bytecode_folder(&self, cache_key: &str) -> PathBuf {
         self.path.join(CACHE).join(short(cache_key))
     }
 

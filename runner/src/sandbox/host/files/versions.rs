@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::layer::{Author, Layer};
 use super::private::{CACHE, LAYER, PrivateData, VERSIONS, short};
@@ -24,6 +25,28 @@ impl PrivateData {
     /// Takes the code of other versions out of it, before an instance of `contents` starts.
     pub(crate) fn claim(&self, guest: &str, contents: &Contents) -> io::Result<Claim> {
         self.try_claim(guest, contents).map_err(|error| self.cannot("keep", &error))
+    }
+
+    pub(crate) fn last_start(&self) -> Option<SystemTime> {
+        self.marks().iter().filter_map(|mark| fs::metadata(mark).ok()?.modified().ok()).max()
+    }
+
+    /// Whether an instance is running on it, in any runner.
+    pub(crate) fn is_in_use(&self) -> bool {
+        self.marks().iter().any(|mark| lock_if_unused(mark).is_none())
+    }
+
+    /// Deletes its bytecode and its saved memory, unless it is in use. Returns whether it did.
+    pub(crate) fn delete_warm_start(&self) -> io::Result<bool> {
+        if self.is_in_use() {
+            return Ok(false);
+        }
+        let mut folders = self.warm_start_folders().into_iter().filter(|folder| folder.exists());
+        folders.try_for_each(fs::remove_dir_all).map(|()| true)
+    }
+
+    fn marks(&self) -> Vec<PathBuf> {
+        entries_but(&self.path.join(VERSIONS), Path::new(""))
     }
 
     fn try_claim(&self, guest: &str, contents: &Contents) -> io::Result<Claim> {
@@ -50,6 +73,7 @@ impl PrivateData {
         let mark = File::options().read(true).write(true).create(true).truncate(false).open(own)?;
         // Some network drives have no locks. The mark then goes at the next start of another version.
         let _ = mark.try_lock_shared();
+        let _ = mark.set_modified(SystemTime::now());
         Ok(Claim { _mark: mark })
     }
 
