@@ -90,7 +90,8 @@ usage: cargo xtask COMMAND
   instructions  fail if a small call takes more instructions than its ceiling; needs valgrind
   bench         measure, and write docs/performance.md; --targets only prints what has a target;
                 --part NAME RUNNER prints one part of that, for any build;
-                --pypi [RUNNER] measures and writes only the table of PyPI servers
+                --pypi [RUNNER] measures and writes only the table of PyPI servers, and
+                --starts [RUNNER] only that of starts; --first-starts RUNNER prints part of that
   update-extensions
                 move the Python runtime's extensions and C libraries to their newest releases
   soak          over a million mixed calls; --short for a few, --seed N for another mix
@@ -159,6 +160,11 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["bench", "--part", name, runner] => bench::run_part(name, runner.as_ref()),
         ["bench", "--isolated", runner, folder] => {
             bench::measure_isolated(runner.as_ref(), folder.as_ref())
+        }
+        ["bench", "--starts"] => bench::first_starts::measure(&dist::build_binary()?),
+        ["bench", "--starts", runner] => bench::first_starts::measure(runner.as_ref()),
+        ["bench", "--first-starts", runner] => {
+            bench::first_starts::first_rows(runner.as_ref()).map(drop)
         }
         ["bench", "--pypi"] => bench::pypi::measure(&build_runner(true)?),
         ["bench", "--pypi", runner] => bench::pypi::measure(runner.as_ref()),

@@ -2,10 +2,11 @@
 //! or CPython. Each has the grants that `runner import` proposes from the table of known servers.
 
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 
-use crate::shell::{Run, command, root, target_dir};
+use crate::shell::{Run, command, empty_folder, root, target_dir};
 use crate::{interop, manual, node, python};
 
 /// Each has tables of its own in the manual.
@@ -27,11 +28,11 @@ pub(crate) fn run(selection: &str) -> Result<()> {
     let mut registries = REGISTRIES.to_vec();
     registries.retain(|registry| selection == "all" || selection == *registry);
     if registries.is_empty() {
-        compare(&script, selection, &runner)?;
+        fetch_and("compare", &script, selection, &runner, &node::folder_flags())?;
     }
     let page = root().join("docs/compatibility.md");
     for registry in registries {
-        let tables = compare(&script, registry, &runner)?;
+        let tables = fetch_and("compare", &script, registry, &runner, &node::folder_flags())?;
         manual::fill(&page, &format!("servers {registry}"), &(tables + "\n"))?;
     }
     Ok(())
@@ -48,13 +49,29 @@ pub(crate) fn recording_cost() -> Result<()> {
     manual::fill(&root().join("docs/testing.md"), "servers --recording-cost", &(table + "\n"))
 }
 
-/// Returns the tables for the manual.
-fn compare(script: &Path, selection: &str, runner: &Path) -> Result<String> {
-    let table = root().join(TABLE);
-    let mut fetch = command("node");
-    fetch.arg(script).args(["fetch", selection]).arg(&table);
-    fetch.arg(runner).args(node::folder_flags()).run()?;
-    let mut compare = node::isolated("node");
-    compare.arg(script).args(["compare", selection]).arg(&table);
-    compare.arg(runner).args(node::folder_flags()).read()
+/// Returns a table of how soon they all start, and of the disk that they take in a folder of their own.
+pub(crate) fn time_starts(runner: &Path) -> Result<String> {
+    let work = target_dir().join("interop");
+    interop::typescript(&work)?;
+    let home = empty_folder(&work.join("starts"))?;
+    let folders =
+        ["cache", "data"].map(|name| format!("--{name}-dir={}", home.join(name).display()));
+    let script = work.join("typescript/servers/main.js");
+    fetch_and("starts", &script, "all", runner, &folders)
+}
+
+/// Returns what `step` prints, which is for the manual.
+fn fetch_and(
+    step: &str,
+    script: &Path,
+    selection: &str,
+    runner: &Path,
+    folders: &[String],
+) -> Result<String> {
+    let with_step = |mut node: Command, step: &str| {
+        node.arg(script).args([step, selection]).arg(root().join(TABLE)).arg(runner).args(folders);
+        node
+    };
+    with_step(command("node"), "fetch").run()?;
+    with_step(node::isolated("node"), step).read()
 }

@@ -74,7 +74,7 @@ function entryOf(server: Server, known: Known): object {
   return { command, args: [...words, ...(server.args ?? [])], env: server.env, cwd };
 }
 
-function guestName(server: Server): string {
+export function guestName(server: Server): string {
   return nameOf(server).replace("@", "").replace(/[./]/g, "-");
 }
 

@@ -1,66 +1,48 @@
 // Compares published servers in the sandbox with the same on Node.js or CPython, through the official client.
 //
-//   node main.js fetch|compare SELECTION TABLE RUNNER FLAG...
+//   node main.js fetch|compare|starts SELECTION TABLE RUNNER FLAG...
 //
-// SELECTION is `npm`, `pypi`, `ci`, or part of a package's name. TABLE is the runner's table of known servers.
-// `fetch` imports each server, so that it has the grants that the table proposes. `compare` prints the manual's tables.
+// SELECTION is `all`, `npm`, `pypi`, `ci`, or part of a package's name. TABLE is the runner's table of known servers.
+// `fetch` imports each server, so that it has the grants that the table proposes. `compare` and `starts` print the manual's tables.
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { join } from "node:path";
+import type { StdioServerParameters } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { confirmStays, imported, moveIn, type Runner } from "./importing.js";
 import { SERVERS } from "./list.js";
-import { CERTIFICATE, Mock, type Request } from "./mock.js";
 import { confirmReplays, RECORDINGS } from "./replaying.js";
 import {
   emptied,
   fetchForRunner,
-  FILES,
   guestOf,
   HOME,
   hostsOf,
   installNatively,
   nameOf,
-  nativeExecutable,
   PRIVATE_HOST,
   registryOf,
   type Server,
   versionOf,
 } from "./server.js";
+import { converse, mock, natively, setScene, type Transcript } from "./session.js";
+import { describeStarts, type Starts, timeStarts } from "./starts.js";
 import { type Known, Table } from "./table.js";
 
-/** All that one run of a server said, to its client and to its API. */
-interface Transcript {
-  tools: unknown[];
-  results: unknown[];
-  requests: Request[];
-  log: string;
-}
-
-/** A server's first start compiles its scripts, and the runner may be a debug build. */
-const PATIENCE = { timeout: 600_000 };
-
 const RANDOM_ID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
-
-/** Servers go by their client's name and abilities. */
-const CAPABILITIES = { elicitation: { form: {}, url: {} }, sampling: { tools: {} }, roots: {} };
 
 const [step, selection, tableFile, path, ...folders] = process.argv.slice(2);
 const runner: Runner = { path, folders };
 const table = new Table(tableFile);
 const servers = SERVERS.filter(isSelected);
-const mock = new Mock();
 
 assert.ok(servers.length > 0, `no server matches ${selection}`);
 if (step === "fetch") await fetchAll();
+else if (step === "starts") await timeAll();
 else await compareAll();
 
 function isSelected(server: Server): boolean {
+  if (selection === "all") return true;
   if (selection === "npm" || selection === "pypi") return registryOf(server) === selection;
   return selection === "ci" ? server.isInCi === true : server.package.includes(selection);
 }
@@ -104,10 +86,18 @@ async function compareAll(): Promise<void> {
   console.log([...running, "", caption, "", ...refused].join("\n"));
 }
 
+async function timeAll(): Promise<void> {
+  await mock.start(servers.flatMap(hostsOf), [PRIVATE_HOST]);
+  const starts: Starts[] = [];
+  await forEachServer("timed", async (server, known) => {
+    if (!server.needs) starts.push(await timeStarts(server, known, runner));
+  });
+  console.log(describeStarts(starts, runner));
+}
+
 /** Returns the rest of its row. */
 async function compare(server: Server, known: Known): Promise<unknown[]> {
-  const cwd = known.project || known.folder ? FILES : HOME;
-  const native = await converse(server, { ...(server.registry === "pypi" ? onCPython(server) : onNode(server)), cwd });
+  const native = await converse(server, natively(server, known));
   // The import has loaded its source, so this run loads its bytecode.
   const entry = imported(server, runner);
   const ours = await converse(server, { ...entry, args: [...entry.args!, `--record=${emptied(RECORDINGS)}`] });
@@ -164,60 +154,9 @@ function confirmCannotStart(server: Server, sentence: string): void {
   assert.ok(stderr.includes(sentence) && !stderr.includes("Traceback"), stderr);
 }
 
-function onNode(server: Server): StdioServerParameters {
-  const env = { ...server.env, HOME, TZ: "UTC", NODE_EXTRA_CA_CERTS: CERTIFICATE };
-  return { command: process.execPath, args: [nativeExecutable(server), ...(server.args ?? [])], env };
-}
-
-/** As in the sandbox, it finds no other program. With `node`, mcp-server-fetch would convert pages another way. */
-function onCPython(server: Server): StdioServerParameters {
-  const command = nativeExecutable(server);
-  // Each HTTP library has its own variable.
-  const trust = { SSL_CERT_FILE: CERTIFICATE, REQUESTS_CA_BUNDLE: CERTIFICATE, AWS_CA_BUNDLE: CERTIFICATE, HTTPLIB2_CA_CERTS: CERTIFICATE };
-  const env = { ...server.env, ...trust, HOME, PATH: dirname(command), TZ: "UTC" };
-  return { command, args: server.args, env };
-}
-
 /** For a server that `import` will not move, and for which the table proposes nothing. */
 function withoutGrants(server: Server): StdioServerParameters {
   const args = (server.args ?? []).map((arg) => `--arg=${arg}`);
   const settings = ["--no-prefix", "--timeout=10min", `--artifact-dir=${join(import.meta.dirname, "artifacts")}`];
   return { command: runner.path, args: ["serve", ...guestOf(server), ...runner.folders, ...settings, ...args] };
-}
-
-/** Puts the files and the mock as each run of this server must find them. */
-function setScene(server: Server): void {
-  mkdirSync(join(emptied(FILES), "notes"));
-  writeFileSync(join(FILES, "notes/é.md"), "# Tea\n\nBoil the water.\n");
-  for (const [name, content] of Object.entries(server.files ?? {})) writeFileSync(join(FILES, name), JSON.stringify(content));
-  writeFileSync(join(FILES, "tea.js"), "const kettle = 1;\n");
-  writeFileSync(join(FILES, "eslint.config.mjs"), 'export default [{ rules: { "no-unused-vars": "error" } }];\n');
-  emptied(HOME);
-  for (const [name, content] of Object.entries(server.homeFiles ?? {})) {
-    mkdirSync(dirname(join(HOME, name)), { recursive: true });
-    writeFileSync(join(HOME, name), JSON.stringify(content), { mode: 0o600 });
-  }
-  Object.assign(mock, { pages: server.pages ?? {}, requests: [] });
-}
-
-async function converse(server: Server, parameters: StdioServerParameters): Promise<Transcript> {
-  setScene(server);
-  const client = new Client({ name: "runner", version: "0" }, { capabilities: CAPABILITIES });
-  client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: pathToFileURL(FILES).href }] }));
-  const transport = new StdioClientTransport({ ...parameters, stderr: "pipe" });
-  const transcript: Transcript = { tools: [], results: [], requests: mock.requests, log: "" };
-  transport.stderr?.on("data", (chunk) => (transcript.log += chunk));
-  try {
-    await client.connect(transport, PATIENCE);
-    const { tools } = await client.listTools({}, PATIENCE);
-    transcript.tools = tools.filter(({ name, execution }) => !name.startsWith("runner__") && execution?.taskSupport !== "required");
-    for (const [name, input] of server.calls) {
-      transcript.results.push(await client.callTool({ name, arguments: input }, undefined, PATIENCE).catch(String));
-    }
-  } catch (error) {
-    throw new Error(`${error}\n${transcript.log}`, { cause: error });
-  } finally {
-    await client.close();
-  }
-  return transcript;
 }

@@ -123,7 +123,7 @@ export function bringUpLoopback(): void {
 }
 
 /** Where it is installed for Node.js or CPython. */
-function nativeFolder(server: Server): string {
+export function nativeFolder(server: Server): string {
   const prefix = server.registry ? `${server.registry}+` : "";
   return join(import.meta.dirname, "native", prefix + server.package.replaceAll("/", "+"));
 }

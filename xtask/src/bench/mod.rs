@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: real processes, one client, contenders taking turns, and every answer checked.
 
+pub(crate) mod first_starts;
 mod others;
 mod published;
 pub(crate) mod pypi;
@@ -57,7 +58,7 @@ const PARTS: [(&str, Part); 7] = [
 
 /// With `targets_only`, it measures what has a target, and prints that instead of writing the docs.
 pub(crate) fn run(targets_only: bool) -> Result<()> {
-    let (bench, mut report) = (Bench::new(crate::build_runner(true)?)?, Report::default());
+    let (bench, mut report) = (Bench::new(crate::dist::build_binary()?)?, Report::default());
     for (_, part) in PARTS {
         part(&bench, &mut report)?;
     }
@@ -66,6 +67,7 @@ pub(crate) fn run(targets_only: bool) -> Result<()> {
     }
     others::measure(&bench, &mut report)?;
     pypi::measure(&bench.runner)?;
+    first_starts::measure(&bench.runner)?;
     report.write(&root().join("docs"))
 }
 

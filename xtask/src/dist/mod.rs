@@ -21,6 +21,11 @@ pub(crate) fn run() -> Result<()> {
     pack_and_try(&gather_contents()?)
 }
 
+/// Returns the binary that the downloads have.
+pub(crate) fn build_binary() -> Result<PathBuf> {
+    Ok(packing::pack(&gather_contents()?, &target_dir().join("dist"))?.binary)
+}
+
 /// Builds all that is the same for every system, and returns its folder. That holds `prebuilt`, which
 /// goes into the binary, and `licenses`.
 pub(crate) fn gather_contents() -> Result<PathBuf> {

@@ -12,6 +12,10 @@ use crate::shell::{NPM, Run, command, copy_tree, empty_folder, root, target_dir}
 
 const MATURIN: &str = "maturin==1.17.1";
 
+/// On Linux, Zig links the binary against the oldest glibc that Node.js runs on, whatever this system has.
+const ZIG: &str = "ziglang==0.17.1";
+const LINUX: &str = "manylinux_2_28";
+
 const DESCRIPTION: &str =
     "Runs MCP servers from npm and PyPI, unmodified, in a WebAssembly sandbox";
 
@@ -20,6 +24,7 @@ const SYSTEMS: [(&str, &str); 3] = [("linux", "linux"), ("macos", "darwin"), ("w
 const PROCESSORS: [(&str, &str); 2] = [("x86_64", "x64"), ("aarch64", "arm64")];
 
 pub(super) struct Downloads {
+    pub binary: PathBuf,
     pub archive: PathBuf,
     pub wheel: PathBuf,
     /// The one that users name, and the one with this system's binary.
@@ -51,7 +56,7 @@ pub(super) fn pack(contents: &Path, out: &Path) -> Result<Downloads> {
     }
 
     let npm = [launcher_package(&work.join("launcher"), &out)?, binary_package(&folder, &out)?];
-    Ok(Downloads { archive, wheel, npm })
+    Ok(Downloads { binary: folder.join(binary), archive, wheel, npm })
 }
 
 fn add_documents(contents: &Path, folder: &Path) -> Result<()> {
@@ -67,10 +72,30 @@ fn wheel(contents: &Path, project: &Path, out: &Path) -> Result<PathBuf> {
     let manifest = json!(root().join("runner/Cargo.toml"));
     fs::write(project.join("pyproject.toml"), format!("{settings}manifest-path = {manifest}\n"))?;
     let mut maturin = command("uv");
-    maturin.current_dir(project).args(["tool", "run", "--quiet", MATURIN]);
-    maturin.args(["build", "--release", "--locked", "--out"]).arg(out);
-    maturin.env("RUNNER_PREBUILT", contents.join("prebuilt")).run()?;
+    maturin.current_dir(project).args(["tool", "run", "--quiet"]);
+    let build = [MATURIN, "build", "--release", "--locked"];
+    match OS {
+        "linux" => {
+            maturin.args(["--with", ZIG]).args(build).args(["--zig", "--compatibility", LINUX])
+        }
+        _ => maturin.args(build),
+    };
+    maturin.arg("--out").arg(out).env("RUNNER_PREBUILT", with_machine_code(contents)?).run()?;
     Ok(fs::read_dir(out)?.next().context("maturin wrote no wheel")??.path())
+}
+
+/// Returns a copy of what is prebuilt, with each runtime compiled for this system.
+fn with_machine_code(contents: &Path) -> Result<PathBuf> {
+    let prebuilt = empty_folder(&target_dir().join("dist-prebuilt"))?;
+    copy_tree(&contents.join("prebuilt"), &prebuilt)?;
+    let code = empty_folder(&prebuilt.join("code"))?;
+    let runner = crate::build_runner(false)?;
+    for runtime in fs::read_dir(prebuilt.join("runtimes"))? {
+        let runtime = runtime?.path();
+        let component = if runtime.is_dir() { runtime.join("runtime.wasm") } else { runtime };
+        command(&runner).arg("precompile").arg(component).arg("--ship-in").arg(&code).run()?;
+    }
+    Ok(prebuilt)
 }
 
 /// It depends on every system's package, of which npm installs the one that fits.

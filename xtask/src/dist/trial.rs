@@ -82,6 +82,13 @@ impl Machine {
         ensure!(run("call memory read_graph")?.contains("entities"));
         let from_pypi = timed("add pypi:mcp-server-time")?;
         ensure!(run("call time get_current_time timezone=Asia/Tokyo")?.contains("+09:00"));
+        for guest in ["memory", "time"] {
+            let mut list = self.command(program);
+            list.args(["list", guest, "--log-level=info", "--cache-dir=empty-cache"]);
+            let listed = list.args(["--config=conf/runner.toml", "--data-dir=data"]).output()?;
+            let log = String::from_utf8_lossy(&listed.stderr);
+            ensure!(log.contains("unpacked its machine code"), "{guest} was compiled: {log}");
+        }
         ensure!(run("samples")?.lines().count() == crate::TOOLS.len());
         ensure!(run("call tools/echo.wasm echo text=hello")? == "hello");
         ensure!(contains_file(self.home.path(), "THIRD-PARTY.txt")?, "the licences are missing");
