@@ -74,7 +74,7 @@ pub(super) async fn post(
             begin_session(line, &headers, &tenant, service).await
         }
         (Purpose::Legacy | Purpose::NoRequest, Some(id)) => {
-            let live = tenant.session(id, service.is_draining()).await?;
+            let live = tenant.session(id, service.is_handing_over()).await?;
             in_session(line, &headers, &tenant, live).await
         }
         (Purpose::Legacy, None) => {
@@ -90,7 +90,7 @@ pub(super) async fn post(
 /// A legacy client's stream for what belongs to no request.
 pub(super) async fn get(service: &Service, usage: &Usage, headers: &HeaderMap) -> Handled {
     let Admitted { tenant, expires } = service.admit(headers, usage).await?;
-    let live = tenant.session(session_id(headers)?, service.is_draining()).await?;
+    let live = tenant.session(session_id(headers)?, service.is_handing_over()).await?;
     require_events(headers)?;
     usage.begin_answer(Some(service.take_share(&tenant)?));
     let (outbox, messages) = Messages::new();
@@ -102,7 +102,7 @@ pub(super) async fn delete(service: &Service, usage: &Usage, headers: &HeaderMap
     let (tenant, id) = (service.admit(headers, usage).await?.tenant, session_id(headers)?);
     tenant.session(id, false).await?;
     tenant.sessions.end(id, "The session was deleted");
-    if service.is_draining() {
+    if service.is_handing_over() {
         tenant.take_back(id).await;
     }
     Ok(StatusCode::OK.into_response())
@@ -176,7 +176,7 @@ async fn begin_session(
         return Ok(StatusCode::ACCEPTED.into_response());
     }
     let id = session.client.revision().map(|_| tenant.sessions.open(session)).transpose()?;
-    if service.is_draining() {
+    if service.is_handing_over() {
         tenant.hand_over(id.iter().cloned().collect()).await;
     }
     let response = reply::respond(messages, false, accepts).await;

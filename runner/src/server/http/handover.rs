@@ -40,7 +40,11 @@ impl Tenant {
     }
 
     /// One of its own, or one that has been left for it. A runner that is draining leaves that again.
-    pub(super) async fn session(&self, id: &str, is_draining: bool) -> Result<Arc<Live>, Refusal> {
+    pub(super) async fn session(
+        &self,
+        id: &str,
+        is_handing_over: bool,
+    ) -> Result<Arc<Live>, Refusal> {
         let found = self.sessions.find(id);
         if found.is_ok() || id.len() != 32 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return found;
@@ -53,7 +57,7 @@ impl Tenant {
             if session.client.resume(remembered).is_some() {
                 self.sessions.open_as(id.into(), session)?;
                 tracing::info!("took over a session from a runner that was drained");
-                if is_draining {
+                if is_handing_over {
                     self.hand_over(vec![id.into()]).await;
                 }
             }

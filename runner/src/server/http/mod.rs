@@ -65,7 +65,8 @@ pub(crate) async fn serve(service: Arc<Service>, stop: impl Future<Output = ()>)
             () = stop => {}
             () = service.tenants.forget_idle_ones() => {}
         }
-        tokio::join!(service.begin_draining(), wait_for_the_balancer(service.settings.drain_delay));
+        service.begin_draining().await;
+        wait_for_the_balancer(service.settings.drain_delay).await;
     });
     loop {
         tokio::select! {

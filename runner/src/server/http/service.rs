@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -16,6 +17,9 @@ use crate::guest::Services;
 use crate::server::SHUT_DOWN;
 use crate::{blocking, gateway};
 
+/// How long draining waits for its sessions to be written.
+const HANDOVER_PATIENCE: Duration = Duration::from_secs(5);
+
 pub(crate) struct Service {
     pub(super) settings: Arc<Settings>,
     pub(super) tenants: Tenants,
@@ -24,6 +28,7 @@ pub(crate) struct Service {
     pub(super) tokens: Mutex<Vec<Token>>,
     pub(super) verifier: Option<Verifier>,
     readiness: Readiness,
+    is_handing_over: AtomicBool,
     is_draining: AtomicBool,
 }
 
@@ -48,6 +53,7 @@ impl Service {
             settings,
             tenants,
             readiness,
+            is_handing_over: false.into(),
             is_draining: false.into(),
         };
         service.check(&roster, roster.guests_on_trial());
@@ -90,10 +96,23 @@ impl Service {
         self.is_draining.load(Relaxed)
     }
 
-    /// From now on it is not ready, and its sessions can go on at another replica.
+    /// Whether a session that begins now must be left for another replica too.
+    pub(super) fn is_handing_over(&self) -> bool {
+        self.is_handing_over.load(Relaxed)
+    }
+
+    /// Afterwards it is not ready, and its sessions can go on at another replica. They are left first,
+    /// since a client that was sent away sooner would not find its own there.
     pub(super) async fn begin_draining(&self) {
+        self.is_handing_over.store(true, Relaxed);
+        let tenants = self.all_tenants();
+        let handover = join_all(tenants.iter().map(|tenant| tenant.hand_over_sessions()));
+        if tokio::time::timeout(HANDOVER_PATIENCE, handover).await.is_err() {
+            tracing::warn!(
+                "the artifact folder is slow, so another replica may not find every session"
+            );
+        }
         self.is_draining.store(true, Relaxed);
-        join_all(self.all_tenants().iter().map(|tenant| tenant.hand_over_sessions())).await;
     }
 
     /// Ends the streams that would otherwise never end.
