@@ -19,10 +19,10 @@ const PORT: &str = "8080";
 
 /// Runs `$1` where the last command left off: in its folder, with its variables and its `$?`.
 const RESUME: &str = r#"exec 2>&1
-source ~/.state
+source "$GUIDE_STATE"
 eval "$1"
 status=$?
-{ export -p; printf 'cd %q; (exit %d)\n' "$PWD" $status; } > ~/.state
+{ export -p; printf 'cd %q; (exit %d)\n' "$PWD" $status; } > "$GUIDE_STATE"
 exit $status"#;
 
 /// A reader's terminal.
@@ -161,6 +161,7 @@ impl Terminal {
             ]);
         }
         bash.args(["-c", RESUME, "bash", line]).current_dir(&self.home).stdin(Stdio::null());
+        bash.env("GUIDE_STATE", self.home.path().join(".state"));
         put_on_path(&mut bash, &self.runner)?;
         for (name, _) in env::vars().filter(|(name, _)| name.starts_with("XDG_")) {
             bash.env_remove(name);
