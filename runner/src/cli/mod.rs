@@ -111,7 +111,7 @@ enum Command {
     /// Clear what a guest's browser has kept
     #[command(after_help = "Example:\n  runner browser clear playwright")]
     Browser(browser::Browser),
-    /// Show each guest's version, grants and last use, and anything wrong with it or this machine
+    /// Show each guest's version, grants and last use, and check this machine
     #[command(after_help = "Examples:\n  runner status\n  runner status github")]
     Status(status::Status),
     /// Show the calls that your guests have been given

@@ -3,6 +3,7 @@
 use crate::packages::digest;
 use crate::sandbox::{Binary, Contents, Image, Program};
 
+#[derive(Hash)]
 pub(super) struct Lister {
     /// A digest of the guest's own code.
     pub guest: String,

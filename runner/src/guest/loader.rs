@@ -10,11 +10,12 @@ use super::lister::Lister;
 use super::services::Shared;
 use super::{Report, Services, Spec, roots};
 use crate::blocking;
+use crate::grants::Folder;
 use crate::json::{Json, Object};
 use crate::packages::{Error, Source};
 use crate::protocol::List;
 use crate::protocol::schema::Definition;
-use crate::sandbox::{Image, LoadError, Made, Program};
+use crate::sandbox::{Image, LoadError, Made, Program, Settings};
 use crate::store::Entry;
 use crate::supervisor::{ClientInfo, Listing};
 use crate::units::Elapsed;
@@ -128,14 +129,19 @@ impl Loader {
         let is_eager = self.services.eager || self.spec.policy.must_start;
         // A remote server changes with no sign here.
         let may_trust = !is_eager && !self.spec.policy.is_remote;
-        match self.remembered(&lister) {
-            Some((listing, host)) if may_trust && host == lister.host.as_bytes() => {
+        match self.entry(&lister).and_then(|entry| Listing::parse(entry.read()?)) {
+            Some(listing) if may_trust => {
                 self.publish(&listing);
                 return Some(listing);
             }
-            // After an upgrade of the runner, a client has this while the guest makes its slow first start.
-            Some((listing, _)) if may_trust && self.services.has_clients => self.publish(&listing),
-            Some((listing, _)) => (self.report)(Report::Starting(listing.profile)),
+            Some(listing) => (self.report)(Report::Starting(listing.profile)),
+            // A client has this while the guest makes its slow first start.
+            None if may_trust
+                && self.services.has_clients
+                && let Some(earlier) = self.before_upgrade(&lister) =>
+            {
+                self.publish(&earlier)
+            }
             None => {
                 let last = self.last_profile(&lister).and_then(|entry| entry.read());
                 let profile = last.and_then(|text| serde_json::from_slice(&text).ok());
@@ -145,17 +151,20 @@ impl Loader {
         None
     }
 
-    /// With the [`Lister::host`] that it was given under. Blocks.
-    fn remembered(&self, lister: &Lister) -> Option<(Listing, Vec<u8>)> {
-        let mut text = self.entry(lister)?.read()?;
+    /// What it last listed, if that was on another release of the runner or of its runtime. Blocks.
+    fn before_upgrade(&self, lister: &Lister) -> Option<Listing> {
+        let mut text = self.lasting_entry(lister)?.read()?;
         let host = text.split_off(text.len().checked_sub(lister.host.len())?);
-        Some((Listing::parse(text)?, host))
+        Listing::parse(text).filter(|_| host != lister.host.as_bytes())
     }
 
     /// Blocks.
     fn remember(&self, lister: &Lister, listing: &Listing) {
-        if let (Some(entry), Ok(text)) = (self.entry(lister), listing.to_json().load()) {
-            entry.write(text[..].chain(lister.host.as_bytes()));
+        if let (Some(entry), Some(lasting), Ok(text)) =
+            (self.entry(lister), self.lasting_entry(lister), listing.to_json().load())
+        {
+            entry.write(&text[..]);
+            lasting.write(text[..].chain(lister.host.as_bytes()));
         }
         let profile = &listing.profile;
         if (profile.instructions.is_some() || !profile.extensions.is_empty())
@@ -266,8 +275,18 @@ impl Loader {
     fn entry(&self, lister: &Lister) -> Option<Entry> {
         // A description may name the local time zone.
         let zone = self.spec.sandbox.machine_zone();
-        let key = (&lister.guest, &self.spec.sandbox, self.capabilities().load().ok()?, zone);
-        Some(self.services.engine.cache()?.entry_of_any_version("tools", (MASKED, key)))
+        let key = (lister, &self.spec.sandbox, self.capabilities().load().ok()?, zone);
+        Some(self.services.engine.cache()?.entry("tools", (MASKED, key)))
+    }
+
+    /// Its key has only plain text, since a release may change what else there is among the settings.
+    fn lasting_entry(&self, lister: &Lister) -> Option<Entry> {
+        let Settings { name, grants, data, .. } = &self.spec.sandbox;
+        let folders: Vec<_> = grants.folders.iter().map(Folder::setting).collect();
+        let data = data.as_ref().map(|data| data.path.to_string_lossy());
+        let settings = (name, data, folders, &grants.env, &grants.args);
+        let key = (&lister.guest, settings, self.capabilities().load().ok()?);
+        Some(self.services.engine.cache()?.entry_of_any_version("last-tools", (MASKED, key)))
     }
 
     /// What it last said of itself, to any kind of client. A greeting that cannot wait for it has this.

@@ -1,9 +1,13 @@
 //! Where packages, runtimes and guests' own data are kept.
 
+use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
 
 use super::Error;
-use super::uses::Holds;
 use crate::platform;
 
 /// The name of our folders among those of the user's other programs.
@@ -27,7 +31,8 @@ pub(crate) struct Packages {
     package_dir: Option<PathBuf>,
     /// Where runtimes are built.
     cache_dir: Option<PathBuf>,
-    pub(super) holds: Holds,
+    /// The locked file for each tree and runtime that is in use, which guests share.
+    pub(super) holds: Arc<Mutex<HashMap<PathBuf, Weak<File>>>>,
 }
 
 impl Packages {
@@ -43,7 +48,7 @@ impl Packages {
             data_dir: choose(data_dir, platform::data_dir()),
             package_dir: None,
             cache_dir: choose(cache_dir, platform::cache_dir()),
-            holds: Holds::default(),
+            holds: Arc::default(),
         }
     }
 

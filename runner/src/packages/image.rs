@@ -44,6 +44,8 @@ impl Packages {
             }
             Source::Remote(_) => {
                 let file = self.remote_guest(progress)?;
+                // Its file is needed only until it is compiled, so it is enough to note the use.
+                self.hold(&file, None);
                 return Ok(Image { binary: identify(&file)?, file, contents: None });
             }
             Source::Package(package) => package,
@@ -63,7 +65,7 @@ impl Packages {
     }
 
     /// Returns the runtime's file too.
-    fn held_contents(
+    pub(super) fn held_contents(
         &self,
         package: &Package,
         progress: Progress<'_>,

@@ -9,7 +9,6 @@ use std::time::{Duration, SystemTime};
 use super::store::{SHARED_FILES, STAGING, TREES, sweep};
 use super::{Error, Packages, data, npm, pypi, recipe, remote, uses};
 use crate::file_tree;
-use crate::platform::FileKind;
 use crate::prebuilt::Prebuilt;
 use crate::sandbox::PrivateData;
 use crate::store::Cache;
@@ -137,8 +136,11 @@ impl Packages {
             let is_spare = matches!(item.standing, Standing::Unused | Standing::SpeedsUp);
             if let Kind::CacheEntries = item.kind {
                 delete_unread_since(&item.path, Some(now - EXPIRY));
-            } else if is_spare && item.last_use < now - EXPIRY {
-                self.delete(&item)?;
+            } else if is_spare
+                && item.last_use < now - EXPIRY
+                && let Err(error) = self.delete(&item)
+            {
+                tracing::warn!("an unused thing still takes room: {error}");
             }
         }
         self.sweep_up()?;
@@ -189,25 +191,26 @@ impl Item {
         match self.kind {
             // One name of each file is in the folder of shared files.
             Kind::Stored => file_tree::room_of(&self.path, 1),
-            Kind::Workshop | Kind::CacheEntries => file_tree::room_of(&self.path, 0),
+            Kind::Workshop => file_tree::room_of(&self.path, 0),
+            Kind::CacheEntries => Cache::own_files(&self.path).map(|(_, file)| file.len()).sum(),
             Kind::WarmStart => warm_start(),
             Kind::GuestData => file_tree::room_of(&self.path, 0).saturating_sub(warm_start()),
         }
     }
 }
 
+/// The cache's folder may be shared with other programs, so its name does not show that it is ours.
 fn workshop_item(path: PathBuf, title: &str) -> Option<Item> {
-    let last_use = modified(&path.join("lock")).or_else(|| modified(&path))?;
+    let last_use = modified(&path.join("lock")).filter(|_| path.join("wit").is_dir())?;
     let standing = lock_workshop(&path).map_or(Standing::Running, |_| Standing::Unused);
     let name = format!("what {title} was built with");
     Some(Item { name, standing, last_use, kind: Kind::Workshop, path })
 }
 
 /// `None` if a runtime is being built there.
-fn lock_workshop(workshop: &Path) -> Option<Option<File>> {
+fn lock_workshop(workshop: &Path) -> Option<File> {
     let turn = File::open(workshop.join("lock")).ok();
-    let is_busy = |turn: &File| matches!(turn.try_lock(), Err(TryLockError::WouldBlock));
-    (!turn.as_ref().is_some_and(is_busy)).then_some(turn)
+    turn.filter(|turn| !matches!(turn.try_lock(), Err(TryLockError::WouldBlock)))
 }
 
 fn guest_items(path: PathBuf) -> [Item; 2] {
@@ -237,16 +240,15 @@ fn parts_of(guest: &Path) -> Vec<PrivateData> {
     parts.map(|path| PrivateData::new(path, 0)).collect()
 }
 
-/// With no `time`, it deletes every file. Where reads are not recorded, a file's age is that of its writing.
+/// With no `time`, it deletes every entry. Where reads are not recorded, its age is that of its writing.
 fn delete_unread_since(folder: &Path, time: Option<SystemTime>) {
-    let _ = file_tree::visit(folder, &mut |path, status| {
-        let is_old = time.is_none_or(|time| status.accessed.max(status.modified) < time);
-        if status.kind == FileKind::File && is_old {
+    for (path, file) in Cache::own_files(folder) {
+        let last_use = file.accessed().ok().max(file.modified().ok());
+        if time.is_none() || last_use < time {
             // Another runner may have been first, or on Windows may have the file mapped.
             let _ = fs::remove_file(path);
         }
-        Ok(())
-    });
+    }
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

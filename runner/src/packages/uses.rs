@@ -4,22 +4,18 @@
 //! name. A runner holds a shared lock on it for as long as it has a guest that runs from there.
 //! `NAME.json` has a [`Use`].
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{Lock, Locked, Package, Packages};
 use crate::{atomic_file, platform};
 
 pub(super) const FOLDER: &str = "uses-v1";
-
-/// The locked files of this process, which its guests share.
-pub(super) type Holds = Arc<Mutex<HashMap<PathBuf, Weak<File>>>>;
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 pub(super) struct Use {
@@ -79,10 +75,9 @@ impl Record {
         self.open().filter(|file| !matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
     }
 
+    /// The empty file stays, since a runner may be waiting to lock it.
     pub(super) fn delete(&self) {
-        for path in [&self.json(), &self.path] {
-            let _ = fs::remove_file(path);
-        }
+        let _ = fs::remove_file(self.json());
     }
 
     fn open(&self) -> Option<File> {

@@ -27,6 +27,9 @@ const CHECKED_EVERY_TIME: u64 = 32 * KIB as u64;
 /// File times can be this coarse, so a file changed more recently could change again unnoticed.
 const SETTLED: Duration = Duration::from_secs(3);
 
+/// What the name of an entry begins with while it is being written.
+const UNFINISHED: &str = ".unfinished-entry-";
+
 /// The folder of entries.
 #[derive(Clone)]
 pub(crate) struct Cache {
@@ -82,6 +85,18 @@ impl Cache {
     /// The part of `dir` that is ours. The rest may be shared with other programs.
     pub(crate) fn folder(dir: &Path) -> PathBuf {
         dir.join("entries")
+    }
+
+    /// The entries in its [`Cache::folder`], whole or not. A file of any other name is somebody else's.
+    pub(crate) fn own_files(folder: &Path) -> impl Iterator<Item = (PathBuf, fs::Metadata)> {
+        let is_ours = |entry: &fs::DirEntry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let digest = name.split_once('.').map_or("", |(digest, _kind)| digest);
+            name.starts_with(UNFINISHED)
+                || (digest.len() == 64 && digest.chars().all(|digit| digit.is_ascii_hexdigit()))
+        };
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten().filter(is_ours);
+        entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)))
     }
 
     /// `key` is everything that the content depends on, besides the runner's version.
@@ -165,7 +180,7 @@ impl Entry {
     fn try_write(&self, mut content: impl Read) -> io::Result<()> {
         let dir = self.path.parent().unwrap_or(&self.path);
         platform::private_dir(dir)?;
-        let mut file = tempfile::NamedTempFile::new_in(dir)?;
+        let mut file = tempfile::NamedTempFile::with_prefix_in(UNFINISHED, dir)?;
         let mut mac = self.mac.clone();
         // Linux caches a file in pieces as large as it was written in, and maps a whole piece for one
         // page of it. In small ones, the code that a guest never runs stays out of memory.
@@ -183,7 +198,10 @@ impl Entry {
         }
         file.persist(&self.path)?;
         // Pruning looks at every entry, which a small one adds too little to be worth.
-        if is_large { prune(dir, MAX_BYTES) } else { Ok(()) }
+        if is_large {
+            prune(dir, MAX_BYTES);
+        }
+        Ok(())
     }
 
     fn verify(&self, mut visit: impl FnMut(&[u8])) -> io::Result<bool> {
@@ -220,13 +238,9 @@ fn key(dir: &Path) -> io::Result<[u8; 32]> {
     }
 }
 
-fn prune(dir: &Path, max_bytes: u64) -> io::Result<()> {
-    let describe = |entry: io::Result<fs::DirEntry>| {
-        let (path, metadata) =
-            entry.and_then(|entry| Ok((entry.path(), entry.metadata()?))).ok()?;
-        Some((metadata.modified().ok()?, metadata.len(), path))
-    };
-    let mut entries: Vec<_> = fs::read_dir(dir)?.filter_map(describe).collect();
+fn prune(dir: &Path, max_bytes: u64) {
+    let describe = |(path, file): (PathBuf, fs::Metadata)| (file.modified().ok(), file.len(), path);
+    let mut entries: Vec<_> = Cache::own_files(dir).map(describe).collect();
     entries.sort();
     let mut total = 0;
     for (_, len, path) in entries.into_iter().rev() {
@@ -236,7 +250,6 @@ fn prune(dir: &Path, max_bytes: u64) -> io::Result<()> {
             let _ = fs::remove_file(path);
         }
     }
-    Ok(())
 }
 
 /// Lets anything `Hash` be a key, with no collisions that a guest's author could arrange.
@@ -284,9 +297,9 @@ mod tests {
             entry
         });
         let kept = || entries.each_ref().map(|entry| entry.read().is_some());
-        prune(&cache.dir, 300).unwrap();
+        prune(&cache.dir, 300);
         assert_eq!(kept(), [true, true, true]);
-        prune(&cache.dir, 299).unwrap();
+        prune(&cache.dir, 299);
         assert_eq!(kept(), [false, true, true]);
     }
 }

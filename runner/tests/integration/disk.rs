@@ -173,3 +173,12 @@ fn a_package_goes_by_itself_after_a_month_in_which_nothing_has_used_it_unless_a_
     assert_eq!(left_after(31), [0, 0]);
     assert_eq!(run_code(&setup, "npm:tried", RECALL), "dear");
 }
+
+#[test]
+fn what_is_not_the_runners_stays_even_in_a_folder_that_is_named_as_one_of_its_own() {
+    let own = ["cache/entries/2024/jan.md", "cache/entries/notes.md", "cache/python-runtime/a.py"];
+    let setup = own.iter().fold(Setup::new("echo"), |setup, path| setup.put(path, "mine"));
+    assert_has(&clean(&setup, &[])[0], &["compiled code"]);
+    assert_eq!(own.map(|path| setup.read(path)), ["mine"; 3]);
+    assert_eq!(files(&setup.path("cache/entries"), "code"), [] as [PathBuf; 0]);
+}

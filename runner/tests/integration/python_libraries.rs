@@ -50,6 +50,33 @@ fn a_library_has_the_home_folder_and_the_variables_of_each_start() {
 }
 
 #[test]
+fn a_library_that_fails_partway_fails_in_the_same_way_at_every_start() {
+    for (fails_if, expected) in [("True", "too soon"), ("was_ahead", "False")] {
+        let index = Index::start();
+        using_library(&index, "boto3", &format!("if {fails_if}: raise ValueError('too soon')"));
+        let code =
+            "try: import boto3; said = boto3.was_ahead\nexcept ValueError as error: said = error";
+        let setup = index.server("other@1.0", &["Requires-Dist: library"], code).setup();
+        let call = ["call", "pypi:other", "eval", "code=import probe; return str(probe.said)"];
+        assert_eq!([(); 3].map(|()| setup.run(&call).ok()), [expected; 3]);
+        let sizes = saved_memories(&setup).into_iter().map(|file| file.metadata().unwrap().len());
+        assert_eq!(sizes.filter(|&size| size > 1 << 20).count(), 1);
+    }
+}
+
+#[test]
+fn a_module_of_the_servers_own_comes_before_a_library_that_was_imported_ahead() {
+    let server =
+        format!("import http.server, statistics, tarfile, unittest\n{}", python_probe_source());
+    let setup = Setup::python().put("app/server.py", server);
+    let code = "code=import statistics; return statistics.__file__";
+    let call = ["call", "pypi:./app", "eval", "--bin=server.py", code];
+    assert_eq!([(); 2].map(|()| setup.run(&call).ok()), ["/opt/python/lib/statistics.py"; 2]);
+    let setup = setup.put("app/statistics.py", "");
+    assert_eq!(setup.run(&call).ok(), "/opt/package/local/statistics.py");
+}
+
+#[test]
 fn fastmcp_is_imported_ahead_and_still_has_the_settings_of_each_start() {
     let setup = Setup::python_with_packages_of(FASTMCP_PROBE).put("work/.env", "FASTMCP_PORT=3");
     let see = |flags: &[&str]| {

@@ -123,3 +123,19 @@ fn a_memory_that_is_over_the_limit_is_done_without() {
     assert_eq!([(); 2].map(|()| see(&setup, "library.wasAhead", &[])), ["false", "true"]);
     assert_eq!(see(&setup, "library.wasAhead", &["--memory=48MiB"]), "false");
 }
+
+#[test]
+fn of_further_libraries_only_the_main_module_of_a_harmless_one_is_loaded_ahead() {
+    let marking = |name| format!("globalThis.{name} = process.argv.length === 1;");
+    let imports = "import 'zod'; import 'dayjs'; import 'dayjs/locale.js'; import 'stranger';";
+    let setup = server_with_library("")
+        .put("app/server.js", server_saying(imports))
+        .put("app/node_modules/dayjs/index.js", marking("main") + "process.env.TEA;")
+        .put("app/node_modules/dayjs/locale.js", marking("locale"))
+        .put("app/node_modules/stranger/index.js", marking("stranger"));
+    let all = "[library.wasAhead, main, locale, stranger]";
+    assert_eq!(see(&setup, all, &[]), "false,false,false,false");
+    assert_eq!(see(&setup, all, &[]), "true,true,false,false");
+    // One that is unfit leaves the SDK in a memory of its own.
+    assert_eq!(see(&setup, all, &["--env=TEA=1"]), "true,false,false,false");
+}

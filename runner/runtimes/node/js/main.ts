@@ -17,7 +17,7 @@ import { changedCode, openCache } from "./loader/cache.ts";
 import { adaptRequire } from "./loader/commonjs.ts";
 import { embed, importAhead, installBridge, moduleHooks, runEntry } from "./loader/esm.ts";
 import { setLayout } from "./loader/layout.ts";
-import { prepare } from "./loader/preloading.ts";
+import { loadedAhead, prepare } from "./loader/preloading.ts";
 import { functionText } from "./loader/sources.ts";
 import { hasWork, runLoop } from "./loop.ts";
 import { substitutes } from "./modules/index.ts";
@@ -87,7 +87,7 @@ function preloaded(): void {
 
 /** After the guest's name, the runner gives a package's digest, its layout and its executable. */
 function main([_name, ...args]: string[]): void {
-  host.collectGarbageAt(FIRST_COLLECTION);
+  host.collectGarbageAt(FIRST_COLLECTION + loadedAhead);
   if (!hasOwnServer && !openCache(args.shift()!)) warnOfChangedCode();
   if (!hasOwnServer) setLayout(args.shift()!);
   const [file, ...rest] = hasOwnServer ? [SERVER_FILE, ...args] : args;

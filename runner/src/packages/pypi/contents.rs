@@ -94,7 +94,8 @@ impl Packages {
     ) -> Result<Vec<u8>, Error> {
         let mut package = Package::new(Ecosystem::Pypi, Origin::Local(folder.into()));
         package.bin = entry.map(String::from);
-        let (path, Contents { trees, executable, .. }) = self.pypi_contents(&package, progress)?;
+        let (path, Contents { trees, executable, holds: _holds, .. }) =
+            self.held_contents(&package, progress)?;
         let runtime = fs::read(&path).map_err(Error::io("read", &path))?;
         progress("putting the server into its runtime");
         sandbox::snapshot(&runtime, &[EMBED.into(), executable], &trees)

@@ -140,7 +140,11 @@ impl Place {
         store: &mut Store<Host>,
         instance: Instance,
     ) -> Result<Option<SavedMemory>> {
-        let readiness = call(store, instance, "prepare", ()).await?;
+        let readiness = match call(store, instance, "prepare", ()).await {
+            // It would trap again at every start, and there is the basic memory.
+            Err(_) if self.libraries > 0 => Readiness::Never,
+            readiness => readiness?,
+        };
         // A handle would mean nothing to another instance, or something else.
         let has_handles = !store.data_mut().ctx().table.is_empty();
         let header =

@@ -17,6 +17,7 @@ server = fastmcp.FastMCP("probe")
 def see() -> str:
     was_ahead = not any(file.endswith("fastmcp/server/server.py") for file in executed)
     settings = fastmcp.settings
+    assert isinstance(settings, sys.modules["fastmcp.settings"].Settings)
     return f"{was_ahead} {settings.log_level} {settings.port} {settings.home}"
 
 

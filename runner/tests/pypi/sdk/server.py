@@ -164,9 +164,9 @@ async def is_fit_to_save() -> list[bool]:
     """Before OpenSSL has drawn a key, and after."""
     from _runner import preloading
 
-    before = preloading.preload()
+    before = preloading.preload([], [], None)
     await draw_keys()
-    return [before is not None, preloading.preload() is not None]
+    return [before is not None, preloading.preload([], [], None) is not None]
 
 
 server.run()

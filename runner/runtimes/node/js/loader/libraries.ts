@@ -18,7 +18,7 @@ const BASIC: RegExp[] = [
 
 /** Whatever imports `debug` or `depd`, as Express and axios do, looks at its surroundings, and is not among them. */
 const FURTHER: Set<string> = new Set(
-  `@hono/node-server @modelcontextprotocol/client @modelcontextprotocol/core @opentelemetry/api
+  `@modelcontextprotocol/client @modelcontextprotocol/core @opentelemetry/api
   @opentelemetry/semantic-conventions acorn ajv ajv-formats cheerio commander content-type date-fns dayjs diff
   entities eventsource-parser graphql hono htmlparser2 iconv-lite jmespath jose js-yaml lodash lodash-es luxon
   marked mime-db mime-types minimatch node-fetch parse5 qs remeda rxjs tldts tough-cookie turndown undici
@@ -27,12 +27,15 @@ const FURTHER: Set<string> = new Set(
 
 const FACT = "libraries";
 
-/** Has `file` loaded ahead from the next start on, if it is a way into one of those libraries. */
-export function noteModule(file: string, importer: string): void {
+/**
+ * Has `file` loaded ahead from the next start on, if it is the main module of one of those libraries. Their
+ * other files may be programs, or plug-ins that change them.
+ */
+export function noteModule(file: string, specifier: string, importer: string): void {
   if (BASIC.some((pattern) => pattern.test(file))) {
     const known = basicLibraries();
     if (!known.includes(file)) rememberFact(FACT, [...known, file].join("\n"));
-  } else if (isFurther(file) && packageOf(importer) !== packageOf(file) && !isLibrary(importer)) {
+  } else if (isFurther(file) && specifier === packageOf(file) && !isLibrary(importer)) {
     if (!furtherLibraries().includes(file)) append(`${file}\n`);
   }
 }

@@ -17,6 +17,9 @@ import { isEsModule } from "./sources.ts";
 /** The variables that must stay unset, or why there is to be no saved memory. */
 export type Readiness = string[] | "later" | "never";
 
+/** The bytes that the libraries have added to the heap, in a saved memory. */
+export let loadedAhead: number = 0;
+
 export function prepare([_name, digest, _layout, _executable, extent]: string[]): Readiness {
   const hasRun = openCache(digest);
   const files = [...basicLibraries(), ...(extent === "basic" ? [] : furtherLibraries())];
@@ -27,6 +30,7 @@ export function prepare([_name, digest, _layout, _executable, extent]: string[])
 
 function loadAll(files: string[]): Readiness {
   let loaded = 0;
+  const before = host.heapSize();
   const asked = new Set<string>();
   const stopWatching = watchVariables(asked);
   const hasDrawn = drawsRandomNumbers(() => {
@@ -44,6 +48,7 @@ function loadAll(files: string[]): Readiness {
   });
   const hasListedVariables = stopWatching();
   host.collectGarbage();
+  loadedAhead = Math.max(0, host.heapSize() - before);
   const isWaiting = hasWork() || timeUntilDue() !== undefined;
   return loaded < files.length || hasDrawn || hasListedVariables || isWaiting ? "never" : [...asked];
 }

@@ -35,7 +35,7 @@ export function locate(specifier: string, importer: string, condition: Condition
   if (isReplaced(specifier)) return REPLACED + specifier;
   const found = resolve(specifier, importer, resolver);
   if (isStable(found) && (isStable(folder) || found.startsWith("node:"))) rememberFact(key, found);
-  if (isStable(found)) noteModule(found, importer);
+  if (isStable(found)) noteModule(found, specifier, importer);
   return found;
 }
 

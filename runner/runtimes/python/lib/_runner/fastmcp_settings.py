@@ -82,6 +82,7 @@ def _bring_up_to_date(package: Any) -> bool:
     if any(vars(old).get(name) != vars(new).get(name) for name in _used):
         return False
     # Its other modules hold this very object.
+    object.__setattr__(old, "__class__", module.Settings)
     vars(old).update(vars(new))
     old.model_fields_set.update(new.model_fields_set)
     package.Settings = module.Settings

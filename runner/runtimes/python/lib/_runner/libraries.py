@@ -34,7 +34,7 @@ HARMLESS = frozenset(
         *("fastmcp", "mcp_types", "fastapi", "starlette", "uvicorn", "jsonschema", "typer"),
         *("aiohttp", "h2", "h11", "httpcore", "httpcore2", "httplib2", "urllib3", "websockets"),
         *("authlib", "cryptography", "joserfc", "jwt", "oauthlib", "requests_oauthlib"),
-        *("boto3", "botocore", "s3transfer", "google", "googleapiclient"),
+        *("boto3", "botocore", "s3transfer", "google.auth", "google.oauth2", "googleapiclient"),
         *(
             "atlassian",
             "opensearchpy",
@@ -51,7 +51,7 @@ HARMLESS = frozenset(
 )
 
 # Of the standard library, these look at their surroundings or act.
-NOT_HARMLESS = ("__main__", "antigravity", "site", "this", "webbrowser", "wsgiref")
+NOT_HARMLESS = ("__main__", "_strptime", "antigravity", "site", "this", "webbrowser", "wsgiref")
 
 # Fewer modules than this save less than making the memory again costs.
 WORTH_NOTING = 8
@@ -98,15 +98,22 @@ def settle(names: list[str]) -> None:
         _counted += len(names)
 
 
+def _packages_of(name: str) -> list[str]:
+    """With the module itself."""
+    parts = name.split(".")
+    return [".".join(parts[: count + 1]) for count in range(len(parts))]
+
+
 def _is_harmless(name: str) -> bool:
     top = name.partition(".")[0]
     is_standard = top in sys.stdlib_module_names and top not in NOT_HARMLESS
-    return is_standard or top in HARMLESS
+    return is_standard or any(package in HARMLESS for package in _packages_of(name))
 
 
 def _is_library(name: str) -> bool:
     """A server may have a module of its own by a library's name."""
-    if not _is_harmless(name):
+    # A package that failed to be imported leaves some of its modules behind.
+    if not _is_harmless(name) or not all(package in sys.modules for package in _packages_of(name)):
         return False
     try:
         # A lazy module would be run by an ordinary look at it.

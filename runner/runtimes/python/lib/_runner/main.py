@@ -27,7 +27,7 @@ def preload() -> list[str] | None:
 
     is_basic = _host.arguments()[4:] == ["basic"]
     home = dict(_host.environment()).get("HOME")
-    return preloading.preload([] if is_basic else libraries.noted(), home)
+    return preloading.preload(libraries.USUAL, [] if is_basic else libraries.noted(), home)
 
 
 def run_package() -> None:
@@ -51,7 +51,7 @@ def embed() -> None:
     _install()
     from . import libraries, preloading
 
-    if preloading.preload(libraries.LIKELY, home=None) is None:
+    if preloading.preload([*libraries.USUAL, *libraries.LIKELY], [], home=None) is None:
         raise RuntimeError(
             "a library made a key as it was imported, which every instance would share"
         )
@@ -101,10 +101,16 @@ def _start(executable: str, arguments: list[str], project: str) -> None:
         os.chdir(os.environ.get("PWD") or os.environ["HOME"])
     # After the libraries that a package installs, as if it were one of them.
     sys.path.extend(filter(os.path.isdir, (f"{project}/src", project, METADATA)))
-    sys.path[:0] = _python_path()
-    if project != LOCAL and executable.endswith(":"):
+    first = _python_path()
+    if executable.startswith("/"):
+        first.insert(0, os.path.dirname(executable))
+    elif project != LOCAL and executable.endswith(":"):
         # As `python -m` does when it is started there.
-        sys.path.insert(0, project)
+        first.insert(0, project)
+    sys.path[:0] = first
+    for folder in first:
+        if not folder.startswith(PACKAGES):
+            preloading.give_way_to(folder)
     program.run(executable, arguments)
 
 

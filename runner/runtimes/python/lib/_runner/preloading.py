@@ -14,11 +14,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from . import fastmcp_settings, libraries
+from . import fastmcp_settings
 from .patching import replace
 
 # The first makes names that must only be unique, and the second a key for child processes.
 DRAW_NO_SECRET = ("opentelemetry.context", "multiprocessing.process")
+
+# The top-level modules that have been imported ahead.
+_ahead: set[str] = set()
 
 # Those that were made by importing, `random`'s own among them.
 _generators: list[random.Random] = []
@@ -48,7 +51,9 @@ class _Watched(dict[bytes, bytes]):
         return super().__iter__()
 
 
-def preload(further: Iterable[str], home: str | None) -> list[str] | None:
+def preload(
+    installed_perhaps: Iterable[str], used: Iterable[str], home: str | None
+) -> list[str] | None:
     """Returns the variables that must stay unset for this memory to be used again, if it can be."""
     environment: Any = os.environ
     table, real_urandom, has_key = environment._data, os.urandom, False
@@ -62,9 +67,12 @@ def preload(further: Iterable[str], home: str | None) -> list[str] | None:
     watched = environment._data = _Watched(table, home)
     _draw_with(urandom)
     gc.disable()
-    _import_all(libraries.USUAL)
+    before = set(sys.modules)
+    _import_all(installed_perhaps)
     with fastmcp_settings.watching():
-        _import_all(further)
+        # One that the server could import, and we cannot, has left things as the server would not find them.
+        has_failed = not _import_all(used)
+    _ahead.update(name for name in sys.modules if name not in before and "." not in name)
     _draw_with(real_urandom)
     has_key |= _has_openssl_drawn()
     environment._data = table
@@ -73,7 +81,7 @@ def preload(further: Iterable[str], home: str | None) -> list[str] | None:
     _generators.extend(item for item in gc.get_objects() if type(item) is random.Random)
     gc.freeze()
     gc.enable()
-    return None if watched.was_listed or has_key else sorted(watched.asked)
+    return None if watched.was_listed or has_key or has_failed else sorted(watched.asked)
 
 
 def reseed() -> None:
@@ -81,11 +89,26 @@ def reseed() -> None:
         generator.seed()
 
 
-def _import_all(names: Iterable[str]) -> None:
+def give_way_to(folder: str) -> None:
+    """Forgets each library that a module in `folder` would have been imported in place of."""
+    names: list[str] = []
+    with contextlib.suppress(OSError):
+        names = os.listdir(folder)
+    for name in _ahead.intersection(name.removesuffix(".py") for name in names):
+        if f"{name}.py" in names or os.path.isfile(f"{folder}/{name}/__init__.py"):
+            for module in [module for module in sys.modules if module.partition(".")[0] == name]:
+                del sys.modules[module]
+
+
+def _import_all(names: Iterable[str]) -> bool:
+    """Returns whether every one could be imported."""
+    has_all = True
     for name in names:
-        # If the server imports one that fails, it fails again then.
-        with contextlib.suppress(Exception):
+        try:
             importlib.import_module(name)
+        except Exception:  # noqa: BLE001 - if the server imports it, it fails again then
+            has_all = False
+    return has_all
 
 
 def _has_openssl_drawn() -> bool:

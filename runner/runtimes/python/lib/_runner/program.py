@@ -38,7 +38,6 @@ def run(executable: str, arguments: list[str]) -> NoReturn:
 
 def _call(executable: str) -> object:
     if executable.startswith("/"):
-        sys.path.insert(0, os.path.dirname(executable))
         runpy.run_path(executable, run_name="__main__")
         return None
     module, _, path = executable.partition(":")

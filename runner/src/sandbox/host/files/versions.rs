@@ -6,7 +6,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use super::layer::{Author, Layer};
 use super::private::{CACHE, LAYER, PrivateData, VERSIONS, short};
@@ -15,6 +15,9 @@ use crate::{platform, text};
 
 /// Where code that is taken out of the layer goes. The guest cannot reach it.
 const SET_ASIDE: &str = "earlier-code";
+
+/// How long a start waits for a runner that is looking at this data, or deleting its bytecode.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// An instance holds it for as long as it runs.
 pub(crate) struct Claim {
@@ -38,9 +41,9 @@ impl PrivateData {
 
     /// Deletes its bytecode and its saved memory, unless it is in use. Returns whether it did.
     pub(crate) fn delete_warm_start(&self) -> io::Result<bool> {
-        if self.is_in_use() {
-            return Ok(false);
-        }
+        let marks = self.marks();
+        let locks: Option<Vec<_>> = marks.iter().map(|mark| lock_if_unused(mark)).collect();
+        let Some(_locks) = locks else { return Ok(false) };
         let mut folders = self.warm_start_folders().into_iter().filter(|folder| folder.exists());
         folders.try_for_each(fs::remove_dir_all).map(|()| true)
     }
@@ -72,7 +75,12 @@ impl PrivateData {
         }
         let mark = File::options().read(true).write(true).create(true).truncate(false).open(own)?;
         // Some network drives have no locks. The mark then goes at the next start of another version.
-        let _ = mark.try_lock_shared();
+        let began = Instant::now();
+        while matches!(mark.try_lock_shared(), Err(fs::TryLockError::WouldBlock))
+            && began.elapsed() < PATIENCE
+        {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         let _ = mark.set_modified(SystemTime::now());
         Ok(Claim { _mark: mark })
     }
