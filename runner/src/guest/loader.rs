@@ -207,7 +207,10 @@ impl Loader {
             return cached;
         }
         let _compiling = self.services.compilers.acquire().await;
-        (self.report)(Report::Compiling);
+        (self.report)(match self.services.engine.has_shipped_code(&image.binary) {
+            true => Report::Preparing("unpacking its machine code, once".into()),
+            false => Report::Compiling,
+        });
         let (engine, image, began) = (self.services.engine.clone(), image.clone(), Instant::now());
         let (program, made) = blocking::run(move || engine.make(&image)).await?;
         let took = Elapsed(began.elapsed());

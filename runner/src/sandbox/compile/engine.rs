@@ -185,6 +185,10 @@ impl Engine {
         self.link(binary, compiled)
     }
 
+    pub(crate) fn has_shipped_code(&self, binary: &Binary) -> bool {
+        self.serves() && shipped::find(binary).is_some()
+    }
+
     fn serves(&self) -> bool {
         self.ticker.is_some()
     }

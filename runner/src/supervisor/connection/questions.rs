@@ -36,15 +36,8 @@ impl Connection {
                 refuse("Too many questions are open")
             }
             (Some(question), Some((call_id, session))) => {
-                self.paused_since.get_or_insert(now);
-                self.questions.push(Open {
-                    id: id.clone(),
-                    call_id,
-                    session,
-                    since: now,
-                    is_the_guests: true,
-                });
-                return self.actions.push_back(Action::Ask(call_id, id, question));
+                let open = Open { id, call_id, session, since: now, is_the_guests: true };
+                return self.open_question(open, question);
             }
             (Some(_), None) if self.is_awaited() => refuse(
                 "Another client has a call that is in flight, or was cancelled and may be, so there is no telling whom to ask",
@@ -63,19 +56,14 @@ impl Connection {
         let is_free = self.questions.iter().all(|open| open.is_the_guests);
         let Some((call_id, session)) = self.caller(now).filter(|_| is_free) else { return };
         let id = Id::new(&Json::literal(r#""runner/page""#)).expect("it is a string");
-        self.paused_since.get_or_insert(now);
-        self.questions.push(Open {
-            id: id.clone(),
-            call_id,
-            session,
-            since: now,
-            is_the_guests: false,
-        });
-        self.actions.push_back(Action::Ask(
-            call_id,
-            id,
-            Question::page(self.logger.guest(), address),
-        ));
+        let open = Open { id, call_id, session, since: now, is_the_guests: false };
+        self.open_question(open, Question::page(self.logger.guest(), address));
+    }
+
+    fn open_question(&mut self, open: Open, question: Question) {
+        self.paused_since.get_or_insert(open.since);
+        self.actions.push_back(Action::Ask(open.call_id, open.id.clone(), question));
+        self.questions.push(open);
     }
 
     pub(crate) fn answer(&mut self, call_id: CallId, id: &Id, answer: &Answer, now: Instant) {
