@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::choice::Choice;
+use super::folders::LOCAL;
 use super::store::TREES;
 use super::{
     Ecosystem, Error, Locked, Package, Packages, Progress, Source, data, npm, pypi, recipe, uses,
@@ -45,7 +46,7 @@ impl Packages {
             Source::Remote(_) => {
                 let file = self.remote_guest(progress)?;
                 // Its file is needed only until it is compiled, so it is enough to note the use.
-                self.hold(&file, None);
+                self.hold(&file);
                 return Ok(Image { binary: identify(&file)?, file, contents: None });
             }
             Source::Package(package) => package,
@@ -79,12 +80,17 @@ impl Packages {
             path.ancestors().find(|path| path.parent() == Some(folder)).map(PathBuf::from)
         };
         let runtime = within(&file, &self.folder(recipe::FOLDER)?);
-        contents.holds.extend(runtime.and_then(|runtime| self.hold(&runtime, None)));
+        contents.holds.extend(runtime.and_then(|runtime| self.hold(&runtime)));
         // A store that is elsewhere is never cleaned.
         let store = self.folder(Self::STORE)?.join(TREES);
         let title = format!("{}{}", package.ecosystem.prefix(), contents.title);
-        for tree in contents.trees.iter().filter_map(|tree| within(&tree.host, &store)) {
-            contents.holds.extend(self.hold(&tree, Some((&title, package))));
+        for tree in &contents.trees {
+            let Some(stored) = within(&tree.host, &store) else { continue };
+            // A copy of a local file is made anew at each edit, and no lock needs the earlier ones.
+            let lock = package.lock_file.as_deref().zip(package.locked.as_deref());
+            let lock = lock.filter(|_| tree.guest != LOCAL);
+            contents.holds.extend(self.hold(&stored));
+            self.note_user(&stored, &title, lock);
         }
         Ok((file, contents))
     }

@@ -12,7 +12,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lock, Locked, Package, Packages};
+use super::{Lock, Locked, Packages};
 use crate::{atomic_file, platform};
 
 pub(super) const FOLDER: &str = "uses-v1";
@@ -34,7 +34,7 @@ pub(super) struct Record {
 impl Packages {
     /// Notes a use of the tree or the runtime at `path`, which nobody deletes while the result is held.
     /// Where nothing can be written, nothing can be deleted either.
-    pub(super) fn hold(&self, path: &Path, user: Option<(&str, &Package)>) -> Option<Arc<File>> {
+    pub(super) fn hold(&self, path: &Path) -> Option<Arc<File>> {
         let record = self.record_of_use(path)?;
         let held = self.holds.lock().get(path).and_then(Weak::upgrade);
         let held = held.or_else(|| {
@@ -47,10 +47,20 @@ impl Packages {
             Some(file)
         })?;
         let _ = held.set_modified(SystemTime::now());
-        if let Some((title, package)) = user {
-            record.add_user(title, package);
-        }
         Some(held)
+    }
+
+    /// Notes which package the tree at `path` is for, and the `runner.lock` that has led to it, with its entry.
+    pub(super) fn note_user(&self, path: &Path, title: &str, lock: Option<(&Path, &Locked)>) {
+        let Some(record) = self.record_of_use(path) else { return };
+        let known = record.read();
+        let mut now = Use { title: title.into(), ..known.clone() };
+        now.locks.extend(lock.map(|(file, locked)| (file.into(), locked.digest())));
+        if now != known
+            && let Ok(text) = serde_json::to_vec(&now)
+        {
+            let _ = atomic_file::replace_privately(&record.json(), &text, &record.path);
+        }
     }
 
     pub(super) fn record_of_use(&self, path: &Path) -> Option<Record> {
@@ -89,19 +99,6 @@ impl Record {
                     .and_then(|()| open())
             })
             .ok()
-    }
-
-    fn add_user(&self, title: &str, package: &Package) {
-        let known = self.read();
-        let mut now = Use { title: title.into(), ..known.clone() };
-        if let (Some(file), Some(locked)) = (&package.lock_file, &package.locked) {
-            now.locks.insert(file.clone(), locked.digest());
-        }
-        if now != known
-            && let Ok(text) = serde_json::to_vec(&now)
-        {
-            let _ = atomic_file::replace_privately(&self.json(), &text, &self.path);
-        }
     }
 
     fn json(&self) -> PathBuf {

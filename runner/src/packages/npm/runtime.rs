@@ -29,7 +29,7 @@ impl Packages {
         progress: Progress<'_>,
     ) -> Result<Vec<u8>, Error> {
         let path = self.node_runtime(progress)?;
-        let _hold = self.hold(&path, None);
+        let _hold = self.hold(&path);
         let runtime = fs::read(&path).map_err(Error::io("read", &path))?;
         let arguments = [PRELOAD.into(), SERVER.into(), server];
         sandbox::snapshot(&runtime, &arguments, &[]).map_err(Error::unembeddable)
