@@ -18,11 +18,13 @@ use crate::{http, node, prerequisites, python};
 const PORT: &str = "8080";
 
 /// Runs `$1` where the last command left off: in its folder, with its variables and its `$?`.
+/// That state is replaced whole, since a command that was started with `&` may be reading it.
 const RESUME: &str = r#"exec 2>&1
 source "$GUIDE_STATE"
 eval "$1"
 status=$?
-{ export -p; printf 'cd %q; (exit %d)\n' "$PWD" $status; } > "$GUIDE_STATE"
+{ export -p; printf 'cd %q; (exit %d)\n' "$PWD" $status; } > "$GUIDE_STATE.new"
+mv "$GUIDE_STATE.new" "$GUIDE_STATE"
 exit $status"#;
 
 /// A reader's terminal.
