@@ -24,7 +24,11 @@ const CASES: [&str; 10] = [
 
 /// `--cache-dir` and `--data-dir`, where the integration tests look too.
 pub(crate) fn folder_flags() -> [String; 2] {
-    ["cache", "data"].map(|name| format!("--{name}-dir={}", home().join(name).display()))
+    folder_flags_in(&home())
+}
+
+pub(crate) fn folder_flags_in(home: &Path) -> [String; 2] {
+    ["cache", "data"].map(|name| format!("--{name}-dir={}", home.join(name).display()))
 }
 
 /// Has `node` run one step of a script that drives the runner.

@@ -53,9 +53,7 @@ pub(crate) fn recording_cost() -> Result<()> {
 pub(crate) fn time_starts(runner: &Path) -> Result<String> {
     let work = target_dir().join("interop");
     interop::typescript(&work)?;
-    let home = empty_folder(&work.join("starts"))?;
-    let folders =
-        ["cache", "data"].map(|name| format!("--{name}-dir={}", home.join(name).display()));
+    let folders = node::folder_flags_in(&empty_folder(&work.join("starts"))?);
     let script = work.join("typescript/servers/main.js");
     fetch_and("starts", &script, "all", runner, &folders)
 }

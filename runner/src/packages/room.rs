@@ -2,16 +2,16 @@
 //!
 //! It never deletes a guest's own data, nor the record of which versions were chosen.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::store::{SHARED_FILES, STAGING, TREES, sweep};
 use super::{Error, Packages, data, npm, pypi, recipe, remote, uses};
-use crate::file_tree;
 use crate::prebuilt::Prebuilt;
 use crate::sandbox::PrivateData;
 use crate::store::Cache;
+use crate::{file_tree, platform};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -37,7 +37,6 @@ pub(crate) struct Item {
     path: PathBuf,
 }
 
-#[derive(PartialEq)]
 pub(crate) enum Standing {
     /// Nothing is known to need it.
     Unused,
@@ -209,8 +208,7 @@ fn workshop_item(path: PathBuf, title: &str) -> Option<Item> {
 
 /// `None` if a runtime is being built there.
 fn lock_workshop(workshop: &Path) -> Option<File> {
-    let turn = File::open(workshop.join("lock")).ok();
-    turn.filter(|turn| !matches!(turn.try_lock(), Err(TryLockError::WouldBlock)))
+    platform::lock_if_unused(File::open(workshop.join("lock")).ok()?)
 }
 
 fn guest_items(path: PathBuf) -> [Item; 2] {

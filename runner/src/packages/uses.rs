@@ -5,7 +5,7 @@
 //! `NAME.json` has a [`Use`].
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::SystemTime;
@@ -82,7 +82,7 @@ impl Record {
 
     /// `None` if a runner is using it. Otherwise none can begin to while the result is held.
     pub(super) fn lock_if_unused(&self) -> Option<File> {
-        self.open().filter(|file| !matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+        platform::lock_if_unused(self.open()?)
     }
 
     /// The empty file stays, since a runner may be waiting to lock it.

@@ -7,6 +7,7 @@ mod file_types;
 mod os;
 mod time_zone;
 
+use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
 use std::time::SystemTime;
@@ -51,4 +52,10 @@ pub(crate) fn private_dir(path: &Path) -> io::Result<()> {
         std::fs::create_dir_all(parent)?;
     }
     os::private_dir(path)
+}
+
+/// Locks `file`, unless somebody else has. Where there are no locks, as on some network drives, nobody has.
+pub(crate) fn lock_if_unused(file: File) -> Option<File> {
+    let is_in_use = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+    (!is_in_use).then_some(file)
 }

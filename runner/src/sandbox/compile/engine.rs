@@ -78,7 +78,6 @@ pub(crate) enum Code {
 }
 
 /// Where code came from that was not in the cache.
-#[derive(PartialEq)]
 pub(crate) enum Made {
     Compiled,
     Unpacked,

@@ -2,9 +2,8 @@
 //!
 //! It is made by an instance that is given no variable, argument, granted folder or network, so it
 //! holds nothing that is not in the package or in the guest's own data, but for the path of the home folder.
-//! The file is among that data,
-//! but not in a folder that the guest can reach. Instances share its pages until they write to them.
-//! `runtimes/common/memory.wit` is the runtime's side of this.
+//! The file is among that data, but not in a folder that the guest can reach. Instances share its pages
+//! until they write to them. `runtimes/common/memory.wit` is the runtime's side of this.
 //!
 //! The file is a line of JSON, and from [`BLOCK`] on, the memory. It is disposable.
 

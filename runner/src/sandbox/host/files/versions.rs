@@ -108,6 +108,5 @@ fn entries_but(folder: &Path, own: &Path) -> Vec<PathBuf> {
 
 fn lock_if_unused(mark: &Path) -> Option<(&Path, File)> {
     let file = File::options().read(true).write(true).open(mark).ok()?;
-    let is_in_use = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
-    (!is_in_use).then_some((mark, file))
+    Some((mark, platform::lock_if_unused(file)?))
 }
