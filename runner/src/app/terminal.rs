@@ -28,6 +28,8 @@ pub(crate) struct Ended {
 }
 
 /// One of the user's streams, which gets no secret.
+///
+/// A `Scrubber` will not do. It holds back the end of every line, so that a guest learns nothing from the wait.
 struct Masked<'a, W> {
     out: W,
     secrets: &'a Secrets,
