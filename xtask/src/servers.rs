@@ -49,7 +49,7 @@ pub(crate) fn recording_cost() -> Result<()> {
     manual::fill(&root().join("docs/testing.md"), "servers --recording-cost", &(table + "\n"))
 }
 
-/// Returns a table of how soon they all start, and of the disk that they take in a folder of their own.
+/// Returns rows that say how soon they all start, and how much disk they take in a folder of their own.
 pub(crate) fn time_starts(runner: &Path) -> Result<String> {
     let work = target_dir().join("interop");
     interop::typescript(&work)?;

@@ -6,7 +6,7 @@ import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import dns from "dns-packet";
-import { AS_USER } from "../servers/postgres.js";
+import { AS_USER, createDatabase } from "../servers/postgres.js";
 import { emptied } from "../servers/server.js";
 import { AUTHORITY, CERTIFICATE, here, KEY, PASSWORD, PUBLIC_ADDRESS } from "./scene.js";
 
@@ -19,9 +19,7 @@ const running: ChildProcess[] = [];
 process.on("exit", () => running.forEach((server) => server.kill("SIGKILL")));
 
 export async function startPostgres(): Promise<void> {
-  const folder = here("postgres");
-  writeFileSync(here("password"), PASSWORD);
-  execFileSync("unshare", [...AS_USER, "initdb", "--no-sync", "--no-locale", "--encoding=UTF8", "--username=tea", `--pwfile=${here("password")}`, "--auth=scram-sha-256", folder]);
+  const folder = createDatabase(emptied(here("postgres")), PASSWORD);
   writeFileSync(`${folder}/pg_hba.conf`, "hostssl all all all scram-sha-256\n");
   const secure = ["--ssl=on", `--ssl_cert_file=${CERTIFICATE}`, `--ssl_key_file=${KEY}`];
   await start("ready to accept connections", "postgres", "-D", folder, "-k", "", "-h", PUBLIC_ADDRESS, ...secure);

@@ -12,12 +12,18 @@ const READY = "ready to accept connections";
 /** It refuses to run as root, which we seem to be in this namespace. */
 export const AS_USER: string[] = ["--user", "--map-user=nobody"];
 
-/** Keeps its files in `folder`. Returns what stops it. */
-export async function startPostgres(folder: string, password: string): Promise<() => Promise<void>> {
+/** Makes a database within `folder`, and returns its path. */
+export function createDatabase(folder: string, password: string): string {
   const passwordFile = join(folder, "password");
   const database = join(folder, "database");
   writeFileSync(passwordFile, password);
   execFileSync("unshare", [...AS_USER, "initdb", "--no-sync", "--no-locale", "--encoding=UTF8", "--username=tea", "--auth=scram-sha-256", `--pwfile=${passwordFile}`, database]);
+  return database;
+}
+
+/** Keeps its files in `folder`. Returns what stops it. */
+export async function startPostgres(folder: string, password: string): Promise<() => Promise<void>> {
+  const database = createDatabase(folder, password);
   const server = spawn("unshare", [...AS_USER, "postgres", "-D", database, "-k", "", "-h", "127.0.0.1"], { stdio: ["ignore", "ignore", "pipe"] });
   let log = "";
   for await (const line of createInterface({ input: server.stderr })) {

@@ -55,8 +55,6 @@ export function describeStarts(all: Starts[], runner: Runner): string {
   const from = (registry: string): Starts[] => all.filter(({ server }) => registryOf(server) === registry);
   const one = (which: string, starts: Starts): string => row(`Warm start, ${which}: \`${nameOf(starts.server)}\``, starts, ratio(starts));
   return [
-    "| Work | runner | Native | The runner's |",
-    "|---|---|---|---|",
     ...medians("servers", all),
     ...medians("from npm", from("npm")),
     ...medians("from PyPI", from("pypi")),

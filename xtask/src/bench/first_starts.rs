@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::published::script_of;
-use super::report::{Target, machine, time};
+use super::report::{Target, machine, table, time};
 use super::{Times, expect};
 use crate::client::Client;
 use crate::process::time_of_children;
@@ -55,8 +55,9 @@ pub(crate) fn measure(runner: &Path) -> Result<()> {
     let warm = servers::time_starts(runner)?;
     println!("{warm}");
     let first = first_rows(runner)?;
-    let first = first.iter().map(|row| row.split_inclusive('|').take(5).collect::<String>() + "\n");
-    let table = format!("Taken on {}.\n\n{warm}\n{}", machine()?, first.collect::<String>());
+    let rows: Vec<&str> = warm.lines().chain(first.iter().map(String::as_str)).collect();
+    let table = table("Work | runner | Native | The runner's", &rows);
+    let table = format!("Taken on {}.\n\n{table}", machine()?);
     manual::fill(&root().join("docs/performance.md"), "bench --starts", &table)
 }
 
