@@ -30,10 +30,12 @@ impl<const SERVING: bool> Args for GuestFlags<SERVING> {
                 .long(key.name)
                 .value_name(key.value_name)
                 .help(key.help)
-                .help_heading(heading_of(key));
+                .help_heading(key.heading);
             let flag = match key.kind {
                 Kind::Flag => flag.num_args(0..=1).require_equals(true).default_missing_value("on"),
-                Kind::Ports => flag.num_args(0..=1).default_missing_value(PortRule::ANY),
+                Kind::Ports => {
+                    flag.num_args(0..=1).default_missing_value(PortRule::ANY).value_parser(port)
+                }
                 _ => flag,
             };
             flag.action(ArgAction::Append).allow_hyphen_values(key.name == "arg")
@@ -49,17 +51,9 @@ impl<const SERVING: bool> Args for GuestFlags<SERVING> {
     }
 }
 
-fn heading_of(key: &Key) -> &'static str {
-    match key.name {
-        "arg" | "bin" | "with" | "in-place" | "sha256" => "What each guest runs",
-        "header" | "oauth-client-id" | "oauth-scope" => "For each remote server",
-        "allow-tool" | "deny-tool" | "ask-tool" | "ask-writes" | "hide-writes" | "pin-tools" => {
-            "Tools, for each guest"
-        }
-        "history" | "record" | "record-keep" | "record-limit" => "Records, for each guest",
-        _ if key.group == Group::Grants => "Grants, for each guest",
-        _ => "Limits, for each guest",
-    }
+/// The port is optional, so a guest's name that follows the flag is taken for it.
+fn port(text: &str) -> Result<String, &'static str> {
+    text.parse::<PortRule>().map(|_| text.into()).map_err(|_| "expected a port from 1 to 65535, or `any`, which may be left out only at the end or before another flag")
 }
 
 impl<const SERVING: bool> FromArgMatches for GuestFlags<SERVING> {

@@ -151,3 +151,9 @@ fn a_packages_own_command_runs_with_the_data_that_it_is_served_with() {
     let read = "code=return require('fs').readFileSync(require('os').homedir() + '/token')";
     assert_eq!(setup.run(&["call", "mail", "eval", read, CONFIG]).ok(), "4711");
 }
+
+#[test]
+fn a_guest_that_is_taken_for_the_port_is_named() {
+    let ran = Setup::cold("echo").run(&["serve", "--allow-listen", "tools/echo.wasm"]);
+    assert_has(&ran.err, &["'tools/echo.wasm' for '--allow-listen", "expected a port"]);
+}
