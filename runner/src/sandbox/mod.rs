@@ -5,6 +5,7 @@ mod host;
 mod run;
 mod settings;
 
+pub(crate) use compile::bare::make_bytecode;
 pub(crate) use compile::binary::{Binary, LoadError};
 pub(crate) use compile::compiler_process::allow_compiler_process;
 pub(crate) use compile::engine::{Engine, Made, Mode, Program, compile_for_shipping};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::installed::{FETCHED, Scripts};
 use super::project::Project;
 use super::resolution::{Resolution, Wanted};
-use super::runtime::{COMPONENT, decides_version_of};
+use super::runtime::{COMPONENT, RUNTIME, decides_version_of};
 use super::uv::SITE;
 use crate::packages::choice::Choice;
 use crate::packages::folders::LOCAL;
@@ -17,8 +17,7 @@ use crate::packages::{
 use crate::platform;
 use crate::sandbox::{self, Contents, Language, Layout, Tree};
 
-/// Where the runtime looks for its own files, and for a local project's metadata.
-const RUNTIME: &str = "/opt/python";
+/// Where the runtime looks for a local project's metadata.
 const METADATA: &str = "/opt/package/metadata";
 
 /// As its first argument, this has the engine take in every file that it can reach.

@@ -1,5 +1,6 @@
 //! From a guest's file to code that is ready to run, and the memory that it starts from.
 
+pub(crate) mod bare;
 pub(crate) mod binary;
 pub(crate) mod compiler_process;
 pub(crate) mod engine;

@@ -5,6 +5,8 @@
 //!
 //! `runner build` starts it as `runner:embed EXECUTABLE` and takes a snapshot when it returns. The
 //! snapshot is a guest by itself, and is started as `NAME ARGUMENT...`.
+//!
+//! The last step in building the runtime starts it as `runner:compile-library`.
 
 mod errors;
 mod files;
@@ -27,6 +29,7 @@ use common::stdio;
 use wasip2::cli::environment::get_arguments;
 
 const EMBED: &str = "runner:embed";
+const COMPILE_LIBRARY: &str = "runner:compile-library";
 
 /// Set in a snapshot, where the interpreter is ready before `run` is called.
 static IS_EMBEDDED: AtomicBool = AtomicBool::new(false);
@@ -43,7 +46,12 @@ impl wasip2::exports::cli::run::Guest for Engine {
         if IS_EMBEDDED.load(Ordering::Relaxed) {
             return interpreter::call("run_embedded").map(drop);
         }
-        if get_arguments().first().is_some_and(|first| first == EMBED) {
+        let first = get_arguments().into_iter().next().unwrap_or_default();
+        if first == COMPILE_LIBRARY {
+            interpreter::initialize(None)?;
+            return interpreter::call("compile_library").map(drop);
+        }
+        if first == EMBED {
             interpreter::initialize(None)?;
             interpreter::call("embed")?;
             if threads::has_started_any() {

@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from types import FrameType, ModuleType
 from typing import Any
 
-from . import libraries
-
 PACKAGE = "fastmcp"
 SETTINGS = "fastmcp.settings"
 
@@ -60,7 +58,6 @@ def before_import(name: str) -> None:
     modules = dict(_held_back)
     _held_back.clear()
     sys.modules.update(modules)
-    libraries.settle(list(modules))
     # Whatever is wrong with the settings, importing it afresh says so in its own words.
     with contextlib.suppress(Exception):
         if _bring_up_to_date(modules[PACKAGE]):

@@ -4,9 +4,9 @@ import importlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib import machinery
-from types import ModuleType
+from types import CodeType, ModuleType
 
-from . import absent, extensions, missing
+from . import absent, extensions, library_bytecode, missing
 from .libraries import STORED
 
 LOCAL = "/opt/package/local"
@@ -47,20 +47,25 @@ ADAPTED = {
 }
 
 
-class AdaptingLoader(machinery.SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        ours, function = ADAPTED[module.__name__]
-        getattr(importlib.import_module(f"_runner.{ours}"), function)(module)
-
-
 class SourceLoader(machinery.SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType | None:
+        if self.path.startswith(library_bytecode.SOURCES):
+            return library_bytecode.load(self.path)
+        return super().get_code(fullname)
+
     def path_stats(self, path: str) -> Mapping[str, float]:
         """Without these, no bytecode is read or written. It goes by a file's time in whole seconds,
         which an author's edits can outrun."""
         if not path.startswith(STORED):
             raise OSError(f"{path} can change")
         return super().path_stats(path)
+
+
+class AdaptingLoader(SourceLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        ours, function = ADAPTED[module.__name__]
+        getattr(importlib.import_module(f"_runner.{ours}"), function)(module)
 
 
 class StandInFinder:

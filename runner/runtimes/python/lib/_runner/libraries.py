@@ -90,14 +90,6 @@ def note() -> None:
             file.write("".join(f"{name}\n" for name in new))
 
 
-def settle(names: list[str]) -> None:
-    """For modules that were imported ahead, but were not in `sys.modules` when noting began."""
-    global _counted
-    if _settled is not None:
-        _settled.update(names)
-        _counted += len(names)
-
-
 def _packages_of(name: str) -> list[str]:
     """With the module itself."""
     parts = name.split(".")

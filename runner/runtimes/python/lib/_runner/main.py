@@ -57,6 +57,12 @@ def embed() -> None:
         )
 
 
+def compile_library() -> None:
+    from . import library_bytecode
+
+    library_bytecode.make_all()
+
+
 def run_embedded() -> None:
     _start(_embedded_executable, _host.arguments()[1:], LOCAL)
 
