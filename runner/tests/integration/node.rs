@@ -113,6 +113,26 @@ fn a_call_that_can_never_end_says_why() {
 }
 
 #[test]
+fn a_timer_that_was_cleared_hides_no_stall_and_delays_no_other() {
+    let setup = Setup::node();
+    let probe = format!("npm:{}", probe_folder().display());
+    let after_clearing = |cleared: u32, code: &str| {
+        let code = format!("code=clearTimeout(setTimeout(() => {{}}, {cleared})); {code}");
+        setup.run(&["call", &probe, "eval", &code, "--timeout=20s"])
+    };
+    assert_has(
+        &after_clearing(3_600_000, "await new Promise(() => {})").err,
+        &["it can never answer"],
+    );
+    for cleared in [1, 3_600_000] {
+        assert_eq!(
+            after_clearing(cleared, "return await new Promise((go) => setTimeout(go, 20, 6))").ok(),
+            "6"
+        );
+    }
+}
+
+#[test]
 fn a_port_that_nobody_visits_stops_no_call_that_has_other_work() {
     let code = "require('http').createServer().listen(8080);
         await require('timers/promises').setTimeout(2500);

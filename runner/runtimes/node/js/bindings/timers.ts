@@ -1,6 +1,7 @@
 // Node's modules keep the timers and the immediates. Here is when they are next due, and running them.
 
 import { host } from "../host.ts";
+import { library } from "../library.ts";
 import { runTask } from "../scope.ts";
 
 const IMMEDIATES = 0;
@@ -45,7 +46,9 @@ export function hasImmediates(): boolean {
 
 /** In milliseconds, if there is a timer. */
 export function timeUntilDue(): number | undefined {
-  return due === undefined ? undefined : Math.max(0, due - host.now());
+  // Node leaves `due` as it is when a timer is cleared. To wait for it would keep the runner from seeing that we are idle.
+  if (due === undefined || library("internal/timers").timerListQueue.peek() === undefined) return undefined;
+  return Math.max(0, due - host.now());
 }
 
 export function runTimers(): void {
