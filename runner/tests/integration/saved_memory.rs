@@ -139,3 +139,17 @@ fn of_further_libraries_only_the_main_module_of_a_harmless_one_is_loaded_ahead()
     // One that is unfit leaves the SDK in a memory of its own.
     assert_eq!(see(&setup, all, &["--env=TEA=1"]), "true,false,false,false");
 }
+
+#[test]
+fn the_formats_of_dates_are_loaded_ahead_once_used_and_each_instance_has_its_own_zone() {
+    let setup = server_with_library("").put("app/server.js", server_saying(""));
+    let noon = "new Date('2026-07-01T12:00Z').toLocaleString('de-DE')";
+    assert_eq!([(); 2].map(|()| see(&setup, "1", &[])), ["1"; 2]);
+    assert_eq!(saved_memories(&setup).len(), 0);
+    for (zone, expected) in [("UTC", 12), ("Asia/Tokyo", 21), ("Europe/Paris", 14)] {
+        let seen = see(&setup, noon, &[&format!("--env=TZ={zone}")]);
+        assert_eq!(seen, format!("1.7.2026, {expected}:00:00"));
+    }
+    let saved = fs::read(&saved_memories(&setup)[0]).unwrap();
+    assert!(memchr::memmem::find(&saved, b"Mittwoch").is_some());
+}

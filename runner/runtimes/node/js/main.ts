@@ -21,11 +21,12 @@ import { loadedAhead, prepare } from "./loader/preloading.ts";
 import { functionText } from "./loader/sources.ts";
 import { hasWork, runLoop } from "./loop.ts";
 import { substitutes } from "./modules/index.ts";
+import { compileParserAhead } from "./net/llhttp.ts";
 import { installRoutes } from "./net/routes.ts";
 import { speedUpPath } from "./path.ts";
 import { exit, onUncaught, process, startClock } from "./process.ts";
 import { runTask } from "./scope.ts";
-import { storeScript } from "./scripts.ts";
+import { storeScript, unpackAhead } from "./scripts.ts";
 import { installStdio } from "./stdio.ts";
 import createWebAssembly from "./webassembly/index.ts";
 
@@ -82,6 +83,9 @@ function preloaded(): void {
   installBridge();
   installRoutes();
   for (const id of READY_INTERNALS) library(id);
+  // This is `fetch`. Whichever copy of undici runs first makes the dispatcher for all.
+  unpackAhead("node:internal/deps/undici/undici");
+  compileParserAhead();
   runTask(undefined, () => READY.forEach(importAhead));
 }
 

@@ -6,6 +6,7 @@ import { internals } from "./internals.ts";
 import { library } from "./library.ts";
 
 const stored = new Map<string, Uint8Array>();
+const ready = new Map<string, Function>();
 const exported = new Map<string, unknown>();
 
 /** `packed` is its source, compressed and in base64. The name of one of Node's modules has `+` for `:` and `/`. */
@@ -24,7 +25,12 @@ export function scriptNames(): string[] {
 
 /** The value of every script is a function. */
 export function scriptFunction(name: string): Function {
-  return internals.runScript(inflateWhole(stored.get(name)!)) as Function;
+  return ready.get(name) ?? (internals.runScript(inflateWhole(stored.get(name)!)) as Function);
+}
+
+/** For a large script that is often needed, but that must not be run before it is. */
+export function unpackAhead(name: string): void {
+  ready.set(name, scriptFunction(name));
 }
 
 /** Runs one of the scripts in lazy/ the first time, and returns its exports. */

@@ -5,6 +5,7 @@ import { timeZone } from "../environment.ts";
 import { lacking, unsupported } from "../errors.ts";
 import { Collator, compareStrings } from "./collator.ts";
 import { chooseLocale, dataFor, DEFAULT_LOCALE, tags } from "./locales.ts";
+import { noteIntl } from "../loader/libraries.ts";
 import { useScript } from "../scripts.ts";
 
 type Part = "intl-core" | "intl-dates" | "intl-segmenter";
@@ -21,6 +22,13 @@ export function installIntl(global: typeof globalThis): void {
   if (!intl.Collator) fillIntl();
   Object.defineProperty(global, "Intl", { value: intl, writable: true, configurable: true });
   installMethods(global);
+}
+
+/** Loads what was noted by `load`. For dates that takes most of a second, in which FormatJS parses every pattern. */
+export function loadIntlAhead(noted: string): void {
+  const [part, locale] = noted.split(" ");
+  const api = load(part as Part, locale);
+  if (part === "intl-dates") new api.DateTimeFormat(locale, { timeZone: "UTC" });
 }
 
 function fillIntl(): void {
@@ -121,6 +129,7 @@ function load(part: Part, locale: string = DEFAULT_LOCALE): Api {
     installMethods(globalThis);
   }
   loaded.add(key);
+  noteIntl(`${part} ${dataFor(locale)}`);
   return formatjs;
 }
 

@@ -42,6 +42,10 @@ function load(digest: string): boolean {
   return index === found;
 }
 
+export function isCacheOpen(): boolean {
+  return index !== undefined;
+}
+
 export function closeCache(): void {
   doChores();
   if (stored !== undefined) files.close(stored);

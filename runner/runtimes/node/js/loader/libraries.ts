@@ -4,7 +4,7 @@ import CONSTANTS from "../bindings/constants.json";
 import { asBuffer } from "../bytes.ts";
 import { host, Stat } from "../host.ts";
 import { attempt } from "../system_errors.ts";
-import { LIBRARIES_FILE, recallFact, rememberFact } from "./cache.ts";
+import { isCacheOpen, LIBRARIES_FILE, recallFact, rememberFact } from "./cache.ts";
 
 const { files } = host;
 const { O_APPEND, O_CREAT, O_RDONLY, O_WRONLY } = CONSTANTS.fs;
@@ -27,6 +27,9 @@ const FURTHER: Set<string> = new Set(
 
 const FACT = "libraries";
 
+/** How a line begins that names a part of `Intl`, and not a file. */
+const INTL = "Intl ";
+
 /**
  * Has `file` loaded ahead from the next start on, if it is the main module of one of those libraries. Their
  * other files may be programs, or plug-ins that change them.
@@ -44,16 +47,32 @@ export function basicLibraries(): string[] {
   return recallFact(FACT)?.split("\n") ?? [];
 }
 
-/** The runner makes the saved memory again whenever their list has grown. */
 export function furtherLibraries(): string[] {
+  return listed().filter(isFurther);
+}
+
+/** Has a part of `Intl` loaded ahead from the next start on. */
+export function noteIntl(part: string): void {
+  if (!intlParts().includes(part)) append(`${INTL}${part}\n`);
+}
+
+export function intlParts(): string[] {
+  return listed()
+    .filter((line) => line.startsWith(INTL))
+    .map((line) => line.slice(INTL.length));
+}
+
+/** The runner makes the saved memory again whenever this list has grown. */
+function listed(): string[] {
   const fd = attempt(() => files.open(LIBRARIES_FILE, O_RDONLY, 0));
   if (fd === undefined) return [];
   const text = attempt(() => asBuffer(files.read(fd, files.fstat(fd)[Stat.Size], 0)).toString());
   files.close(fd);
-  return (text ?? "").split("\n").filter(isFurther);
+  return (text ?? "").split("\n");
 }
 
 function append(line: string): void {
+  if (!isCacheOpen()) return;
   const fd = attempt(() => files.open(LIBRARIES_FILE, O_WRONLY | O_APPEND | O_CREAT, 0o666));
   if (fd === undefined) return;
   attempt(() => files.write(fd, line, undefined));

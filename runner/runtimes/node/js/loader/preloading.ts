@@ -7,11 +7,12 @@ import { hasDrawnRandomBytes } from "../bindings/crypto/native.ts";
 import { timeUntilDue } from "../bindings/timers.ts";
 import { watchVariables } from "../environment.ts";
 import { host } from "../host.ts";
+import { loadIntlAhead } from "../intl/index.ts";
 import { hasWork } from "../loop.ts";
 import { runTask } from "../scope.ts";
 import { closeCache, openCache } from "./cache.ts";
 import { loadCommonJs } from "./commonjs.ts";
-import { basicLibraries, furtherLibraries } from "./libraries.ts";
+import { basicLibraries, furtherLibraries, intlParts } from "./libraries.ts";
 import { isEsModule } from "./sources.ts";
 
 /** The variables that must stay unset, or why there is to be no saved memory. */
@@ -23,23 +24,28 @@ export let loadedAhead: number = 0;
 export function prepare([_name, digest, _layout, _executable, extent]: string[]): Readiness {
   const hasRun = openCache(digest);
   const files = [...basicLibraries(), ...(extent === "basic" ? [] : furtherLibraries())];
-  const readiness = hasRun && files.length > 0 ? loadAll(files) : "later";
+  const parts = extent === "basic" ? [] : intlParts();
+  const loaders = [
+    ...parts.map((part) => async () => loadIntlAhead(part)),
+    ...files.map((file) => () => loadOne(file)),
+  ];
+  const readiness = hasRun && loaders.length > 0 ? loadAll(loaders) : "later";
   closeCache();
   return readiness;
 }
 
-function loadAll(files: string[]): Readiness {
+function loadAll(loaders: (() => Promise<void>)[]): Readiness {
   let loaded = 0;
   const before = host.heapSize();
   const asked = new Set<string>();
   const stopWatching = watchVariables(asked);
   const hasDrawn = drawsRandomNumbers(() => {
-    for (const file of files) {
+    for (const load of loaders) {
       // If the server imports one that fails, it is told then.
       runTask(
         undefined,
         () =>
-          void loadOne(file).then(
+          void load().then(
             () => loaded++,
             () => {},
           ),
@@ -50,7 +56,7 @@ function loadAll(files: string[]): Readiness {
   host.collectGarbage();
   loadedAhead = Math.max(0, host.heapSize() - before);
   const isWaiting = hasWork() || timeUntilDue() !== undefined;
-  return loaded < files.length || hasDrawn || hasListedVariables || isWaiting ? "never" : [...asked];
+  return loaded < loaders.length || hasDrawn || hasListedVariables || isWaiting ? "never" : [...asked];
 }
 
 async function loadOne(file: string): Promise<void> {

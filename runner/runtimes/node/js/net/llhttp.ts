@@ -34,6 +34,7 @@ const LENIENCIES = [
   "spaces_after_chunk_size",
 ];
 
+const RESPONSE = 2;
 const PAUSED_FOR_UPGRADE = 22;
 
 let llhttp: Record<string, any>;
@@ -90,6 +91,13 @@ export class Parser {
       llhttp.free(start);
     }
   }
+}
+
+/** The interpreter translates each function when it is first called, and the parser is one large function. */
+export function compileParserAhead(): void {
+  const goOn = (): number => 0;
+  const listener: Events = { messageBegin: goOn, url: goOn, status: goOn, headerField: goOn, headerValue: goOn, headersComplete: goOn, body: goOn, messageComplete: goOn };
+  new Parser(RESPONSE, 0).execute(Buffer.from("HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\n."), listener);
 }
 
 function instantiate(): Record<string, any> {

@@ -1,5 +1,6 @@
 // `WebAssembly.Module` and `Instance`.
 
+import { asBuffer } from "../bytes.ts";
 import { isObject, toCode } from "./arguments.ts";
 import { errorClasses } from "./errors.ts";
 import type { Items } from "./items.ts";
@@ -10,6 +11,9 @@ interface Compiled {
   imports: [module: string, name: string, kind: Kind][];
   exports: [name: string, kind: Kind, index: number][];
 }
+
+/** The first module that was compiled. It is the parser of HTTP, which undici compiles again for itself. */
+let first: { bytes: Buffer; compiled: Compiled } | undefined;
 
 export function defineModules(native: Interpreter, items: Items) {
   const modules = new WeakMap<object, Compiled>();
@@ -24,10 +28,16 @@ export function defineModules(native: Interpreter, items: Items) {
   function compile(source: unknown, caller: string, module: Module = Object.create(Module.prototype)): Module {
     const bytes = toCode(source, caller);
     if (bytes.length === 0) throw new (errorClasses().compile)(`${caller}: BufferSource argument is empty`);
+    const compiled = first?.bytes.equals(bytes) ? first.compiled : compileAnew(bytes, caller);
+    first ??= { bytes: asBuffer(bytes.slice()), compiled };
+    modules.set(module, compiled);
+    return module;
+  }
+
+  function compileAnew(bytes: Uint8Array, caller: string): Compiled {
     const handle = native.compile(bytes, caller);
     const [imports, exports] = native.describe(handle);
-    modules.set(module, { handle, imports, exports });
-    return module;
+    return { handle, imports, exports };
   }
 
   /** Reads the imports at once. The function that it returns does the rest. */
