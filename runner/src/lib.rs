@@ -18,6 +18,7 @@ mod blocking;
 mod clock;
 mod file_tree;
 mod kit;
+mod lock_wait;
 mod prebuilt;
 mod text_file;
 

@@ -8,15 +8,15 @@ use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use hmac::{Hmac, Mac};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use crate::platform;
 use crate::units::{GIB, KIB};
+use crate::{lock_wait, platform};
 
 /// Past this total, the entries written longest ago are deleted.
 const MAX_BYTES: u64 = 2 * GIB;
@@ -54,7 +54,6 @@ pub(crate) struct Turn {
 impl Turn {
     /// Nothing that is worth keeping takes longer to make.
     pub(crate) const LONGEST: Duration = Duration::from_secs(10 * 60);
-    const GLANCE: Duration = Duration::from_millis(25);
 }
 
 impl Drop for Turn {
@@ -160,14 +159,8 @@ impl Entry {
     /// Waits for any other runner that is making it, though not for one that has been stuck for long.
     pub(crate) fn take_turn(&self) -> Option<Turn> {
         let path = self.path.with_added_extension("turn");
-        let (file, began) = (File::create(&path).ok()?, Instant::now());
-        while let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
-            if began.elapsed() > Turn::LONGEST {
-                return None;
-            }
-            std::thread::sleep(Turn::GLANCE);
-        }
-        Some(Turn { file, path })
+        let file = File::create(&path).ok()?;
+        lock_wait::blocking(&file, File::try_lock, Turn::LONGEST).then(|| Turn { file, path })
     }
 
     /// A failure costs only time, at the next start.

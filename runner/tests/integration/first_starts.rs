@@ -1,6 +1,7 @@
 //! What is slow the first time is done once among all runners, and keeps no client waiting twice.
 
 use std::fs;
+use std::path::Path;
 
 use crate::support::*;
 
@@ -101,4 +102,37 @@ fn with_a_new_runtime_a_client_has_the_tools_before_the_guest_has_started() {
     // It is started with no call, to be ready for one.
     fs::remove_file(setup.path("scene/wait")).unwrap();
     after.wait_for_log("is up");
+}
+
+#[test]
+fn the_first_instance_has_the_turn_to_compile_until_it_reads_and_holds_up_nobody_for_ever() {
+    let waits = "console.error('is loading'); while (process.env.WAITS && process.getBuiltinModule('fs').existsSync('/scene/wait'));";
+    let registry = Registry::start();
+    registry.server("tool@1.0.0", json!({}), &server_saying(waits));
+    let setup = registry.setup().put("scene/wait", "").serving(&["npm:tool"]);
+    let setup = setup.flags("--dir scene::/scene --env WAITS=1 --timeout 10min");
+    let is_turn_free =
+        || fs::File::open(own_data(&setup).join("compiling.lock")).unwrap().try_lock().is_ok();
+    let mut first = setup.spawn().speaking(MODERN);
+    first.send("tools/list", json!({}));
+    first.wait_for_log("is loading");
+    assert!(!is_turn_free());
+    assert_eq!(setup.run(&["call", "npm:tool", "eval", "code=return 6"]).ok(), "6");
+
+    fs::remove_file(setup.path("scene/wait")).unwrap();
+    assert!(first.response()["result"]["tools"].is_array());
+    assert!(is_turn_free());
+}
+
+#[test]
+fn a_python_guest_compiles_its_own_modules_and_not_the_standard_library() {
+    let index = Index::start();
+    let setup = index.server("tool@1.0", &[], "").setup();
+    let code = "code=import inspect, sched; return inspect.getsource(sched.scheduler.empty)";
+    assert_has(&setup.run(&["call", "pypi:tool", "eval", code]).ok(), &["def empty(self):"]);
+    let only_entry = |folder: &Path| fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
+    let version = only_entry(&own_data(&setup).join("cache"));
+    let compiled = &files(&version, "bytecode")[0];
+    assert!(compiled.join("opt/package/site").is_dir());
+    assert!(!compiled.join("opt/python/lib/sched.cpython-314.pyc").exists());
 }

@@ -7,10 +7,10 @@
 //!
 //! The file is a line of JSON, and from [`BLOCK`] on, the memory. It is disposable.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use wasmtime::component::{
@@ -21,10 +21,10 @@ use wasmtime_wasi::WasiView;
 
 use super::threading::RUNTIME_INTERFACE;
 use crate::grants::Grants;
-use crate::platform;
 use crate::sandbox::PrivateData;
 use crate::sandbox::host::state::{self, Host};
 use crate::units::KIB;
+use crate::{lock_wait, platform};
 
 /// A multiple of every system's page size. Blocks that are all zeroes take no room on disk.
 const BLOCK: usize = 64 * KIB;
@@ -34,7 +34,6 @@ const LIBRARIES: &str = "libraries";
 
 /// Making a memory takes seconds. Whoever takes this long is stuck, and is not waited for.
 const PATIENCE: Duration = Duration::from_secs(60);
-const GLANCE: Duration = Duration::from_millis(25);
 
 /// Among the variables that libraries looked for, this says that they were told of the home folder.
 const HOME: &str = "~";
@@ -112,11 +111,7 @@ impl Place {
     /// Waits for any other instance that is making it, in any runner.
     pub(crate) async fn take_turn(&self) -> Option<File> {
         let turn = File::create(self.folder.with_added_extension("lock")).ok()?;
-        let began = Instant::now();
-        while matches!(turn.try_lock(), Err(TryLockError::WouldBlock)) && began.elapsed() < PATIENCE
-        {
-            tokio::time::sleep(GLANCE).await;
-        }
+        lock_wait::exclusive(&turn, PATIENCE).await;
         Some(turn)
     }
 

@@ -1,5 +1,6 @@
 //! What a guest is doing, as far as the host can see.
 
+use std::fs::File;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -38,6 +39,8 @@ struct State {
     streams: [isize; 3],
     polled: isize,
     has_read: bool,
+    /// Other instances wait for this until the guest has read, or has been stopped.
+    turn_to_compile: Option<File>,
     /// Ticks that have interrupted the guest since it last rested.
     ticks: u32,
     /// When it last came back from a wait.
@@ -59,7 +62,13 @@ impl Activity {
     }
 
     pub(crate) fn note_read(&self) {
-        self.0.lock().has_read = true;
+        let mut state = self.0.lock();
+        state.has_read = true;
+        state.turn_to_compile = None;
+    }
+
+    pub(crate) fn hold_until_read(&self, turn_to_compile: Option<File>) {
+        self.0.lock().turn_to_compile = turn_to_compile;
     }
 
     /// Whether the guest has ever read its stdin, or waited for it.
@@ -80,7 +89,9 @@ impl Activity {
 
     pub(crate) fn stop(&self, excuse: Option<Excuse>) {
         let mut state = self.0.lock();
-        (state.is_stopped, state._excuse) = (true, excuse);
+        state.is_stopped = true;
+        state.turn_to_compile = None;
+        state._excuse = excuse;
     }
 
     pub(crate) fn is_stopped(&self) -> bool {

@@ -70,6 +70,10 @@ impl InstanceBuilder {
         let package = self.settings.data.as_ref().zip(self.program.contents.as_ref());
         let name = &self.settings.name;
         let _claim = package.map(|(data, contents)| data.claim(name, contents)).transpose()?;
+        if let Some((data, contents)) = package {
+            let turn = Box::pin(data.turn_to_compile(&contents.cache_key)).await;
+            self.stdio.0.activity.hold_until_read(turn);
+        }
         let runtime = self.runtime();
         let zone = runtime.as_ref().and_then(|runtime| runtime.zone.clone());
         let saved = self.saved_memory(zone.is_some()).await;

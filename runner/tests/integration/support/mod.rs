@@ -35,7 +35,9 @@ pub(crate) use issuer::{AUDIENCE, Issuer, SigningKey};
 pub(crate) use mcp_server::{Asked, McpServer};
 #[cfg(unix)]
 pub(crate) use native::NativePython;
-pub(crate) use node::{PROBE, build_c, eval, probe_folder, runtime_flags, saved_memories};
+pub(crate) use node::{
+    PROBE, build_c, eval, own_data, probe_folder, runtime_flags, saved_memories,
+};
 pub(crate) use python::{FASTMCP_PROBE, PYTHON_PROBE, python_probe_source};
 pub(crate) use recordings::*;
 pub(crate) use registry::{Registry, server_saying};

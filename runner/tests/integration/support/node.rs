@@ -42,9 +42,14 @@ pub(crate) fn runtime_flags() -> [String; 2] {
 
 /// Those of its one guest.
 pub(crate) fn saved_memories(setup: &Setup) -> Vec<PathBuf> {
-    let guest = fs::read_dir(setup.path("data/guests-v1")).unwrap().next().unwrap().unwrap();
-    let entries = fs::read_dir(guest.path().join("own/memory-v1")).into_iter().flatten();
+    let entries = fs::read_dir(own_data(setup).join("memory-v1")).into_iter().flatten();
     entries.map(|entry| entry.unwrap().path()).collect()
+}
+
+/// The folder of the only guest's data.
+pub(crate) fn own_data(setup: &Setup) -> PathBuf {
+    let guest = fs::read_dir(setup.path("data/guests-v1")).unwrap().next().unwrap().unwrap();
+    guest.path().join("own")
 }
 
 /// Has the probe, served with no prefix, run the body of an async function.

@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Weak;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use crate::units::KIB;
-use crate::{file_tree, platform};
+use crate::{file_tree, lock_wait, platform};
 
 /// Where a package guest finds its home. It is at the path of the user's too, if any of that is granted.
 pub(crate) const HOME: &str = "/home/guest";
@@ -31,6 +32,12 @@ pub(super) const VERSIONS: &str = "versions";
 /// The folder of its saved memory, which it cannot reach. That is no larger than its memory may be, and
 /// does not count against the quota.
 const MEMORY: &str = "memory-v1";
+
+/// The first instance of a version has this file locked until it reads its input.
+const COMPILING: &str = "compiling.lock";
+
+/// It may be waiting for something else, such as a sign-in, so the others soon go on without it.
+const WAIT_FOR_BYTECODE: Duration = Duration::from_secs(3);
 
 /// What each file, folder and link counts for besides its length, so that their number is bounded.
 pub(crate) const ENTRY_COST: u64 = 4 * KIB as u64;
@@ -94,6 +101,20 @@ impl PrivateData {
 
     pub(crate) fn bytecode_folder(&self, cache_key: &str) -> PathBuf {
         self.path.join(CACHE).join(short(cache_key))
+    }
+
+    /// If this version has no bytecode yet, waits for any instance that is making it, in any runner.
+    /// Returns the turn if it falls to the caller to make it.
+    pub(crate) async fn turn_to_compile(&self, cache_key: &str) -> Option<File> {
+        let has_bytecode = || {
+            fs::read_dir(self.bytecode_folder(cache_key)).is_ok_and(|mut all| all.next().is_some())
+        };
+        if has_bytecode() {
+            return None;
+        }
+        let turn = File::create(self.path.join(COMPILING)).ok()?;
+        lock_wait::exclusive(&turn, WAIT_FOR_BYTECODE).await;
+        (!has_bytecode()).then_some(turn)
     }
 
     /// Returns each folder, and where the guest is to find it.

@@ -6,12 +6,12 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use super::layer::{Author, Layer};
 use super::private::{CACHE, LAYER, PrivateData, VERSIONS, short};
 use crate::sandbox::Contents;
-use crate::{platform, text};
+use crate::{lock_wait, platform, text};
 
 /// Where code that is taken out of the layer goes. The guest cannot reach it.
 const SET_ASIDE: &str = "earlier-code";
@@ -75,12 +75,7 @@ impl PrivateData {
         }
         let mark = File::options().read(true).write(true).create(true).truncate(false).open(own)?;
         // Some network drives have no locks. The mark then goes at the next start of another version.
-        let began = Instant::now();
-        while matches!(mark.try_lock_shared(), Err(fs::TryLockError::WouldBlock))
-            && began.elapsed() < PATIENCE
-        {
-            std::thread::sleep(Duration::from_millis(1));
-        }
+        lock_wait::blocking(&mark, File::try_lock_shared, PATIENCE);
         let _ = mark.set_modified(SystemTime::now());
         Ok(Claim { _mark: mark })
     }
