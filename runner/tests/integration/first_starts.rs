@@ -106,18 +106,19 @@ fn with_a_new_runtime_a_client_has_the_tools_before_the_guest_has_started() {
 
 #[test]
 fn the_first_instance_has_the_turn_to_compile_until_it_reads_and_holds_up_nobody_for_ever() {
-    let waits = "console.error('is loading'); while (process.env.WAITS && process.getBuiltinModule('fs').existsSync('/scene/wait'));";
+    let waits = "console.error('is loading'); while (!process.env.GOES_ON && process.getBuiltinModule('fs').existsSync('/scene/wait'));";
     let registry = Registry::start();
     registry.server("tool@1.0.0", json!({}), &server_saying(waits));
     let setup = registry.setup().put("scene/wait", "").serving(&["npm:tool"]);
-    let setup = setup.flags("--dir scene::/scene --env WAITS=1 --timeout 10min");
+    let setup = setup.flags("--dir scene::/scene --timeout 10min");
     let is_turn_free =
         || fs::File::open(own_data(&setup).join("compiling.lock")).unwrap().try_lock().is_ok();
     let mut first = setup.spawn().speaking(MODERN);
     first.send("tools/list", json!({}));
     first.wait_for_log("is loading");
     assert!(!is_turn_free());
-    assert_eq!(setup.run(&["call", "npm:tool", "eval", "code=return 6"]).ok(), "6");
+    let second = setup.run(&["call", "npm:tool", "eval", "code=return 6", "--env=GOES_ON=1"]);
+    assert_eq!(second.ok(), "6");
 
     fs::remove_file(setup.path("scene/wait")).unwrap();
     assert!(first.response()["result"]["tools"].is_array());
