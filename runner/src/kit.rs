@@ -8,6 +8,9 @@ use toml_edit::{Array, DocumentMut};
 
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
 
+/// What Rust builds a guest for.
+pub(crate) const TARGET: &str = "wasm32-wasip2";
+
 /// What a guest is built with.
 pub(crate) const SDK: Parts =
     Parts { folders: &["guest-sdk/", "wit/"], members: &["guest-sdk", "guest-sdk/macros"] };

@@ -10,11 +10,11 @@ use url::{Host, Position, Url};
 use super::store::NAME_LEN;
 use super::{Error, Packages, Progress, digest};
 use crate::grants::Target;
+use crate::kit::TARGET;
 use crate::{atomic_file, kit, text};
 
 const TITLE: &str = "remote servers'";
 const FOLDER: &str = "remote";
-const TARGET: &str = "wasm32-wasip2";
 
 /// Left out of the name that a server's guest gets, since so many hosts have them.
 const COMMON_LABELS: [&str; 4] = ["api", "mcp", "server", "www"];

@@ -9,7 +9,7 @@ pub(crate) use compile::bare::make_bytecode;
 pub(crate) use compile::binary::{Binary, LoadError};
 pub(crate) use compile::compiler_process::allow_compiler_process;
 pub(crate) use compile::engine::{Engine, Made, Mode, Program, compile_for_shipping};
-pub(crate) use compile::image::{Contents, Image, Language, Layout, Tree};
+pub(crate) use compile::image::{Contents, Image, Language, Layout, PACKAGE, Tree};
 pub(crate) use compile::snapshot::snapshot;
 pub(crate) use host::access_log::News;
 pub(crate) use host::files::private::{HOME, PrivateData};

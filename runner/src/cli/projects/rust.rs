@@ -8,10 +8,9 @@ use serde_json::Value;
 
 use super::toolchain::Tool;
 use super::{Result, WORK};
-use crate::kit;
+use crate::kit::{self, TARGET};
 use crate::prebuilt::Prebuilt;
 
-const TARGET: &str = "wasm32-wasip2";
 const SAMPLES: [&str; 4] = ["files", "fetch", "slides", "echo"];
 
 /// With it, `files` searches three times as fast.

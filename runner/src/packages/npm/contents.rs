@@ -12,12 +12,9 @@ use crate::packages::folders::LOCAL;
 use crate::packages::{
     Error, Locked, Origin, Package, Packages, Progress, digest, local, server_json,
 };
-use crate::sandbox::{Contents, Language, Layout, Tree};
+use crate::sandbox::{Contents, Language, Layout, PACKAGE, Tree};
 use crate::units::MIB;
 use crate::{platform, text_file};
-
-/// Where a guest finds what was fetched for it. A local package is within that.
-const FETCHED: &str = "/opt/package";
 
 /// Where a single file finds the packages that are installed for it.
 const INSTALLED: &str = "/opt/package/node_modules";
@@ -54,7 +51,7 @@ impl Packages {
             let resolution: Resolution = self.settled(&wanted, locked, progress)?;
             versions = resolution.digest();
             fetched = self.tree(&resolution, &wanted, progress)?;
-            trees.push(Tree { host: fetched.clone(), guest: FETCHED, is_ours: true });
+            trees.push(Tree { host: fetched.clone(), guest: PACKAGE, is_ours: true });
         }
         let server = match &package.origin {
             Origin::Registry { name, .. } => {

@@ -8,6 +8,9 @@ use crate::grants::{Grants, Need};
 use crate::platform;
 use crate::sandbox::Binary;
 
+/// Where a guest finds its code, even if the whole of its root is granted. A local package is within it.
+pub(crate) const PACKAGE: &str = "/opt/package";
+
 /// Many images can have one binary, which is then compiled and mapped once.
 #[derive(Clone, Debug)]
 pub(crate) struct Image {

@@ -8,11 +8,9 @@ use cap_std::fs::Dir;
 
 use super::Stage;
 use crate::recording::{FileFact, FileState};
+use crate::sandbox::PACKAGE;
 use crate::sandbox::host::files::private::GUEST_LAYER;
 use crate::units::GIB;
-
-/// Where a guest finds its code, even if the whole of its root is granted.
-const PACKAGE: &[u8] = b"/opt/package";
 
 /// What was not read of a file takes no room on most disks, but does on some.
 const MAX_SIZE: u64 = 16 * GIB;
@@ -52,7 +50,8 @@ impl Stage {
         }
         // All else is the code's own package.
         let is_staged = |origin: &Vec<u8>| {
-            self.roots.iter().any(|root| root.covers(origin)) && !origin.starts_with(PACKAGE)
+            self.roots.iter().any(|root| root.covers(origin))
+                && !origin.starts_with(PACKAGE.as_bytes())
         };
         let Some(origin) = state.origins.of(path).filter(is_staged) else { return true };
         let recorded = self.past.state_of(&origin, state.calls);
