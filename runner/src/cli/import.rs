@@ -14,7 +14,7 @@ use crate::text;
 
 #[derive(Args)]
 pub(super) struct Import {
-    /// Only these of its servers. One that is named is moved even if there is a doubt about it
+    /// Only these of its servers. One that is named moves despite a doubt, though a guessed grant needs --accept-guesses
     #[arg(value_name = "SERVER")]
     names: Vec<String>,
 

@@ -212,6 +212,10 @@ impl Reader<'_> {
     /// If `value` is a path, proposes that, and returns it as the guest must be given it.
     fn read_path(&mut self, input: &Input, value: &str) -> Option<String> {
         let surroundings = self.surroundings;
+        if let Some(path) = absolute_sqlite_file(value, surroundings) {
+            PathUse::WriteFile.propose(path, Origin::Entry, surroundings, self.findings());
+            return Some(value.into());
+        }
         // The address of a SQLite database is a path with a scheme.
         let scheme = ["sqlite:///", "file://"].into_iter().find(|scheme| value.starts_with(scheme));
         let value = &value[scheme.map_or(0, str::len)..];
@@ -349,6 +353,14 @@ impl Reader<'_> {
             None => {}
         }
     }
+}
+
+/// `sqlite:///a/b` is `a/b` to SQLAlchemy and `/a/b` to others, so this goes by which of the two exists.
+fn absolute_sqlite_file<'a>(address: &'a str, surroundings: &Surroundings) -> Option<&'a str> {
+    let path = address.strip_prefix("sqlite://")?.split('?').next()?;
+    let as_sqlalchemy = surroundings.real(&surroundings.anchor(path.strip_prefix('/')?));
+    let is_meant = Path::new(path).is_file() && !as_sqlalchemy.is_some_and(|other| other.exists());
+    is_meant.then_some(path)
 }
 
 /// Whether it gives the server another home or settings folder than the user's own. Left in the

@@ -126,7 +126,7 @@ impl fmt::Display for Origin {
         f.write_str(match self {
             Self::Entry => "from your entry",
             Self::Table => "from the runner's table",
-            Self::Package => "a guess, from the package's own word",
+            Self::Package => "a guess, from its code or its tools",
             Self::User => "as you asked",
         })
     }

@@ -82,7 +82,7 @@ fn what_is_guessed_from_a_packages_code_is_granted_only_to_a_server_that_is_name
         &import(&setup, "cursor", "--apply").ok(),
         &[
             "`tea` stays, since the runner has to guess",
-            "sends HTTP to api.tea.test:443 (a guess, from the package's own word)",
+            "sends HTTP to api.tea.test:443 (a guess, from its code or its tools)",
             "reads and writes the project that the client is in (a guess,",
             "`vague` stays, since it uses the network, and the runner cannot tell for which hosts",
             "No server",
@@ -92,6 +92,28 @@ fn what_is_guessed_from_a_packages_code_is_granted_only_to_a_server_that_is_name
     assert_eq!(import(&setup, "cursor", "tea --apply").code, Some(1));
     assert_has(&import(&setup, "cursor", "tea --apply --accept-guesses").ok(), &["`tea` may move"]);
     assert_has(&setup.read("conf/runner.toml"), &["allow-host = [\"api.tea.test:443\"]"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_sqlite_address_is_granted_whether_its_server_wants_three_slashes_or_four() {
+    let registry = Registry::start();
+    registry.probe("tool@1.0.0");
+    let folder = tempfile::tempdir().unwrap();
+    let database = folder.path().canonicalize().unwrap().join("shop.db");
+    fs::write(&database, "rows").unwrap();
+    for scheme in ["sqlite://", "sqlite:///"] {
+        let address = format!("{scheme}{}", database.display());
+        let setup = with_servers(&registry, json!({ "tool": npx(&["tool", "--dsn", &address]) }));
+        assert_has(
+            &import(&setup, "cursor", "tool --apply").ok(),
+            &[&format!("reads and writes {}", database.display())],
+        );
+        let code =
+            format!("return process.argv[3] + ' ' + require('fs').readFileSync({database:?})");
+        let seen = eval(&mut start(&setup, &entries(&setup)["tool"]), &code);
+        assert_eq!(text(&seen), format!("{address} rows"));
+    }
 }
 
 #[test]
