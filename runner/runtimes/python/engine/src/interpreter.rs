@@ -46,6 +46,8 @@ pub(crate) fn initialize(key: Option<&str>) -> Result<(), ()> {
             PyInitConfig_SetInt(config, name.as_ptr(), value);
         }
         PyInitConfig_SetStr(config, c"home".as_ptr(), HOME.as_ptr());
+        // Frozen modules, such as `os`, take their `__file__` from this.
+        PyInitConfig_SetStr(config, c"stdlib_dir".as_ptr(), LIBRARY.as_ptr());
         PyInitConfig_SetStrList(config, c"module_search_paths".as_ptr(), 1, &LIBRARY.as_ptr());
         if let Some(folder) = &bytecode {
             PyInitConfig_SetStr(config, c"pycache_prefix".as_ptr(), folder.as_ptr());

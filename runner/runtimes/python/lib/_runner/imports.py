@@ -1,6 +1,7 @@
 """How modules are found: stand-ins and linked extensions first, and then source."""
 
 import importlib
+import marshal
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib import machinery
@@ -50,7 +51,9 @@ ADAPTED = {
 class SourceLoader(machinery.SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType | None:
         if self.path.startswith(library_bytecode.SOURCES):
-            return library_bytecode.load(self.path)
+            # A server may have replaced `open`, which `get_data` does not use.
+            code: CodeType = marshal.loads(self.get_data(library_bytecode.place_of(self.path)))
+            return code
         return super().get_code(fullname)
 
     def path_stats(self, path: str) -> Mapping[str, float]:

@@ -2,7 +2,6 @@
 
 import marshal
 import os
-from types import CodeType
 
 SOURCES = "/opt/python/lib/"
 COMPILED = "/opt/python/bytecode/"
@@ -16,18 +15,11 @@ def make_all() -> None:
         for path in (os.path.join(folder, name) for name in names if name.endswith(".py")):
             with open(path, "rb") as source:
                 code = compile(source.read(), path, "exec", dont_inherit=True)
-            compiled = _place(path, OUTPUT)
+            compiled = place_of(path, OUTPUT)
             os.makedirs(os.path.dirname(compiled), exist_ok=True)
             with open(compiled, "wb") as file:
                 file.write(marshal.dumps(code))
 
 
-def load(path: str) -> CodeType:
-    """`path` is that of its source."""
-    with open(_place(path, COMPILED), "rb") as file:
-        code: CodeType = marshal.loads(file.read())
-    return code
-
-
-def _place(path: str, root: str) -> str:
-    return f"{root}{path.removeprefix(SOURCES)}c"
+def place_of(source: str, root: str = COMPILED) -> str:
+    return f"{root}{source.removeprefix(SOURCES)}c"

@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+import inspect
 import json
 import mmap
 import os
@@ -151,3 +152,8 @@ def case_deep_recursion_is_an_error_that_can_be_caught():
         nested = [nested]
     check.assertRaises(RecursionError, repr, nested)
     assert repr(json.loads("[" * 500 + "]" * 500)).count("[") == 500
+
+
+def case_a_frozen_module_has_its_file_and_its_source():
+    assert os.path.dirname(os.__file__) == os.path.dirname(shutil.__file__)
+    assert inspect.getsource(os.makedirs).startswith("def makedirs(")
