@@ -1,7 +1,6 @@
 //! What is slow the first time is done once among all runners, and keeps no client waiting twice.
 
 use std::fs;
-use std::path::Path;
 
 use crate::support::*;
 
@@ -111,8 +110,10 @@ fn the_first_instance_has_the_turn_to_compile_until_it_reads_and_holds_up_nobody
     registry.server("tool@1.0.0", json!({}), &server_saying(waits));
     let setup = registry.setup().put("scene/wait", "").serving(&["npm:tool"]);
     let setup = setup.flags("--dir scene::/scene --timeout 10min");
-    let is_turn_free =
-        || fs::File::open(own_data(&setup).join("compiling.lock")).unwrap().try_lock().is_ok();
+    let is_turn_free = || {
+        let locks = files(&own_data(&setup).join("cache"), "lock");
+        fs::File::open(&locks[0]).unwrap().try_lock().is_ok()
+    };
     let mut first = setup.spawn().speaking(MODERN);
     first.send("tools/list", json!({}));
     first.wait_for_log("is loading");
@@ -129,10 +130,9 @@ fn the_first_instance_has_the_turn_to_compile_until_it_reads_and_holds_up_nobody
 fn a_python_guest_compiles_its_own_modules_and_not_the_standard_library() {
     let index = Index::start();
     let setup = index.server("tool@1.0", &[], "").setup();
-    let code = "code=import inspect, sched; return inspect.getsource(sched.scheduler.empty)";
+    let code = "code=import inspect, unittest.mock\nwith unittest.mock.patch('builtins.open'): import sched\nreturn inspect.getsource(sched.scheduler.empty)";
     assert_has(&setup.run(&["call", "pypi:tool", "eval", code]).ok(), &["def empty(self):"]);
-    let only_entry = |folder: &Path| fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
-    let version = only_entry(&own_data(&setup).join("cache"));
+    let version = files(&own_data(&setup).join("cache"), "lock")[0].with_extension("");
     let compiled = &files(&version, "bytecode")[0];
     assert!(compiled.join("opt/package/site").is_dir());
     assert!(!compiled.join("opt/python/lib/sched.cpython-314.pyc").exists());

@@ -33,10 +33,7 @@ pub(super) const VERSIONS: &str = "versions";
 /// does not count against the quota.
 const MEMORY: &str = "memory-v1";
 
-/// The first instance of a version has this file locked until it reads its input.
-const COMPILING: &str = "compiling.lock";
-
-/// It may be waiting for something else, such as a sign-in, so the others soon go on without it.
+/// A first instance may be waiting for something else, such as a sign-in, so the others soon go on without it.
 const WAIT_FOR_BYTECODE: Duration = Duration::from_secs(3);
 
 /// What each file, folder and link counts for besides its length, so that their number is bounded.
@@ -103,18 +100,20 @@ impl PrivateData {
         self.path.join(CACHE).join(short(cache_key))
     }
 
-    /// If this version has no bytecode yet, waits for any instance that is making it, in any runner.
-    /// Returns the turn if it falls to the caller to make it.
+    /// The first instance of a version gets the turn to make its bytecode. Any other, in any runner,
+    /// waits until that has let go of it.
     pub(crate) async fn turn_to_compile(&self, cache_key: &str) -> Option<File> {
-        let has_bytecode = || {
-            fs::read_dir(self.bytecode_folder(cache_key)).is_ok_and(|mut all| all.next().is_some())
-        };
-        if has_bytecode() {
-            return None;
+        let path = self.compiling_lock(cache_key);
+        platform::private_dir(&self.path.join(CACHE)).ok()?;
+        if let Ok(turn) = File::create_new(&path) {
+            return turn.try_lock().is_ok().then_some(turn);
         }
-        let turn = File::create(self.path.join(COMPILING)).ok()?;
-        lock_wait::exclusive(&turn, WAIT_FOR_BYTECODE).await;
-        (!has_bytecode()).then_some(turn)
+        lock_wait::exclusive(&File::open(&path).ok()?, WAIT_FOR_BYTECODE).await;
+        None
+    }
+
+    pub(super) fn compiling_lock(&self, cache_key: &str) -> PathBuf {
+        self.bytecode_folder(cache_key).with_added_extension("lock")
     }
 
     /// Returns each folder, and where the guest is to find it.

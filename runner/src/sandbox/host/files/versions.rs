@@ -69,7 +69,9 @@ impl PrivateData {
             }
         }
         let bytecode = self.bytecode_folder(&contents.cache_key);
-        for other in entries_but(&self.path.join(CACHE), &bytecode) {
+        let mut others = entries_but(&self.path.join(CACHE), &bytecode);
+        others.retain(|other| *other != self.compiling_lock(&contents.cache_key));
+        for other in others {
             // It only takes room, and another instance may be doing the same.
             let _ = fs::remove_dir_all(&other).or_else(|_| fs::remove_file(&other));
         }
