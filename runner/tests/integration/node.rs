@@ -117,7 +117,8 @@ fn a_timer_that_was_cleared_hides_no_stall_and_delays_no_other() {
     let setup = Setup::node();
     let probe = format!("npm:{}", probe_folder().display());
     let after_clearing = |cleared: u32, code: &str| {
-        let code = format!("code=clearTimeout(setTimeout(() => {{}}, {cleared})); {code}");
+        let timer = format!("setTimeout(() => {{}}, {cleared})");
+        let code = format!("code=clearTimeout({timer}); clearTimeout({timer}.unref()); {code}");
         setup.run(&["call", &probe, "eval", &code, "--timeout=20s"])
     };
     assert_has(
@@ -302,4 +303,12 @@ fn a_package_that_spins_floods_or_hoards_costs_one_call() {
         assert_has(failure(&eval(&mut client, code)), &[cause]);
         assert_eq!(text(&eval(&mut client, "return 1")), "1");
     }
+}
+
+#[test]
+fn a_locale_can_be_subclassed_before_anything_else_of_intl_is_used() {
+    let code =
+        "class Own extends Intl.Locale { get loud() { return this.language.toUpperCase(); } }
+        return new Own('de-AT').loud";
+    assert_eq!(text(&eval(&mut Setup::probe("").connect(), code)), "DE");
 }

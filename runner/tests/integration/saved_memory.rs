@@ -153,3 +153,17 @@ fn the_formats_of_dates_are_loaded_ahead_once_used_and_each_instance_has_its_own
     let saved = fs::read(&saved_memories(&setup)[0]).unwrap();
     assert!(memchr::memmem::find(&saved, b"Mittwoch").is_some());
 }
+
+#[test]
+fn only_the_first_two_locales_are_loaded_ahead() {
+    let setup = server_with_library("");
+    let weekdays =
+        "['de', 'fr', 'pl'].map((tag) => new Date(0).toLocaleString(tag, { weekday: 'long' }))";
+    assert_eq!(
+        [(); 2].map(|()| see(&setup, weekdays, &["--env=TZ=UTC"])),
+        ["Donnerstag,jeudi,czwartek"; 2]
+    );
+    let saved = fs::read(&saved_memories(&setup)[0]).unwrap();
+    let has = |word: &str| memchr::memmem::find(&saved, word.as_bytes()).is_some();
+    assert_eq!(["Donnerstag", "jeudi", "czwartek"].map(has), [true, true, false]);
+}

@@ -64,7 +64,11 @@ export function parseEnv(content: string): Record<string, string> {
 }
 
 function setTimeZone(name: string): void {
-  const found = host.setTimeZone(name.replace(/^:/, "").toWellFormed() || "UTC");
+  // Of POSIX's rules, Node.js takes only whole hours, as in JST-9.
+  const [, sign, hours] = /^[A-Z]{3}([+-]?)0?(\d\d?)$/.exec(name) ?? [];
+  const found = host.setTimeZone(
+    hours ? `Etc/GMT${sign || "+"}${hours}` : name.replace(/^:/, "").toWellFormed() || "UTC",
+  );
   if (found) timeZone = found;
   else process.emitWarning(`TZ is ${name}, which is not a name such as Europe/Paris; the time zone stays ${timeZone}`);
 }

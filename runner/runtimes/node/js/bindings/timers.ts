@@ -46,9 +46,14 @@ export function hasImmediates(): boolean {
 
 /** In milliseconds, if there is a timer. */
 export function timeUntilDue(): number | undefined {
-  // Node leaves `due` as it is when a timer is cleared. To wait for it would keep the runner from seeing that we are idle.
-  if (due === undefined || library("internal/timers").timerListQueue.peek() === undefined) return undefined;
-  return Math.max(0, due - host.now());
+  return due !== undefined && hasTimers() ? Math.max(0, due - host.now()) : undefined;
+}
+
+/** Node leaves `due` as it is when a timer is cleared. To wait for that would keep the runner from seeing that we are idle. */
+function hasTimers(): boolean {
+  const lists = library("internal/timers").timerListMap;
+  for (const duration in lists) if (lists[duration]._idleNext !== lists[duration]) return true;
+  return false;
 }
 
 export function runTimers(): void {

@@ -1,6 +1,7 @@
 // Intl, which QuickJS lacks. FormatJS supplies most of it, a part and a locale at a time as they
 // are first used: servers often make a formatter that they never call.
 
+import { defineLazily } from "../bindings/util.ts";
 import { timeZone } from "../environment.ts";
 import { lacking, unsupported } from "../errors.ts";
 import { Collator, compareStrings } from "./collator.ts";
@@ -25,8 +26,7 @@ export function installIntl(global: typeof globalThis): void {
 }
 
 /** Loads what was noted by `load`. For dates that takes most of a second, in which FormatJS parses every pattern. */
-export function loadIntlAhead(noted: string): void {
-  const [part, locale] = noted.split(" ");
+export function loadIntlAhead(part: string, locale: string): void {
   const api = load(part as Part, locale);
   if (part === "intl-dates") new api.DateTimeFormat(locale, { timeZone: "UTC" });
 }
@@ -38,9 +38,6 @@ function fillIntl(): void {
     DateTimeFormat: deferred("DateTimeFormat", "intl-dates"),
     Segmenter: deferred("Segmenter", "intl-segmenter"),
     Collator,
-    Locale: function Locale(...args: unknown[]): unknown {
-      return new (load("intl-core").Locale)(...args);
-    },
     getCanonicalLocales: (locales: unknown): string[] => load("intl-core").getCanonicalLocales(locales),
     supportedValuesOf(key: string): string[] {
       if (key !== "timeZone") throw unsupported(`Intl.supportedValuesOf("${key}")`);
@@ -49,6 +46,7 @@ function fillIntl(): void {
     DisplayNames: lacking("Intl.DisplayNames"),
     DurationFormat: lacking("Intl.DurationFormat"),
   });
+  defineLazily(intl, "Locale", () => load("intl-core").Locale, false);
 }
 
 /** A constructor whose instances stand for FormatJS's, which are made when first asked anything. */
@@ -120,16 +118,15 @@ function load(part: Part, locale: string = DEFAULT_LOCALE): Api {
   if (loaded.has(key)) return formatjs;
   const withData = (name: Part): string[] => [name, `${name}-en`, `${name}-${dataFor(locale)}`];
   const scripts = part === "intl-segmenter" ? ["intl-core", part] : [...withData("intl-core"), ...withData(part)];
+  const restore = saveWhatFormatJsReplaces();
   Object.assign(globalThis, { Intl: formatjs });
   try {
     for (const script of scripts) useScript(script);
   } finally {
-    Object.assign(globalThis, { Intl: intl });
-    if (formatjs.Locale) intl.Locale = formatjs.Locale;
-    installMethods(globalThis);
+    restore();
   }
   loaded.add(key);
-  noteIntl(`${part} ${dataFor(locale)}`);
+  noteIntl(part, dataFor(locale)!);
   return formatjs;
 }
 
@@ -182,16 +179,29 @@ function hasDotlessI(locales: unknown): boolean {
   return language === "tr" || language === "az";
 }
 
-/** FormatJS puts its own in their place as it loads. */
-function installMethods({ Number, BigInt, Date, String }: typeof globalThis): void {
-  const methods: [object, object][] = [
+function methodsByPrototype({ Number, BigInt, Date, String }: typeof globalThis): [object, object][] {
+  return [
     [Number.prototype, numberMethods],
     [BigInt.prototype, numberMethods],
     [Date.prototype, dateMethods],
     [String.prototype, stringMethods],
   ];
-  for (const [prototype, own] of methods) {
-    for (const [name, value] of Object.entries(own))
+}
+
+function installMethods(global: typeof globalThis): void {
+  for (const [prototype, methods] of methodsByPrototype(global)) {
+    for (const [name, value] of Object.entries(methods))
       Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
   }
+}
+
+/** Returns what puts them back. They may be the server's own by now. */
+function saveWhatFormatJsReplaces(): () => void {
+  const places: [object, object][] = [[globalThis, { Intl: intl }], ...methodsByPrototype(globalThis)];
+  const saved = places.flatMap(([owner, members]) =>
+    Object.keys(members).map((name) => ({ owner, name, descriptor: Object.getOwnPropertyDescriptor(owner, name) })),
+  );
+  return () => {
+    for (const { owner, name, descriptor } of saved) if (descriptor) Object.defineProperty(owner, name, descriptor);
+  };
 }

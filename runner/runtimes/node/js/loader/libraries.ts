@@ -30,6 +30,9 @@ const FACT = "libraries";
 /** How a line begins that names a part of `Intl`, and not a file. */
 const INTL = "Intl ";
 
+/** A caller may choose the locale, and the dates of each take 7 MB of every later instance. */
+const MAX_LOCALES = 2;
+
 /**
  * Has `file` loaded ahead from the next start on, if it is the main module of one of those libraries. Their
  * other files may be programs, or plug-ins that change them.
@@ -51,15 +54,16 @@ export function furtherLibraries(): string[] {
   return listed().filter(isFurther);
 }
 
-/** Has a part of `Intl` loaded ahead from the next start on. */
-export function noteIntl(part: string): void {
-  if (!intlParts().includes(part)) append(`${INTL}${part}\n`);
+/** Has a part of `Intl` loaded ahead from the next start on, with its data for `locale`. */
+export function noteIntl(part: string, locale: string): void {
+  if (!isCacheOpen()) return;
+  const noted = intlParts().filter(([other]) => other === part);
+  if (noted.length < MAX_LOCALES && !noted.some(([, other]) => other === locale)) append(`${INTL}${part} ${locale}\n`);
 }
 
-export function intlParts(): string[] {
-  return listed()
-    .filter((line) => line.startsWith(INTL))
-    .map((line) => line.slice(INTL.length));
+export function intlParts(): [part: string, locale: string][] {
+  const lines = listed().filter((line) => line.startsWith(INTL));
+  return lines.map((line) => line.slice(INTL.length).split(" ") as [string, string]);
 }
 
 /** The runner makes the saved memory again whenever this list has grown. */
@@ -72,7 +76,6 @@ function listed(): string[] {
 }
 
 function append(line: string): void {
-  if (!isCacheOpen()) return;
   const fd = attempt(() => files.open(LIBRARIES_FILE, O_WRONLY | O_APPEND | O_CREAT, 0o666));
   if (fd === undefined) return;
   attempt(() => files.write(fd, line, undefined));

@@ -26,7 +26,11 @@ export function prepare([_name, digest, _layout, _executable, extent]: string[])
   const files = [...basicLibraries(), ...(extent === "basic" ? [] : furtherLibraries())];
   const parts = extent === "basic" ? [] : intlParts();
   const loaders = [
-    ...parts.map((part) => async () => loadIntlAhead(part)),
+    ...parts.map(
+      ([part, locale]) =>
+        async () =>
+          loadIntlAhead(part, locale),
+    ),
     ...files.map((file) => () => loadOne(file)),
   ];
   const readiness = hasRun && loaders.length > 0 ? loadAll(loaders) : "later";

@@ -96,7 +96,16 @@ export class Parser {
 /** The interpreter translates each function when it is first called, and the parser is one large function. */
 export function compileParserAhead(): void {
   const goOn = (): number => 0;
-  const listener: Events = { messageBegin: goOn, url: goOn, status: goOn, headerField: goOn, headerValue: goOn, headersComplete: goOn, body: goOn, messageComplete: goOn };
+  const listener: Events = {
+    messageBegin: goOn,
+    url: goOn,
+    status: goOn,
+    headerField: goOn,
+    headerValue: goOn,
+    headersComplete: goOn,
+    body: goOn,
+    messageComplete: goOn,
+  };
   new Parser(RESPONSE, 0).execute(Buffer.from("HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\n."), listener);
 }
 

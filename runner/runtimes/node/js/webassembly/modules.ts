@@ -12,8 +12,8 @@ interface Compiled {
   exports: [name: string, kind: Kind, index: number][];
 }
 
-/** The first module that was compiled. It is the parser of HTTP, which undici compiles again for itself. */
-let first: { bytes: Buffer; compiled: Compiled } | undefined;
+/** Copies of undici compile the parser of HTTP again. It is the first module of all, since the snapshot has it. */
+let httpParser: { bytes: Buffer; compiled: Compiled } | undefined;
 
 export function defineModules(native: Interpreter, items: Items) {
   const modules = new WeakMap<object, Compiled>();
@@ -28,8 +28,8 @@ export function defineModules(native: Interpreter, items: Items) {
   function compile(source: unknown, caller: string, module: Module = Object.create(Module.prototype)): Module {
     const bytes = toCode(source, caller);
     if (bytes.length === 0) throw new (errorClasses().compile)(`${caller}: BufferSource argument is empty`);
-    const compiled = first?.bytes.equals(bytes) ? first.compiled : compileAnew(bytes, caller);
-    first ??= { bytes: asBuffer(bytes.slice()), compiled };
+    const compiled = httpParser?.bytes.equals(bytes) ? httpParser.compiled : compileAnew(bytes, caller);
+    httpParser ??= { bytes: asBuffer(bytes.slice()), compiled };
     modules.set(module, compiled);
     return module;
   }

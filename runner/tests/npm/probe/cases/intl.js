@@ -8,6 +8,22 @@ export default {
   "segments of text"() {
     assert.equal([...new Intl.Segmenter().segment("e\u0301a")].length, 2);
   },
+  "a method that the server has replaced stays so when a part is loaded"() {
+    const real = Date.prototype.toLocaleDateString;
+    Date.prototype.toLocaleDateString = () => "replaced";
+    try {
+      new Intl.DateTimeFormat("de").format(moment);
+      same(moment.toLocaleDateString(), "replaced");
+    } finally {
+      Date.prototype.toLocaleDateString = real;
+    }
+  },
+  "a time zone that is an offset"() {
+    for (const [zone, hour] of [["UTC+3", 12], ["EST5", 10], ["JST-9", 0], ["UTC0", 15]]) {
+      process.env.TZ = zone;
+      assert.deepEqual([moment.getHours(), moment.toLocaleString("en-GB", { minute: "numeric" })], [hour, "5"], zone);
+    }
+  },
   "the local time zone"() {
     process.env.TZ = "America/New_York";
     assert.deepEqual([moment.getHours(), moment.getTimezoneOffset(), new Date("2026-01-04T15:00Z").getHours()], [11, 240, 10]);
