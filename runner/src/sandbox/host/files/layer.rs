@@ -7,10 +7,7 @@ use std::fs::{self, File, FileType};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use crate::sandbox::PACKAGE;
-use crate::sandbox::{Contents, Language};
-
-/// Where the guest finds the package that the layer lies over.
+use crate::sandbox::{Contents, Language, PACKAGE};
 
 /// It begins the name of an empty file, which marks the rest of that name as deleted.
 const DELETED: &str = ".wh.";
