@@ -1,4 +1,4 @@
-//! `cargo xtask lint`: the order of imports, rustfmt, clippy, rustdoc and the checks of
+//! `cargo xtask lint`: the order of imports, the links, rustfmt, clippy, rustdoc and the checks of
 //! TypeScript, Python, the workflows and the code for other systems.
 
 use std::process::Command;
@@ -9,11 +9,12 @@ use serde_json::Value;
 use crate::interop::{self, rmcp};
 use crate::shell::{Run, both, cargo, command, root, target_dir};
 use crate::target::WASM;
-use crate::{imports, manual, node, platforms, prerequisites, python};
+use crate::{imports, kit_links, manual, node, platforms, prerequisites, python};
 
 pub(crate) fn run() -> Result<()> {
     imports::check(&root().join("runner/src"))?;
     manual::check_links(root())?;
+    kit_links::check()?;
     prerequisites::ensure()?;
     command("actionlint").run()?;
     both(workspace_and_fuzz, interop_and_runtimes).map(drop)

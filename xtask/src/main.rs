@@ -14,6 +14,7 @@ mod http;
 mod imports;
 mod instructions;
 mod interop;
+mod kit_links;
 mod lint;
 mod manual;
 mod moving;

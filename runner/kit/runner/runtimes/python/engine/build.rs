@@ -1,0 +1,1 @@
+../../../../../runtimes/python/engine/build.rs
