@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(windows, allow(dead_code, reason = "it has no sockets or devices among its files"))]
 pub(crate) enum FileKind {
     File,
     Folder,
@@ -62,6 +63,7 @@ pub(crate) struct OpenMode {
 
 /// What `access` asks.
 #[derive(Clone, Copy)]
+#[cfg_attr(windows, allow(dead_code, reason = "only writing is ever refused there"))]
 pub(crate) struct Permits {
     pub read: bool,
     pub write: bool,

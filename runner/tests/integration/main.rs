@@ -1,5 +1,10 @@
 //! Real guests, served by the real binary.
 
+#![cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, unused_imports, reason = "they serve tests that need Linux")
+)]
+
 mod adding;
 mod approval;
 mod apps;

@@ -32,6 +32,7 @@ fn a_file_that_was_being_written_over_when_its_guest_was_stopped_can_still_be_ha
         let [copy] = &rescued(client.setup())[..] else { panic!("{failed}") };
         assert_has(failure(&failed), &[cause, "writing over /work/report.docx", copy]);
         assert_eq!(fs::read_to_string(copy).unwrap(), "the old text");
+        #[cfg(unix)]
         assert!(is_private(copy.as_ref()));
         assert_eq!(eval(&mut client, "")["result"]["content"].as_array().unwrap().len(), 1);
     }
