@@ -35,6 +35,32 @@ pub(super) enum PathUse {
     WriteFolder,
 }
 
+/// A value that may be a path. In the address of a file, a scheme and a query stand around the path.
+#[derive(Clone, Copy)]
+pub(super) struct Spelling<'a> {
+    pub(super) scheme: &'static str,
+    pub(super) path: &'a str,
+    /// With its `?`.
+    pub(super) query: &'a str,
+}
+
+impl<'a> Spelling<'a> {
+    pub(super) fn of(value: &'a str, surroundings: &Surroundings) -> Self {
+        let (address, query) = value.split_at(value.find('?').unwrap_or(value.len()));
+        let with = |scheme| Some(Self { scheme, path: address.strip_prefix(scheme)?, query });
+        let exists = |spelling: &Self| {
+            surroundings
+                .real(&surroundings.anchor(spelling.path))
+                .is_some_and(|file| file.is_file())
+        };
+        // `sqlite:///a/b` is `a/b` to SQLAlchemy and `/a/b` to others, so this goes by which exists.
+        let (as_sqlalchemy, as_others) = (with("sqlite:///"), with("sqlite://"));
+        let existing = as_sqlalchemy.filter(exists).or(as_others.filter(exists));
+        let bare = Self { scheme: "", path: value, query: "" };
+        existing.or(as_sqlalchemy).or(with("file://")).unwrap_or(bare)
+    }
+}
+
 impl PathUse {
     /// For an input that the table says nothing of. `None` if `value` does not seem to be a path.
     pub(super) fn judged(input: &Input, value: &str, surroundings: &Surroundings) -> Option<Self> {

@@ -6,7 +6,7 @@ use super::addresses::Address;
 use super::inputs::{Input, Kind, POSITIONAL};
 use super::known_servers::KnownServer;
 use super::launch::Launch;
-use super::named_paths::{PathUse, is_data};
+use super::named_paths::{PathUse, Spelling, is_data};
 use super::proposed::{Findings, Origin};
 use super::reasons::{Doubt, Stays};
 use super::surroundings::Surroundings;
@@ -209,25 +209,21 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// If `value` is a path, proposes that, and returns it as the guest must be given it.
+    /// If `value` is a path, proposes that. Returns it as the guest must be given it, unless it holds a secret.
     fn read_path(&mut self, input: &Input, value: &str) -> Option<String> {
         let surroundings = self.surroundings;
-        if let Some(path) = absolute_sqlite_file(value, surroundings) {
-            PathUse::WriteFile.propose(path, Origin::Entry, surroundings, self.findings());
-            return Some(value.into());
-        }
-        // The address of a SQLite database is a path with a scheme.
-        let scheme = ["sqlite:///", "file://"].into_iter().find(|scheme| value.starts_with(scheme));
-        let value = &value[scheme.map_or(0, str::len)..];
-        let Some(path_use) = self.path_use(input, value) else {
-            if self.known.is_none() && is_data(value) && !secret_words::says_secret(&input.name) {
+        let spelling = Spelling::of(value, surroundings);
+        let Spelling { scheme, path, query } = spelling;
+        let Some(path_use) = self.path_use(input, spelling) else {
+            if self.known.is_none() && is_data(path) && !secret_words::says_secret(&input.name) {
                 self.findings().doubt(Doubt::MayBeAFile(input.title()));
             }
             return None;
         };
-        let anchored = surroundings.anchor(value);
+        let anchored = surroundings.anchor(path);
         path_use.propose(&anchored, Origin::Entry, surroundings, self.findings());
-        Some(format!("{}{}", scheme.unwrap_or_default(), surroundings.for_the_guest(&anchored)))
+        let has_secret = !secret_words::in_text(query).is_empty();
+        (!has_secret).then(|| format!("{scheme}{}{query}", surroundings.for_the_guest(&anchored)))
     }
 
     /// The guest gets the client's own text, which the runner cannot make whole.
@@ -237,7 +233,7 @@ impl Reader<'_> {
                 self.read_path(input, value);
                 false
             }
-            Some(value) => self.path_use(input, value).is_some(),
+            Some(value) => self.path_use(input, Spelling::of(value, self.surroundings)).is_some(),
             None => match self.known {
                 Some(known) => known.path_use(input).is_some(),
                 None => input.is_named(&PLACE_NAMES) || input.name == POSITIONAL,
@@ -248,7 +244,8 @@ impl Reader<'_> {
         }
     }
 
-    fn path_use(&self, input: &Input, value: &str) -> Option<PathUse> {
+    fn path_use(&self, input: &Input, spelling: Spelling<'_>) -> Option<PathUse> {
+        let value = spelling.path;
         let judged = || PathUse::judged(input, value, self.surroundings);
         let Some(known) = self.known else { return judged() };
         match known.path_use(input) {
@@ -260,7 +257,7 @@ impl Reader<'_> {
                 is_whole.then_some(PathUse::WriteFile)
             }
             Some(path_use) => Some(path_use),
-            None if known.is_secret(input) => None,
+            None if known.is_secret(input) && spelling.scheme.is_empty() => None,
             None if input.kind == Kind::Word => {
                 judged().map(|judged| known.positional_path_use().unwrap_or(judged))
             }
@@ -353,14 +350,6 @@ impl Reader<'_> {
             None => {}
         }
     }
-}
-
-/// `sqlite:///a/b` is `a/b` to SQLAlchemy and `/a/b` to others, so this goes by which of the two exists.
-fn absolute_sqlite_file<'a>(address: &'a str, surroundings: &Surroundings) -> Option<&'a str> {
-    let path = address.strip_prefix("sqlite://")?.split('?').next()?;
-    let as_sqlalchemy = surroundings.real(&surroundings.anchor(path.strip_prefix('/')?));
-    let is_meant = Path::new(path).is_file() && !as_sqlalchemy.is_some_and(|other| other.exists());
-    is_meant.then_some(path)
 }
 
 /// Whether it gives the server another home or settings folder than the user's own. Left in the

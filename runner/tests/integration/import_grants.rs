@@ -117,6 +117,26 @@ fn a_sqlite_address_is_granted_whether_its_server_wants_three_slashes_or_four() 
 }
 
 #[test]
+#[cfg(unix)]
+fn the_query_of_a_sqlite_address_is_no_part_of_its_file_and_a_key_there_is_a_secret() {
+    let registry = Registry::start();
+    registry.probe("tool@1.0.0");
+    let folder = tempfile::tempdir().unwrap();
+    let database = folder.path().canonicalize().unwrap().join("shop.db");
+    fs::write(&database, "rows").unwrap();
+    for scheme in ["sqlite://", "sqlite:///"] {
+        let address = format!("{scheme}{}?key=open-sesame", database.display());
+        let setup = with_servers(&registry, json!({ "tool": npx(&["tool", "--dsn", &address]) }));
+        let report = import(&setup, "cursor", "tool --apply").ok();
+        assert_has(&report, &[&format!("reads and writes {}", database.display())]);
+        let written = setup.read("conf/runner.toml");
+        assert!(!format!("{report}{written}").contains("open-sesame"), "{report}{written}");
+        let code = format!("return process.argv[3] === {address:?}");
+        assert_eq!(text(&eval(&mut start(&setup, &entries(&setup)["tool"]), &code)), "true");
+    }
+}
+
+#[test]
 fn only_what_is_surely_a_key_is_held_back_and_a_key_in_an_argument_is_a_secret_too() {
     let registry = Registry::start();
     let web = Web::start(|_| response("200 OK", &[], "marketing"));
