@@ -44,6 +44,11 @@ export function hasImmediates(): boolean {
   return immediateInfo[REFERENCED_IMMEDIATES] > 0;
 }
 
+/** Whether Node holds a time at which a timer is due, though that timer may have been cleared. */
+export function isTimerScheduled(): boolean {
+  return due !== undefined;
+}
+
 /** In milliseconds, if there is a timer. */
 export function timeUntilDue(): number | undefined {
   return due !== undefined && hasTimers() ? Math.max(0, due - host.now()) : undefined;

@@ -4,7 +4,7 @@
 // the memory only if those that they looked for are indeed not set.
 
 import { hasDrawnRandomBytes } from "../bindings/crypto/native.ts";
-import { timeUntilDue } from "../bindings/timers.ts";
+import { isTimerScheduled } from "../bindings/timers.ts";
 import { watchVariables } from "../environment.ts";
 import { host } from "../host.ts";
 import { loadIntlAhead } from "../intl/index.ts";
@@ -18,27 +18,36 @@ import { isEsModule } from "./sources.ts";
 /** The variables that must stay unset, or why there is to be no saved memory. */
 export type Readiness = string[] | "later" | "never";
 
+type Loader = () => Promise<void>;
+
 /** The bytes that the libraries have added to the heap, in a saved memory. */
 export let loadedAhead: number = 0;
 
 export function prepare([_name, digest, _layout, _executable, extent]: string[]): Readiness {
   const hasRun = openCache(digest);
-  const files = [...basicLibraries(), ...(extent === "basic" ? [] : furtherLibraries())];
-  const parts = extent === "basic" ? [] : intlParts();
-  const loaders = [
-    ...parts.map(
-      ([part, locale]) =>
-        async () =>
-          loadIntlAhead(part, locale),
-    ),
-    ...files.map((file) => () => loadOne(file)),
-  ];
+  const loaders = extent === "basic" ? basicLibraries().map(fileLoader) : allLoaders();
   const readiness = hasRun && loaders.length > 0 ? loadAll(loaders) : "later";
   closeCache();
   return readiness;
 }
 
-function loadAll(loaders: (() => Promise<void>)[]): Readiness {
+function allLoaders(): Loader[] {
+  const files = [...basicLibraries(), ...furtherLibraries()];
+  return [...intlParts().map(intlLoader), ...files.map(fileLoader)];
+}
+
+function intlLoader([part, locale]: Parameters<typeof loadIntlAhead>): Loader {
+  return async () => loadIntlAhead(part, locale);
+}
+
+function fileLoader(file: string): Loader {
+  return async () => {
+    if (isEsModule(file)) await host.runModule(`${file}#require`, `import ${JSON.stringify(file)};`);
+    else loadCommonJs(file);
+  };
+}
+
+function loadAll(loaders: Loader[]): Readiness {
   let loaded = 0;
   const before = host.heapSize();
   const asked = new Set<string>();
@@ -59,13 +68,8 @@ function loadAll(loaders: (() => Promise<void>)[]): Readiness {
   const hasListedVariables = stopWatching();
   host.collectGarbage();
   loadedAhead = Math.max(0, host.heapSize() - before);
-  const isWaiting = hasWork() || timeUntilDue() !== undefined;
+  const isWaiting = hasWork() || isTimerScheduled();
   return loaded < loaders.length || hasDrawn || hasListedVariables || isWaiting ? "never" : [...asked];
-}
-
-async function loadOne(file: string): Promise<void> {
-  if (isEsModule(file)) await host.runModule(`${file}#require`, `import ${JSON.stringify(file)};`);
-  else loadCommonJs(file);
 }
 
 function drawsRandomNumbers(work: () => void): boolean {
