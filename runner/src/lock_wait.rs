@@ -1,7 +1,6 @@
 //! Waits for a lock on a file, though not for ever, since its holder may be stuck.
 //!
-//! Each function returns whether the wait ended in time. Where files have no locks, as on some
-//! network drives, it ends at once.
+//! Where files have no locks, as on some network drives, the wait ends at once.
 
 use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};
@@ -10,7 +9,7 @@ const BETWEEN_TRIES: Duration = Duration::from_millis(10);
 
 type TryLock = fn(&File) -> Result<(), TryLockError>;
 
-/// `try_lock` is [`File::try_lock`] or [`File::try_lock_shared`]. Blocks.
+/// `try_lock` is [`File::try_lock`] or [`File::try_lock_shared`]. Returns whether the wait ended in time.
 pub(crate) fn blocking(file: &File, try_lock: TryLock, patience: Duration) -> bool {
     let began = Instant::now();
     while let Err(TryLockError::WouldBlock) = try_lock(file) {
@@ -22,13 +21,10 @@ pub(crate) fn blocking(file: &File, try_lock: TryLock, patience: Duration) -> bo
     true
 }
 
-pub(crate) async fn exclusive(file: &File, patience: Duration) -> bool {
+/// As [`blocking`], for a caller that goes on in the same way whether or not it got the lock.
+pub(crate) async fn wait(file: &File, try_lock: TryLock, patience: Duration) {
     let began = Instant::now();
-    while let Err(TryLockError::WouldBlock) = file.try_lock() {
-        if began.elapsed() > patience {
-            return false;
-        }
+    while matches!(try_lock(file), Err(TryLockError::WouldBlock)) && began.elapsed() <= patience {
         tokio::time::sleep(BETWEEN_TRIES).await;
     }
-    true
 }

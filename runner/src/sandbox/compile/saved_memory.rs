@@ -111,7 +111,7 @@ impl Place {
     /// Waits for any other instance that is making it, in any runner.
     pub(crate) async fn take_turn(&self) -> Option<File> {
         let turn = File::create(self.folder.with_added_extension("lock")).ok()?;
-        lock_wait::exclusive(&turn, PATIENCE).await;
+        lock_wait::wait(&turn, File::try_lock, PATIENCE).await;
         Some(turn)
     }
 

@@ -104,11 +104,13 @@ impl PrivateData {
     /// waits until that has let go of it.
     pub(crate) async fn turn_to_compile(&self, cache_key: &str) -> Option<File> {
         let path = self.compiling_lock(cache_key);
-        platform::private_dir(&self.path.join(CACHE)).ok()?;
-        if let Ok(turn) = File::create_new(&path) {
-            return turn.try_lock().is_ok().then_some(turn);
+        if !path.exists() {
+            platform::private_dir(&self.path.join(CACHE)).ok()?;
+            if let Ok(turn) = File::create_new(&path) {
+                return turn.try_lock().is_ok().then_some(turn);
+            }
         }
-        lock_wait::exclusive(&File::open(&path).ok()?, WAIT_FOR_BYTECODE).await;
+        lock_wait::wait(&File::open(&path).ok()?, File::try_lock_shared, WAIT_FOR_BYTECODE).await;
         None
     }
 
