@@ -20,6 +20,9 @@ use crate::telemetry::history::{Entry, Reader};
 use crate::text;
 use crate::units::Elapsed;
 
+/// How much is shown of why a call failed. `runner log` has the rest.
+const REASON_LEN: usize = 200;
+
 #[derive(Args)]
 pub(super) struct Status {
     /// Only this guest
@@ -203,7 +206,10 @@ fn describe(call: &Entry) -> Vec<String> {
         log::subject(call),
         call.outcome
     )];
-    lines.extend(call.reason.lines().next().map(String::from));
+    if !call.reason.is_empty() {
+        let words: Vec<_> = call.reason.split_whitespace().collect();
+        lines.push(text::abridged(&words.join(" "), REASON_LEN).into());
+    }
     lines.extend(call.troubles());
     lines
 }

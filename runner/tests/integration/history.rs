@@ -165,6 +165,8 @@ fn status_shows_each_guests_version_grants_last_use_and_what_is_wrong() {
             "last used  no call is recorded",
         ],
     );
+    setup.configure(r"call tool eval code=throw(JSON.stringify({error:404},null,2))");
+    assert_has(&setup.configure("status tool").out, &[r#"{ "error": 404 }"#]);
     fs::remove_dir_all(setup.path("notes")).unwrap();
     let ran = setup.configure("status --json");
     let guests = ran.out.parse::<Value>().unwrap()["guests"].take();
