@@ -52,7 +52,9 @@ impl Remote {
 
     pub(crate) fn beside(setup: &Setup) -> Self {
         let mut process = Client::new(setup.serve_command(&["--http", "0"]).spawn().unwrap());
-        let log = process.wait_for_log("/mcp").split_once("http://").unwrap().1;
+        // An issuer's address may come earlier in the log.
+        let before = "listening on http://";
+        let log = process.wait_for_log(before).split_once(before).unwrap().1;
         Self { address: log.split_once("/mcp").unwrap().0.into(), process }
     }
 
