@@ -259,7 +259,7 @@ fn each_callers_requests_carry_their_own_key_and_never_the_shared_one() {
             &["there is no file with the KEY of subject:"],
         );
     }
-    let read = json!({ "op": "read", "path": team.remote.process.setup().path("keys/ben") });
+    let read = json!({ "op": "read", "path": team.remote.process.setup().guest_path("keys/ben") });
     assert_has(denial(&team.remote.call_as(&ada, "reach__file", read)), &["callers' secrets"]);
 
     team.change("keys/ada", Some("new-key-of-ada"), "reach: loaded");

@@ -36,7 +36,8 @@ fn a_program_that_is_too_old_or_broken_is_named() {
 fn an_entry_that_cannot_start_is_named_with_its_remedy() {
     let setup = Setup::new("echo");
     setup.configure("add tools/echo.wasm").ok();
-    let runner = env!("CARGO_BIN_EXE_runner");
+    let runner = std::path::absolute(env!("CARGO_BIN_EXE_runner")).unwrap();
+    let runner = runner.to_str().unwrap();
     let [config, lost_config, lost_runner] =
         ["conf/runner.toml", "lost/runner.toml", "lost/runner"].map(|path| setup.path(path));
     let servers = json!({

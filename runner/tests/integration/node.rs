@@ -189,11 +189,10 @@ fn a_package_has_no_files_environment_or_network_of_the_users() {
     let web = Web::start(web_page);
     let mut client = Setup::probe("").env("TOKEN", "private").put("note", "private").connect();
     assert_eq!(text(&eval(&mut client, "return Object.keys(process.env)")), "HOME,TZ");
-    let note = json!(client.setup().path("note"));
+    let note = json!(client.setup().guest_path("note"));
     for path in [note, json!("/etc/passwd"), json!("/opt/package/local/../../../etc/passwd")] {
         let read = eval(&mut client, &format!("require('fs').readFileSync({path})"));
-        let has_drive = path.as_str().unwrap().contains(":\\");
-        assert_has(failure(&read), &[if has_drive { "EPERM" } else { "ENOENT" }]);
+        assert_has(failure(&read), &["ENOENT"]);
     }
     let fetched = eval(&mut client, &format!("await fetch('{}')", web.url("/json")));
     assert_has(denial(&fetched), &[&format!("--allow-host {}", web.host())]);

@@ -42,6 +42,12 @@ fn the_library_and_concurrency_behave_as_on_cpython_at_a_first_start_and_from_a_
 }
 
 #[test]
+#[cfg(unix)]
+fn the_modes_of_files_are_as_on_cpython() {
+    assert_cases_pass(&mut Setup::python_probe("").connect(), "modes", "");
+}
+
+#[test]
 fn requests_behave_as_on_cpython_with_and_without_tls() {
     let (plain, (secure, certificate)) = (Web::start(web_page), Web::start_secure(web_page));
     let flags = format!("--allow-host {} --allow-host localhost --ca-file ca.pem", plain.host());

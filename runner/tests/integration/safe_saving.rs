@@ -5,7 +5,7 @@ use std::fs;
 use crate::support::*;
 
 fn rescued(setup: &Setup) -> Vec<String> {
-    let entries = fs::read_dir(setup.path("data/rescued-v1")).into_iter().flatten();
+    let entries = fs::read_dir(setup.path("data").join("rescued-v1")).into_iter().flatten();
     entries.map(|entry| entry.unwrap().path().display().to_string()).collect()
 }
 
@@ -48,7 +48,8 @@ fn if_no_call_is_there_to_be_told_the_next_one_is() {
     client.cancel(&cancelled);
     let next = eval(&mut client, "return 'next'");
     assert_eq!(text(&next), "next");
-    assert_has(&next.to_string(), &["writing over /work/a.txt", &rescued(client.setup())[0]]);
+    let note = next["result"]["content"][1]["text"].as_str().unwrap();
+    assert_has(note, &["writing over /work/a.txt", &rescued(client.setup())[0]]);
 }
 
 #[test]

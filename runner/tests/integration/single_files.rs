@@ -11,7 +11,7 @@ fn granted(flags: &str) -> Client {
 }
 
 fn run(client: &mut Client, code: &str) -> Value {
-    let folder = client.setup().path("work");
+    let folder = client.setup().guest_path("work");
     eval(client, &format!("const fs = require('fs'); process.chdir({folder:?}); {code}"))
 }
 
@@ -69,7 +69,8 @@ fn nothing_that_is_meant_to_be_beside_the_file_is_put_elsewhere_in_silence() {
         assert_has(denial(&run(&mut client, code)), &["in no granted folder"]);
     }
     let saved = run(&mut client, "fs.writeFileSync('graph.new.json', '')");
-    assert_has(&saved.to_string(), &["graph.new.json", "work/.runner-"]);
+    let note = saved["result"]["content"][1]["text"].as_str().unwrap();
+    assert_has(note, &["graph.new.json", &format!("work{}.runner-", std::path::MAIN_SEPARATOR)]);
 }
 
 #[test]

@@ -261,6 +261,15 @@ impl Setup {
         self.home.path().join(path)
     }
 
+    /// Where a guest finds that path, if it is granted. On Windows, `C:\a` is at `/c/a`.
+    pub(crate) fn guest_path(&self, path: &str) -> String {
+        let path = self.path(path).display().to_string();
+        match path.split_once(":\\") {
+            Some((drive, rest)) => format!("/{}/{}", drive.to_lowercase(), rest.replace('\\', "/")),
+            None => path,
+        }
+    }
+
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         self.command_in(Command::new(env!("CARGO_BIN_EXE_runner")), arguments)
     }

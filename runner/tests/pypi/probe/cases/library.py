@@ -8,7 +8,6 @@ import mmap
 import os
 import shutil
 import sqlite3
-import tarfile
 import tempfile
 import time
 import unittest
@@ -113,17 +112,6 @@ def case_a_file_is_read_and_rewritten_in_append_mode():
             file.truncate()
             file.write('{"new": 2}')
         assert path.read_text() == '{"new": 2}'
-
-
-def case_an_archive_has_the_true_modes():
-    with tempfile.TemporaryDirectory() as folder:
-        number, name = tempfile.mkstemp(dir=folder)
-        assert os.write(number, bytes(200_000)) == 200_000
-        os.close(number)
-        with tarfile.open(f"{folder}/a.tar", "w") as archive:
-            archive.add(name)
-        with tarfile.open(f"{folder}/a.tar") as archive:
-            assert [(member.mode, member.size) for member in archive] == [(0o600, 200_000)]
 
 
 def case_hashes_and_xml():
