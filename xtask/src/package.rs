@@ -1,9 +1,10 @@
 //! `cargo xtask package`: installs the runner as a user would, and uses it with no checkout.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use toml_edit::DocumentMut;
 
 use crate::shell::{Run, cargo, command, copy_tree, root, target_dir};
 
@@ -19,10 +20,16 @@ pub(crate) fn run() -> Result<()> {
         .arg(target_dir().join(format!("package/{name}.crate")))
         .run()?;
     let git = format!("file://{}", root().display());
+    let profiles = format!("--config={}", write_profiles(outside.path())?.display());
     // As git on Windows does it: each link is a small file.
     let clone = ["clone", "--quiet", "--config=core.symlinks=false", &git, "linkless"];
     in_folder(outside.path(), "git".as_ref(), &clone).run()?;
-    in_folder(&outside.path().join("linkless"), "cargo".as_ref(), &["build", "--locked"]).run()?;
+    in_folder(
+        &outside.path().join("linkless"),
+        "cargo".as_ref(),
+        &["build", "--locked", &profiles],
+    )
+    .run()?;
     println!("ok: a checkout with no symbolic links builds");
     for (label, source) in
         [("crate", &["--path", name][..]), ("git", &["--git", &git, "wasi-mcp-runner"])]
@@ -31,7 +38,7 @@ pub(crate) fn run() -> Result<()> {
         in_folder(
             outside.path(),
             "cargo".as_ref(),
-            &["install", "--debug", "--locked", "--root", label],
+            &["install", "--debug", "--locked", &profiles, "--root", label],
         )
         .args(source)
         .run()?;
@@ -42,6 +49,18 @@ pub(crate) fn run() -> Result<()> {
         println!("ok: installed from the {label}");
     }
     try_released_lab(&outside.path().join("crate"))
+}
+
+/// The workspace's profiles as a file of settings, since a packaged crate has none. Without them,
+/// Cranelift would take ten minutes over a runtime.
+fn write_profiles(folder: &Path) -> Result<PathBuf> {
+    let mut settings: DocumentMut = fs::read_to_string(root().join("Cargo.toml"))?.parse()?;
+    settings.retain(|table, _| table == "profile");
+    // Only the runner is built anew for each source.
+    settings["profile"]["dev"]["package"]["wasi-mcp-runner"]["opt-level"] = toml_edit::value(0);
+    let file = folder.join("profiles.toml");
+    fs::write(&file, settings.to_string())?;
+    Ok(file)
 }
 
 /// A project from the first release runs its backpressure test in `runner::lab`.
