@@ -15,7 +15,7 @@ const RUFF: &str = "ruff==0.17.8";
 const MYPY: &str = "mypy==2.5.0";
 
 /// The files in the probe's `cases` that need no web server.
-const CASES: [&str; 5] = ["compression", "concurrency", "library", "modes", "system"];
+const CASES: [&str; 5] = ["compression", "concurrency", "library", "system", "unix_files"];
 
 /// Has the runner build and compile it, unless it has before.
 pub(crate) fn build(runner: &Path) -> Result<()> {

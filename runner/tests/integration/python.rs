@@ -43,8 +43,8 @@ fn the_library_and_concurrency_behave_as_on_cpython_at_a_first_start_and_from_a_
 
 #[test]
 #[cfg(unix)]
-fn the_modes_of_files_are_as_on_cpython() {
-    assert_cases_pass(&mut Setup::python_probe("").connect(), "modes", "");
+fn the_modes_and_the_errors_of_files_are_as_on_cpython() {
+    assert_cases_pass(&mut Setup::python_probe("").connect(), "unix_files", "");
 }
 
 #[test]

@@ -14,18 +14,6 @@ check = unittest.TestCase()
 
 
 def case_errors_have_the_numbers_and_the_words_of_linux():
-    with tempfile.TemporaryDirectory() as folder:
-        os.symlink("loop", f"{folder}/loop")
-        for action, path, kind, text in [
-            (os.stat, "none", FileNotFoundError, "[Errno 2] No such file or directory"),
-            (os.mkdir, ".", FileExistsError, "[Errno 17] File exists"),
-            (open, ".", IsADirectoryError, "[Errno 21] Is a directory"),
-            (os.stat, "x" * 300, OSError, "[Errno 36] File name too long"),
-            (os.stat, "loop", OSError, "[Errno 40] Too many levels of symbolic links"),
-        ]:
-            with check.assertRaises(OSError) as caught:
-                action(f"{folder}/{path}")
-            assert (type(caught.exception), str(caught.exception)) == (kind, f"{text}: '{folder}/{path}'")
     assert (type(OSError(2, "mine")), type(OSError(44, "mine"))) == (FileNotFoundError, OSError)
     assert (errno.ECONNREFUSED, errno.errorcode[13], os.strerror(28)) == (111, "EACCES", "No space left on device")
 
