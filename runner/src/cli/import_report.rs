@@ -26,6 +26,10 @@ pub(super) fn in_doubt(candidate: &Candidate, will_ask: bool) -> io::Result<()> 
     let Some((first, others)) = candidate.findings.doubts.split_first() else { return Ok(()) };
     say(&format!("{label} {}, since {first}.", if will_ask { "may not work" } else { "stays" }))?;
     others.iter().try_for_each(|doubt| say(&format!("  Also, {doubt}.")))?;
+    if !will_ask {
+        let name = candidate.server.name();
+        say(&format!("  To grant it more, give this command --for {name} and then the flags."))?;
+    }
     say(&match will_ask {
         true => format!("  If it moves, {}:", candidate.title),
         false => format!(

@@ -48,16 +48,22 @@ impl<'a> Spelling<'a> {
     pub(super) fn of(value: &'a str, surroundings: &Surroundings) -> Self {
         let (address, query) = value.split_at(value.find('?').unwrap_or(value.len()));
         let with = |scheme| Some(Self { scheme, path: address.strip_prefix(scheme)?, query });
-        let exists = |spelling: &Self| {
-            surroundings
-                .real(&surroundings.anchor(spelling.path))
-                .is_some_and(|file| file.is_file())
-        };
+        let real = |spelling: &Self| surroundings.real(&surroundings.anchor(spelling.path));
+        let exists = |spelling: &Self| real(spelling).is_some_and(|file| file.is_file());
+        let can_be_made = |spelling: &Self| real(spelling).is_some_and(|file| has_folder(&file));
         // `sqlite:///a/b` is `a/b` to SQLAlchemy and `/a/b` to others, so this goes by which exists.
-        let (as_sqlalchemy, as_others) = (with("sqlite:///"), with("sqlite://"));
-        let existing = as_sqlalchemy.filter(exists).or(as_others.filter(exists));
+        let readings = || {
+            let as_sqlalchemy = with("sqlite:///file:").or(with("sqlite:///"));
+            as_sqlalchemy.into_iter().chain(with("sqlite://"))
+        };
+        let likeliest = readings().find(exists).or(readings().find(can_be_made));
         let bare = Self { scheme: "", path: value, query: "" };
-        existing.or(as_sqlalchemy).or(with("file://")).unwrap_or(bare)
+        likeliest.or(readings().next()).or(with("file://")).unwrap_or(bare)
+    }
+
+    /// Whether it is the address of a database in a file.
+    pub(super) fn is_sqlite(self) -> bool {
+        self.scheme.starts_with("sqlite:") && !matches!(self.path, "" | ":memory:" | "/:memory:")
     }
 }
 
@@ -76,8 +82,7 @@ impl PathUse {
                 false
             } else if path.is_absolute() {
                 // Text such as `/` or `/api` is no file.
-                let has_folder = |folder: &Path| folder.is_dir() && folder.parent().is_some();
-                (exists && value != "/") || path.parent().is_some_and(has_folder)
+                (exists && value != "/") || has_folder(path)
             } else {
                 let starts = [".", "..", "~", PROJECT];
                 let is_explicit = starts.iter().any(|start| path.starts_with(start));
@@ -166,6 +171,11 @@ fn settings_folders() -> Vec<PathBuf> {
     let all = in_home.into_iter().chain(clients).flatten().map(real);
     all.filter(|folder| !fs::canonicalize(folder).is_ok_and(|folder| is_too_wide(&folder)))
         .collect()
+}
+
+/// Whether it is in a folder that exists, other than the root.
+fn has_folder(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| folder.is_dir() && folder.parent().is_some())
 }
 
 fn real(path: PathBuf) -> PathBuf {

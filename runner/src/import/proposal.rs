@@ -222,8 +222,16 @@ impl Reader<'_> {
         };
         let anchored = surroundings.anchor(path);
         path_use.propose(&anchored, Origin::Entry, surroundings, self.findings());
-        let has_secret = !secret_words::in_text(query).is_empty();
-        (!has_secret).then(|| format!("{scheme}{}{query}", surroundings.for_the_guest(&anchored)))
+        let is_listed =
+            input.kind == Kind::Variable && self.known.is_some_and(|known| known.is_secret(input));
+        if query.is_empty() || (!is_listed && secret_words::in_setting(query).is_empty()) {
+            return Some(format!("{scheme}{}{query}", surroundings.for_the_guest(&anchored)));
+        }
+        // A secret is given as it stands, so its path cannot be made whole.
+        if !Path::new(path).is_absolute() {
+            self.findings().doubt(Doubt::MayBeAFile(input.title()));
+        }
+        None
     }
 
     /// The guest gets the client's own text, which the runner cannot make whole.
@@ -245,6 +253,9 @@ impl Reader<'_> {
     }
 
     fn path_use(&self, input: &Input, spelling: Spelling<'_>) -> Option<PathUse> {
+        if spelling.is_sqlite() {
+            return Some(PathUse::WriteFile);
+        }
         let value = spelling.path;
         let judged = || PathUse::judged(input, value, self.surroundings);
         let Some(known) = self.known else { return judged() };
@@ -257,7 +268,7 @@ impl Reader<'_> {
                 is_whole.then_some(PathUse::WriteFile)
             }
             Some(path_use) => Some(path_use),
-            None if known.is_secret(input) && spelling.scheme.is_empty() => None,
+            None if known.is_secret(input) => None,
             None if input.kind == Kind::Word => {
                 judged().map(|judged| known.positional_path_use().unwrap_or(judged))
             }

@@ -137,6 +137,37 @@ fn the_query_of_a_sqlite_address_is_no_part_of_its_file_and_a_key_there_is_a_sec
 }
 
 #[test]
+#[cfg(unix)]
+fn a_sqlite_address_names_a_writable_file_whatever_it_is_called_and_though_it_is_not_there_yet() {
+    let registry = Registry::start();
+    registry.probe("tool@1.0.0");
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path().canonicalize().unwrap();
+    for existing in ["store", "keywords.db", "by-uri.db"] {
+        fs::write(folder.join(existing), "rows").unwrap();
+    }
+    let report_on = |address: &str| {
+        let setup = with_servers(&registry, json!({ "tool": npx(&["tool", "--dsn", address]) }));
+        import(&setup, "cursor", "").ok()
+    };
+    for (scheme, name, query) in [
+        ("sqlite://", "store", ""),
+        ("sqlite://", "keywords.db", ""),
+        ("sqlite://", "new.db", ""),
+        ("sqlite:///file:", "by-uri.db", "?uri=true"),
+    ] {
+        let file = folder.join(name).display().to_string();
+        let report = report_on(&format!("{scheme}{file}{query}"));
+        assert_has(&report, &["can move", &format!("reads and writes {file} (")]);
+    }
+    assert_has(&report_on("sqlite:///:memory:"), &["can move", "gets no files"]);
+    assert_has(
+        &report_on("sqlite:///shop.db?mode=rw;Password=open-sesame"),
+        &["stays", "give its whole path", "--for tool and then the flags"],
+    );
+}
+
+#[test]
 fn only_what_is_surely_a_key_is_held_back_and_a_key_in_an_argument_is_a_secret_too() {
     let registry = Registry::start();
     let web = Web::start(|_| response("200 OK", &[], "marketing"));

@@ -36,15 +36,11 @@ fn the_library_and_concurrency_behave_as_on_cpython_at_a_first_start_and_from_a_
         assert_cases_pass(&mut client, "library", "");
         assert_cases_pass(&mut client, "concurrency", "");
         assert_cases_pass(&mut client, "system", "");
+        #[cfg(unix)]
+        assert_cases_pass(&mut client, "unix_files", "");
         client.finish();
         assert_eq!(saved_memories(&setup).len(), 1);
     }
-}
-
-#[test]
-#[cfg(unix)]
-fn the_modes_and_the_errors_of_files_are_as_on_cpython() {
-    assert_cases_pass(&mut Setup::python_probe("").connect(), "unix_files", "");
 }
 
 #[test]
