@@ -26,23 +26,17 @@ pub(super) fn in_doubt(candidate: &Candidate, will_ask: bool) -> io::Result<()> 
     let Some((first, others)) = candidate.findings.doubts.split_first() else { return Ok(()) };
     say(&format!("{label} {}, since {first}.", if will_ask { "may not work" } else { "stays" }))?;
     others.iter().try_for_each(|doubt| say(&format!("  Also, {doubt}.")))?;
-    if !will_ask {
-        let name = candidate.server.name();
+    let (name, title) = (candidate.server.name(), &candidate.title);
+    if will_ask {
+        say(&format!("  If it moves, {title}:"))?;
+    } else {
+        let is_guessed = candidate.findings.doubts.iter().any(Doubt::needs_consent);
+        let consent = if is_guessed { ", and --accept-guesses" } else { "" };
         say(&format!("  To grant it more, give this command --for {name} and then the flags."))?;
+        say(&format!(
+            "  To move it all the same, give this command its name, {name}{consent}. Then {title}:"
+        ))?;
     }
-    say(&match will_ask {
-        true => format!("  If it moves, {}:", candidate.title),
-        false => format!(
-            "  To move it all the same, give this command its name, {}{}. Then {}:",
-            candidate.server.name(),
-            if candidate.findings.doubts.iter().any(Doubt::needs_consent) {
-                ", and --accept-guesses"
-            } else {
-                ""
-            },
-            candidate.title
-        ),
-    })?;
     details(candidate).iter().try_for_each(|line| say(&format!("    {line}")))
 }
 
