@@ -96,43 +96,26 @@ fn what_is_guessed_from_a_packages_code_is_granted_only_to_a_server_that_is_name
 
 #[test]
 #[cfg(unix)]
-fn a_sqlite_address_is_granted_whether_its_server_wants_three_slashes_or_four() {
+fn a_sqlite_address_is_granted_with_three_slashes_or_four_and_a_key_in_it_is_a_secret() {
     let registry = Registry::start();
     registry.probe("tool@1.0.0");
     let folder = tempfile::tempdir().unwrap();
     let database = folder.path().canonicalize().unwrap().join("shop.db");
     fs::write(&database, "rows").unwrap();
-    for scheme in ["sqlite://", "sqlite:///"] {
-        let address = format!("{scheme}{}", database.display());
-        let setup = with_servers(&registry, json!({ "tool": npx(&["tool", "--dsn", &address]) }));
-        assert_has(
-            &import(&setup, "cursor", "tool --apply").ok(),
-            &[&format!("reads and writes {}", database.display())],
-        );
-        let code =
-            format!("return process.argv[3] + ' ' + require('fs').readFileSync({database:?})");
-        let seen = eval(&mut start(&setup, &entries(&setup)["tool"]), &code);
-        assert_eq!(text(&seen), format!("{address} rows"));
-    }
-}
-
-#[test]
-#[cfg(unix)]
-fn the_query_of_a_sqlite_address_is_no_part_of_its_file_and_a_key_there_is_a_secret() {
-    let registry = Registry::start();
-    registry.probe("tool@1.0.0");
-    let folder = tempfile::tempdir().unwrap();
-    let database = folder.path().canonicalize().unwrap().join("shop.db");
-    fs::write(&database, "rows").unwrap();
-    for scheme in ["sqlite://", "sqlite:///"] {
-        let address = format!("{scheme}{}?key=open-sesame", database.display());
+    let key = "?key=open-sesame";
+    for (scheme, query) in
+        [("sqlite://", ""), ("sqlite:///", ""), ("sqlite://", key), ("sqlite:///", key)]
+    {
+        let address = format!("{scheme}{}{query}", database.display());
         let setup = with_servers(&registry, json!({ "tool": npx(&["tool", "--dsn", &address]) }));
         let report = import(&setup, "cursor", "tool --apply").ok();
         assert_has(&report, &[&format!("reads and writes {}", database.display())]);
         let written = setup.read("conf/runner.toml");
         assert!(!format!("{report}{written}").contains("open-sesame"), "{report}{written}");
-        let code = format!("return process.argv[3] === {address:?}");
-        assert_eq!(text(&eval(&mut start(&setup, &entries(&setup)["tool"]), &code)), "true");
+        let rows = format!("require('fs').readFileSync({database:?})");
+        let code = format!("return [process.argv[3] === {address:?}, {rows}]");
+        let seen = eval(&mut start(&setup, &entries(&setup)["tool"]), &code);
+        assert_eq!(text(&seen), "true,rows");
     }
 }
 
