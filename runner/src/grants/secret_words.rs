@@ -23,6 +23,9 @@ const ENDINGS: [&str; 13] = [
     "token",
 ];
 
+/// Further names that are a secret's in the query of an address, mostly those of database drivers.
+const IN_QUERIES: [&str; 5] = ["hexkey", "key", "pragma_key", "pwd", "textkey"];
+
 /// What well-known services begin their keys with. Where two fit, the longer is first.
 const PREFIXES: [&str; 26] = [
     "ctx7sk-",
@@ -171,9 +174,11 @@ fn password_in(address: &str) -> Option<&str> {
 fn keys_in_query(address: &str) -> impl Iterator<Item = &str> {
     let query = address.split_once('?').map_or("", |(_, query)| query);
     let pairs = query.split(['&', '#']).filter_map(|pair| pair.split_once('='));
-    pairs
-        .filter(|(name, value)| (*name == "key" || is_argument_name(name)) && !value.is_empty())
-        .map(|(_, value)| value)
+    let is_secret = |name: &str| {
+        let bare = name.trim_start_matches('_');
+        says_secret(name) || IN_QUERIES.iter().any(|known| bare.eq_ignore_ascii_case(known))
+    };
+    pairs.filter(move |(name, value)| is_secret(name) && !value.is_empty()).map(|(_, value)| value)
 }
 
 #[cfg(test)]
@@ -195,6 +200,8 @@ mod tests {
             ("--url=redis://:pw@db", &["pw"]),
             ("https://a.example:8443/@me", &[]),
             ("https://a.example/?q=tea&api_key=five&key=six&sort_key=name", &["five", "six"]),
+            ("mssql://db/tea?uid=me&PWD=eleven&db_pass=twelve", &["eleven", "twelve"]),
+            ("sqlite:///a.db?_foreign_keys=on&_pragma_key=pot&hexkey=0a1b", &["pot", "0a1b"]),
             ("ghp_0123456789abcdefghij sk-learn", &["ghp_0123456789abcdefghij"]),
         ] {
             assert_eq!(in_arguments(line.split(' ')), expected, "{line}");

@@ -61,9 +61,13 @@ impl<'a> Spelling<'a> {
         likeliest.or(readings().next()).or(with("file://")).unwrap_or(bare)
     }
 
-    /// Whether it is the address of a database in a file.
-    pub(super) fn is_sqlite(self) -> bool {
-        self.scheme.starts_with("sqlite:") && !matches!(self.path, "" | ":memory:" | "/:memory:")
+    /// If it is the address of a SQLite database in a file, how that file is used.
+    pub(super) fn use_by_sqlite(self) -> Option<PathUse> {
+        let is_in_memory = matches!(self.path, "" | ":memory:" | "/:memory:");
+        let is_read_only =
+            self.query.split(['?', '&']).any(|pair| matches!(pair, "mode=ro" | "immutable=1"));
+        let path_use = if is_read_only { PathUse::ReadFile } else { PathUse::WriteFile };
+        (self.scheme.starts_with("sqlite:") && !is_in_memory).then_some(path_use)
     }
 }
 

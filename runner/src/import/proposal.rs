@@ -253,8 +253,8 @@ impl Reader<'_> {
     }
 
     fn path_use(&self, input: &Input, spelling: Spelling<'_>) -> Option<PathUse> {
-        if spelling.is_sqlite() {
-            return Some(PathUse::WriteFile);
+        if let Some(path_use) = spelling.use_by_sqlite() {
+            return Some(path_use);
         }
         let value = spelling.path;
         let judged = || PathUse::judged(input, value, self.surroundings);

@@ -102,10 +102,12 @@ fn a_sqlite_address_is_granted_with_three_slashes_or_four_and_a_key_in_it_is_a_s
     let folder = tempfile::tempdir().unwrap();
     let database = folder.path().canonicalize().unwrap().join("shop.db");
     fs::write(&database, "rows").unwrap();
-    let key = "?key=open-sesame";
-    for (scheme, query) in
-        [("sqlite://", ""), ("sqlite:///", ""), ("sqlite://", key), ("sqlite:///", key)]
-    {
+    for (scheme, query) in [
+        ("sqlite://", ""),
+        ("sqlite:///", ""),
+        ("sqlite://", "?key=open-sesame"),
+        ("sqlite:///", "?cache=shared&_pragma_key=open-sesame"),
+    ] {
         let address = format!("{scheme}{}{query}", database.display());
         let setup = with_servers(&registry, json!({ "tool": npx(&["tool", "--dsn", &address]) }));
         let report = import(&setup, "cursor", "tool --apply").ok();
@@ -121,7 +123,7 @@ fn a_sqlite_address_is_granted_with_three_slashes_or_four_and_a_key_in_it_is_a_s
 
 #[test]
 #[cfg(unix)]
-fn a_sqlite_address_names_a_writable_file_whatever_it_is_called_and_though_it_is_not_there_yet() {
+fn a_sqlite_address_names_a_file_of_any_name_which_is_writable_unless_the_address_says_otherwise() {
     let registry = Registry::start();
     registry.probe("tool@1.0.0");
     let folder = tempfile::tempdir().unwrap();
@@ -142,6 +144,11 @@ fn a_sqlite_address_names_a_writable_file_whatever_it_is_called_and_though_it_is
         let file = folder.join(name).display().to_string();
         let report = report_on(&format!("{scheme}{file}{query}"));
         assert_has(&report, &["can move", &format!("reads and writes {file} (")]);
+    }
+    let file = folder.join("by-uri.db").display().to_string();
+    for query in ["?mode=ro&uri=true", "?uri=true&immutable=1"] {
+        let report = report_on(&format!("sqlite:///file:{file}{query}"));
+        assert_has(&report, &["can move", &format!("reads {file} (")]);
     }
     assert_has(&report_on("sqlite:///:memory:"), &["can move", "gets no files"]);
     assert_has(
