@@ -38,13 +38,15 @@ impl Team {
         names.filter(|name| !name.starts_with("runner__")).map(String::from).collect()
     }
 
-    /// Waits for `logged`, and returns the log since the change.
+    /// Waits for `logged` and for the reload to end, and returns the log since the change.
     fn change(&mut self, file: &str, content: Option<&str>, logged: &str) -> String {
         self.remote.process.forget_log();
         let path = self.remote.process.setup().path(file);
         content
             .map_or_else(|| fs::remove_file(&path), |content| fs::write(&path, content))
             .unwrap();
+        // Otherwise the next change could take this one's last line for its own.
+        self.remote.process.wait_for_log("reloaded");
         self.remote.process.wait_for_log(logged).into()
     }
 
