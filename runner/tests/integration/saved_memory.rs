@@ -55,6 +55,7 @@ fn a_library_that_does_more_than_define_things_is_never_loaded_ahead() {
         "library.variables = { ...process.env };",
         "setTimeout(() => {}, 1);",
         "setInterval(() => {}, 1000).unref();",
+        "clearTimeout(setTimeout(() => {}, 1000));",
         "console.error('loading');",
         "import fs from 'node:fs'; fs.openSync(import.meta.filename);",
         "if (library.wasAhead) throw new Error('too soon');",
